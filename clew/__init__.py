@@ -1,0 +1,1 @@
+"""Clew: long-term memory with knowledge-graph retrieval."""

@@ -1,0 +1,1 @@
+"""Hooks and editor set-up for coding agents."""

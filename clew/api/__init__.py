@@ -1,0 +1,1 @@
+"""The HTTP service: routes, auth, MCP tools and the dashboard."""

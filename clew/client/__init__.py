@@ -1,0 +1,1 @@
+"""The Python client, its transports and the daemon's start."""

@@ -1,0 +1,1 @@
+"""The operations, which wire the parts together."""

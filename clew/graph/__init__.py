@@ -1,0 +1,1 @@
+"""Entity linking, the Kùzu projection, traversal and analysis."""

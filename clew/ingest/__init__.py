@@ -1,0 +1,1 @@
+"""Files to records: readers, chunking, redaction and importers."""

@@ -1,0 +1,1 @@
+"""Records, requests, results, errors and limits."""

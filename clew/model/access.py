@@ -1,0 +1,36 @@
+"""Who is asking, and which namespaces they may touch."""
+
+from dataclasses import dataclass
+
+from clew.model.errors import Forbidden
+
+EVERY_NAMESPACE = "*"
+CLIENTS = ("cli", "http", "mcp", "hook", "web", "python")
+
+
+@dataclass(frozen=True)
+class Caller:
+    user: str
+    client: str = "http"
+    read: frozenset[str] = frozenset()
+    write: frozenset[str] = frozenset()
+    owner: bool = False
+
+    def can_write(self, namespace: str) -> bool:
+        return self.owner or namespace in self.write or EVERY_NAMESPACE in self.write
+
+    def can_read(self, namespace: str) -> bool:
+        """Whoever may write may read, since a save answers with similar memories."""
+        return self.can_write(namespace) or namespace in self.read or EVERY_NAMESPACE in self.read
+
+    def require_read(self, namespace: str) -> None:
+        if not self.can_read(namespace):
+            raise Forbidden(f"This token may not read namespace {namespace!r}. Ask the owner for one that can.")
+
+    def require_write(self, namespace: str) -> None:
+        if not self.can_write(namespace):
+            raise Forbidden(f"This token may not write to namespace {namespace!r}. Ask the owner for one that can.")
+
+
+def owner(client: str = "python") -> Caller:
+    return Caller("owner", client, owner=True)

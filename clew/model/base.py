@@ -1,0 +1,89 @@
+"""What all requests and responses share."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from clew.model import limits
+from clew.model.errors import ClewError, InvalidInput, LimitExceeded
+from clew.model.moments import parse_moment, zone
+
+T = TypeVar("T")
+LIMIT_ERRORS = {"string_too_long", "too_long", "limit_exceeded"}
+
+
+class Request(BaseModel):
+    """Unknown fields are refused, so that a misspelt filter is never ignored."""
+
+    # A maximum length also makes pydantic refuse lone surrogates, which SQLite cannot store.
+    model_config = ConfigDict(extra="forbid", str_max_length=limits.BODY_BYTES, use_attribute_docstrings=True)
+
+
+class Response(BaseModel):
+    """Unknown fields are dropped, so that a client keeps working against a newer server."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Empty(Request):
+    """The request of an operation that takes no arguments."""
+
+
+class Paged(Request):
+    limit: int = Field(50, ge=1, le=limits.PAGE_ITEMS)
+    cursor: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,15}$")] | None = None
+    """The `next` of the page before."""
+
+
+class Page(Response, Generic[T]):
+    items: list[T]
+    next: str | None = None
+    """The cursor of the next page; null on the last."""
+    total: int | None = None
+
+
+def _to_moment(value: object) -> object:
+    if isinstance(value, datetime):
+        return value if value.tzinfo else value.replace(tzinfo=UTC)
+    if isinstance(value, str | date):
+        return parse_moment(str(value))
+    raise ValueError("write a time in ISO 8601, such as 2026-03-14T09:30:00Z")
+
+
+def _to_bound(value: object) -> object:
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _check_bound(text: str) -> str:
+    if not 1 < parse_moment(text).year < 9999:
+        raise ValueError("use a year from 2 to 9998")
+    return text
+
+
+def _check_zone(name: str) -> str:
+    zone(name)
+    return name
+
+
+Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1024)]
+Namespace = Annotated[str, StringConstraints(pattern=r"^\w[\w.:@/+-]*$", max_length=128)]
+Moment = Annotated[datetime, BeforeValidator(_to_moment)]
+Bound = Annotated[str, BeforeValidator(_to_bound), AfterValidator(_check_bound)]
+"""An ISO 8601 date or time. It stays text until the request's time zone is known."""
+Zone = Annotated[str, StringConstraints(max_length=64), AfterValidator(_check_zone)]
+
+
+def refusal(problems: Iterable[Mapping[str, Any]]) -> ClewError:
+    """One readable error for pydantic's list of them. It never repeats the input, which may hold a secret."""
+    found = list(problems)
+    lines = []
+    for problem in found[:5]:
+        place = ".".join(str(part) for part in problem["loc"] if part != "body")
+        message = str(problem["msg"]).removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            message = "there is no such field; check its spelling"
+        lines.append(f"{place}: {message}" if place else message)
+    kind = LimitExceeded if any(problem["type"] in LIMIT_ERRORS for problem in found) else InvalidInput
+    return kind("; ".join(lines).encode(errors="replace").decode())

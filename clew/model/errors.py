@@ -1,0 +1,60 @@
+"""Failures that a user can act on. Each message names the cause and the next step."""
+
+
+class ClewError(Exception):
+    """The base of every error that Clew raises. `code` and `status` are how it travels over HTTP."""
+
+    code = "error"
+    status = 500
+
+
+class InvalidInput(ClewError):
+    code = "invalid-input"
+    status = 422
+
+
+class LimitExceeded(ClewError):
+    code = "limit-exceeded"
+    status = 413
+
+
+class NotFound(ClewError):
+    code = "not-found"
+    status = 404
+
+
+class Conflict(ClewError):
+    """The request is well formed but does not fit what is stored, such as an ambiguous id."""
+
+    code = "conflict"
+    status = 409
+
+
+class Unauthorized(ClewError):
+    code = "unauthorized"
+    status = 401
+
+
+class Forbidden(ClewError):
+    code = "forbidden"
+    status = 403
+
+
+class Unavailable(ClewError):
+    """A daemon, model or provider cannot be reached. Trying again later may work."""
+
+    code = "unavailable"
+    status = 503
+
+
+class StorageFailure(ClewError):
+    """The store cannot be read or written: a full disk, a read-only folder, a newer format."""
+
+    code = "storage-failure"
+    status = 507
+
+
+def from_code(code: str, message: str) -> ClewError:
+    """The error that a problem-details body stands for."""
+    kinds = {kind.code: kind for kind in ClewError.__subclasses__()}
+    return kinds.get(code, ClewError)(message)

@@ -1,0 +1,238 @@
+"""A memory, and the requests that write and read one."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from clew.model import limits
+from clew.model.base import Label, Moment, Namespace, Request, Response
+from clew.model.kinds import Kind
+
+
+def _check_text(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty; write what should be remembered")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_check_text)]
+
+
+class NewMemory(Request):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"text": "herald sends the receipts", "kind": "fact", "tags": ["email"]}]}
+    )
+
+    text: Text
+    ref: Label | None = None
+    """The writer's own key, unique in its namespace. Writing it again updates that memory."""
+    title: str | None = None
+    why: str | None = None
+    impact: str | None = None
+    details: str | None = None
+    """Searchable, but left out of result lists."""
+    kind: Kind = "fact"
+    tags: list[Label] = []
+    files: list[Label] = []
+    """The paths and symbols that it is about."""
+    namespace: Namespace | None = None
+    """Default: the active namespace."""
+    project: Label | None = None
+    session: Label | None = None
+    source: Label | None = None
+    """Which tool wrote it."""
+    author: Label | None = None
+    thread: Label | None = None
+    """Memories with one thread are consecutive parts of a conversation."""
+    created_at: Moment | None = None
+    supersedes: list[Label] = []
+    """Ids or refs that this memory replaces. They leave normal search and stay in history."""
+    pinned: bool = False
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        parts = [self.text, self.title, self.why, self.impact, self.details, *self.tags, *self.files, *self.supersedes]
+        if sum(len(part.encode()) for part in parts if part) > limits.MEMORY_BYTES:
+            raise PydanticCustomError("limit_exceeded", "A memory holds 256 KB at most; ingest it as a document")
+        return self
+
+
+class Mention(Response):
+    id: str
+    name: str
+    type: str
+    mention: str
+    """The name as this memory writes it."""
+
+
+class StoredMemory(Response):
+    """A memory or a document's chunk, as it is read back."""
+
+    id: str
+    ref: str | None = None
+    type: Literal["fact", "chunk"] = "fact"
+    text: str
+    title: str | None = None
+    why: str | None = None
+    impact: str | None = None
+    details: str | None = None
+    has_details: bool = False
+    kind: Kind = "fact"
+    tags: list[str] = Field(default_factory=list)
+    files: list[str] = Field(default_factory=list)
+    namespace: str
+    project: str | None = None
+    session: str | None = None
+    source: str | None = None
+    author: str | None = None
+    thread: str | None = None
+    created_at: datetime
+    updated_at: datetime
+    supersedes: list[str] = Field(default_factory=list)
+    superseded_by: str | None = None
+    """The successor's id; `unshared` on a shared copy whose successor was not shared."""
+    superseded_at: datetime | None = None
+    pinned: bool = False
+    disputed: bool = False
+    dispute_reason: str | None = None
+    archived: bool = False
+    shared: bool = False
+    """It has a copy in another namespace, or is such a copy."""
+    captured: bool = False
+    """An exchange saved by a hook: searchable, but never injected or primed."""
+    document: str | None = None
+    """The path of the document that a chunk belongs to, or that a fact was extracted from."""
+    headings: list[str] = Field(default_factory=list)
+    lines: tuple[int, int] | None = None
+    entities: list[Mention] = Field(default_factory=list)
+
+
+class MemoryDetails(StoredMemory):
+    shared_with: list[str] = Field(default_factory=list)
+    """The namespaces, among those that the caller may read, that hold a copy."""
+
+
+class Similar(StoredMemory):
+    similarity: float | None = None
+
+
+class Saved(StoredMemory):
+    outcome: Literal["created", "updated", "unchanged"]
+    similar: list[Similar] = Field(default_factory=list)
+    """The nearest live memories, in case this one should supersede any."""
+    notices: list[str] = Field(default_factory=list)
+
+
+class Batch(Request):
+    items: list[NewMemory] = Field(max_length=limits.BATCH_ITEMS)
+
+
+class BatchSaved(Response):
+    items: list[Saved]
+    notices: list[str] = Field(default_factory=list)
+
+
+class ById(Request):
+    id: Label
+    """An id, a prefix of one (8 characters or more), or a ref."""
+    namespace: Namespace | None = None
+    """Where a ref is looked up. Default: the active namespace."""
+
+
+class Edit(ById):
+    """Only the fields that are given change. Null clears one."""
+
+    ref: Label | None = None
+    text: Text | None = None
+    title: str | None = None
+    why: str | None = None
+    impact: str | None = None
+    details: str | None = None
+    kind: Kind | None = None
+    tags: list[Label] | None = None
+    files: list[Label] | None = None
+    project: Label | None = None
+    session: Label | None = None
+    source: Label | None = None
+    author: Label | None = None
+    thread: Label | None = None
+    created_at: Moment | None = None
+    supersedes: list[Label] | None = None
+    pinned: bool | None = None
+
+
+class Dispute(ById):
+    reason: Annotated[str, Field(max_length=4096)] | None = None
+    clear: bool = False
+    """Withdraw the dispute."""
+
+
+class Share(ById):
+    to: Namespace
+
+
+class Unshare(ById):
+    to: Namespace | None = None
+    """Default: every namespace that it was shared with."""
+
+
+class Forget(ById):
+    purge: bool = False
+    """Also wipe it from the store's files."""
+
+
+class ForgetNamespace(Request):
+    namespace: Namespace
+    purge: bool = False
+
+
+class Forgotten(Response):
+    forgotten: int
+    """How many memories and chunks were removed."""
+    purged: bool = False
+    notices: list[str] = Field(default_factory=list)
+
+
+class Version(Response):
+    """What a memory said until it was changed."""
+
+    replaced_at: Moment
+    change: str
+    fields: dict[str, Any]
+
+
+class History(Response):
+    id: str
+    chain: list[StoredMemory]
+    """This memory with all that it replaced and all that replaced it, oldest first."""
+    versions: list[Version]
+    """This memory's earlier states, oldest first."""
+
+
+class Import(Request):
+    items: list[dict[str, Any]] = Field(max_length=limits.BATCH_ITEMS)
+    """Memories, or any lines of an export. A bad item is reported and the others are kept."""
+    namespace: Namespace | None = None
+    """For items that name none."""
+
+
+class Rejected(Response):
+    index: int
+    code: str
+    """The error's code. `not-found` means that something it supersedes is not stored yet."""
+    message: str
+
+
+class Imported(Response):
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    rejected: list[Rejected] = Field(default_factory=list)
+    notices: list[str] = Field(default_factory=list)
+
+
+class Export(Request):
+    namespaces: list[Namespace] | None = None
+    """Default: all that the caller may read."""

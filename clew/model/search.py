@@ -1,0 +1,178 @@
+"""A search: its filters, its results and the evidence behind them."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, StringConstraints
+
+from clew.model import limits
+from clew.model.base import Bound, Label, Moment, Namespace, Paged, Request, Response, Zone
+from clew.model.kinds import Kind
+from clew.model.memories import StoredMemory
+
+Intent = Literal["factual", "exploratory", "entity", "temporal", "preference"]
+Mode = Literal["hybrid", "keyword", "semantic"]
+Strength = Literal["strong", "medium", "weak"]
+Pod = Annotated[str, StringConstraints(pattern=r"^(project|session):.+$", max_length=1100)]
+
+
+class Filters(Request):
+    """Which memories count. An unset list does not filter; an empty one matches nothing."""
+
+    namespaces: list[Namespace] | None = None
+    """Default: the active namespace."""
+    all_namespaces: bool = False
+    projects: list[Label] | None = None
+    pods: list[Pod] | None = None
+    """A memory in any of these, written `project:NAME` or `session:ID`."""
+    kinds: list[Kind] | None = None
+    sources: list[Label] | None = None
+    tags: list[Label] | None = None
+    """A memory with any of these."""
+    since: Bound | None = None
+    until: Bound | None = None
+    as_of: Bound | None = None
+    """What was true at this time, including what has been superseded since."""
+    timezone: Zone | None = None
+    history: bool = False
+    """Also superseded memories."""
+    include_archived: bool = False
+    include_captured: bool = True
+    """Also the exchanges that a hook saved."""
+    chunks: bool | None = None
+    """Also the chunks of documents."""
+
+
+class ListMemories(Filters, Paged):
+    """Newest first. Chunks are left out unless `chunks` is true."""
+
+    pinned: bool | None = None
+
+
+class Defaults(Request):
+    """A client's own `search.*` settings. They stand in for the server's, below the router's decision."""
+
+    limit: int | None = Field(None, ge=1, le=limits.RESULTS)
+    graph: bool | None = None
+    route: bool | None = None
+    synthesize: bool | None = None
+    rerank: bool | None = None
+    chunks: bool | None = None
+    snippet_tokens: int | None = Field(None, ge=4, le=512)
+
+
+class SearchRequest(Filters):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"query": "who mails buyers?", "graph": True}]})
+
+    query: str = Field(min_length=1, max_length=limits.QUERY_CHARACTERS)
+    limit: int | None = Field(None, ge=1, le=limits.RESULTS)
+    boost_namespace: Namespace | None = None
+    """Also search this namespace, if readable, and rank it higher."""
+    boost_project: Label | None = None
+    """Rank this project's memories higher."""
+    now: Moment | None = None
+    mode: Mode = "hybrid"
+    graph: bool | None = None
+    route: bool | None = None
+    route_by: Literal["auto", "rules"] = "auto"
+    """`rules` keeps a configured language model out of the routing."""
+    synthesize: bool | None = None
+    rerank: bool | None = None
+    max_tokens: int | None = Field(None, ge=1, le=1_000_000)
+    """A budget for the results' text."""
+    explain: bool = False
+    defaults: Defaults | None = None
+
+
+class Via(Response):
+    seed: str
+    """The id of the result that this one was reached from."""
+    link: Literal["entity", "thread", "document"]
+    entity: str | None = None
+
+
+class Hit(StoredMemory):
+    snippet: str
+    score: float
+    """Relative: it orders the results of one search."""
+    similarity: float | None = None
+    """The cosine with the query; null when no embedder took part."""
+    relevance: float = 0.0
+    """Absolute, from 0 to 1: how well this answers the query by itself. `strength` names its band."""
+    strength: Strength
+    text_match: bool
+    via: list[Via] = Field(default_factory=list)
+    evidence: dict[str, float] | None = None
+    """With `explain`: what each stage gave this result."""
+
+
+class EntityRef(Response):
+    id: str
+    name: str
+    type: str
+    namespace: str
+
+
+class TimeUsed(Response):
+    phrase: str
+    """The words of the query that it was read from."""
+    since: datetime | None = None
+    until: datetime | None = None
+    as_of: datetime | None = None
+    event: str | None = None
+    """The id of the memory whose date was taken."""
+
+
+class Route(Response):
+    intent: Intent
+    by: Literal["llm", "rules"]
+    set: dict[str, Any] = Field(default_factory=dict)
+    """The parameters that the router set. What the caller set is never among them."""
+    time: TimeUsed | None = None
+
+
+class Answer(Response):
+    text: str
+    """`[n]` cites the nth result."""
+    citations: list[str]
+    by: Literal["llm", "extractive"]
+
+
+class Stage(Response):
+    name: str
+    took_ms: float
+    top: list[tuple[str, float]] = Field(default_factory=list)
+    """The best ids after this stage, with their scores."""
+
+
+class LinkFollowed(Via):
+    id: str
+    strength: float
+    score: float
+
+
+class Dropped(Response):
+    id: str
+    text: str
+    score: float
+    reason: str
+
+
+class Explanation(Response):
+    terms: list[str]
+    entities: list[str]
+    stages: list[Stage]
+    seeds: list[str]
+    links: list[LinkFollowed]
+    dropped: list[Dropped]
+
+
+class SearchResponse(Response):
+    query: str
+    took_ms: float = 0.0
+    notices: list[str] = Field(default_factory=list)
+    results: list[Hit]
+    entity: EntityRef | None = None
+    route: Route | None = None
+    answer: Answer | None = None
+    explain: Explanation | None = None

@@ -1,0 +1,119 @@
+"""Settings: `config.toml` in the store's folder, then `CLEW_*` variables, then explicit values."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from clew.model import limits
+from clew.model.base import Namespace, refusal
+from clew.model.errors import InvalidInput
+
+CONFIG_FILE = "config.toml"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class ServerSettings(Section):
+    owner_token: SecretStr | None = None
+    idle_seconds: float = Field(1800, gt=0)
+    allowed_hosts: tuple[str, ...] = ()
+
+
+class RedactSettings(Section):
+    patterns: tuple[re.Pattern[str], ...] = ()
+
+
+class SearchSettings(Section):
+    limit: int = Field(10, ge=1, le=limits.RESULTS)
+    graph: bool = False
+    route: bool = False
+    synthesize: bool = False
+    rerank: bool = True
+    chunks: bool = True
+    snippet_tokens: int = Field(32, ge=4, le=512)
+
+
+class EmbeddingSettings(Section):
+    model: str = "Xenova/all-MiniLM-L6-v2"
+    api_base: str | None = None
+    api_key: SecretStr | None = None
+
+
+class RerankSettings(Section):
+    model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+
+class SpacySettings(Section):
+    model: str | None = None
+
+
+class LlmSettings(Section):
+    model: str | None = None
+    api_base: str | None = None
+    api_key: SecretStr | None = None
+    timeout: float = Field(30, gt=0)
+
+
+class QdrantSettings(Section):
+    url: str | None = None
+    api_key: SecretStr | None = None
+    shards: int = Field(1, ge=1)
+    replicas: int = Field(1, ge=1)
+    timeout: float = Field(5, gt=0)
+
+
+class GraphSettings(Section):
+    engine: Literal["kuzu", "ladybug"] = "kuzu"
+
+
+class HookSettings(Section):
+    enabled: bool = True
+    use_llm: bool = False
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CLEW_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True)
+
+    url: str | None = None
+    token: SecretStr | None = None
+    namespace: Namespace = "default"
+    session: str | None = None
+    server: ServerSettings = ServerSettings()
+    redact: RedactSettings = RedactSettings()
+    search: SearchSettings = SearchSettings()
+    embedding: EmbeddingSettings = EmbeddingSettings()
+    rerank: RerankSettings = RerankSettings()
+    spacy: SpacySettings = SpacySettings()
+    llm: LlmSettings = LlmSettings()
+    qdrant: QdrantSettings = QdrantSettings()
+    graph: GraphSettings = GraphSettings()
+    hooks: HookSettings = HookSettings()
+
+
+def load_settings(home: Path, overrides: dict[str, Any] | None = None) -> Settings:
+    """`overrides` nests as the file does: `{"llm": {"model": "ollama/llama3.2"}}`."""
+    path = home / CONFIG_FILE
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        return Settings(**_merged(_merged(written, EnvSettingsSource(Settings)()), overrides or {}))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
+        raise InvalidInput(f"Cannot read {path}: {error}. Correct the file; it must be TOML in UTF-8.") from None
+    except SettingsError as error:
+        raise InvalidInput(f"A CLEW_* variable is wrong: {error}. Write lists as JSON.") from None
+    except ValidationError as error:
+        cause = refusal(error.errors())
+        raise InvalidInput(f"A setting is wrong: {cause}. Correct it in {path} or its CLEW_* variable.") from None
+
+
+def _merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(below)
+    for key, value in above.items():
+        nested = isinstance(value, dict) and isinstance(below.get(key), dict)
+        merged[key] = _merged(below[key], value) if nested else value
+    return merged

@@ -1,0 +1,1 @@
+"""Keyword, vector and entity search, fusion, rerank and expansion."""

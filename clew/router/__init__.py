@@ -1,0 +1,1 @@
+"""Intent, time, the language-model gateway and answers."""

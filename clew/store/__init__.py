@@ -1,0 +1,1 @@
+"""The SQLite record: everything that users stored or decided."""

@@ -1,0 +1,106 @@
+"""The record's format. Step n takes a store from version n - 1 to n; a released step never changes."""
+
+V1 = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE documents (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    namespace TEXT NOT NULL,
+    project TEXT NOT NULL,  -- '' for none, since NULLs are never equal in a unique index
+    path TEXT NOT NULL,
+    title TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    updated_at INTEGER NOT NULL,
+    UNIQUE (namespace, project, path)
+);
+
+-- Memories and chunks. `row` is never reused, and is their key in every index. Times are UTC microseconds.
+CREATE TABLE memories (
+    row INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    namespace TEXT NOT NULL,
+    ref TEXT,
+    type TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    project TEXT,
+    session TEXT,
+    source TEXT,
+    author TEXT,
+    thread TEXT,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    superseded_by TEXT,
+    superseded_at INTEGER,
+    pinned INTEGER NOT NULL DEFAULT 0,
+    disputed INTEGER NOT NULL DEFAULT 0,
+    archived INTEGER NOT NULL DEFAULT 0,
+    captured INTEGER NOT NULL DEFAULT 0,
+    shared_from TEXT,  -- on a shared copy, the original's id
+    document INTEGER REFERENCES documents,
+    position INTEGER,  -- a chunk's place in its document
+    first_line INTEGER,
+    last_line INTEGER,
+    fingerprint BLOB NOT NULL,
+    tags TEXT NOT NULL DEFAULT '[]',
+    files TEXT NOT NULL DEFAULT '[]',
+    headings TEXT NOT NULL DEFAULT '[]',
+    links TEXT NOT NULL DEFAULT '[]',  -- the paths of the documents that a chunk links to
+    dispute_reason TEXT,
+    title TEXT,
+    text TEXT NOT NULL,
+    why TEXT,
+    impact TEXT,
+    details TEXT
+);
+CREATE UNIQUE INDEX memories_ref ON memories (namespace, ref);
+CREATE INDEX memories_fingerprint ON memories (fingerprint);
+CREATE INDEX memories_document ON memories (document, position) WHERE document IS NOT NULL;
+CREATE INDEX memories_shared_from ON memories (shared_from) WHERE shared_from IS NOT NULL;
+
+-- By id, so that a restored export may name a memory that comes later.
+CREATE TABLE supersessions (
+    successor TEXT NOT NULL,
+    predecessor TEXT NOT NULL,
+    PRIMARY KEY (successor, predecessor)
+) WITHOUT ROWID;
+CREATE INDEX supersessions_predecessor ON supersessions (predecessor);
+
+CREATE TABLE versions (
+    row INTEGER NOT NULL REFERENCES memories ON DELETE CASCADE,
+    replaced_at INTEGER NOT NULL,
+    change TEXT NOT NULL,
+    fields TEXT NOT NULL
+);
+CREATE INDEX versions_row ON versions (row);
+
+-- What users decided about the graph, by name, so that it outlives any relinking.
+CREATE TABLE corrections (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    namespace TEXT NOT NULL,
+    action TEXT NOT NULL,
+    name TEXT NOT NULL,
+    other TEXT,
+    verb TEXT,
+    type TEXT,
+    memory TEXT REFERENCES memories (id) ON DELETE CASCADE,  -- the memory that states it, if any
+    created_at INTEGER NOT NULL
+);
+CREATE INDEX corrections_namespace ON corrections (namespace);
+CREATE INDEX corrections_memory ON corrections (memory) WHERE memory IS NOT NULL;
+
+CREATE TABLE tokens (
+    name TEXT PRIMARY KEY,
+    digest TEXT NOT NULL UNIQUE,
+    read TEXT NOT NULL,
+    write TEXT NOT NULL,
+    created_at INTEGER NOT NULL
+);
+
+CREATE TABLE changes (seq INTEGER PRIMARY KEY AUTOINCREMENT, topic TEXT NOT NULL, row INTEGER NOT NULL);
+CREATE INDEX changes_topic ON changes (topic, seq);
+
+CREATE TABLE embeddings (model TEXT NOT NULL, digest BLOB NOT NULL, vector BLOB NOT NULL, UNIQUE (digest, model));
+"""
+
+STEPS: tuple[str, ...] = (V1,)
