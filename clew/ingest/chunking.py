@@ -1,0 +1,141 @@
+"""Packs a document's blocks into chunks of about 140 words, none of which crosses a heading."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from clew.ingest.blocks import Block
+
+TARGET_WORDS = 140
+MOST_WORDS = 200
+"""A block up to this size is never cut."""
+FEW_WORDS = 30
+"""Less than this stays with its neighbour in the same section, even past the target."""
+BYTES_A_WORD = 8
+"""Text with few spaces, such as Chinese, addresses and base64, is sized by its bytes."""
+HEADING_CHARACTERS = 200
+
+_WORD = re.compile(r"\S+")
+_SPACE = re.compile(r"\s*")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[。！？])")
+_LINE_END = re.compile(r"\n")
+_PAUSE = re.compile(r"\s|(?<=[,;，、；])")
+
+
+@dataclass
+class Passage:
+    """A chunk in the making."""
+
+    text: str
+    first: int
+    last: int
+    size: float
+    links: list[str]
+    headings: list[str] = field(default_factory=list)
+    header: str = ""
+
+    def absorb(self, other: "Passage") -> None:
+        self.text += ("\n" if other.first == self.last + 1 else "\n\n") + other.text
+        self.first, self.last = min(self.first, other.first), max(self.last, other.last)
+        self.size += other.size
+        self.links += other.links
+
+
+def pack(blocks: Iterable[Block]) -> list[Passage]:
+    passages: list[Passage] = []
+    trail: list[Block] = []
+    shown = 0  # How many headings of the trail some passage already carries.
+    section: list[Passage] = []
+    for block in blocks:
+        if not block.level or len(block.text) > HEADING_CHARACTERS:
+            _add(section, block, [link for heading in trail[shown:] for _, link in heading.links])
+            shown = len(trail)
+            continue
+        if shown == len(trail):
+            passages += _closed(section, trail)
+            section = []
+        kept = sum(heading.level < block.level for heading in trail)
+        # A heading with nothing under it makes no chunk, but its words must still be found.
+        if kept < len(trail):
+            for heading in trail[max(kept, shown) :]:
+                _add(section, heading, [])
+        trail = [*trail[:kept], block]
+        shown = min(shown, kept)
+    if shown < len(trail):
+        empty, trail = trail[shown:], trail[:shown]
+        if passages:
+            section, trail = [passages.pop(), *section], []
+        for heading in empty:
+            _add(section, heading, [])
+    return passages + _closed(section, trail)
+
+
+def _add(section: list[Passage], block: Block, links: list[str]) -> None:
+    for piece in _pieces(block):
+        piece.links += links
+        links = []
+        if section and _fits(section[-1].size, piece.size):
+            section[-1].absorb(piece)
+        else:
+            piece.text = piece.header + piece.text
+            section.append(piece)
+
+
+def _fits(size: float, added: float) -> bool:
+    return (size + added / 2 <= TARGET_WORDS and size + added <= MOST_WORDS) or size < FEW_WORDS
+
+
+def _closed(section: list[Passage], trail: list[Block]) -> list[Passage]:
+    if len(section) > 1 and section[-1].size < FEW_WORDS:
+        tail = section.pop()
+        tail.text = tail.text.removeprefix(tail.header)
+        section[-1].absorb(tail)
+    for passage in section:
+        passage.headings = passage.headings or [heading.text for heading in trail]
+    return section
+
+
+def _size(text: str) -> float:
+    return max(len(text.split()), len(text.encode()) / BYTES_A_WORD)
+
+
+def _pieces(block: Block) -> Iterator[Passage]:
+    text = block.text
+    header = block.header + "\n" if 0 < len(block.header) <= FEW_WORDS * 2 * BYTES_A_WORD else ""
+    start = row = counted = link = 0
+    while (visible := _skip_space(text, start)) < len(text):
+        # Indentation is kept, since it means something in code and lists.
+        indent = text.rfind("\n", start, visible) + 1 or (visible if start else 0)
+        start = indent if visible - indent <= TARGET_WORDS else visible
+        end = _cut(text, start, block.by_line)
+        piece = text[start:end].rstrip()
+        row += text.count("\n", counted, start)
+        counted = start
+        next_link = bisect_left(block.links, (end, "")) if end < len(text) else len(block.links)
+        links = [target for _, target in block.links[link:next_link]]
+        if piece:
+            lines = block.lines[row], block.lines[row + piece.count("\n")]
+            yield Passage(piece, *lines, _size(piece), links, header=header if row > 1 else "")
+            link = next_link
+        start = end
+
+
+def _skip_space(text: str, start: int) -> int:
+    space = _SPACE.match(text, start)
+    return space.end() if space else start
+
+
+def _cut(text: str, start: int, by_line: bool) -> int:
+    """Where the piece that begins at `start` ends."""
+    if len(text) - start <= MOST_WORDS * BYTES_A_WORD and _size(text[start:]) <= MOST_WORDS:
+        return len(text)
+    reach = TARGET_WORDS * BYTES_A_WORD
+    window = text[start : start + reach].encode()[:reach].decode(errors="ignore")
+    if beyond := next(islice(_WORD.finditer(window), TARGET_WORDS, None), None):
+        window = window[: beyond.start()]
+    for boundary in (_LINE_END, _SENTENCE_END, _PAUSE) if by_line else (_SENTENCE_END, _LINE_END, _PAUSE):
+        if found := [match.start() for match in boundary.finditer(window, len(window) // 3)]:
+            return start + found[-1]
+    return start + len(window)
