@@ -1,0 +1,166 @@
+"""English names for stretches of the calendar: `March`, `last week`, `Q2 2026`, `3 days ago`.
+
+A name stands for a whole stretch, not a point, and one without a year for its latest occurrence.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, tzinfo
+
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+VAGUE_COUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3, "several": 5}
+MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+DAYS_IN = {"day": 1, "week": 7}
+PARTS = {"early": 0, "start": 0, "beginning": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
+RECENT_DAYS = 30
+
+MONTH = rf"(?P<month>{'|'.join(MONTHS)}|sept|{'|'.join(name[:3] for name in MONTHS)})"
+YEAR = r"(?P<year>(?:19|20)\d\d)"
+OF_YEAR = rf"(?:,? (?:of )?(?:{YEAR}|(?P<which>last|this|next) year))?"
+DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
+COUNT = rf"(?:a )?(?P<count>\d{{1,3}}|{'|'.join([*COUNTS, *VAGUE_COUNTS])})(?: of)?"
+UNIT = r"(?P<unit>day|week|month|quarter|year)"
+PART = rf"(?:(?:the )?(?P<part>{'|'.join(PARTS)})(?: of |[ -]))?"
+
+Days = tuple[date, date]
+"""The first day, and the day after the last."""
+Fields = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Span:
+    start: datetime
+    end: datetime
+    """The first moment after it."""
+
+    @classmethod
+    def of(cls, days: Days, local: tzinfo | None) -> "Span":
+        return cls(datetime.combine(days[0], time.min, local), datetime.combine(days[1], time.min, local))
+
+
+@dataclass(frozen=True)
+class Dated:
+    span: Span
+    start: int
+    end: int
+    relative: bool
+    """Counted from today, as `last week` is. Such words are a time even with no preposition before them."""
+
+
+def find_dates(text: str, now: datetime) -> Iterator[Dated]:
+    """The dates in a text, in order, read in the time zone of `now`."""
+    if not ANY_DATE.search(text):
+        return
+    found = [(match, read) for pattern, read in READERS for match in pattern.finditer(text)]
+    reached = 0
+    for match, read in sorted(found, key=lambda each: (each[0].start(), -each[0].end())):
+        if match.start() < reached:
+            continue
+        reached = match.end()
+        fields = {name: value.lower() for name, value in match.groupdict().items() if value}
+        try:
+            days = _part(read(fields, now.date()), fields.get("part"))
+        except (ValueError, OverflowError):  # 31 February is no date.
+            continue
+        relative = read not in (_calendar, _quarter) or "last" in fields
+        yield Dated(Span.of(days, now.tzinfo), match.start(), match.end(), relative)
+
+
+def _shifted(day: date, unit: str, count: int) -> date:
+    if unit in DAYS_IN:
+        return day + timedelta(days=DAYS_IN[unit] * count)
+    year, month = divmod(day.year * 12 + day.month - 1 + MONTHS_IN[unit] * count, 12)
+    return date(year, month + 1, min(day.day, 28))
+
+
+def _around(day: date, unit: str) -> Days:
+    """The calendar day, week (from Monday), month, quarter or year that holds `day`."""
+    if unit in MONTHS_IN:
+        day = date(day.year, day.month - (day.month - 1) % MONTHS_IN[unit], 1)
+    elif unit == "week":
+        day -= timedelta(days=day.weekday())
+    return day, _shifted(day, unit, 1)
+
+
+def _part(days: Days, part: str | None) -> Days:
+    if part is None:
+        return days
+    third = (days[1] - days[0]) / 3
+    return days[0] + third * PARTS[part], days[1] - third * (2 - PARTS[part])
+
+
+def _count(fields: Fields) -> int:
+    word = fields.get("count", "one")
+    return int(word) if word.isdigit() else VAGUE_COUNTS.get(word) or COUNTS.index(word) + 1
+
+
+def _in_year(fields: Fields, today: date, month: int, day: int, unit: str) -> Days:
+    if "year" in fields:
+        year = int(fields["year"])
+    elif "which" in fields:
+        year = today.year + {"last": -1, "this": 0, "next": 1}[fields["which"]]
+    else:
+        ahead = (month, day) > (today.month, today.day) or ("last" in fields and month == today.month)
+        year = today.year - ahead
+    return _around(date(year, month, day), unit)
+
+
+def _calendar(fields: Fields, today: date) -> Days:
+    name = fields.get("month", "1")
+    month = int(name) if name.isdigit() else [each[:3] for each in MONTHS].index(name[:3]) + 1
+    unit = "day" if "day" in fields else "month" if "month" in fields else "year"
+    return _in_year(fields, today, month, int(fields.get("day", 1)), unit)
+
+
+def _quarter(fields: Fields, today: date) -> Days:
+    number = fields.get("number") or ("first", "second", "third", "fourth").index(fields["ordinal"]) + 1
+    return _in_year(fields, today, int(number) * 3 - 2, 1, "quarter")
+
+
+def _adjacent(fields: Fields, today: date) -> Days:
+    return _around(_shifted(today, fields["unit"], {"this": 0, "next": 1}.get(fields["step"], -1)), fields["unit"])
+
+
+def _ago(fields: Fields, today: date) -> Days:
+    return _around(_shifted(today, fields["unit"], -_count(fields)), fields["unit"])
+
+
+def _running(fields: Fields, today: date) -> Days:
+    start = _shifted(today, fields["unit"], -_count(fields)) if fields else today - timedelta(days=RECENT_DAYS)
+    return start, today + timedelta(days=1)
+
+
+def _near_day(fields: Fields, today: date) -> Days:
+    return _around(today - timedelta(days=2 if "two" in fields else 1 if "one" in fields else 0), "day")
+
+
+def _weekday(fields: Fields, today: date) -> Days:
+    name = fields["weekday"]
+    back = (today.weekday() - (5 if name == "weekend" else WEEKDAYS.index(name))) % 7
+    start = today - timedelta(days=back or (7 if "last" in fields else 0))
+    return start, start + timedelta(days=2 if name == "weekend" else 1)
+
+
+_FORMS: list[tuple[str, Callable[[Fields, date], Days]]] = [
+    (rf"{YEAR}[-/](?P<month>[01]\d)(?:[-/](?P<day>[0-3]\d))?", _calendar),
+    (rf"(?:the )?{DAY} (?:of )?{MONTH}{OF_YEAR}", _calendar),
+    (rf"{MONTH}\.? (?:the )?{DAY}{OF_YEAR}", _calendar),
+    (rf"{PART}(?P<last>last )?{MONTH}{OF_YEAR}", _calendar),
+    (rf"{PART}{YEAR}", _calendar),
+    (rf"{PART}(?:q(?P<number>[1-4])|the (?P<ordinal>first|second|third|fourth) quarter){OF_YEAR}", _quarter),
+    (rf"{PART}(?:earlier )?(?P<step>this|last|previous|next) {UNIT}", _adjacent),
+    (rf"{COUNT} {UNIT}s? (?:ago|back)", _ago),
+    (rf"(?:the )?(?:last|past) {COUNT} {UNIT}s?", _running),
+    (rf"(?:the last|the past|this past) {UNIT}", _running),
+    (r"recently|lately", _running),
+    (r"(?P<two>the day before yesterday)|(?P<one>yesterday|last night)|today|this (?:morning|afternoon)", _near_day),
+    (rf"(?:(?P<last>last)|(?<=on )|(?<=since )) ?(?P<weekday>{'|'.join(WEEKDAYS)}|weekend)", _weekday),
+]
+# The guards keep the digits of a version, a path or a ticket from being read as a date.
+READERS = [(re.compile(rf"(?<![\w./#:-])(?:{form})(?![\w/-]|\.\w)", re.I), read) for form, read in _FORMS]
+ANY_DATE = re.compile(
+    rf"day|week|month|quarter|year|night|morning|noon|recently|lately|\b(?:{MONTH}|q\d|19\d\d|20\d\d)\b", re.I
+)

@@ -1,0 +1,139 @@
+"""Whether an English question asks about a time, and about which.
+
+A date alone does not make it so: in "the March release" or "what is due in March" it is only content.
+"""
+
+import re
+from datetime import datetime
+
+from clew.router.dates import Dated, Span, find_dates
+from clew.router.decision import Relation, Sense, TimeHint
+
+# A longer text is a task or a report, in which a date seldom limits what is wanted.
+LONGEST_QUESTION = 300
+EVENT_WORDS = 10
+
+
+def _words(alternatives: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{alternatives})\b", re.I)
+
+
+IRREGULAR = "broke|went|ran|came|got|made|took|said|sent|paid|built|wrote|led|held|kept|chose|left|found|began|did"
+PAST = _words(
+    r"(?:was|were|did|had)(?:n['’]?t)?|used to"
+    rf"|(?:who|what|which|we|i|they)(?: (?!is|are|do|does|gets?)\w+){{0,2}} (?:\w+[^e\W]ed|agreed|{IRREGULAR})"
+    r"|(?:has|have)(?: \w+){0,2} (?:\w+ed|been|done|gone|broken|made)"
+)
+PRESENT = _words(r"(?:is|are|do|does|can|could|should|must|would)(?:n['’]?t)?|how to|can['’]t")
+FORWARD = _words(
+    r"will|won['’]t|upcoming|tomorrow|(?:planned|scheduled|due|set) (?:for|in|on|by)|expires?"
+    r"|how (?:do|can|should|to)|(?:should|can) (?:i|we)|please"
+)
+TASK = re.compile(r"(?:fix|add|write|make|update|refactor|implement|create|remove|revert|run|debug|continue)\b", re.I)
+HAPPENING = _words(
+    r"happen\w*|occur\w*|broke|break|broken|wrong|fail\w*|chang(?:e|ed|es)|decid\w+|decisions?|agreed?|shipped|ship"
+    r"|releas(?:ed|es)|launch\w*|deployed|fix(?:ed|es)?|learn\w*|discover\w*|discuss\w*|added|saved|written|recorded"
+    r"|incidents?|outages?|bugs?|new|work(?:ed|ing)? on|did \w+ (?:do|say|find|finish)|going on"
+)
+STATE = _words(r"us(?:e|ed|ing)|as of|at the time|true")
+PREPOSITION = re.compile(
+    r"\b(?:(?P<before>before|prior to)|(?P<until>until|till|up to|by)|(?P<after>after)|(?P<since>since)"
+    r"|(?P<range>between|from)|(?P<state>as of|as at)|back in|in|on|during|around|throughout|over|within|at) +$",
+    re.I,
+)
+RANGE_JOINT = re.compile(r" ?(?:and|to|until|through|[-–]) ?", re.I)
+EVENT = re.compile(
+    r"\b(?:(?P<before>before|prior to|until)|(?P<after>after|since)|at the time of|back when) +"
+    r"(?P<event>(?:[^,;?!.]|\.(?=\w))+)",
+    re.I,
+)
+NO_EVENT = re.compile(r"(?:that|this|then|now|it|all)\W*$", re.I)
+FORMERLY = _words(
+    r"used to|did \w+ use to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|in the past|back then|at first|old|earlier"
+    r"|before(?: that| this| then)?(?=\W*$)"
+)
+CHRONOLOGY = re.compile(
+    r"^(?:when (?:did|was|were)|since when|how long ago)\b|\b(?:history|timeline|evolution) of\b|\bover time\b", re.I
+)
+QUOTED = re.compile(r'"[^"]*"|`[^`]*`')
+
+
+def read_time(query: str, now: datetime) -> TimeHint | None:
+    """`now` carries the caller's time zone."""
+    if len(query) > LONGEST_QUESTION:
+        return None
+    text = QUOTED.sub(lambda quoted: "_" * len(quoted[0]), query)
+    if FORWARD.search(text) or TASK.match(text):
+        return None
+    dates = list(find_dates(text, now))
+    for at, dated in enumerate(dates):
+        if hint := _by_date(text, dated, dates[at + 1 :], now):
+            return hint
+    if hint := _by_event(query, text, dates, now):
+        return hint
+    if (found := FORMERLY.search(text)) and (_looks_back(text) or found[0].lower() in ("previously", "formerly")):
+        return TimeHint(found[0], "true", "before")
+    if found := CHRONOLOGY.search(text):
+        return TimeHint(found[0], "happened")
+    return None
+
+
+def _by_date(text: str, dated: Dated, later: list[Dated], now: datetime) -> TimeHint | None:
+    lead = PREPOSITION.search(text, 0, dated.start)
+    if not (lead or dated.relative) or dated.span.start > now:
+        return None
+    role = lead.lastgroup if lead else None
+    span, start, end = dated.span, lead.start() if lead else dated.start, dated.end
+    if role == "range" and later and RANGE_JOINT.fullmatch(text[end : later[0].start]):
+        span, end = _range(text, dated, later[0], now), later[0].end
+    rest = f"{text[:start]} {text[end:]}"
+    past = _looks_back(rest)
+    # "What is the fee today" and "why is it slow on Monday" are about the present; "what is new today" is not.
+    if not past and role != "state" and PRESENT.search(rest) and not (dated.relative and HAPPENING.search(rest)):
+        return None
+    if not past and span.end > now and role not in ("since", "state") and not HAPPENING.search(rest):
+        return None
+    sense: Sense = "true" if role == "state" else _sense(rest, past)
+    if role in ("after", "since"):
+        edge = span.end if role == "after" else span.start
+        return TimeHint(text[start:end], "happened", "after", Span(edge, edge))
+    if role in ("before", "until"):
+        # What held "until May" ended in May, whereas what happened "until May" includes May.
+        edge = span.end if role == "until" and sense == "happened" else span.start
+        return TimeHint(text[start:end], sense, "before", Span(edge, edge))
+    return TimeHint(text[start:end], sense, "during", span)
+
+
+def _range(text: str, first: Dated, last: Dated, now: datetime) -> Span:
+    """In "from March to May 2024" the first date takes its year from the second."""
+    anchor = now if first.relative else last.span.start
+    opening = next(find_dates(text[first.start : first.end], anchor), first)
+    return Span(min(opening.span.start, last.span.start), last.span.end)
+
+
+def _by_event(query: str, text: str, dates: list[Dated], now: datetime) -> TimeHint | None:
+    found = EVENT.search(text)
+    if not found or NO_EVENT.match(found["event"]) or len(found["event"].split()) > EVENT_WORDS:
+        return None
+    rest = f"{text[: found.start()]} {text[found.end() :]}"
+    # Without a past tense it is an order of steps: "run the tests before merging".
+    if not _looks_back(rest):
+        return None
+    within = next((each.span for each in dates if found.start() < each.start < found.end()), None)
+    if within and within.start > now:
+        return None
+    relation: Relation = "before" if found["before"] else "after" if found["after"] else "during"
+    sense = "happened" if relation == "after" else _sense(rest, past=True)
+    event = query[found.start("event") : found.end()].strip()
+    return TimeHint(query[found.start() : found.end()].strip(), sense, relation, within, event)
+
+
+def _looks_back(text: str) -> bool:
+    """Whether the first verb that shows a tense is in the past."""
+    past, present = PAST.search(text), PRESENT.search(text)
+    return past is not None and (present is None or past.start() < present.start())
+
+
+def _sense(rest: str, past: bool) -> Sense:
+    """In doubt it is `true`, which keeps all that was written earlier and so loses least."""
+    return "true" if STATE.search(rest) or (past and not HAPPENING.search(rest)) else "happened"
