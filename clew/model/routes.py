@@ -44,6 +44,7 @@ ROUTES: dict[str, tuple[str, str]] = {
     "insights": ("GET", "/v1/insights"),
     "reindex": ("POST", "/v1/reindex"),
     "backup": ("GET", "/v1/backup"),
+    "stop": ("POST", "/v1/stop"),
     "config": ("GET", "/v1/config"),
     "set_config": ("PATCH", "/v1/config"),
     "create_token": ("POST", "/v1/tokens"),
