@@ -38,6 +38,8 @@ CREATE TABLE memories (
     shared_from TEXT,  -- on a shared copy, the original's id
     document INTEGER REFERENCES documents,
     position INTEGER,  -- a chunk's place in its document
+    extracted_from TEXT,  -- on a fact that a language model distilled, the chunk's id
+    extracted_by TEXT,  -- on a chunk, the language model that has read it
     first_line INTEGER,
     last_line INTEGER,
     fingerprint BLOB NOT NULL,
@@ -56,6 +58,7 @@ CREATE UNIQUE INDEX memories_ref ON memories (namespace, ref);
 CREATE INDEX memories_fingerprint ON memories (fingerprint);
 CREATE INDEX memories_document ON memories (document, position) WHERE document IS NOT NULL;
 CREATE INDEX memories_shared_from ON memories (shared_from) WHERE shared_from IS NOT NULL;
+CREATE INDEX memories_extracted_from ON memories (extracted_from) WHERE extracted_from IS NOT NULL;
 
 -- By id, so that a restored export may name a memory that comes later.
 CREATE TABLE supersessions (

@@ -1,0 +1,111 @@
+"""Finding a model's files: in a folder, in the local cache, or on the Hugging Face hub."""
+
+import hashlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from clew.model.errors import Unavailable
+
+GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx")
+FULL_GRAPHS = ("onnx/model.onnx", "model.onnx")
+WEIGHTS = "model.safetensors"
+DESCRIPTIONS = (
+    "config.json",
+    "tokenizer.json",
+    "1_Pooling/config.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+)
+
+
+def cache_folder() -> Path:
+    return user_cache_path("clew") / "models"
+
+
+def local_folder(name: str) -> Path | None:
+    """The model's folder, if it needs no download."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return folder
+    pointer = _pointer(name)
+    if pointer.exists():
+        folder = Path(pointer.read_text())
+        if (folder / "tokenizer.json").exists() and _first(folder, (*GRAPHS, WEIGHTS, *FULL_GRAPHS)):
+            return folder
+    return None
+
+
+def model_folder(name: str) -> Path:
+    return local_folder(name) or _download(name)
+
+
+def read_json(folder: Path, name: str) -> dict[str, Any]:
+    path = folder / name
+    return dict(json.loads(path.read_text(encoding="utf-8"))) if path.exists() else {}
+
+
+def onnx_graph(folder: Path) -> Path:
+    """The fastest graph to be had: a published int8 one, one built from BERT weights, or a published fp32 one."""
+    if graph := _first(folder, GRAPHS):
+        return graph
+    if (folder / WEIGHTS).exists() and read_json(folder, "config.json").get("model_type") == "bert":
+        return _converted(folder)
+    if graph := _first(folder, FULL_GRAPHS):
+        return graph
+    raise Unavailable(f"it has neither an ONNX graph nor BERT weights in {WEIGHTS}")
+
+
+def _first(folder: Path, names: tuple[str, ...]) -> Path | None:
+    return next((folder / name for name in names if (folder / name).exists()), None)
+
+
+def _pointer(name: str) -> Path:
+    """Names the folder of a finished download, so that later starts need neither the hub nor its library."""
+    return cache_folder() / f"{hashlib.sha256(name.encode()).hexdigest()[:24]}.path"
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    def fetch(file: str) -> Path | None:
+        try:
+            return Path(hf_hub_download(name, file))
+        except EntryNotFoundError:
+            return None
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    disable_progress_bars()
+    folder = Path(hf_hub_download(name, DESCRIPTIONS[0])).parent
+    for file in DESCRIPTIONS[1:]:
+        fetch(file)
+    bert = read_json(folder, "config.json").get("model_type") == "bert"
+    if not any(fetch(file) for file in (*GRAPHS, *([WEIGHTS] if bert else []), *FULL_GRAPHS)):
+        raise Unavailable(f"the hub has neither an ONNX graph nor BERT weights in {WEIGHTS} for it")
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    _pointer(name).write_text(str(folder))
+    return folder
+
+
+def _converted(folder: Path) -> Path:
+    weights = (folder / WEIGHTS).resolve()
+    key = f"1:{weights}:{weights.stat().st_size}:{weights.stat().st_mtime_ns}"
+    graph = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.onnx"
+    if graph.exists():
+        return graph
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(graph.with_suffix(".lock")):
+        if not graph.exists():
+            # In a process of its own, so that the daemon does not keep the converter's memory.
+            command = [sys.executable, "-P", "-m", "clew.encoders.bert", str(folder), str(graph)]
+            done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+            if done.returncode:
+                raise Unavailable(f"its weights could not be converted: {done.stderr.strip().splitlines()[-1:]}")
+    return graph
