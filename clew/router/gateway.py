@@ -8,6 +8,7 @@ import os
 import queue
 import threading
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -175,6 +176,7 @@ def _litellm() -> Any:
 
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
+    warnings.filterwarnings("ignore", message="Item .* on TypedDict class")
     # These log providers' replies and request URLs, and either may hold a key.
     logging.getLogger("LiteLLM").disabled = True
     for name in ("httpx", "openai"):
