@@ -1,0 +1,116 @@
+"""Sends the rows of a file to the `import` operation, in batches."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from clew.client.report import Call, Progress, Report
+from clew.ingest.reading import read_items
+from clew.ingest.rows import BadRow, Row
+from clew.model import limits
+from clew.model.errors import InvalidInput, LimitExceeded, NotFound
+
+BATCH_ITEMS = limits.BATCH_ITEMS // 2
+# A transport that escapes all but ASCII makes the body up to three times as long.
+BATCH_BYTES = limits.BODY_BYTES // 4
+_OUTCOMES = ("created", "updated", "unchanged")
+
+
+def import_file(
+    call: Call,
+    path: str | os.PathLike[str],
+    *,
+    namespace: str | None = None,
+    project: str | None = None,
+    source: str | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
+    on_progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Import JSON Lines, JSON, CSV or another memory tool's file; `-` is standard input.
+
+    `namespace`, `project` and `source` apply to rows that name none. Bad rows are reported and the others kept.
+    Each batch is stored as it is sent, so an interrupted import can simply be run again.
+    """
+    job = _Import(call, os.fspath(path), namespace)
+    defaults = {name: value for name, value in (("project", project), ("source", source)) if value}
+    done = 0
+    rows = read_items(job.path, defaults, job.report.notify, date_order=date_order, encoding=encoding)
+    for batch in job.batches(rows):
+        job.send(batch)
+        done += len(batch)
+        if on_progress:
+            on_progress(done, None)
+    job.retry_early_rows()
+    if not done and not job.report.problems:
+        job.report.notify("The file holds no rows, so nothing was imported.")
+    return job.report.as_json()
+
+
+class _Import:
+    def __init__(self, call: Call, path: str, namespace: str | None) -> None:
+        self.path = path
+        self.report = Report(*_OUTCOMES)
+        self._call = call
+        self._options = {"namespace": namespace} if namespace else {}
+        self._early: list[tuple[Row, str]] = []
+        """Rows that supersede something not stored yet, each with the refusal."""
+
+    def batches(self, rows: Iterable[Row | BadRow]) -> Iterator[list[Row]]:
+        batch: list[Row] = []
+        total = 0
+        for row in rows:
+            size = row.message if isinstance(row, BadRow) else _size_or_problem(row)
+            if isinstance(size, str):
+                self.report.problem(self.path, row.line, size)
+            elif isinstance(row, Row):
+                if batch and (len(batch) == BATCH_ITEMS or total + size > BATCH_BYTES):
+                    yield batch
+                    batch, total = [], 0
+                batch.append(row)
+                total += size
+        if batch:
+            yield batch
+
+    def send(self, batch: list[Row]) -> None:
+        try:
+            answer = self._call("import", {"items": [row.fields for row in batch], **self._options})
+        except (InvalidInput, LimitExceeded) as refusal:
+            # If an empty batch is refused too, an option is at fault. If not, one row spoilt the request: find it.
+            self._call("import", {"items": [], **self._options})
+            if len(batch) == 1:
+                self.report.problem(self.path, batch[0].line, str(refusal))
+            else:
+                self.send(batch[: len(batch) // 2])
+                self.send(batch[len(batch) // 2 :])
+            return
+        self.report.counts.update({outcome: answer[outcome] for outcome in _OUTCOMES})
+        self.report.notify(*answer["notices"])
+        for rejected in answer["rejected"]:
+            row = batch[rejected["index"]]
+            if rejected["code"] == NotFound.code:
+                self._early.append((row, rejected["message"]))
+            else:
+                self.report.problem(self.path, row.line, rejected["message"])
+
+    def retry_early_rows(self) -> None:
+        before = None
+        while self._early and len(self._early) != before:
+            rows = [row for row, _ in self._early]
+            # Going backwards settles a whole chain written newest first in one pass.
+            rows, before, self._early = rows[::-1] if before else rows, len(rows), []
+            for batch in self.batches(rows):
+                self.send(batch)
+        for row, message in self._early:
+            self.report.problem(self.path, row.line, message)
+
+
+def _size_or_problem(row: Row) -> int | str:
+    try:
+        size = len(json.dumps(row.fields, ensure_ascii=False, allow_nan=False).encode())
+    except UnicodeEncodeError:
+        return "The row holds half of a character (a lone \\ud800 to \\udfff). Remove it."
+    except (ValueError, TypeError, RecursionError):
+        return "The row holds NaN, Infinity or very deep nesting. Remove that value."
+    return size if size < limits.BODY_BYTES - 1024 else "The row is over 32 MB. Ingest it as a document instead."

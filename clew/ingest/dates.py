@@ -1,0 +1,129 @@
+"""Rewrites the `created_at` of imported rows in ISO 8601, and never guesses between day and month."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+
+from clew.ingest.decoding import Notify
+from clew.ingest.rows import BadRow, Row
+from clew.model.moments import parse_moment
+
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+LOOK_AHEAD = 50_000
+"""How many rows wait in memory while the rest of the column is searched for a date that settles the order."""
+
+_NUMERIC = re.compile(r"(\d{1,4})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})\.?(?:(?:T|,? +)(.+))?", re.ASCII)
+_NUMBER = re.compile(r"\d{5,16}(?:[.,]\d+)?", re.ASCII)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_UNREADABLE = "`created_at` {!r} is not a date that can be read. Write it as 2026-03-14 or 2026-03-14T09:30:00Z."
+
+Readings = dict[str, str]
+"""The ISO time that a value means under each order of day and month; under "" when the order plays no part."""
+
+
+def with_iso_dates(rows: Iterable[Row | BadRow], order: str | None, notify: Notify) -> Iterator[Row | BadRow]:
+    """Rows stay in their order, which matters to threads and to refs that are written twice."""
+    seen: set[str] = set()
+    waiting: list[tuple[Row | BadRow, Readings]] = []
+    for row in rows:
+        value = row.fields.get("created_at") if isinstance(row, Row) else None
+        readings = {} if value is None else _readings(" ".join(str(value).split())[:80], order)
+        if len(readings) == 1:
+            seen |= readings.keys() - {""}
+        if waiting or len(set(readings.values())) > 1:
+            waiting.append((row, readings))
+        else:
+            yield _dated(row, readings, seen, notify)
+        if len(waiting) >= LOOK_AHEAD:
+            yield from (_dated(*held, seen, notify) for held in waiting)
+            waiting = []
+    yield from (_dated(*held, seen, notify) for held in waiting)
+
+
+def _dated(row: Row | BadRow, readings: Readings, seen: set[str], notify: Notify) -> Row | BadRow:
+    if isinstance(row, BadRow) or row.fields.get("created_at") is None:
+        return row
+    written = str(row.fields["created_at"]).strip()[:40]
+    if not readings:
+        return BadRow(row.line, _UNREADABLE.format(written))
+    order = next(iter(readings))
+    if len(set(readings.values())) > 1:
+        # Nobody who writes dates with dots puts the month first.
+        orders = seen or ({"dmy"} if "." in written[:3] else set())
+        if len(orders) != 1:
+            return BadRow(
+                row.line,
+                f"`created_at` {written!r} could be day first or month first. "
+                "Pass --date-order dmy or --date-order mdy, or write it as YYYY-MM-DD.",
+            )
+        (order,) = orders
+        notify(f"Dates that could be read two ways were read {ORDERS[order]}. --date-order changes that.")
+    return Row(row.line, row.fields | {"created_at": readings[order]})
+
+
+@lru_cache(maxsize=4096)
+def _readings(text: str, order: str | None) -> Readings:
+    if _NUMBER.fullmatch(text):
+        moment = _from_number(text)
+    elif _is_iso(text):
+        moment = text
+    elif numeric := _NUMERIC.fullmatch(text):
+        if len(numeric[1]) == 4:
+            moment = _from_parts(numeric, "ymd")
+        else:
+            found = {each: _from_parts(numeric, each) for each in ([order] if order else ["dmy", "mdy"])}
+            return {each: moment for each, moment in found.items() if moment}
+    else:
+        # Without a month's name or a leading year, dateparser would guess the order.
+        has_order = re.search(r"[^\W\d_]{3}|^\d{4}", text) and not re.search(r"\b\d\d?([/.-])\d\d?\1\d", text)
+        moment = _from_words(text) if has_order else None
+    return {"": moment} if moment else {}
+
+
+def _is_iso(text: str) -> bool:
+    try:
+        parse_moment(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _from_number(text: str) -> str | None:
+    """A spreadsheet's count of days, YYYYMMDD with or without a time, or Unix time in s, ms or µs."""
+    number = float(text.replace(",", "."))
+    if 20_000 <= number < 80_000:
+        return (_SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))).isoformat()
+    if len(text) in (8, 14) and _is_iso(compact := f"{text[:8]}T{text[8:] or '00'}:00"[:15].replace(":", "")):
+        return parse_moment(compact).isoformat()
+    for unit in (1, 1e3, 1e6):
+        if 1e8 <= number / unit < 5e9:
+            return datetime.fromtimestamp(number / unit, UTC).isoformat()
+    return None
+
+
+def _from_parts(numeric: re.Match[str], order: str) -> str | None:
+    parts = dict(zip(order, (numeric[1], numeric[3], numeric[4]), strict=True))
+    if len(parts["y"]) not in (2, 4):
+        return None
+    try:
+        year = datetime.strptime(parts["y"], "%y" if len(parts["y"]) == 2 else "%Y").year
+        day = date(year, int(parts["m"]), int(parts["d"])).isoformat()
+    except ValueError:
+        return None
+    if not numeric[5]:
+        return day
+    moment = f"{day}T{'0' * (numeric[5][1:2] == ':')}{numeric[5]}"
+    return moment if _is_iso(moment) else _from_words(f"{day} {numeric[5]}")
+
+
+def _from_words(text: str) -> str | None:
+    import dateparser  # It takes a second to load, and few files need it.
+
+    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "TIMEZONE": "UTC", "TO_TIMEZONE": "UTC"}
+    languages = ["en", "de", "fr", "es", "pt", "it", "nl", "pl", "ru", "ja", "zh"]
+    try:
+        moment: datetime | None = dateparser.parse(text, languages=languages, settings=settings)
+    except (ValueError, OverflowError):
+        return None
+    return moment.replace(tzinfo=UTC).isoformat() if moment else None

@@ -1,0 +1,121 @@
+"""Finds the documents in a folder as git sees it: every .gitignore from the repository's top down applies."""
+
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from clew.ingest.decoding import decode
+from clew.ingest.formats import format_of
+
+WILDCARD = re.compile(r"[*?\[]")
+_TOOL_FOLDERS = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv", ".tox", ".terraform", ".trash"}
+_TOOL_FOLDERS |= {".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints", "__MACOSX"}
+Rules = list[tuple[Path, GitIgnoreSpec]]
+
+
+@dataclass
+class Found:
+    files: list[Path] = field(default_factory=list)
+    errors: list[tuple[Path, OSError]] = field(default_factory=list)
+    links: list[Path] = field(default_factory=list)
+    """Symbolic links that lead out of the folder, and were not followed."""
+    others: Counter[str] = field(default_factory=Counter)
+    """How many files of each ending were not documents."""
+
+
+def split_glob(glob: Path) -> tuple[Path, tuple[str, ...]]:
+    """The folder where a glob starts, and the parts from its first wildcard on."""
+    first = next(index for index, part in enumerate(glob.parts) if WILDCARD.search(part))
+    return Path(*glob.parts[:first]), glob.parts[first:]
+
+
+def find_documents(folder: Path, repository: Path | None, glob: tuple[str, ...] = ()) -> Found:
+    """`folder` is resolved. A glob that names an ending, such as `*.py`, makes documents of those files."""
+    found = Found()
+    any_ending = bool(glob and re.search(r"\.\w+$", glob[-1]))
+    try:
+        pending = [(folder, _rules_above(folder, repository))]
+    except OSError as error:
+        return Found(errors=[(folder, error)])
+    while pending:
+        current, rules = pending.pop()
+        try:
+            # Without its .gitignore a folder is not read at all, since that may be what keeps secrets out.
+            rules = _rules_in(current, rules)
+            with os.scandir(current) as listing:
+                entries = sorted((entry.name, entry.is_symlink(), _is_folder(entry)) for entry in listing)
+        except OSError as error:
+            found.errors.append((current, error))
+            continue
+        for name, is_link, is_folder in entries:
+            path = current / name
+            if name in _TOOL_FOLDERS or name.startswith("._") or _is_ignored(path, is_folder, rules):
+                continue
+            if glob and not _matches(path.relative_to(folder).parts, glob, is_folder):
+                continue
+            if not (is_folder or any_ending or format_of(name)):
+                found.others[path.suffix.lower() or name] += 1
+            elif is_link and not Path(os.path.realpath(path)).is_relative_to(folder):
+                found.links.append(path)
+            elif not is_folder:
+                found.files.append(path)
+            elif not is_link and not os.path.lexists(path / "pyvenv.cfg"):
+                pending.append((path, rules))
+    found.files.sort()
+    return found
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link that leads to itself
+        return False
+
+
+def _matches(parts: tuple[str, ...], glob: tuple[str, ...], is_folder: bool) -> bool:
+    """Whether the glob matches this path or a folder above it; for a folder, whether it may match something inside."""
+    if not glob or not parts:
+        return not glob or is_folder
+    if glob[0] == "**":
+        return _matches(parts, glob[1:], is_folder) or _matches(parts[1:], glob, is_folder)
+    return fnmatchcase(parts[0], glob[0]) and _matches(parts[1:], glob[1:], is_folder)
+
+
+def _rules_above(folder: Path, repository: Path | None) -> Rules:
+    rules: Rules = []
+    for parent in reversed(folder.parents):
+        if repository and parent.is_relative_to(repository):
+            rules = _rules_in(parent, rules)
+    # Whoever names an ignored folder wants it read.
+    return [] if _is_ignored(folder, True, rules) else rules
+
+
+def _rules_in(folder: Path, above: Rules) -> Rules:
+    rules = [] if os.path.lexists(folder / ".git") else list(above)
+    for file in (folder / ".git" / "info" / "exclude", folder / ".gitignore"):
+        if file.is_file():
+            lines = decode(file.read_bytes(), lambda notice: None).splitlines()
+            rules.append((folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines), backend="simple")))
+    return rules
+
+
+def _is_pattern(line: str) -> bool:
+    """Git passes over a malformed line."""
+    try:
+        GitIgnoreSpec.from_lines([line], backend="simple")
+    except (ValueError, re.error):
+        return False
+    return True
+
+
+def _is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
+    for folder, spec in reversed(rules):
+        verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
+        if verdict is not None:
+            return verdict
+    return False
