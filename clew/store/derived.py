@@ -11,7 +11,8 @@ VERSION = f"1:{terms.VERSION}"
 # FTS5's columns have one-letter names, since search reads a column's name for every occurrence of a term:
 # title and headings; body; details; tags and files; kind and source; author.
 TABLES = {
-    "keywords": """VIRTUAL TABLE keywords USING fts5(t, b, d, g, k, a, columnsize=0, tokenize="ascii tokenchars '+#'")""",
+    "keywords": """VIRTUAL TABLE keywords
+        USING fts5(t, b, d, g, k, a, columnsize=0, tokenize="ascii tokenchars '+#'")""",
     "occurrences": "VIRTUAL TABLE occurrences USING fts5vocab(keywords, instance)",
     "facets": "TABLE facets (row INTEGER PRIMARY KEY, packed BLOB NOT NULL)",
     "tagged": "TABLE tagged (row INTEGER NOT NULL, tag TEXT NOT NULL, PRIMARY KEY (row, tag)) WITHOUT ROWID",
@@ -66,7 +67,9 @@ def rows_with(db: Connection, namespace: str, name: str) -> list[int]:
         return []
     spaced = " ".join(term for word in found for term in word.stems)
     joined = terms.stem("".join(part for word in found for part in word.parts))
-    query = "SELECT row FROM keywords CROSS JOIN memories ON row = keywords.rowid WHERE keywords MATCH ? AND namespace = ?"
+    query = (
+        "SELECT row FROM keywords CROSS JOIN memories ON row = keywords.rowid WHERE keywords MATCH ? AND namespace = ?"
+    )
     return [row for (row,) in db.execute(query, (f"{quoted(spaced)} OR {quoted(joined)}", namespace))]
 
 

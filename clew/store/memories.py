@@ -58,7 +58,9 @@ def by_id(db: Connection, id: str) -> Row | None:
 
 
 def by_ref(db: Connection, namespace: str, ref: str) -> Row | None:
-    found: Row | None = db.execute("SELECT * FROM memories WHERE namespace = ? AND ref = ?", (namespace, ref)).fetchone()
+    found: Row | None = db.execute(
+        "SELECT * FROM memories WHERE namespace = ? AND ref = ?", (namespace, ref)
+    ).fetchone()
     return found
 
 

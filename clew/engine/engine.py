@@ -1,0 +1,99 @@
+"""Runs operations on one store."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from clew.engine.registry import OPERATIONS
+from clew.engine.workspace import Workspace
+from clew.model.access import Caller
+from clew.model.base import refusal
+from clew.model.errors import Forbidden, NotFound, StorageFailure
+from clew.model.settings import Settings, load_settings
+
+# Importing a module registers its operations.
+MODULES = (
+    "memories",
+    "lifecycle",
+    "documents",
+    "transfer",
+    "search",
+)
+for _module in MODULES:
+    import_module(f"clew.engine.{_module}")
+
+
+@dataclass(frozen=True)
+class Call:
+    """A finished operation. For a stream, `response` is its last item."""
+
+    operation: str
+    caller: Caller
+    request: BaseModel
+    response: Any
+    error: Exception | None
+    took_ms: float
+
+
+class Engine:
+    """Safe to call from many threads. The process that opens it must be the only one to use the store."""
+
+    def __init__(self, home: Path, settings: Settings | None = None) -> None:
+        settings = settings or load_settings(home)
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.workspace = Workspace(home, settings)
+        except OSError as error:
+            raise StorageFailure(
+                f"Cannot open the store in {home}: {error.strerror}. "
+                "Check that the disk has space and that this user may write there, or set CLEW_HOME."
+            ) from error
+        self.observers: list[Callable[[Call], None]] = []
+
+    def call(self, name: str, request: dict[str, Any] | BaseModel, caller: Caller) -> Any:
+        operation = OPERATIONS.get(name)
+        if operation is None:
+            raise NotFound(f"There is no operation called {name!r}. Upgrade the server if this client is newer.")
+        if operation.access == "owner" and not caller.owner:
+            raise Forbidden("Only the store's owner may do this. Use the owner's token.")
+        try:
+            checked = operation.request.model_validate(request)
+        except ValidationError as error:
+            raise refusal(error.errors()) from None
+        started = perf_counter()
+
+        def finish(response: Any, error: Exception | None) -> None:
+            call = Call(name, caller, checked, response, error, (perf_counter() - started) * 1000)
+            for observe in self.observers:
+                observe(call)
+
+        try:
+            response = operation.handler(self.workspace, caller, checked)
+        except Exception as error:
+            finish(None, error)
+            raise
+        if operation.streams:
+            return _observed(response, finish)
+        finish(response, None)
+        return response
+
+    def close(self) -> None:
+        self.workspace.close()
+
+
+def _observed(items: Iterator[Any], finish: Callable[[Any, Exception | None], None]) -> Iterator[Any]:
+    last, failure = None, None
+    try:
+        for item in items:
+            last = item
+            yield item
+    except Exception as error:
+        failure = error
+        raise
+    finally:
+        finish(last, failure)

@@ -1,0 +1,131 @@
+"""Operations that save, edit and read memories."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from clew.engine.registry import operation
+from clew.engine.saving import Cleaner, Outcome, predecessor_ids, put, require_editable, to_columns
+from clew.engine.scope import find_memory, visible
+from clew.engine.workspace import Workspace
+from clew.model.access import Caller
+from clew.model.base import Page, refusal
+from clew.model.errors import Conflict, NotFound
+from clew.model.memories import (
+    Batch,
+    BatchSaved,
+    ById,
+    Edit,
+    History,
+    MemoryDetails,
+    NewMemory,
+    Saved,
+    Similar,
+    StoredMemory,
+)
+from clew.model.search import ListMemories
+from clew.retrieval.similar import similar_rows
+from clew.store import memories
+from clew.store.writer import CONTENT, changing, readable
+
+
+@operation("remember", "write")
+def remember(workspace: Workspace, caller: Caller, request: NewMemory) -> Saved:
+    """Save a memory. The answer lists the most similar live ones, in case this one should supersede any."""
+    [(row, outcome)], notices = _save(workspace, caller, [request])
+    fields = fields_of(workspace, row)
+    nearest = similar_rows(workspace.indexes, row, fields["namespace"], fields["text"])
+    similar = [Similar(**other, similarity=nearest[at]) for at, other in workspace.fields(nearest).items()]
+    return Saved(**fields, outcome=outcome, similar=similar, notices=notices)
+
+
+@operation("remember_many", "write")
+def remember_many(workspace: Workspace, caller: Caller, request: Batch) -> BatchSaved:
+    """Save up to 1,000 memories, all or none. `similar` is left empty."""
+    saved, notices = _save(workspace, caller, request.items)
+    found = workspace.fields([row for row, _ in saved], details=True)
+    items = [Saved(**found[row], outcome=outcome) for row, outcome in saved if row in found]
+    return BatchSaved(items=items, notices=notices)
+
+
+@operation("edit", "write")
+def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
+    """Change some fields of a memory. What it said before stays in its history."""
+    given = request.model_dump(exclude_unset=True, exclude={"id", "namespace"})
+    clean = Cleaner(workspace)
+    with changing(workspace.record) as writer:
+        memory = find_memory(workspace, caller, request, write=True)
+        if set(given) != {"pinned"}:
+            require_editable(memory)
+        merged = readable(dict(memory), (*CONTENT, "ref", "created_at")) | given
+        try:
+            wanted = NewMemory(**{name: value for name, value in merged.items() if value is not None})
+        except ValidationError as error:
+            raise refusal(error.errors()) from None
+        holder = memories.by_ref(writer.db, memory["namespace"], wanted.ref) if wanted.ref else None
+        if holder and holder["id"] != memory["id"]:
+            raise Conflict(f"The ref {wanted.ref!r} belongs to memory {holder['id'][:8]}. Choose another.")
+        changed = writer.update(memory, to_columns(wanted, memory["namespace"], clean), "edited")
+        if "supersedes" in given:
+            replaced = predecessor_ids(writer, caller, memory["namespace"], wanted.supersedes)
+            changed |= writer.supersede(memory["id"], replaced)
+    notices = clean.notices() + workspace.index()
+    return Saved(**fields_of(workspace, memory["row"]), outcome="updated" if changed else "unchanged", notices=notices)
+
+
+@operation("details", "read")
+def details(workspace: Workspace, caller: Caller, request: ById) -> MemoryDetails:
+    """One memory, with all its fields."""
+    return details_of(workspace, caller, find_memory(workspace, caller, request)["row"])
+
+
+@operation("history", "read")
+def history(workspace: Workspace, caller: Caller, request: ById) -> History:
+    """What a memory replaced, what replaced it, and what it said before each edit."""
+    memory = find_memory(workspace, caller, request)
+    with workspace.record.reading() as db:
+        rows, versions = memories.lineage(db, memory["id"]), memories.versions(db, memory["row"])
+    chain = [other for other in workspace.read(rows) if caller.can_read(other.namespace)]
+    return History(id=memory["id"], chain=chain, versions=versions)
+
+
+@operation("list", "read")
+def list_memories(workspace: Workspace, caller: Caller, request: ListMemories) -> Page[StoredMemory]:
+    """Memories, newest first."""
+    scope = visible(workspace, caller, request.model_copy(update={"chunks": bool(request.chunks)}))
+    rows = scope.rows
+    if request.pinned is not None:
+        rows = rows[scope.columns["pinned"][rows] == request.pinned]
+    rows = rows[np.argsort(scope.columns["created_at"][rows], kind="stable")[::-1]]
+    start = int(request.cursor or 0)
+    end = start + request.limit
+    following = str(end) if end < len(rows) else None
+    return Page(items=workspace.read(rows[start:end].tolist()), next=following, total=len(rows))
+
+
+def fields_of(workspace: Workspace, row: int) -> dict[str, Any]:
+    found = workspace.fields([row], details=True)
+    if not found:
+        raise NotFound("That memory was forgotten a moment ago by another client.")
+    return found[row]
+
+
+def details_of(workspace: Workspace, caller: Caller, row: int) -> MemoryDetails:
+    fields = fields_of(workspace, row)
+    with workspace.record.reading() as db:
+        others = [copy["namespace"] for copy in memories.copies_of(db, fields["id"])]
+    return MemoryDetails(**fields, shared_with=[name for name in others if caller.can_read(name)])
+
+
+def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple[list[tuple[int, Outcome]], list[str]]:
+    clean = Cleaner(workspace)
+    prepared = [to_columns(item, workspace.namespace(item.namespace), clean) for item in items]
+    for columns in prepared:
+        caller.require_write(columns["namespace"])
+    with changing(workspace.record) as writer:
+        saved = [
+            put(writer, columns, predecessor_ids(writer, caller, columns["namespace"], item.supersedes))
+            for item, columns in zip(items, prepared, strict=True)
+        ]
+    return saved, clean.notices() + workspace.index()

@@ -1,0 +1,107 @@
+"""A search request to its response, without routing or an answer."""
+
+from time import perf_counter
+from typing import Any
+
+from clew.engine.scope import visible
+from clew.engine.workspace import Workspace
+from clew.model.access import Caller
+from clew.model.search import Hit, SearchRequest, SearchResponse, Via
+from clew.retrieval import pipeline
+from clew.retrieval.evidence import Candidate, Evidence
+from clew.retrieval.explain import explanation, parts
+from clew.retrieval.plan import Plan, Steer
+from clew.retrieval.snippets import Snipper
+from clew.retrieval.strength import relevances, strength
+from clew.retrieval.trace import Trace
+
+CHARACTERS_PER_TOKEN = 4
+NO_STEER = Steer()
+NOTHING_GOOD = "Nothing stored matches this well. The results are only the nearest that there are."
+
+
+def setting(workspace: Workspace, request: SearchRequest, name: str) -> Any:
+    """What the caller asked for; else the client's own setting; else the server's."""
+    for source in (request, request.defaults):
+        if (value := getattr(source, name, None)) is not None:
+            return value
+    return getattr(workspace.settings.search, name)
+
+
+def retrieve(workspace: Workspace, caller: Caller, request: SearchRequest, steer: Steer = NO_STEER) -> SearchResponse:
+    started, trace = perf_counter(), Trace()
+    filters = request.model_copy(update={"chunks": setting(workspace, request, "chunks")})
+    plan = Plan(
+        # A remote embedder would see the query.
+        query=workspace.redactor.redact(request.query)[0].replace("\0", " "),
+        scope=visible(workspace, caller, filters, also=request.boost_namespace),
+        limit=setting(workspace, request, "limit"),
+        mode=request.mode,
+        graph=setting(workspace, request, "graph"),
+        rerank=setting(workspace, request, "rerank"),
+        boost_namespace=request.boost_namespace,
+        boost_project=request.boost_project,
+        steer=steer,
+    )
+    evidence = Evidence(plan, workspace.indexes)
+    if request.boost_namespace and not caller.can_read(request.boost_namespace):
+        evidence.notices.append(f"This token may not read {request.boost_namespace!r}, so that namespace was skipped.")
+    candidates = pipeline.search(evidence, trace)
+    hits = _hits(workspace, request, evidence, candidates[: plan.limit])
+    if request.max_tokens:
+        hits = within_budget(hits, request.max_tokens, evidence.notices)
+    if hits and all(hit.strength == "weak" for hit in hits):
+        evidence.notices.append(NOTHING_GOOD)
+    trace.note("read")
+    return SearchResponse(
+        query=plan.query,
+        results=hits,
+        entity=evidence.subject.entity if evidence.subject else None,
+        explain=explanation(evidence, trace, candidates, len(hits)) if request.explain else None,
+        notices=list(dict.fromkeys(evidence.notices)),
+        took_ms=round((perf_counter() - started) * 1000, 2),
+    )
+
+
+def _hits(workspace: Workspace, request: SearchRequest, evidence: Evidence, page: list[Candidate]) -> list[Hit]:
+    seeds = [candidate.path.seed for candidate in page if candidate.path]
+    found = workspace.fields(dict.fromkeys([*(candidate.row for candidate in page), *seeds]), details=True)
+    snipper = Snipper(evidence.terms, setting(workspace, request, "snippet_tokens"))
+    hits = []
+    for candidate, relevance in zip(page, relevances(evidence, page), strict=True):
+        memory, path = found.get(candidate.row), candidate.path
+        if memory is None:
+            continue
+        cosine = evidence.cosines.get(candidate.row)
+        hit = Hit(
+            snippet=snipper.snip(memory["text"], memory["why"], memory["impact"], memory.pop("details")),
+            score=round(candidate.score, 4),
+            similarity=None if cosine is None else round(cosine, 4),
+            relevance=round(relevance, 3),
+            strength=strength(relevance),
+            text_match=bool(evidence.keywords.total[candidate.row]),
+            via=[Via(seed=found[path.seed]["id"], link=path.link, entity=path.entity)]
+            if path and path.seed in found
+            else [],
+            evidence=parts(evidence, candidate) if request.explain else None,
+            **memory,
+        )
+        hits.append(hit)
+    return hits
+
+
+def within_budget(hits: list[Hit], tokens: int, notices: list[str]) -> list[Hit]:
+    """Whole results while they fit. The first is shortened rather than dropped."""
+    room = tokens * CHARACTERS_PER_TOKEN
+    for place, hit in enumerate(hits):
+        room -= sum(len(text or "") for text in (hit.title, hit.text, hit.why, hit.impact))
+        if room >= 0:
+            continue
+        notices.append(f"The budget of {tokens} tokens left room for {max(place, 1)} of {len(hits)} results.")
+        if place:
+            return hits[:place]
+        short = hit.snippet[: tokens * CHARACTERS_PER_TOKEN - 1].rstrip("…") + "…"
+        return [
+            hit.model_copy(update={"text": short, "snippet": short, "why": None, "impact": None, "has_details": True})
+        ]
+    return hits

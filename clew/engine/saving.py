@@ -1,0 +1,113 @@
+"""Turning what a writer sent into a row: redaction, copies, refs and supersession."""
+
+from collections.abc import Iterable
+from sqlite3 import Row
+from typing import Any, Literal
+
+from clew.engine.scope import look_up
+from clew.engine.workspace import Workspace
+from clew.model.access import Caller
+from clew.model.errors import Conflict, InvalidInput
+from clew.model.memories import NewMemory
+from clew.model.moments import to_micros
+from clew.store import memories
+from clew.store.writer import CONTENT, Columns, Writer, encode, fingerprint
+
+Outcome = Literal["created", "updated", "unchanged"]
+
+
+class Cleaner:
+    """Redacts the texts of one request, and remembers what it removed."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._redactor = workspace.redactor
+        self._removed: dict[str, None] = {}
+
+    def __call__(self, text: str) -> str:
+        clean, kinds = self._redactor.redact(text)
+        self._removed.update(dict.fromkeys(kinds))
+        # SQLite's text functions stop at a NUL.
+        return clean.replace("\0", " ")
+
+    def deep(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.deep(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self.deep(inner) for inner in value]
+        return self(value) if isinstance(value, str) else value
+
+    def key(self, text: str, field: str) -> str:
+        """A key that held a secret is refused, since two redacted keys could become one."""
+        if self._redactor.redact(text)[1]:
+            raise InvalidInput(f"{field}: it looks like a secret, which Clew does not store. Choose another.")
+        return text
+
+    def notices(self) -> list[str]:
+        return [f"Secrets were redacted before saving: {', '.join(self._removed)}."] if self._removed else []
+
+
+def to_columns(memory: NewMemory, namespace: str, clean: Cleaner) -> Columns:
+    columns: Columns = {"namespace": namespace, "ref": memory.ref and clean.key(memory.ref, "ref")}
+    for name in CONTENT:
+        value = getattr(memory, name)
+        if isinstance(value, list):
+            value = encode(dict.fromkeys(map(clean, value))) if value else "[]"
+        elif isinstance(value, str) and name != "kind":
+            value = clean(value) or None
+        columns[name] = value
+    if memory.created_at:
+        columns["created_at"] = to_micros(memory.created_at)
+    return columns
+
+
+def put(
+    writer: Writer, columns: Columns, predecessors: Iterable[str] = (), *, importing: bool = False
+) -> tuple[int, Outcome]:
+    """Save one memory. A ref updates its memory; without one, an identical live memory is not copied."""
+    db, replaced = writer.db, list(predecessors)
+    existing = (
+        memories.by_ref(db, columns["namespace"], columns["ref"])
+        if columns.get("ref")
+        else _twin(writer, columns, importing)
+    )
+    if existing is None or (existing["id"] in replaced and not columns.get("ref")):
+        row = writer.insert(columns)
+        if replaced:
+            writer.supersede(memories.stored(db, [row])[row]["id"], replaced)
+        return row, "created"
+    changed = bool(columns.get("ref")) and writer.update(require_editable(existing), columns, "edited")
+    if replaced:
+        changed |= writer.supersede(existing["id"], [*memories.predecessors(db, existing["id"]), *replaced])
+    return existing["row"], "updated" if changed else "unchanged"
+
+
+def predecessor_ids(writer: Writer, caller: Caller, namespace: str, keys: Iterable[str]) -> list[str]:
+    ids = []
+    for key in keys:
+        old = look_up(writer.db, caller, key, namespace)
+        if old["namespace"] != namespace:
+            raise InvalidInput(f"supersedes: {key!r} is in another namespace. Save the new memory there.")
+        ids.append(old["id"])
+    return ids
+
+
+def require_editable(memory: Row) -> Row:
+    if memory["type"] == "chunk":
+        raise Conflict("This is a chunk of a document. Change the file and ingest it again.")
+    if memory["shared_from"]:
+        raise Conflict("This is a shared copy. Change the original, or save a memory that supersedes the copy.")
+    return memory
+
+
+def _twin(writer: Writer, columns: Columns, importing: bool) -> Row | None:
+    """For an import, a twin of the same time counts even if it is no longer live, so that a rerun makes no copies."""
+    created_at = columns.get("created_at")
+    for memory in writer.db.execute("SELECT * FROM memories WHERE fingerprint = ?", (fingerprint(columns),)).fetchall():
+        if memory["type"] != "fact" or memory["shared_from"] or memory["document"] != columns.get("document"):
+            continue
+        live = not memory["archived"] and memory["superseded_by"] is None
+        same_time = memory["created_at"] == created_at
+        if (live and (same_time or not columns["thread"])) or (importing and same_time):
+            found: Row = memory
+            return found
+    return None

@@ -1,0 +1,82 @@
+"""What a caller may see. Every operation that reads memories starts here."""
+
+from collections.abc import Sequence
+from sqlite3 import Row
+from typing import TypeVar
+
+from clew.engine.workspace import Workspace
+from clew.model import limits
+from clew.model.access import Caller
+from clew.model.errors import Conflict, NotFound
+from clew.model.memories import ById
+from clew.model.moments import parse_moment, to_micros, zone
+from clew.model.search import Filters
+from clew.retrieval.catalog import Criteria, Scope
+from clew.store import memories
+from clew.store.record import Connection
+
+T = TypeVar("T")
+
+
+def readable_namespaces(workspace: Workspace, caller: Caller) -> list[str]:
+    return [name for name in workspace.catalog.namespaces if caller.can_read(name)]
+
+
+def visible(workspace: Workspace, caller: Caller, filters: Filters, also: str | None = None) -> Scope:
+    """`also` adds a namespace if the caller may read it. Asking for any other unreadable one is refused."""
+    if filters.all_namespaces:
+        names = readable_namespaces(workspace, caller)
+    else:
+        names = [workspace.namespace(None)] if filters.namespaces is None else filters.namespaces
+        for name in names:
+            caller.require_read(name)
+    if also and caller.can_read(also):
+        names = [*names, also]
+
+    def bound(text: str | None, day_end: bool) -> int | None:
+        return None if text is None else to_micros(parse_moment(text, zone(filters.timezone), day_end=day_end))
+
+    criteria = Criteria(
+        namespaces=tuple(dict.fromkeys(names)),
+        projects=_frozen(filters.projects),
+        pods=_frozen(filters.pods),
+        kinds=_frozen(filters.kinds),
+        sources=_frozen(filters.sources),
+        tags=_frozen(filters.tags),
+        since=bound(filters.since, day_end=False),
+        until=bound(filters.until, day_end=True),
+        as_of=bound(filters.as_of, day_end=True),
+        history=filters.history,
+        archived=filters.include_archived,
+        captured=filters.include_captured,
+        chunks=filters.chunks is not False,
+    )
+    return workspace.catalog.scope(criteria)
+
+
+def find_memory(workspace: Workspace, caller: Caller, request: ById, write: bool = False) -> Row:
+    with workspace.record.reading() as db:
+        memory = look_up(db, caller, request.id, workspace.namespace(request.namespace))
+    if write:
+        caller.require_write(memory["namespace"])
+    return memory
+
+
+def look_up(db: Connection, caller: Caller, key: str, namespace: str) -> Row:
+    """By id, by ref in `namespace`, or by id prefix. An unreadable memory is as absent as a missing one."""
+    exact = [memories.by_id(db, key), memories.by_ref(db, namespace, key)]
+    found = [memory for memory in exact if memory and caller.can_read(memory["namespace"])][:1]
+    if not found and len(key) >= limits.ID_PREFIX:
+        found = [memory for memory in memories.by_prefix(db, key.lower()) if caller.can_read(memory["namespace"])]
+    if len(found) > 1:
+        raise Conflict(f"{len(found)} memories have an id that starts with {key!r}. Give more of it.")
+    if not found:
+        raise NotFound(
+            f"No memory has the id or ref {key!r}. Give a ref, or at least {limits.ID_PREFIX} characters of an id; "
+            "`clew list` and `clew search` show them."
+        )
+    return found[0]
+
+
+def _frozen(values: Sequence[T] | None) -> tuple[T, ...] | None:
+    return None if values is None else tuple(values)

@@ -1,0 +1,152 @@
+"""An open store: the record, its indexes and its models, kept in step."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from clew.engine import assembly
+from clew.graph.index import GraphIndex
+from clew.ingest.redaction import Redactor
+from clew.model.errors import StorageFailure, Unavailable
+from clew.model.memories import StoredMemory
+from clew.model.settings import Settings
+from clew.retrieval.catalog import Catalog
+from clew.retrieval.evidence import Indexes
+from clew.store import changes, derived, memories
+from clew.store.activity import ActivityLog
+from clew.store.record import Record
+
+RETRY_SECONDS = 5.0
+
+
+class Workspace:
+    def __init__(self, home: Path, settings: Settings) -> None:
+        self.home, self.settings = home, settings
+        self.record = Record(home)
+        with self.record.writing() as db:
+            derived.ensure(db)
+        self.redactor = Redactor(settings.redact.patterns)
+        self.activity = ActivityLog(home)
+        self.on_purge: list[Callable[[], None]] = [self.activity.wipe_queries]
+        self.catalog = Catalog(self.record)
+        self.vectors = assembly.vector_index(home, self.record, settings)
+        """None when `embedding.model` is none."""
+        self.reranker = assembly.reranker(settings)
+        self.graph = GraphIndex(home / "graph", self.record, settings, None, derived.rows_with)
+        self.indexes = Indexes(self.record, self.catalog, self.graph, self.vectors, self.reranker)
+        self._embedding = ThreadPoolExecutor(1, "clew-vectors")
+        self._linking = threading.Lock()
+        self._closing = threading.Event()
+        with self._linking:
+            self.graph.catch_up()
+        self._retrying = threading.Thread(target=self._retry, name="clew-retry", daemon=True)
+        self._retrying.start()
+
+    def namespace(self, given: str | None) -> str:
+        return given or self.settings.namespace
+
+    def fields(self, rows: Iterable[int], details: bool = False) -> dict[int, dict[str, Any]]:
+        """The fields of a StoredMemory for each of these rows that still exists, in their order."""
+        wanted = [int(row) for row in rows]
+        with self.record.reading() as db:
+            found = memories.fields(db, wanted, details)
+        entities = self.graph.entities_of(wanted)
+        for row, memory in found.items():
+            memory["entities"] = entities.get(row, [])
+        return {row: found[row] for row in wanted if row in found}
+
+    def read(self, rows: Iterable[int], details: bool = False) -> list[StoredMemory]:
+        return [StoredMemory(**memory) for memory in self.fields(rows, details).values()]
+
+    def index(self) -> list[str]:
+        """Bring every index up to date, embedding and linking side by side. Returns notices."""
+        self.catalog.catch_up()
+        embedded = self._embedding.submit(self.vectors.catch_up) if self.vectors else None
+        try:
+            with self._linking:
+                notices = self.graph.catch_up()
+        except (StorageFailure, Unavailable) as error:
+            notices = [f"The write is safe, but the graph is behind. {error}"]
+        return notices + (embedded.result() if embedded else [])
+
+    def pending_downloads(self) -> list[str]:
+        """The configured models that are not on this machine yet."""
+        return assembly.pending_downloads(self.settings)
+
+    def warm(self) -> None:
+        """Load what a search needs, so that the first one does not wait."""
+        with suppress(Unavailable):  # the search that needs the model says why it is missing
+            if self.vectors:
+                self.vectors.embeddings.model.get()
+        if self.vectors:
+            self.vectors.catch_up()
+        with suppress(Unavailable):
+            if self.reranker and self.settings.search.rerank:
+                self.reranker.get()
+
+    def reindex(self) -> Iterator[tuple[str, int, int]]:
+        """Rebuild everything that is derived, yielding (stage, done, total). Searches and writes go on meanwhile."""
+        with self.record.reading() as db:
+            rows = [row for (row,) in db.execute("SELECT row FROM memories")]
+        yield "keywords", 0, len(rows)
+        with self.record.writing() as db:
+            derived.rebuild(db)
+        if self.vectors:
+            for done in self.vectors.embed_all(rows):
+                yield "embeddings", done, len(rows)
+            yield "vectors", 0, len(rows)
+            if problems := self.vectors.rebuild(self.vectors.embeddings.adopt):
+                raise Unavailable(problems[0])
+        yield "graph", 0, len(rows)
+        with self._linking:
+            self.graph.rebuild(relink=True)
+        yield "graph", len(rows), len(rows)
+
+    def purge(self) -> list[str]:
+        """Wipe what has been deleted from every file of the store. Returns notices."""
+        notices = self.vectors.rebuild() if self.vectors else []
+        with self._linking:
+            self.graph.rebuild(relink=False)
+        for wipe in self.on_purge:
+            wipe()
+        with self.record.writing() as db:
+            derived.scrub(db)
+        if not self.record.wipe_deleted():
+            notices.append("A long read kept the record's log from being wiped. Purge again once it has finished.")
+        return notices
+
+    def close(self) -> None:
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        self._retrying.join()
+        self._embedding.shutdown()
+        with self._linking:
+            self._prune()
+            self.graph.close()
+        if self.vectors:
+            self.vectors.close()
+        self.activity.close()
+        self.record.close()
+
+    def _retry(self) -> None:
+        while not self._closing.wait(RETRY_SECONDS):
+            if self.vectors and self.vectors.outage:
+                self.vectors.catch_up()
+            self._prune()
+
+    def _prune(self) -> None:
+        """Shorten the change log. An index that is switched off misses the changes, and is rebuilt when it returns."""
+        cursors = self.graph.cursors()
+        cursors["memory"] = min(cursors["memory"], self.catalog.cursor)
+        if self.vectors and not self.vectors.embeddings.changed:
+            cursors["memory"] = min(cursors["memory"], self.vectors.cursor or 0)
+        with suppress(StorageFailure):  # a longer log does no harm, and the next write reports the cause
+            with self.record.reading() as db:
+                due = {topic: cursor for topic, cursor in cursors.items() if cursor > changes.floor(db, topic) + 1000}
+            for topic, cursor in due.items():
+                with self.record.writing() as db:
+                    changes.prune(db, topic, cursor)

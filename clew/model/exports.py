@@ -1,0 +1,47 @@
+"""The lines of an export. A memory's line is the import format with its stored state added."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, RootModel, StringConstraints
+
+from clew.model.base import Label, Moment, Namespace, Request
+from clew.model.memories import NewMemory, Version
+
+Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class ExportLine(RootModel[dict[str, Any]]):
+    """A memory, or a line whose `record` is `document`, `chunk` or `correction`."""
+
+
+class MemoryLine(NewMemory):
+    record: Literal["chunk"] | None = None
+    id: Id | None = None
+    updated_at: Moment | None = None
+    archived: bool = False
+    disputed: bool = False
+    dispute_reason: str | None = None
+    captured: bool = False
+    shared_from: Id | None = None
+    document: Label | None = None
+    document_project: Label | None = None
+    position: Count | None = None
+    lines: tuple[Count, Count] | None = None
+    headings: list[str] = Field(default_factory=list)
+    links: list[str] = Field(default_factory=list)
+    extracted_from: Id | None = None
+    extracted_by: Label | None = None
+    versions: list[Version] = Field(default_factory=list)
+
+
+class DocumentLine(Request):
+    model_config = ConfigDict(str_max_length=8192)
+
+    record: Literal["document"]
+    namespace: Namespace | None = None
+    project: Label | None = None
+    path: Label
+    title: str
+    fingerprint: str
+    updated_at: Moment

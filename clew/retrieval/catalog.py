@@ -1,0 +1,178 @@
+"""Every row's facets in memory, as arrays indexed by row. A filter becomes one mask that all legs share."""
+
+import json
+import threading
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clew.model.kinds import KINDS, Kind
+from clew.store import changes, facets, memories
+from clew.store.record import Record
+
+Rows = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Columns = dict[str, NDArray[Any]]
+KEPT_SCOPES = 32
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """Filters after access has been checked and times have been read. None does not filter."""
+
+    namespaces: tuple[str, ...]
+    projects: tuple[str, ...] | None = None
+    pods: tuple[str, ...] | None = None
+    kinds: tuple[Kind, ...] | None = None
+    sources: tuple[str, ...] | None = None
+    tags: tuple[str, ...] | None = None
+    since: int | None = None
+    until: int | None = None
+    as_of: int | None = None
+    history: bool = False
+    archived: bool = False
+    captured: bool = True
+    chunks: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """The rows that one request may see."""
+
+    criteria: Criteria
+    mask: Mask
+    population: Mask
+    """All rows of the searched namespaces. Term statistics come from these, and so say nothing of others."""
+    columns: Columns = field(repr=False)
+
+    @property
+    def namespaces(self) -> list[str]:
+        return list(self.criteria.namespaces)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return np.flatnonzero(self.mask)
+
+    @cached_property
+    def population_size(self) -> int:
+        return int(np.count_nonzero(self.population))
+
+    @cached_property
+    def mean_length(self) -> float:
+        return max(float(self.columns["length"].sum(where=self.population)) / max(self.population_size, 1), 1.0)
+
+    def allows(self, row: int) -> bool:
+        return row < len(self.mask) and bool(self.mask[row])
+
+    def allowed(self, rows: Rows) -> Mask:
+        """Rows newer than the mask are clipped to its last place, which is always empty."""
+        return self.mask.take(rows, mode="clip")
+
+
+class Catalog:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._lock = threading.Lock()
+        self._scopes: dict[Criteria, Scope] = {}
+        self._adjacent: tuple[Rows, Rows] | None = None
+        self.columns: Columns = {name: np.zeros(2, facets.LAYOUT[name]) for name in facets.LAYOUT.names or ()}
+        with record.reading() as db:
+            self.cursor = changes.head(db, "memory")
+            self._put([packed for (packed,) in db.execute("SELECT packed FROM facets")])
+            self.namespaces = memories.namespaces(db)
+
+    def catch_up(self) -> None:
+        with self._lock, self._record.reading() as db:
+            rows, cursor = changes.since(db, "memory", self.cursor)
+            if not rows:
+                return
+            query = "SELECT packed FROM facets WHERE row IN (SELECT value FROM json_each(?))"
+            found = db.execute(query, (json.dumps(rows),)).fetchall()
+            known = [row for row in rows if row < len(self.columns["row"])]
+            if self.columns["sequence"][known].any():
+                self._adjacent = None
+            self.columns["present"][known] = False
+            self._put([packed for (packed,) in found])
+            self.namespaces = memories.namespaces(db)
+            self._scopes.clear()
+            self.cursor = cursor
+
+    def scope(self, criteria: Criteria) -> Scope:
+        with self._lock:
+            scope = self._scopes.pop(criteria, None) or self._scope(criteria)
+            self._scopes[criteria] = scope
+            if len(self._scopes) > KEPT_SCOPES:
+                del self._scopes[next(iter(self._scopes))]
+            return scope
+
+    def adjacent(self) -> tuple[Rows, Rows]:
+        """For each row, the one before and the one after it in its thread or document. Row 0 stands for none."""
+        with self._lock:
+            if self._adjacent is None:
+                sequence, position = self.columns["sequence"], self.columns["position"]
+                rows = np.flatnonzero(self.columns["present"] & (sequence != 0))
+                rows = rows[np.lexsort((rows, position[rows], sequence[rows]))]
+                joined = sequence[rows[1:]] == sequence[rows[:-1]]
+                before, after = np.zeros((2, len(sequence)), np.int64)
+                before[rows[1:][joined]], after[rows[:-1][joined]] = rows[:-1][joined], rows[1:][joined]
+                self._adjacent = before, after
+            return self._adjacent
+
+    def _put(self, packed: list[bytes]) -> None:
+        found = np.frombuffer(b"".join(packed), facets.LAYOUT)
+        rows = found["row"].copy()
+        needed, size = int(rows.max(initial=0)) + 2, len(self.columns["row"])
+        if needed > size:
+            self.columns = {name: np.pad(old, (0, needed + 1024 - size)) for name, old in self.columns.items()}
+        if needed > size or found["sequence"].any():
+            self._adjacent = None
+        for name, column in self.columns.items():
+            column[rows] = found[name]
+
+    def _scope(self, criteria: Criteria) -> Scope:
+        columns = self.columns
+
+        def among(column: str, labels: tuple[str, ...]) -> Mask:
+            return np.isin(columns[column], np.array([facets.code(label) for label in labels], np.int64))
+
+        population = columns["present"] & among("namespace", criteria.namespaces)
+        mask = population.copy()
+        for column, labels in (("project", criteria.projects), ("source", criteria.sources)):
+            if labels is not None:
+                mask &= among(column, labels)
+        if criteria.pods is not None:
+            pods = [pod.partition(":") for pod in criteria.pods]
+            project, session = (
+                among(sort, tuple(name for kind, _, name in pods if kind == sort)) for sort in ("project", "session")
+            )
+            mask &= project | session
+        if criteria.kinds is not None:
+            mask &= np.isin(columns["kind"], [KINDS.index(kind) for kind in criteria.kinds])
+        if criteria.tags is not None:
+            mask &= self._tagged(criteria.tags)
+        if criteria.since is not None:
+            mask &= columns["created_at"] >= criteria.since
+        for latest in (criteria.until, criteria.as_of):
+            if latest is not None:
+                mask &= columns["created_at"] <= latest
+        if not criteria.history:
+            mask &= columns["superseded_at"] > (facets.NEVER - 1 if criteria.as_of is None else criteria.as_of)
+        for column, wanted in (
+            ("archived", criteria.archived),
+            ("captured", criteria.captured),
+            ("chunk", criteria.chunks),
+        ):
+            if not wanted:
+                mask &= ~columns[column]
+        return Scope(criteria, mask, population, columns)
+
+    def _tagged(self, tags: tuple[str, ...]) -> Mask:
+        tagged = np.zeros(len(self.columns["row"]), bool)
+        query = "SELECT row FROM tagged WHERE tag IN (SELECT value FROM json_each(?)) AND row < ?"
+        with self._record.reading() as db:
+            found = db.execute(query, (json.dumps([tag.casefold() for tag in tags]), len(tagged) - 1))
+            tagged[[row for (row,) in found]] = True
+        return tagged

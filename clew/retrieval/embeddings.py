@@ -1,0 +1,72 @@
+"""Getting passages embedded once, and keeping the vectors in the record."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from clew.encoders.embedder import Embedder
+from clew.encoders.lazy import LazyModel
+from clew.encoders.transformer import Floats
+from clew.retrieval import calibration
+from clew.retrieval.catalog import Rows
+from clew.store import passages
+from clew.store.record import Record, get_meta, set_meta
+
+STEP = 512
+
+
+class Embeddings:
+    def __init__(self, record: Record, model: LazyModel[Embedder]) -> None:
+        self._record = record
+        self.model = model
+        with record.reading() as db:
+            self.stored_model: str | None = get_meta(db, "embedder")
+            """The model whose vectors the store was last searched with."""
+            self._scale: list[float] | None = json.loads(get_meta(db, f"scale:{model.name}", "null"))
+
+    @property
+    def changed(self) -> bool:
+        return self.stored_model not in (None, self.model.name)
+
+    def embed(self, rows: Sequence[int]) -> None:
+        """Give every passage of these rows a vector. Raises Unavailable; what was done by then is kept."""
+        with self._record.reading() as db:
+            missing = list(passages.unembedded(db, self.model.name, rows).items())
+        for start in range(0, len(missing), STEP):
+            digests, texts = zip(*missing[start : start + STEP], strict=True)
+            vectors = self.model.get().embed_passages(texts)
+            scale = self._scale or list(calibration.measure(self.model.get()))
+            with self._record.writing() as db:
+                passages.keep_vectors(db, self.model.name, zip(digests, vectors, strict=True))
+                if self._scale is None or self.stored_model is None:
+                    set_meta(db, f"scale:{self.model.name}", json.dumps(scale))
+                    set_meta(db, "embedder", self.stored_model or self.model.name)
+            self._scale, self.stored_model = scale, self.stored_model or self.model.name
+
+    def adopt(self) -> None:
+        """Make the configured model the store's own, and drop the vectors of any other."""
+        with self._record.writing() as db:
+            db.execute("DELETE FROM embeddings WHERE model != ?", (self.model.name,))
+            set_meta(db, "embedder", self.model.name)
+        self.stored_model = self.model.name
+
+    def of_rows(self, rows: Sequence[int]) -> tuple[Rows, Floats]:
+        """Each passage's row and vector."""
+        with self._record.reading() as db:
+            points, vectors = passages.vectors_of(db, self.model.name, rows)
+        return points // passages.PER_ROW, vectors
+
+    def cosines(self, vector: Floats, rows: Sequence[int]) -> dict[int, float]:
+        """Each row's best passage counts."""
+        owners, vectors = self.of_rows(rows)
+        if not len(owners):
+            return {}
+        cosines = vectors @ vector
+        order = cosines.argsort()
+        return dict(zip(owners[order].tolist(), cosines[order].tolist(), strict=True))
+
+    def closeness(self, cosines: Floats) -> Floats:
+        """0 for an unrelated text, and about 1 for one that answers the query."""
+        unrelated, related = self._scale or (0.0, 0.5)
+        return np.maximum(cosines - np.float32(unrelated), 0) / np.float32(related - unrelated)

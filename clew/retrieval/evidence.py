@@ -1,0 +1,113 @@
+"""What one search knows about rows. Each thing is worked out once, when a stage first asks for it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from sqlite3 import Row
+from typing import Literal
+
+import numpy as np
+
+from clew.encoders.lazy import LazyModel
+from clew.encoders.reranker import Reranker
+from clew.encoders.transformer import Floats
+from clew.graph.index import GraphIndex
+from clew.graph.links import Named
+from clew.model.errors import Unavailable
+from clew.retrieval import query
+from clew.retrieval.catalog import Catalog, Rows
+from clew.retrieval.keyword import keyword_scores
+from clew.retrieval.plan import Plan
+from clew.retrieval.vectors import VectorIndex
+from clew.retrieval.weights import Weights
+from clew.store import memories
+from clew.store.record import Record
+
+
+@dataclass
+class Indexes:
+    record: Record
+    catalog: Catalog
+    graph: GraphIndex
+    vectors: VectorIndex | None
+    reranker: LazyModel[Reranker] | None
+    weights: Weights = field(default_factory=Weights)
+
+
+@dataclass(frozen=True, slots=True)
+class Path:
+    seed: int
+    link: Literal["entity", "thread", "document"]
+    entity: str | None = None
+
+
+@dataclass(slots=True)
+class Candidate:
+    row: int
+    score: float
+    parts: dict[str, float]
+    """What each stage gave it; `why` prints this."""
+    path: Path | None = None
+
+
+def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Best first. Of two that tie, the one stored later leads."""
+    return sorted(candidates, key=lambda candidate: (-candidate.score, -candidate.row))
+
+
+class Evidence:
+    def __init__(self, plan: Plan, indexes: Indexes) -> None:
+        self.plan, self.indexes = plan, indexes
+        self.scope, self.weights = plan.scope, indexes.weights
+        self.notices: list[str] = []
+        self.terms = query.parse(plan.query)
+        self.named: list[Named] = []
+        self.subject: Named | None = None
+        """The entity, when the query is nothing but its name."""
+        self.vector: Floats | None = None
+        self.cosines: dict[int, float] = {}
+        self.logits: dict[int, float] = {}
+        self.followed: list[tuple[int, Path, float, float]] = []
+        """Each link that expansion scored: the row, its path, the link's strength and the score."""
+        self.seeds: list[int] = []
+        self.crowded: dict[int, str] = {}
+        self._memories: dict[int, Row] = {}
+        with indexes.record.reading() as db:
+            self.keywords = keyword_scores(db, self.terms, self.scope, self.weights, plan.mode == "keyword")
+
+    def search_vectors(self) -> list[int]:
+        """The nearest rows; or none, with a notice, when search by meaning is unavailable."""
+        vectors = self.indexes.vectors
+        if self.plan.mode == "keyword" or not len(self.scope.rows):
+            return []
+        if vectors is None:
+            if self.plan.mode == "semantic":
+                self.notices.append("`embedding.model` is none, so this search used keywords instead of meaning.")
+            return []
+        try:
+            vectors.wait_until_open()
+            vector = vectors.embeddings.model.get().embed_query(self.plan.query)
+            self.cosines = vectors.nearest(vector, self.scope, max(self.weights.pool, self.plan.limit))
+        except Unavailable as error:
+            self.notices.append(f"Search by meaning was skipped. {error}")
+            return []
+        if vectors.outage:
+            self.notices.append(f"The newest memories have no vectors yet. {vectors.outage}")
+        self.vector = vector
+        return list(self.cosines)
+
+    def closeness(self, rows: Rows) -> Floats:
+        """Calibrated similarity to the query: 0 for unrelated, about 1 for an answer."""
+        vectors = self.indexes.vectors
+        if self.vector is None or vectors is None:
+            return np.zeros(len(rows), np.float32)
+        wanted = rows.tolist()
+        if missing := list({row for row in wanted if row not in self.cosines}):
+            self.cosines |= dict.fromkeys(missing, 0.0) | vectors.embeddings.cosines(self.vector, missing)
+        return vectors.embeddings.closeness(np.array([self.cosines[row] for row in wanted], np.float32))
+
+    def memories(self, rows: list[int]) -> dict[int, Row]:
+        """Without any that were forgotten while this search ran."""
+        if missing := [row for row in rows if row not in self._memories]:
+            with self.indexes.record.reading() as db:
+                self._memories |= memories.stored(db, missing)
+        return {row: self._memories[row] for row in rows if row in self._memories}

@@ -1,0 +1,40 @@
+"""The entities that a query names."""
+
+from dataclasses import replace
+
+from clew.graph.links import Named
+from clew.retrieval.evidence import Evidence
+from clew.retrieval.query import STOP_WORDS
+from clew.store import terms
+
+# What is left of "what do we know about X" or "tell me everything on X" once the name and stop words are gone.
+ASKING = frozenset(
+    "know known tell show give find everything info information details notes memories remember recall please "
+    "describe explain regarding".split()
+)
+LONGEST_NAME = 8
+
+
+def find_names(evidence: Evidence) -> None:
+    """Sets `named` and `subject`. An entity that no visible memory mentions is not named."""
+    plan = evidence.plan
+    if plan.mode != "hybrid" and not plan.graph and len(evidence.terms) > LONGEST_NAME:
+        return
+    in_query = _visible(evidence, plan.query)
+    hinted = [named for name in plan.steer.entities for named in _visible(evidence, name)]
+    evidence.named = list({named.entity.id: named for named in (*hinted, *in_query)}.values())
+    for named in in_query:
+        rest = terms.words(f"{plan.query[: named.span[0]]} {plan.query[named.span[1] :]}")
+        if all(part in STOP_WORDS or part in ASKING for word in rest for part in word.parts):
+            evidence.subject = named
+            return
+
+
+def _visible(evidence: Evidence, text: str) -> list[Named]:
+    scope = evidence.scope
+    mask, size = scope.mask, len(scope.mask)
+    found = [
+        replace(named, rows=[pair for pair in named.rows if pair[0] < size and mask[pair[0]]])
+        for named in evidence.indexes.graph.named(text, scope.namespaces)
+    ]
+    return [named for named in found if named.rows]

@@ -1,0 +1,91 @@
+"""The query syntax: words, `"a phrase"`, `prefix*`, `AND` and `OR`. Nothing is ever a syntax error."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from clew.store import terms
+from clew.store.derived import quoted
+
+MOST_TERMS = 64
+PART_WEIGHT = 0.7
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any anything are as at be because been before being between both but by
+    can cant could did didnt do does doesnt doing dont during each for from had has have having he her here hers him his
+    how i if im in into is isnt it its ive just me might mine more most must my no nor not of on once only or other our
+    ours over own same shall she should so some such than that the their theirs them then there these they this those
+    through to too under until us very was wasnt we were weve what when where whether which while who whom whose why
+    will with wont would you your yours""".split()
+)
+_UNIT = re.compile(r'["“„]([^"“”„]*)["”“]|([^\s"“”„]+)')
+
+
+@dataclass(frozen=True)
+class Term:
+    stem: str
+    word: str
+    """As typed, folded."""
+    weight: float = 1.0
+    whole: bool = False
+    """The joined form of a compound."""
+    prefix: Literal["asked", "allowed", "no"] = "allowed"
+    required: str | None = None
+    """An FTS5 expression that a row must match for this term to count: its phrase, or all sides of its AND."""
+    strict: bool = False
+    """It is one side of an AND."""
+
+
+@dataclass(frozen=True)
+class _Unit:
+    words: list[terms.Word]
+    phrase: bool
+    starred: bool
+
+    def expression(self) -> str:
+        if self.starred:
+            start = (self.words[-1].wholes or self.words[-1].parts[-1:])[0]
+            return f"({quoted(start)}* OR {quoted(terms.RAW + start)}*)"
+        spaced = quoted(" ".join(stem for word in self.words for stem in word.stems))
+        joined = quoted(terms.stem("".join(part for word in self.words for part in word.parts)))
+        return spaced if self.phrase else f"({spaced} OR {joined})"
+
+
+def parse(query: str) -> list[Term]:
+    found = [term for clause in _clauses(query) for term in _terms(clause)]
+    telling = [term for term in found if term.word not in STOP_WORDS or term.prefix == "asked"] or found
+    distinct = list({(term.stem, term.required, term.prefix == "asked"): term for term in telling}.values())
+    # A long prompt says what it wants at its start or its end; the middle tends to be pasted.
+    return distinct if len(distinct) <= MOST_TERMS else distinct[: MOST_TERMS // 2] + distinct[-MOST_TERMS // 2 :]
+
+
+def _clauses(query: str) -> list[list[_Unit]]:
+    """Alternatives, each a list of units joined by AND. An operator without two sides is a plain word."""
+    tokens = [(phrase, bare, words) for phrase, bare in _UNIT.findall(query) if (words := terms.words(phrase or bare))]
+    clauses: list[list[_Unit]] = []
+    operator = None
+    for place, (phrase, bare, words) in enumerate(tokens):
+        if bare in ("AND", "OR") and not operator and 0 < place < len(tokens) - 1:
+            operator = bare
+            continue
+        if operator != "AND" or len(clauses[-1]) >= MOST_TERMS:
+            clauses.append([])
+        clauses[-1].append(_Unit(words, bool(phrase), bare.rstrip(".,;:?!)").endswith("*") and bare[0] != "*"))
+        operator = None
+    return clauses
+
+
+def _terms(clause: list[_Unit]) -> list[Term]:
+    strict = len(clause) > 1
+    gated = strict or (clause[0].phrase and sum(len(word.parts) for word in clause[0].words) > 1)
+    required = " AND ".join(unit.expression() for unit in clause) if gated else None
+    found = []
+    for unit in clause:
+        for word in unit.words:
+            forms = [(whole, True) for whole in word.wholes[:1]] + [(part, False) for part in word.parts]
+            starred = unit.starred and word is unit.words[-1]
+            for place, (form, whole) in enumerate(forms):
+                asked = starred and (whole or place == len(forms) - 1)
+                prefix: Literal["asked", "allowed", "no"] = "asked" if asked else "no" if unit.phrase else "allowed"
+                weight = PART_WEIGHT if word.wholes else 1.0
+                found.append(Term(terms.stem(form), form, weight, whole, prefix, required, strict))
+    return found
