@@ -1,0 +1,158 @@
+"""Running a store: tokens, the activity log, health and settings."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
+
+from clew.model.base import Label, Moment, Namespace, Paged, Request, Response
+from clew.model.search import Strength
+
+TokenName = Annotated[str, StringConstraints(pattern=r"^\w[\w.@-]*$", max_length=64)]
+Grant = Annotated[str, StringConstraints(pattern=r"^(\*|\w[\w.:@/+-]*)$", max_length=128)]
+
+
+class NewToken(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"name": "ana", "read": ["team"], "write": ["ana"]}]})
+
+    name: TokenName
+    """Who holds it. The activity log shows this as the user."""
+    read: list[Grant] = Field([], max_length=1000)
+    """Namespaces; `*` is all of them."""
+    write: list[Grant] = Field([], max_length=1000)
+    """Namespaces; `*` is all of them. Writing includes reading."""
+
+    @model_validator(mode="after")
+    def _check_grants(self) -> Self:
+        if self.name.lower() == "owner":
+            raise ValueError("the name owner is reserved; choose another")
+        if not self.read and not self.write:
+            raise ValueError("this token could do nothing; give it a namespace to read or write")
+        return self
+
+
+class TokenByName(Request):
+    name: Label
+
+
+class Token(Response):
+    name: str
+    read: list[str]
+    write: list[str]
+    created_at: datetime
+
+
+class CreatedToken(Token):
+    token: str
+    """Shown this once: the store keeps only a digest."""
+
+
+class ListActivity(Paged):
+    """Newest first. A token sees an entry only if it may read every namespace that the entry touched."""
+
+    client: Label | None = None
+    """`cli`, `http`, `mcp`, `hook`, `web` or `python`."""
+    user: Label | None = None
+    operation: Label | None = None
+    namespace: Namespace | None = None
+    since: Moment | None = None
+
+
+class Activity(Response):
+    at: datetime
+    user: str
+    client: str
+    operation: str
+    namespaces: list[str]
+    """`*` stands for all of them."""
+    query: str | None = None
+    """Redacted and shortened; null after any purge."""
+    took_ms: float
+    results: list[str] = Field(default_factory=list)
+    """The ids of the first memories that were returned or written."""
+    strength: Strength | None = None
+    """That of a search's best result; null if it found nothing."""
+    error: str | None = None
+    """The error's code, if it failed."""
+
+
+class NamespaceCounts(Response):
+    namespace: str
+    memories: int
+    """Including the superseded and archived ones."""
+    superseded: int
+    archived: int
+    documents: int
+    chunks: int
+
+
+class Installation(Response):
+    home: str
+    pid: int
+    bytes: int
+    """The size of the store's files."""
+    lag: dict[str, int]
+    """How many changed memories each index has yet to take in."""
+
+
+class Status(Response):
+    """The counts cover the namespaces that the caller may read."""
+
+    version: str
+    user: str
+    memories: int
+    documents: int
+    chunks: int
+    namespaces: list[NamespaceCounts]
+    models: dict[str, str | None]
+    installation: Installation | None = None
+    """For the owner only."""
+
+
+class Check(Response):
+    name: str
+    status: Literal["ok", "warning", "problem"]
+    detail: str
+    fix: str | None = None
+
+
+class Diagnosis(Response):
+    ok: bool
+    """No check found a problem. Warnings do not count."""
+    checks: list[Check]
+
+
+class Reindexed(Response):
+    indexed: int
+    """How many memories and chunks the indexes now cover."""
+    took_ms: float
+    notices: list[str] = Field(default_factory=list)
+
+
+class SetConfig(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"settings": {"search.limit": 5, "llm.model": None}}]})
+
+    settings: dict[str, Any] = Field(min_length=1, max_length=100)
+    """Dotted names and their new values. Null returns one to its default."""
+
+
+class Config(Response):
+    settings: dict[str, Any]
+    """Every setting by its dotted name, with secrets masked."""
+    notices: list[str] = Field(default_factory=list)
+
+
+class Stopped(Response):
+    stopped: bool
+
+
+class Problem(Response):
+    """An error, as RFC 9457 describes."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    """The cause and the next step."""
+    code: str
+    """Stable, for programs: `invalid-input`, `limit-exceeded`, `not-found` and the like."""
