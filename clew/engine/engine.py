@@ -23,6 +23,7 @@ MODULES = (
     "documents",
     "transfer",
     "search",
+    "evaluation",
 )
 for _module in MODULES:
     import_module(f"clew.engine.{_module}")
