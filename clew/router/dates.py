@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+MONTHS = "january february march april may june july august september october november december".split()
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()
 VAGUE_COUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3, "several": 5}
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 DAYS_IN = {"day": 1, "week": 7}

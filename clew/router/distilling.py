@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from clew.model.errors import Unavailable
 from clew.model.kinds import KINDS, Kind
@@ -78,4 +78,4 @@ def _fact(item: Any, source: str) -> Fact | None:
     verb = "_".join(re.findall(r"[^\W_]+", phrase(fields.get("verb"), 40).lower()))
     # A name that the passage does not hold is made up.
     stated = verb and subject != other and all(name and name.casefold() in source for name in (subject, other))
-    return Fact(text, cast(Kind, kind if kind in KINDS else "fact"), (subject, verb, other) if stated else None)
+    return Fact(text, kind if kind in KINDS else "fact", (subject, verb, other) if stated else None)

@@ -33,7 +33,7 @@ TASK = re.compile(r"(?:fix|add|write|make|update|refactor|implement|create|remov
 HAPPENING = _words(
     r"happen\w*|occur\w*|broke|break|broken|wrong|fail\w*|chang(?:e|ed|es)|decid\w+|decisions?|agreed?|shipped|ship"
     r"|releas(?:ed|es)|launch\w*|deployed|fix(?:ed|es)?|learn\w*|discover\w*|discuss\w*|added|saved|written|recorded"
-    r"|incidents?|outages?|bugs?|new|work(?:ed|ing)? on|did \w+ (?:do|say|find|finish)|going on"
+    r"|incidents?|outages?|bugs?|new|work(?:ed|ing)? on|did \w+ (?:do|say|find|finish)|going on|went"
 )
 STATE = _words(r"us(?:e|ed|ing)|as of|at the time|true")
 PREPOSITION = re.compile(
@@ -76,6 +76,15 @@ def read_time(query: str, now: datetime) -> TimeHint | None:
     if found := CHRONOLOGY.search(text):
         return TimeHint(found[0], "happened")
     return None
+
+
+def topic(query: str, hint: TimeHint) -> str:
+    """What is left of a question without its time, and without the words that only ask what happened."""
+    return HAPPENING.sub(" ", timeless(query, hint))
+
+
+def timeless(query: str, hint: TimeHint) -> str:
+    return " ".join(re.sub(re.escape(hint.phrase), " ", query, count=1, flags=re.I).split())
 
 
 def _by_date(text: str, dated: Dated, later: list[Dated], now: datetime) -> TimeHint | None:

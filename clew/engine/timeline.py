@@ -1,0 +1,200 @@
+"""A search for a question about time. Every look-up stays within the caller's own filters."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from clew.engine.retrieve import NOTHING_GOOD, retrieve, setting, within_budget
+from clew.engine.scope import visible
+from clew.engine.workspace import Workspace
+from clew.model.access import Caller
+from clew.model.memories import StoredMemory
+from clew.model.search import Hit, SearchRequest, SearchResponse, TimeUsed
+from clew.retrieval.catalog import Scope
+from clew.retrieval.plan import Steer
+from clew.retrieval.query import STOP_WORDS
+from clew.retrieval.snippets import Snipper
+from clew.retrieval.strength import MEDIUM, strength
+from clew.router.dates import Span
+from clew.router.decision import TimeHint
+from clew.router.events import choose_event
+from clew.router.periods import Period, period_of
+from clew.router.timing import timeless, topic
+from clew.store import memories, terms
+
+LOOKED_AT = 10
+LEADERS = 3
+Timed = tuple[SearchResponse, TimeUsed | None, dict[str, Any]]
+"""The response, the time that was used, and the filters that were set for it."""
+
+
+class Timeline:
+    def __init__(
+        self, workspace: Workspace, caller: Caller, request: SearchRequest, steer: Steer, now: datetime
+    ) -> None:
+        self._workspace, self._caller, self._steer, self._now = workspace, caller, steer, now
+        self._asked = request
+        self._limit: int = setting(workspace, request, "limit")
+        # The page is put together from several searches, so its limit and budget are applied last.
+        wide = {"limit": max(self._limit, LOOKED_AT), "max_tokens": None}
+        self._request = request.model_copy(update=wide | {"chunks": setting(workspace, request, "chunks")})
+        self._ever = self._scope(history=True)
+
+    def search(self, hint: TimeHint) -> Timed:
+        anytime = self._find(history=True)
+        if not hint.span and not hint.event:
+            hits = self._former(anytime.results) if hint.sense == "true" else anytime.results
+            return self._page(anytime, hits), TimeUsed(phrase=hint.phrase), self._not_asked({"history": True})
+
+        event = self._event(hint, anytime.results)
+        span = Span(*[event.created_at.astimezone(self._now.tzinfo)] * 2) if event else hint.span
+        if span is None:
+            return self._untimed(anytime, f"No memory dates {hint.event!r}, so all times were searched.")
+        period = period_of(hint, span, self._now)
+        # An event's words also say what the question is about; a date's do not.
+        query = self._asked.query if hint.event else timeless(self._asked.query, hint) or self._asked.query
+        found = self._find(query=query, **period.filters())
+        words = terms.words(topic(self._asked.query, hint))
+        has_topic = any(part not in STOP_WORDS for word in words for part in word.parts)
+
+        hits = found.results if has_topic or period.as_of else self._all_of(period, found.results)
+        for hit in reversed(anytime.results):
+            if hit.id not in _ids(found.results) and (period.held(hit) or period.named_by(hit)):
+                hits = _merged(hits, hit if has_topic else _lifted(hit, MEDIUM))
+        if period.as_of:
+            hits = self._true_then(period, hits, anytime.results, event)
+        if not hits:
+            return self._untimed(anytime, f"Nothing matching was stored {hint.phrase}, so all times were searched.")
+        best = anytime.results[0] if anytime.results else None
+        # The date may be what a memory is about and not when it was written, as in "founded in May".
+        if has_topic and best and best.strength == "strong" and best.id not in _ids(hits) and _all_weak(hits):
+            hits = [best, *hits]
+            found.notices.append(
+                f"The first result was not stored {hint.phrase}, but matches better than any that was."
+            )
+        found.query = anytime.query
+        bounds = {"since": period.since, "until": period.until, "as_of": period.as_of}
+        used = TimeUsed(phrase=hint.phrase, event=event.id if event else None, **bounds)
+        return self._page(found, hits), used, self._not_asked(period.filters())
+
+    def _event(self, hint: TimeHint, anytime: list[Hit]) -> Hit | None:
+        if not hint.event:
+            return None
+        within = Period(hint.span.start, hint.span.end).filters() if hint.span else {"history": True}
+        by_words = self._find(Steer(), query=hint.event, graph=False, **within).results
+        # The question resembles the old state of things; the event is what ended that.
+        successors = [successor for hit in anytime[:LEADERS] for successor in self._successor(hit, [])]
+        ordered = sorted([*anytime, *successors], key=lambda hit: hit.relevance)
+        by_question = [hit for hit in ordered if not hint.span or hint.span.start <= hit.created_at < hint.span.end]
+        event = choose_event(hint.event, by_words, by_question, dated=hint.span is not None)
+        if event is None or event.created_at.year not in range(1900, 9000):
+            return None
+        asked = max((hit.relevance for hit in by_question if hit.id == event.id), default=0.0)
+        return _lifted(event.model_copy(update={"relevance": asked}), MEDIUM)
+
+    def _true_then(self, period: Period, hits: list[Hit], anytime: list[Hit], event: Hit | None) -> list[Hit]:
+        """What held then may share no word with the question, and be known only as what a match replaced."""
+        if event:
+            hits = _merged(hits, event)
+        for match in filter(None, [event, *(hit for hit in anytime[:1] if hit.strength != "weak")]):
+            for earlier in self._relatives(match):
+                if earlier.created_at < match.created_at and period.held(earlier):
+                    hits = _merged(hits, self._hit(earlier, match.relevance, hits))
+        return self._with_successors(hits, anytime)
+
+    def _former(self, hits: list[Hit]) -> list[Hit]:
+        """With no date to go by, "before" means the state before the present one."""
+        for match in hits[:LEADERS]:
+            if match is hits[0] or match.strength != "weak":
+                relatives = self._relatives(match)
+                current = {memory.id for memory in relatives if not memory.superseded_by}
+                if former := [memory for memory in relatives if memory.superseded_by in current]:
+                    return self._with_successors(_merged(hits, self._hit(former[-1], match.relevance, hits)), hits)
+        return self._with_successors(hits, hits)
+
+    def _all_of(self, period: Period, hits: list[Hit]) -> list[Hit]:
+        """When a question has no topic, being of that time and of a kind asked for is what makes a result relevant."""
+        scope = self._scope(**period.filters())
+        newest = scope.rows[np.argsort(-scope.columns["created_at"][scope.rows], kind="stable")[: self._limit]]
+        hits = hits + [
+            self._hit(memory, 0.0, []) for memory in self._workspace.read(newest) if memory.id not in _ids(hits)
+        ]
+        wanted = {hit.id for hit in hits if hit.kind in self._steer.kinds} or _ids(hits)
+        lifted = [_lifted(hit, MEDIUM) if hit.id in wanted else hit for hit in hits]
+        return sorted(lifted, key=lambda hit: hit.id not in wanted)
+
+    def _with_successors(self, hits: list[Hit], known: list[Hit]) -> list[Hit]:
+        page: dict[str, Hit] = {}
+        for hit in hits:
+            follows = self._successor(hit, [*hits, *known]) if not page or hit.strength != "weak" else []
+            for each in (hit, *follows):
+                page.setdefault(each.id, each)
+        return list(page.values())
+
+    def _successor(self, hit: Hit, known: list[Hit]) -> list[Hit]:
+        later = self._relatives(hit) if hit.superseded_by else []
+        return [self._hit(memory, hit.relevance, known) for memory in later if memory.id == hit.superseded_by]
+
+    def _relatives(self, hit: Hit) -> list[StoredMemory]:
+        """Its line of supersession, oldest first."""
+        if not (hit.supersedes or hit.superseded_by):
+            return []
+        with self._workspace.record.reading() as db:
+            rows = memories.lineage(db, hit.id)
+        return self._workspace.read(row for row in rows if self._ever.allows(row))
+
+    def _hit(self, memory: StoredMemory, relevance: float, known: Sequence[Hit]) -> Hit:
+        """Versions of one fact answer the same question, so each is at least as relevant as the one that was found."""
+        snippet = Snipper([], setting(self._workspace, self._asked, "snippet_tokens")).snip(memory.text)
+        unmatched = Hit(**dict(memory), snippet=snippet, score=0.0, strength="weak", text_match=False)
+        return _lifted(next((hit for hit in known if hit.id == memory.id), unmatched), relevance)
+
+    def _untimed(self, anytime: SearchResponse, notice: str) -> Timed:
+        anytime.notices.insert(0, notice)
+        return self._page(anytime, anytime.results), None, self._not_asked({"history": True})
+
+    def _page(self, found: SearchResponse, hits: list[Hit]) -> SearchResponse:
+        hits = hits[: self._limit]
+        found.notices = [notice for notice in found.notices if notice != NOTHING_GOOD]
+        if self._asked.max_tokens:
+            hits = within_budget(hits, self._asked.max_tokens, found.notices)
+        if hits and _all_weak(hits):
+            found.notices.append(NOTHING_GOOD)
+        # Scores order the results, so they follow the order that time gave them.
+        scores = sorted((hit.score for hit in hits), reverse=True)
+        found.results = [hit.model_copy(update={"score": score}) for hit, score in zip(hits, scores, strict=True)]
+        if found.explain:
+            found.explain.dropped = [each for each in found.explain.dropped if each.id not in _ids(hits)]
+        return found
+
+    def _find(self, steer: Steer | None = None, /, **changes: Any) -> SearchResponse:
+        request = self._request.model_copy(update=changes)
+        return retrieve(self._workspace, self._caller, request, self._steer if steer is None else steer)
+
+    def _scope(self, **changes: Any) -> Scope:
+        filters = self._request.model_copy(update=changes)
+        return visible(self._workspace, self._caller, filters, also=filters.boost_namespace)
+
+    def _not_asked(self, filters: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in filters.items() if not getattr(self._asked, name)}
+
+
+def _ids(hits: Sequence[Hit]) -> set[str]:
+    return {hit.id for hit in hits}
+
+
+def _all_weak(hits: Sequence[Hit]) -> bool:
+    return all(hit.strength == "weak" for hit in hits)
+
+
+def _lifted(hit: Hit, least: float) -> Hit:
+    relevance = max(hit.relevance, least)
+    return hit.model_copy(update={"relevance": relevance, "strength": strength(relevance)})
+
+
+def _merged(hits: list[Hit], new: Hit) -> list[Hit]:
+    """`new` goes before the first hit that is no more relevant, and its other place on the page is given up."""
+    at = next((at for at, hit in enumerate(hits) if hit.id == new.id or hit.relevance <= new.relevance), len(hits))
+    return [*hits[:at], new, *(hit for hit in hits[at:] if hit.id != new.id)]

@@ -1,0 +1,87 @@
+import pytest
+
+NOW = "2026-12-01T12:00:00Z"
+
+
+def memory(ref, created_at, text, **fields):
+    return {"ref": ref, "created_at": created_at, "text": text, **fields}
+
+
+MEMORIES = [
+    memory("solr", "2026-01-10", "Product search runs on Solr.", project="shop"),
+    memory("elastic", "2026-04-15", "Product search runs on Elasticsearch.", supersedes=["solr"], project="shop"),
+    memory("typesense", "2026-08-12", "We moved product search to Typesense.", supersedes=["elastic"], project="ops"),
+    memory("ram", "2026-09-08", "Typesense keeps its whole index in RAM.", project="ops"),
+    memory("charged", "2026-03-14", "On 13 March checkout broke and charged buyers twice.", kind="episode"),
+    memory("timeout", "2026-03-31T23:30:00Z", "Checkout broke when the tax service timed out.", kind="episode"),
+    memory("coupons", "2026-10-02", "Checkout broke for buyers with two coupons.", kind="episode"),
+    memory("weekly", "2026-02-01", "We decided to pay sellers weekly.", kind="decision"),
+    memory("migration", "2026-06-01", "The database migration finished today.", kind="episode"),
+    memory("refunds", "2026-07-01", "We decided to allow partial refunds.", kind="decision"),
+    memory("freeze", "2026-10-22", "The Black Friday freeze starts on 23 November."),
+    memory("launch", "2026-10-23", "The Japan launch is planned for March 2027."),
+    memory("founded", "2026-11-01", "The company was founded in February 2019 by two sisters."),
+]
+
+
+@pytest.fixture
+def ask(call):
+    call("remember_many", items=MEMORIES)
+    return lambda query, **fields: call("search", query=query, route=True, now=NOW, **fields)
+
+
+def refs(found):
+    return [hit.ref for hit in found.results]
+
+
+def test_what_was_true_then_returns_marked_with_its_successor(ask):
+    found = ask("what did product search run on in February")
+    assert refs(found)[:2] == ["solr", "elastic"] and "ram" not in refs(found)
+    assert found.results[0].superseded_by == found.results[1].id
+    assert (found.route.intent, found.route.time.phrase) == ("temporal", "in February")
+    assert f"{found.route.time.as_of:%F}" == "2026-02-28"
+    assert refs(ask("what did product search run on in February", limit=1)) == ["solr"]
+    assert set(refs(ask("what did product search run on in April"))[:3]) == {"solr", "elastic", "typesense"}
+    assert refs(ask("what did product search use previously"))[:2] == ["elastic", "typesense"]
+
+
+def test_what_happened_then_is_a_window_in_the_callers_zone(ask):
+    assert set(refs(ask("what broke in March"))) == {"charged", "timeout"}
+    assert refs(ask("what broke in March", timezone="Asia/Tokyo")) == ["charged"]
+    assert refs(ask("what broke since September"))[0] == "coupons"
+    assert refs(ask("what happened on March 13th")) == ["charged"]
+
+
+def test_an_event_is_found_in_the_store_and_lends_its_date(ask):
+    found = ask("what did we use before Typesense")
+    assert refs(found)[:2] == ["elastic", "typesense"]
+    assert (found.route.time.event, f"{found.route.time.as_of:%F}") == (found.results[1].id, "2026-08-11")
+
+    before, after = ask("what did we decide before the migration"), ask("what did we decide after the migration")
+    assert refs(before)[0] == "weekly" and "refunds" not in refs(before)
+    assert refs(after)[0] == "refunds" and "weekly" not in refs(after)
+
+
+def test_events_and_successors_obey_the_callers_filters(ask):
+    assert set(refs(ask("what did product search run on in May", projects=["shop"]))) == {"elastic"}
+    hidden = ask("what did we use before Typesense", projects=["shop"])
+    assert set(refs(hidden)) <= {"solr", "elastic"} and hidden.route.time is None
+    assert "Typesense" in hidden.notices[0]
+
+
+def test_the_callers_own_time_is_never_overridden(ask):
+    found = ask("what did product search run on in February", as_of="2026-08-11")
+    assert refs(found)[0] == "elastic" and not {"solr", "typesense"} & set(refs(found))
+    assert found.route.time is None and "as_of" not in found.route.set
+
+
+def test_a_time_that_finds_nothing_is_dropped_with_a_notice(ask):
+    found = ask("what broke in checkout in 2021")
+    assert refs(found)[0] in {"charged", "timeout", "coupons"}
+    assert found.route.time is None and "in 2021" in found.notices[0]
+
+
+def test_a_date_that_is_only_content_does_no_harm(ask):
+    assert refs(ask("when was the Black Friday freeze"))[0] == "freeze"
+    assert refs(ask("what is planned for March 2027"))[0] == "launch"
+    assert refs(ask("who founded the company in February"))[0] == "founded"
