@@ -35,7 +35,7 @@ class Workspace:
         self.vectors = assembly.vector_index(home, self.record, settings)
         """None when `embedding.model` is none."""
         self.reranker = assembly.reranker(settings)
-        self.graph = GraphIndex(home / "graph", self.record, settings, None, derived.rows_with)
+        self.graph = GraphIndex(home / "graph", self.record, settings, derived.rows_with)
         self.indexes = Indexes(self.record, self.catalog, self.graph, self.vectors, self.reranker)
         self._embedding = ThreadPoolExecutor(1, "clew-vectors")
         self._linking = threading.Lock()

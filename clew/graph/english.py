@@ -1,0 +1,164 @@
+"""The English that the rules need to tell a name from an ordinary word."""
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def third_person(verb: str) -> str:
+    if verb.endswith("y") and verb[-2] not in "aeiou":
+        return f"{verb[:-1]}ies"
+    return f"{verb}es" if verb.endswith(("s", "sh", "ch", "x", "o")) else f"{verb}s"
+
+
+def _with_ending(verb: str, ending: str) -> str:
+    if ending == "ed" and verb.endswith("y") and verb[-2] not in "aeiou":
+        return f"{verb[:-1]}ied"
+    if verb in _DOUBLING:
+        return verb + verb[-1] + ending
+    return verb.removesuffix("e") + ending
+
+
+DETERMINERS = _set("a an the this that these those our my your their its his her every each all any some no both")
+PREPOSITIONS = _set(
+    """about above across after against along among around as at before behind below beside between beyond by despite
+    during except for from in inside into like near of off on onto out outside over per since than through throughout
+    to toward towards under unlike until up upon via with within without"""
+)
+AUXILIARIES = _set(
+    """is was has had does did will would can cannot could should must may might isn't wasn't hasn't doesn't didn't
+    won't can't couldn't shouldn't doesnt didnt wont cant isnt"""
+)
+ADVERBS = _set(
+    """also always already currently first just mainly mostly never now often only sometimes still then usually
+    actually really silently automatically directly recently later"""
+)
+NUMBERS = _set("zero one two three four five six seven eight nine ten eleven twelve twenty hundred thousand million")
+STOP_WORDS = (
+    DETERMINERS
+    | PREPOSITIONS
+    | AUXILIARIES
+    | ADVERBS
+    | NUMBERS
+    | _set(
+        """i me we us you he him she it they them who whom whose what which when where why how there here and or but
+        nor so yet if because although though while whereas unless whether once not am are were be been being have
+        having do don't dont doing done shall aren't haven't such other others another more most less least many much
+        few several either neither none nothing nobody anything anyone anybody something someone somebody everything
+        everyone everybody whatever whoever whenever mine ours yours theirs itself myself very too again ever even
+        else however therefore thus hence instead otherwise meanwhile maybe perhaps please yes yeah yep ok okay oh
+        wow hey hi hello thanks thank sorry sure well let let's lets today tomorrow yesterday tonight last next second
+        third same own down back away together half etc vs i'm i've i'll i'd im we're we've we'll we'd you're you've
+        you'll you'd they're they've they'll he'll she'll it'll that'll true false null"""
+    )
+)
+CALENDAR = _set(
+    """january february march april may june july august september october november december jan feb mar apr jun jul
+    aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays
+    thursdays fridays saturdays sundays mon tue wed thu fri sat sun"""
+)
+NATIONALITIES = _set(
+    """african american arabic argentine asian australian austrian belgian brazilian british canadian chinese czech
+    danish dutch egyptian english european finnish french german greek hindi hungarian indian iranian irish israeli
+    italian japanese jewish korean latin mexican norwegian polish portuguese romanian russian scottish spanish swedish
+    swiss turkish ukrainian welsh"""
+)
+COMMON_ACRONYMS = _set(
+    """ad adr aka am api asap bc btw cd cet cest ci cli cpu css csv db dm dns dr est eta eu eur faq fyi gb gbp get gmt
+    gpu html http https id ii iii imo io ip iv json kb lgtm lol mb ms mvp nb omg os pdf pm post pr ps pst put qa ram
+    rfc sdk sku sla slo sms sql ssh ssl tb tbd tcp tls todo ttl tv ui uri url usd utc uuid ux vat vm vpn wip xml yaml"""
+)
+# Nouns that open a note without an article, as a name would.
+GENERIC_NOUNS = _set(
+    """access account admin answer app art auth backend background backup branch budget bug build business cache call
+    change chance checkout class client cluster code coffee commit config content context cost coverage customer dance
+    dashboard data database deadline default demo deploy design dev disk docs email endpoint error event example family
+    feature feedback field file finance fix food frontend fun function goal hand hardware health help history home host
+    idea index info input internet issue job key latency legal life limit line link list load local log logic login
+    love mail main market master math memory merge message method mobile mode model money music name nature network
+    node note number order output owner page password path people performance plan platform policy port price problem
+    process prod product progress project purpose query question queue reason refund release reminder repo report
+    request research response result retry review risk rollback rollout rule schedule schema school scope script search
+    server service setup size software source speed stack stage staff state status step storage stuff style success
+    summary support sync system table task tax team test text thing ticket time timeout title token tool traffic travel
+    type update upgrade usage user value version water weather web work worker yoga"""
+)
+NOUN_ENDINGS = ("ing", "tion", "sion", "ment", "ness", "ity", "ency", "ancy", "ance", "ence", "ism", "ship", "ly", "ed")
+PERSON_VERBS = _set(
+    """agree approve ask believe decide dislike hate insist join know lead like love maintain manage mention own prefer
+    reckon recommend review say suggest think want work"""
+)
+_DOUBLING = _set("commit drop flag get log map plan prefer put run scan set ship skip stop strip submit swap wrap")
+VERBS = (
+    PERSON_VERBS
+    | _DOUBLING
+    | _set(
+        """accept add aggregate alert allow answer apply archive assign authenticate avoid batch become belong bill
+        block break bring broadcast build bump cache calculate call cap capture carry change charge check choose clean
+        close collect come compile compress compute configure connect consume contain convert copy count cover crash
+        create decline delete deliver depend deploy detect disable dispatch download email emit enable encrypt enforce
+        ensure evict execute expect expire export expose fail fall feed fetch filter find finish fire fix flush follow
+        format forward generate give go grant guard handle hash help hit hold host ignore implement import include index
+        ingest insert install invoke issue keep kill leak leave limit list listen live load lock look lose lower mail
+        make mark meet merge migrate mint mirror monitor move need notify offer open page parse pass pay perform persist
+        pick pin ping poll post power prevent print process produce protect provide proxy publish pull purge push query
+        queue raise rank reach read rebuild receive reconcile record refresh refuse register reject relay release
+        reload rely remember remove rename render replace replay replicate report require reserve reset resize resolve
+        respond restart restore retry return roll rotate route sample save scale schedule score scrape see seem send
+        serve share show sign sit speak split stamp start stay store stream subscribe support switch sync take talk
+        tell terminate test throttle throw track transform translate treat trigger try turn update upgrade upload use
+        validate verify visit wait wake warn watch write"""
+    )
+)
+SINGULAR_VERBS = frozenset(map(third_person, VERBS))
+PAST_VERBS = frozenset(_with_ending(verb, "ed") for verb in VERBS) | _set(
+    "became began broke built came chose fell found gave got held kept knew led left lost made met ran said sent spoke "
+    "thought told took went wrote"
+)
+VERB_FORMS = VERBS | SINGULAR_VERBS | PAST_VERBS | {_with_ending(verb, "ing") for verb in VERBS}
+PERSON_VERB_FORMS = {form for verb in PERSON_VERBS for form in (third_person(verb), _with_ending(verb, "ed"))} | _set(
+    "said wrote told thought led"
+)
+GIVEN_NAMES = _set(
+    """aaron adam ahmed aisha alan albert alex alexander ali alice amanda amir amy ana andrea andrew andy angela ann anna
+    anne anthony antonio arthur barbara ben benjamin bill bob brian bruce carl carlos carol caroline catherine charles
+    charlie charlotte chen chris christopher claire dan daniel dave david deborah dennis diana diego donald edward
+    elena elizabeth emily emma eric erin eva eve fatima francis frank fred gary george grace greg hannah hans harry
+    helen henry ian isabel ivan jack jacob james jane jason jean jeff jennifer jessica jim joe john jon jonathan jose
+    joseph josh juan julia julie karen karl kate kevin kim laura lee lena leo liam linda lisa louis lucas lucy luis
+    luke marco margaret maria marie mark martin mary matt matthew maya michael michelle mike mohammed muhammad nancy
+    nick nicole nina noah olga oliver olivia omar patrick paul pedro peter philip pierre rachel raj rebecca richard
+    robert roger rosa ryan sam samuel sara sarah scott sean simon sofia sophie stephen steve steven susan thomas tim
+    tom tony victor walter wei william zoe"""
+)
+HONORIFICS = _set("mr mrs ms dr prof sir dame")
+PARTICLES = _set("of de del della der den des di da do dos du van von la le bin ibn al el y zu upon &")
+COMPANY_FORMS = _set("inc ltd llc gmbh corp plc")
+ORGANIZATION_WORDS = COMPANY_FORMS | _set(
+    "agency association bank college committee company corporation council foundation institute ministry party "
+    "records school society team university"
+)
+PLACE_WORDS = _set("city county district island islands lake mount province region river street township valley")
+SERVICE_WORDS = _set(
+    """agent api app backend bff bot broker cron daemon db frontend gateway job microservice portal proxy relay
+    scheduler server service svc ui web worker"""
+)
+RESOURCE_WORDS = _set(
+    """account branch bucket channel cluster database dev dlq environment flag group infra instance library module
+    namespace ops package pipeline pool prod project queue repo repository role staging table tool topic"""
+)
+# First or last parts that make a hyphenated word a description: `non-urgent`, `read-only`, `long-term`.
+MODIFIERS = _set(
+    """anti auto based best bi class co cross day de double driven e end ex facing free friendly full grade high hoc hour
+    known large law left level life line long low made mid minute month multi new non old only open party place post
+    pre purpose quality range re read ready real related right run safe scale self semi short side single size small
+    specific style sub term time top type way week wide world year"""
+)
+
+
+def is_generic(word: str) -> bool:
+    """Never a name when it stands alone in lower case."""
+    return word in _NEVER_NAMES or word.removesuffix("s") in _NEVER_NAMES
+
+
+_NEVER_NAMES = STOP_WORDS | CALENDAR | COMMON_ACRONYMS | GENERIC_NOUNS | SERVICE_WORDS | RESOURCE_WORDS

@@ -1,0 +1,183 @@
+"""The graph as the rest of Clew sees it: links in the record, their projection, and what a search asks of them."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from sqlite3 import Row
+
+from clew.graph import lexicon, linker
+from clew.graph.english import STOP_WORDS
+from clew.graph.lexicon import Match, Words
+from clew.graph.linker import Linker, RowsWith
+from clew.graph.links import ROLES, SUBJECT, Link, Named
+from clew.graph.mentions import IGNORED, name_key
+from clew.graph.projection import Edge, Projection
+from clew.graph.tables import IN_LIST, listed
+from clew.model.errors import StorageFailure
+from clew.model.memories import Mention
+from clew.model.search import EntityRef
+from clew.model.settings import Settings
+from clew.store import changes
+from clew.store.changes import Topic
+from clew.store.record import Connection, Record
+
+HUB_DEGREE = 100
+"""Past this many memories, merely mentioning an entity says too little to link two of them."""
+MOST_ABOUT = 200
+MOST_SEED_ENTITIES = 60
+MOST_NAMED_ROWS = 2_000
+RELOAD_ROWS = 5_000
+EDGES = f"SELECT row, entity, role, live FROM mentions JOIN link_rows USING (row) WHERE role != {IGNORED}"
+MENTIONS = f"""SELECT row, role, mention, number, id, entities.name, entities.type, degree FROM mentions
+    JOIN entities ON number = entity WHERE row {IN_LIST} AND role != {IGNORED} ORDER BY row, position"""
+ROWS_OF = "SELECT row, role FROM mentions WHERE entity = ? AND role <= ? AND row > 0 ORDER BY role, row DESC LIMIT ?"
+
+
+class GraphIndex:
+    """Thread-safe. `rows_with(db, namespace, name)` gives at least the rows whose text holds that name."""
+
+    def __init__(self, folder: Path, record: Record, settings: Settings, rows_with: RowsWith) -> None:
+        self.record = record
+        self.projection = Projection(folder, settings.graph.engine)
+        self.linker = Linker(record, settings.spacy.model, rows_with)
+        self._lock = threading.RLock()
+        self._identity = self._current_identity()
+        self._cursor = self.projection.open(self._identity)
+        self._project()
+
+    def catch_up(self) -> list[str]:
+        """Link what has changed, then update the projection. Returns notices."""
+        with self._lock:
+            linked = False
+            while self.linker.step():
+                linked = True
+            notices = [self.linker.problem] if linked and self.linker.problem else []
+            return notices + self._project()
+
+    def rebuild(self, relink: bool) -> list[str]:
+        """Write the projection afresh; with `relink`, first read every memory again."""
+        with self._lock:
+            if relink:
+                self.linker.reset()
+            self._cursor = None
+            return self.catch_up()
+
+    def cursors(self) -> dict[Topic, int]:
+        with self.record.reading() as db:
+            return {"memory": linker.cursor(db), "links": self._cursor or 0}
+
+    def lag(self) -> int:
+        """How many rows wait to be linked or projected."""
+        with self.record.reading() as db:
+            waiting: int = db.execute("SELECT count(*) FROM link_pending").fetchone()[0]
+            waiting += changes.lag(db, "memory", linker.cursor(db))
+            return waiting + (1 if self._cursor is None else changes.lag(db, "links", self._cursor))
+
+    def close(self) -> None:
+        with self._lock:
+            self.projection.close(self._identity, self._cursor)
+
+    def entities_of(self, rows: Iterable[int]) -> dict[int, list[Mention]]:
+        found: dict[int, list[Mention]] = {row: [] for row in rows}
+        with self.record.reading() as db:
+            for m in db.execute(MENTIONS, (listed(found),)):
+                found[m["row"]].append(Mention(id=m["id"], name=m["name"], type=m["type"], mention=m["mention"]))
+        return found
+
+    def entity_named(self, db: Connection, namespace: str, name: str) -> Row | None:
+        """The entity that this name or alias stands for."""
+        identities = self.linker.identities(db, namespace)
+        key = identities.resolve(identities.own_key(name, name_key(name)))
+        query = "SELECT * FROM entities WHERE namespace = ? AND key = ?"
+        return None if identities.is_ignored(key) else db.execute(query, (namespace, key)).fetchone()
+
+    def named(self, query: str, namespaces: Iterable[str]) -> list[Named]:
+        """The entities that a query names, in its order. Where names overlap, the longest counts."""
+        words = Words.of(query)
+        found = []
+        with self.record.reading() as db:
+            for namespace in namespaces:
+                taken: set[int] = set()
+                seen: set[int] = set()
+                [matches] = lexicon.find(db, namespace, [words])
+                for match in sorted(matches, key=lambda match: (match.first - match.last, match.first)):
+                    places = range(match.first, match.last + 1)
+                    span = (words.spans[match.first][0], words.spans[match.last][1])
+                    if not taken.isdisjoint(places) or not _is_meant(query, words, match):
+                        continue
+                    if entity := self.entity_named(db, namespace, query[span[0] : span[1]]):
+                        taken.update(places)
+                        if entity["number"] not in seen:
+                            seen.add(entity["number"])
+                            rows = db.execute(ROWS_OF, (entity["number"], len(ROLES), MOST_NAMED_ROWS))
+                            found.append(Named(to_ref(entity), span, [(row, ROLES[role]) for row, role in rows]))
+        return sorted(found, key=lambda named: named.span)
+
+    def neighbours(self, seed_rows: Sequence[int]) -> list[Link]:
+        """The memories that share an entity with a seed. Through a hub, only those that are about it."""
+        seeds: dict[int, list[Row]] = defaultdict(list)
+        with self.record.reading() as db:
+            mentions = [mention for mention in db.execute(MENTIONS, (listed(seed_rows),)) if mention["degree"] > 1]
+            mentions.sort(key=lambda mention: (mention["role"] > SUBJECT, mention["degree"], mention["id"]))
+            for mention in mentions[: MOST_SEED_ENTITIES * len(seed_rows)]:
+                seeds[mention["number"]].append(mention)
+            hubs = {number for number, (first, *_) in seeds.items() if first["degree"] > HUB_DEGREE}
+            # The record's index is ordered by role, so it yields a hub's few such rows without reading the rest.
+            edges = [[hub, *found] for hub in hubs for found in db.execute(ROWS_OF, (hub, SUBJECT, MOST_ABOUT))]
+        edges += self.projection.mentions_of(sorted(seeds.keys() - hubs))
+        return sorted(
+            Link(seed["row"], seed["id"], seed["name"], row, ROLES[seed["role"]], ROLES[role], seed["degree"])
+            for entity, row, role in edges
+            for seed in seeds[entity]
+            if 0 < row != seed["row"]
+        )
+
+    def _current_identity(self) -> str:
+        with self.record.reading() as db:
+            return f"{self.record.store_id} {linker.generation(db)}"
+
+    def _project(self) -> list[str]:
+        """Bring the projection up to date. If it fails, the links are safe in the record, and it is loaded next time."""
+        cursor, self._cursor = self._cursor, None
+        try:
+            with self.record.reading() as db:
+                head = changes.head(db, "links")
+                if cursor is None or not changes.floor(db, "links") <= cursor <= head or head - cursor > RELOAD_ROWS:
+                    self._load(db)
+                elif rows := changes.since(db, "links", cursor)[0]:
+                    self.projection.replace(rows, db.execute(f"{EDGES} AND row {IN_LIST}", (listed(rows),)).fetchall())
+        except StorageFailure as failure:
+            return [f"Graph search is out of date. {failure}"]
+        self._cursor = head
+        return []
+
+    def _load(self, db: Connection) -> None:
+        self._identity = self._current_identity()
+        ends = "SELECT ifnull((SELECT min(row) FROM mentions), 0), ifnull((SELECT max(row) FROM mentions), 0)"
+        lowest, highest = db.execute(ends).fetchone()
+        entities = db.execute("SELECT ifnull(max(number), 0) FROM entities").fetchone()[0]
+        edges: Iterator[Edge] = db.execute(EDGES)
+        self.projection.load((min(lowest, 0), max(highest, 0)), entities, edges)
+
+
+def to_ref(entity: Row) -> EntityRef:
+    return EntityRef(id=entity["id"], name=entity["name"], type=entity["type"], namespace=entity["namespace"])
+
+
+def _is_meant(query: str, words: Words, match: Match) -> bool:
+    """Case does not matter, unless the name is also everyday English: `go` is not Go, and `the who` is no band."""
+    start, end = words.spans[match.first][0], words.spans[match.last][1]
+    if match.last - match.first + 1 == len(words.spans):
+        return True
+    if _continues(query[max(0, start - 2) : start][::-1]) or _continues(query[end : end + 2]):
+        return False
+    capitalised = not query[start + (match.first == 0) : end].islower()
+    if all(word in STOP_WORDS for word in words.folded[match.first : match.last + 1]):
+        return capitalised and end - start > 1
+    return capitalised or match.first < match.last or any(lesson.reach for lesson in match.lessons)
+
+
+def _continues(beside: str) -> bool:
+    """Whether these two characters carry an identifier on, as in `worker-1` after `worker`."""
+    return len(beside) == 2 and (beside[0] == "_" or (beside[0] == "-" and beside[1].isdigit()))

@@ -1,0 +1,115 @@
+"""The names that a namespace knows, and finding them in text. Nothing is loaded: the table's index is the trie."""
+
+import json
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from clew.graph import technologies
+from clew.graph.names import WORD, extend, fold
+from clew.graph.reading import Lesson, Reach
+from clew.store.record import Connection
+
+MOST_WORDS = 16
+PROBE = """
+SELECT value FROM json_each(?2)
+WHERE EXISTS (SELECT 1 FROM link_names WHERE namespace = ?1 AND key >= value AND key < value || char(1114111))
+"""
+LESSONS = """
+SELECT key, spelling, reach, titled FROM link_names WHERE namespace = ? AND key IN (SELECT value FROM json_each(?))
+"""
+
+
+class Words(NamedTuple):
+    folded: list[str]
+    spans: list[tuple[int, int]]
+
+    @classmethod
+    def of(cls, text: str) -> "Words":
+        spans = [match.span() for match in WORD.finditer(text)]
+        if text.isascii():
+            lowered = text.lower()
+            return cls([lowered[start:end] for start, end in spans], spans)
+        return cls([fold(text[start:end]) for start, end in spans], spans)
+
+
+class Match(NamedTuple):
+    """The words from `first` to `last` spell a known name."""
+
+    first: int
+    last: int
+    key: str
+    lessons: list[Lesson]
+
+
+def find(db: Connection, namespace: str, texts: list[Words]) -> list[list[Match]]:
+    """Every run of words that spells a known name. Runs grow a word at a time, with one query for all texts."""
+    found: list[list[Match]] = [[] for _ in texts]
+    runs = [(number, at, word) for number, text in enumerate(texts) for at, word in enumerate(text.folded)]
+    for length in range(1, MOST_WORDS + 1):
+        keys = {key for _, _, key in runs}
+        begun = [key for (key,) in db.execute(PROBE, (namespace, json.dumps(sorted(keys))))]
+        known = _lessons(db, namespace, begun) if begun else {}
+        for key in keys.intersection(technologies.SPACED):
+            reach = Reach.NOWHERE if key in technologies.AMBIGUOUS else Reach.ANYWHERE
+            known.setdefault(key, []).extend(Lesson(key, form, reach, False) for form in technologies.SPACED[key])
+        alive = (keys & technologies.PREFIXES).union(begun)
+        longer = []
+        for number, at, key in runs:
+            if key not in alive:
+                continue
+            words, end = texts[number].folded, at + length
+            if key in known:
+                spelling = " ".join(words[at:end])
+                if fitting := [lesson for lesson in known[key] if length == 1 or lesson.spelling == spelling]:
+                    found[number].append(Match(at, end - 1, key, fitting))
+            if end < len(words):
+                longer.append((number, at, extend(key, words[end])))
+        if not (runs := longer):
+            break
+    return found
+
+
+def teach(db: Connection, namespace: str, change: Counter[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
+    """Count teachers in and out. Returns the lessons that gained their first teacher, and those that lost their last."""
+    counts = sorted((lesson, count) for lesson, count in change.items() if count)
+    known = _lessons(db, namespace, [lesson.key for lesson, count in counts if count > 0])
+    db.executemany(
+        "INSERT INTO link_names VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET teachers = teachers + ?6",
+        [(namespace, *lesson, count) for lesson, count in counts],
+    )
+    forget = "DELETE FROM link_names WHERE (namespace, key, spelling, reach, titled, teachers) = (?, ?, ?, ?, ?, 0)"
+    lost = [lesson for lesson, count in counts if count < 0 and db.execute(forget, (namespace, *lesson)).rowcount]
+    return [lesson for lesson, count in counts if count > 0 and lesson not in known.get(lesson.key, ())], lost
+
+
+def note_words(db: Connection, namespace: str, words: Iterable[str], loose: Iterable[str]) -> None:
+    """Record which words have occurred, and which outside any spotted name."""
+    marks = {_mark(namespace, word) for word in words} | {_mark(namespace, word) + 1 for word in loose}
+    db.execute("INSERT OR IGNORE INTO link_words SELECT value FROM json_each(?)", (json.dumps(sorted(marks)),))
+
+
+def spellings_to_seek(db: Connection, namespace: str, lessons: list[Lesson]) -> Iterator[tuple[str, str]]:
+    """The keys and spellings that earlier memories may hold. Most new names need no search: their words are new."""
+    marks = {word: _mark(namespace, word) for lesson in lessons for word in (lesson.key, *lesson.spelling.split())}
+    asked = json.dumps([mark + loose for mark in marks.values() for loose in (0, 1)])
+    seen = {mark for (mark,) in db.execute("SELECT mark FROM link_words JOIN json_each(?) ON mark = value", (asked,))}
+    for lesson in lessons:
+        if marks[lesson.key] + 1 in seen:
+            yield lesson.key, lesson.key
+        words = [marks[word] for word in lesson.spelling.split()]
+        if len(words) > 1 and seen.issuperset(words) and (lesson.titled or any(mark + 1 in seen for mark in words)):
+            yield lesson.key, lesson.spelling
+
+
+def _mark(namespace: str, word: str) -> int:
+    """An even number, too short to give the word back. A collision costs only a needless search."""
+    return zlib.crc32(f"{namespace} {word}".encode()) >> 8 << 1
+
+
+def _lessons(db: Connection, namespace: str, keys: list[str]) -> dict[str, list[Lesson]]:
+    known = defaultdict(list)
+    for found in db.execute(LESSONS, (namespace, json.dumps(keys))):
+        known[found[0]].append(Lesson(*found))
+    return known

@@ -1,0 +1,44 @@
+"""When two spellings are one name: they have the same key."""
+
+import hashlib
+import re
+import unicodedata
+
+# `.NET`, `C++`, `C#` and `AT&T` keep their marks, which is what tells them from `NET`, `C` and `ATT`.
+WORD = re.compile(r"(?:(?<![^\s(`'\"])\.(?=[A-Za-z]))?[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*(?:[+#]{1,2}(?!\w))?|&")
+HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+ACCENT = re.compile("[\u0300-\u036f]")
+LONGEST_NAME = 256
+
+
+def fold(word: str) -> str:
+    if word.isascii():
+        return word.lower()
+    return unicodedata.normalize("NFC", ACCENT.sub("", unicodedata.normalize("NFKD", word))).lower()
+
+
+def words_of(text: str) -> list[str]:
+    return [fold(word) for word in WORD.findall(text)]
+
+
+def parts_of(name: str) -> list[str]:
+    """Its words, with camelCase taken apart."""
+    return words_of(HUMP.sub(" ", name))
+
+
+def extend(key: str, word: str) -> str:
+    """Separators do not count, except between digits: `v1.2` is not `v12`."""
+    return f"{key}.{word}" if key[-1:].isdigit() and word[:1].isdigit() else key + word
+
+
+def key_of(name: str) -> str:
+    if name.isalnum():
+        return fold(name)
+    key = ""
+    for word in words_of(name):
+        key = extend(key, word)
+    return key
+
+
+def entity_id(namespace: str, key: str) -> str:
+    return hashlib.blake2b(f"{namespace}\n{key}".encode(), digest_size=8).hexdigest()

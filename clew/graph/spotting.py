@@ -1,0 +1,269 @@
+"""The rules that spot names in one sentence, knowing nothing of the store."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from clew.graph import english, technologies
+from clew.graph.dictionary import is_ordinary, is_rare
+from clew.graph.english import DETERMINERS, STOP_WORDS, is_generic
+from clew.graph.names import HUMP, key_of
+from clew.graph.pipeline import Sentence
+from clew.graph.shapes import Shape, describes, shape_of
+
+OPENERS = frozenset(':;"“|>-–—•#')
+CLAUSE_OPENERS = frozenset({":", ";", "because", "but", "when", "if", "so", "while", "since"})
+NAMING = frozenset({"called", "named", "codenamed"})
+AGENT_CUES = frozenset({"by", "via", "through", "uses", "calls", "owns", "replaces", "maintains"})
+PERSON_CUES = frozenset({"ask", "asked", "ping", "told", "thanks", "hey", "hi", "cc", "dear"})
+NOT_ALONE = STOP_WORDS | english.CALENDAR | english.NATIONALITIES | english.COMMON_ACRONYMS | english.HONORIFICS
+KIND_WORDS = english.SERVICE_WORDS | english.RESOURCE_WORDS
+LONGEST_PHRASE = 12
+
+
+class Evidence(IntEnum):
+    """Why a name has its type. An entity takes the type with the lowest."""
+
+    DECLARED = 0
+    CERTAIN = 1
+    STATED = 2
+    TRAINED = 3
+    LIKELY = 4
+    GUESSED = 5
+    NONE = 6
+
+
+class Spot(NamedTuple):
+    start: int
+    end: int
+    type: str = "other"
+    evidence: Evidence = Evidence.NONE
+    marked: bool = False
+    """The writer used it as a name although it is in lower case, so it is one everywhere."""
+
+
+class SentenceRules:
+    def __init__(self, sentence: Sentence) -> None:
+        self.words, self.starts = sentence
+        # The padding lets the rules look three words ahead and, by negative index, behind.
+        self.lower = [word.lower().replace("’", "'") for word in self.words] + [""] * 4
+        self.shapes = [*map(shape_of, self.words), Shape.OTHER, Shape.OTHER, Shape.OTHER]
+        self.first = next((at for at, word in enumerate(self.words) if word[0].isalpha() or self.shapes[at]), 0)
+
+    def spots(self) -> Iterator[Spot]:
+        at = 0
+        while at < len(self.words):
+            shape, end = self.shapes[at], at + 1
+            if shape == Shape.CAPITAL:
+                end = self._phrase_end(at)
+                yield from self._phrase(at, end)
+            elif shape == Shape.LOWER:
+                if self.lower[at] not in STOP_WORDS and (spot := self._lower_case(at)):
+                    yield spot
+            elif shape and (spot := self._hyphenated(at) if shape == Shape.HYPHENATED else self._coded(at)):
+                yield spot
+            at = end
+
+    def _spot(self, at: int, end: int, kind: str, evidence: Evidence, marked: bool = False) -> Spot:
+        return Spot(self.starts[at], self.starts[end - 1] + len(self.words[end - 1]), kind, evidence, marked)
+
+    def _coded(self, at: int) -> Spot:
+        shape = self.shapes[at]
+        if shape == Shape.HANDLE:
+            spot = self._spot(at, at + 1, "person", Evidence.STATED, not is_generic(self.lower[at][1:]))
+            return spot._replace(start=spot.start + 1)
+        evidence = Evidence.GUESSED if shape == Shape.IDENTIFIER else Evidence.CERTAIN
+        if shape == Shape.IDENTIFIER and self.lower[at].rpartition("_")[2] in ("svc", "service", "api"):
+            return self._spot(at, at + 1, "service", Evidence.LIKELY)
+        return self._spot(at, at + 1, shape.name.lower(), evidence)
+
+    def _verb_after(self, end: int) -> str | None:
+        """The verb that makes the words before `end` a singular subject."""
+        end += self.lower[end] in english.ADVERBS
+        verb, following = self.lower[end], self.lower[end + 1]
+        if verb in english.AUXILIARIES:
+            return verb
+        if verb in english.SINGULAR_VERBS:
+            # In `audit logs are kept`, the word that looks like a verb is a plural noun.
+            plural = following in english.AUXILIARIES or following in ("are", "were", "have", "of", "don't", "dont")
+            plural = plural or following in english.PAST_VERBS or following in ("go", "live", "use", "run", "need")
+            return None if plural or not following.strip(".:") else verb
+        if verb in english.PAST_VERBS or (verb.endswith("s") and verb.isalpha() and following in DETERMINERS):
+            return None if verb in STOP_WORDS or following == "by" else verb
+        return None
+
+    def _stated_type(self, at: int, end: int) -> str | None:
+        """From `X is our billing service`, `a job called X` or `the X service`."""
+        lower = self.lower
+        if lower[end] in ("is", ",") and lower[end + 1] in ("a", "an", "our", "the"):
+            for word in lower[end + 2 : end + 6]:
+                if word in english.SERVICE_WORDS:
+                    return "service"
+                if word in STOP_WORDS or not word[:1].isalpha():
+                    break
+        named = lower[at - 1] in NAMING and lower[at - 2] in english.SERVICE_WORDS
+        return "service" if named or lower[end] in ("service", "microservice", "daemon") else None
+
+    def _ends_phrase(self, at: int) -> bool:
+        return self.lower[at] in STOP_WORDS or not self.lower[at][:1].isalnum()
+
+    def _lower_case(self, at: int) -> Spot | None:
+        lower, word = self.lower, self.lower[at]
+        before, after = lower[at - 1], lower[at + 1]
+        opens = at == self.first or before in CLAUSE_OPENERS
+        cued = before in NAMING or before in AGENT_CUES or before in PERSON_CUES or before in ("on", "to")
+        if not (opens or cued or after in english.SERVICE_WORDS) or len(word) < 2 or is_generic(word):
+            return None
+        ordinary = is_ordinary(word)
+        inflected = ordinary and (word.endswith(english.NOUN_ENDINGS) or (word[-1] == "s" and word[-2] != "s"))
+        verb = self._verb_after(at + 1) if opens else None
+        stated = self._stated_type(at, at + 1)
+        if before in NAMING:
+            found = self._ends_phrase(at + 1) and not inflected
+        elif verb and at == self.first:
+            # `tests are slow` and `coffee is free` name nothing; `ledger is our book of record` does.
+            plain = verb in english.SINGULAR_VERBS or (verb == "is" and lower[at + 2] in ("a", "an", "our", "the"))
+            found = not ordinary or (plain and not inflected and word not in english.VERB_FORMS - {"relay"})
+        elif verb:
+            found = not ordinary and verb not in english.PAST_VERBS
+        elif opens:
+            found = at == self.first and after == ":" and (word in english.GIVEN_NAMES or not ordinary)
+        elif after in english.SERVICE_WORDS:
+            found = before in ("the", "our") and stated is not None and not ordinary
+        elif before in ("on", "to"):
+            found = lower[at - 2] in ("depends", "relies", "talks", "writes") and self._ends_phrase(at + 1)
+            found = found and not inflected
+        else:
+            found = not ordinary and self._ends_phrase(at + 1)
+        if not found:
+            return None
+        if stated:
+            return self._spot(at, at + 1, stated, Evidence.STATED, True)
+        if word in english.GIVEN_NAMES or before in PERSON_CUES or (opens and after == ":"):
+            return self._spot(at, at + 1, "person", Evidence.LIKELY, True)
+        return self._spot(at, at + 1, "service", Evidence.GUESSED, True)
+
+    def _hyphenated(self, at: int) -> Spot | None:
+        word, before, after = self.lower[at], self.lower[at - 1], self.lower[at + 1]
+        parts = word.split("-")
+        if parts[-1] in english.SERVICE_WORDS and parts[0] not in STOP_WORDS and parts[0] not in ("non", "multi"):
+            return self._spot(at, at + 1, "service", Evidence.LIKELY, True)
+        if stated := self._stated_type(at, at + 1) if not describes(word) else None:
+            return self._spot(at, at + 1, stated, Evidence.STATED, True)
+        numbered = parts[-1].isdigit() and parts[0] not in english.MODIFIERS
+        if numbered or before in NAMING or parts[-1] in english.RESOURCE_WORDS - {"group", "table"}:
+            kind = "service" if parts[0] in english.SERVICE_WORDS else "identifier"
+            return self._spot(at, at + 1, kind, Evidence.GUESSED, True)
+        if describes(word):
+            return None
+        if before not in DETERMINERS and (at == self.first or before in STOP_WORDS) and self._verb_after(at + 1):
+            return self._spot(at, at + 1, "service", Evidence.LIKELY, True)
+        bare = self._ends_phrase(at + 1) and (before in english.PREPOSITIONS or before in english.VERB_FORMS)
+        labelled = before in KIND_WORDS or after in english.RESOURCE_WORDS or parts[0] in KIND_WORDS
+        if bare or labelled or key_of(parts[0]) in technologies.CANONICAL or any(map(is_rare, parts)):
+            return self._spot(at, at + 1, "identifier", Evidence.GUESSED, True)
+        return None
+
+    def _phrase_end(self, at: int) -> int:
+        """Past the capitalised words from `at`, and the particles between them."""
+        end = at + 1
+        while end - at < LONGEST_PHRASE:
+            step = end + (self.lower[end] in english.PARTICLES)
+            step += step > end and self.lower[step] in ("the", "la", "der", "den")
+            if self.shapes[step] != Shape.CAPITAL or self.lower[step] in ("i", "i'm", "i've", "i'll", "i'd"):
+                break
+            if self.words[end - 1].endswith(".") and self.lower[step] in STOP_WORDS:
+                break
+            if self.lower[step] in english.CALENDAR and step > end:
+                break
+            end = step + 1
+        return end
+
+    def _phrase(self, at: int, end: int) -> Iterator[Spot]:
+        lower = self.lower
+        opens = at == self.first or lower[at - 1] in OPENERS
+        if lower[at].rstrip(".") in english.HONORIFICS and end - at > 1:
+            yield self._spot(at + 1, end, "person", Evidence.STATED)
+            return
+        if end - at > 1 and self._only_opens(at, end, opens):
+            at, opens = at + 1, False
+            while self.shapes[at] != Shape.CAPITAL:
+                at += 1
+        joints = [place for place in range(at, end) if lower[place] == "of"]
+        if end - at > 1 and not (joints and self._only_opens(at, joints[0], opens)):
+            yield self._typed(at, end)
+        if not joints and end - at > 1:
+            return
+        for start, stop in zip([at, *(joint + 1 for joint in joints)], [*joints, end], strict=True):
+            start += self.words[start] == "the"
+            if stop - start > 1:
+                yield self._typed(start, stop)
+            elif joints and is_ordinary(lower[start]):
+                continue
+            elif stop > start and (spot := self._single(start, opens and start == at)):
+                yield spot
+
+    def _only_opens(self, at: int, end: int, opens: bool) -> bool:
+        """Whether the phrase's first word is no part of the name, as in `Ask Marta` and `The Hague office`."""
+        word = self.lower[at]
+        if word == "the" or (word in english.NATIONALITIES and key_of(self.words[end - 1]) in technologies.CANONICAL):
+            return True
+        if not opens or word in english.GIVEN_NAMES or key_of("".join(self.words[at:end])) in technologies.CANONICAL:
+            return False
+        if word in STOP_WORDS:
+            return word not in english.NUMBERS
+        inflected = word.endswith(("ed", "ing", "ly")) and is_ordinary(word)
+        return inflected or word in english.VERB_FORMS or word in PERSON_CUES
+
+    def _single(self, at: int, opens: bool) -> Spot | None:
+        word, lower = self.words[at], self.lower[at].rstrip(".")
+        if "-" in word and word.rpartition("-")[2].islower():
+            head = word.partition("-")[0]
+            if key_of(word) not in technologies.CANONICAL and describes(word):
+                named = head.lower() not in NOT_ALONE and len(head) > 1 and (not opens or not head.istitle())
+                return Spot(self.starts[at], self.starts[at] + len(head)) if named else None
+            if opens:
+                return self._hyphenated(at)
+        plural = word[-1] == "s" and word[:-1].isupper()
+        if (lower[:-1] if plural else lower) in NOT_ALONE or (len(lower) < 2 and lower not in "cr"):
+            return None
+        spot = self._typed(at, at + 1)
+        if plural or (len(word) == 2 and word[1] == "."):
+            return spot._replace(end=spot.end - 1)
+        if word.isupper() and len(word) > 3 and is_ordinary(lower):
+            return None
+        if not opens or not word.istitle() or not word.isalpha():
+            return spot
+        verb = self._verb_after(at + 1)
+        if lower in english.GIVEN_NAMES or (verb and lower in technologies.CANONICAL and lower != "node"):
+            return spot
+        if is_ordinary(lower):
+            return spot if spot.evidence == Evidence.STATED and not is_generic(lower) else None
+        after = self.lower[at + 1]
+        return (
+            spot if verb or after in ("'s", ":") or (after == "and" and self.shapes[at + 2] == Shape.CAPITAL) else None
+        )
+
+    def _typed(self, at: int, end: int) -> Spot:
+        lower, single = self.lower, end - at == 1
+        head, last = lower[at], lower[end - 1].rstrip(".")
+        if stated := self._stated_type(at, end):
+            language = lower[end] == "service" and lower[at - 1] in ("a", "an")
+            return self._spot(at, end, stated, Evidence.GUESSED if language else Evidence.STATED)
+        if not single and (last in english.ORGANIZATION_WORDS or head in english.ORGANIZATION_WORDS):
+            return self._spot(at, end, "organization", Evidence.LIKELY)
+        if not single and (last in english.PLACE_WORDS or head in english.PLACE_WORDS):
+            return self._spot(at, end, "place", Evidence.LIKELY)
+        if head in english.GIVEN_NAMES or lower[at - 1] in PERSON_CUES or " ".join(lower[end : end + 2]) == "( born":
+            return self._spot(at, end, "person", Evidence.LIKELY)
+        word = self.words[at]
+        if word.istitle() and self._verb_after(end) in english.PERSON_VERB_FORMS:
+            return self._spot(at, end, "person", Evidence.LIKELY)
+        if lower[at - 1] in ("use", "uses", "using", "via") or lower[at - 2 : at] in (
+            ["runs", "on"],
+            ["written", "in"],
+        ):
+            return self._spot(at, end, "technology", Evidence.GUESSED)
+        if single and (HUMP.search(word) or not word.isalpha()):
+            return self._spot(at, end, "identifier", Evidence.GUESSED)
+        return self._spot(at, end, "other", Evidence.NONE)
