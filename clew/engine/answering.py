@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from datetime import date
 from time import perf_counter
 
-from clew.engine.routing import local_now
+from clew.engine.saving import Cleaner
 from clew.engine.workspace import Workspace
 from clew.model.answers import AnswerEvent
-from clew.model.search import SearchRequest, SearchResponse
+from clew.model.search import Hit, SearchRequest, SearchResponse
 from clew.router.synthesis import synthesize
+from clew.store import memories
 
 
 def with_chunks(request: SearchRequest) -> tuple[SearchRequest, list[str]]:
@@ -17,15 +19,11 @@ def with_chunks(request: SearchRequest) -> tuple[SearchRequest, list[str]]:
     return request.model_copy(update={"chunks": True}), notices
 
 
-def answer_events(workspace: Workspace, request: SearchRequest, found: SearchResponse) -> Iterator[AnswerEvent]:
+def answer_events(workspace: Workspace, found: SearchResponse, today: date) -> Iterator[AnswerEvent]:
     started = perf_counter()
     yield AnswerEvent(event="results", response=found)
-
-    def clean(text: str) -> str:
-        return workspace.redactor.redact(text)[0]
-
-    today = local_now(request).date()
-    with closing(synthesize(workspace.settings.llm, found.query, found.results, today, clean)) as writing:
+    hits = [_with_details(workspace, hit) if hit.has_details else hit for hit in found.results]
+    with closing(synthesize(workspace.settings.llm, found.query, hits, today, Cleaner(workspace))) as writing:
         try:
             while True:
                 yield AnswerEvent(event="delta", text=next(writing))
@@ -34,3 +32,10 @@ def answer_events(workspace: Workspace, request: SearchRequest, found: SearchRes
     took_ms = round(found.took_ms + (perf_counter() - started) * 1000, 2)
     done = found.model_copy(update={"answer": answer, "notices": found.notices + notices, "took_ms": took_ms})
     yield AnswerEvent(event="done", response=done)
+
+
+def _with_details(workspace: Workspace, hit: Hit) -> Hit:
+    """Results leave `details` out, but the answer may be in them."""
+    with workspace.record.reading() as db:
+        memory = memories.by_id(db, hit.id)
+    return hit.model_copy(update={"details": memory["details"]}) if memory else hit

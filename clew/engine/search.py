@@ -6,7 +6,7 @@ from time import perf_counter
 from clew.engine.answering import answer_events, with_chunks
 from clew.engine.registry import operation
 from clew.engine.retrieve import retrieve, setting
-from clew.engine.routing import routed
+from clew.engine.routing import local_now, routed
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.answers import AnswerEvent
@@ -30,7 +30,7 @@ def answer(workspace: Workspace, caller: Caller, request: SearchRequest) -> Iter
     request, notices = with_chunks(request)
     found = _found(workspace, caller, request)
     found.notices += notices
-    return answer_events(workspace, request, found)
+    return answer_events(workspace, found, local_now(request).date())
 
 
 def _found(workspace: Workspace, caller: Caller, request: SearchRequest) -> SearchResponse:

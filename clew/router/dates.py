@@ -16,6 +16,8 @@ MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 DAYS_IN = {"day": 1, "week": 7}
 PARTS = {"early": 0, "start": 0, "beginning": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
 RECENT_DAYS = 30
+# By their first month, in the northern hemisphere.
+SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 
 MONTH = rf"(?P<month>{'|'.join(MONTHS)}|sept|{'|'.join(name[:3] for name in MONTHS)})"
 YEAR = r"(?P<year>(?:19|20)\d\d)"
@@ -65,7 +67,7 @@ def find_dates(text: str, now: datetime) -> Iterator[Dated]:
             days = _part(read(fields, now.date()), fields.get("part"))
         except (ValueError, OverflowError):  # 31 February is no date.
             continue
-        relative = read not in (_calendar, _quarter) or "last" in fields
+        relative = read not in (_calendar, _quarter, _season) or "last" in fields
         yield Dated(Span.of(days, now.tzinfo), match.start(), match.end(), relative)
 
 
@@ -120,8 +122,16 @@ def _quarter(fields: Fields, today: date) -> Days:
     return _in_year(fields, today, int(number) * 3 - 2, 1, "quarter")
 
 
+def _season(fields: Fields, today: date) -> Days:
+    start, _ = _in_year(fields, today, SEASONS[fields["season"]], 1, "month")
+    return start, _shifted(start, "month", 3)
+
+
 def _adjacent(fields: Fields, today: date) -> Days:
-    return _around(_shifted(today, fields["unit"], {"this": 0, "next": 1}.get(fields["step"], -1)), fields["unit"])
+    return _around(
+        _shifted(today, fields["unit"], {"last": -1, "previous": -1, "next": 1}.get(fields.get("step", ""), 0)),
+        fields["unit"],
+    )
 
 
 def _ago(fields: Fields, today: date) -> Days:
@@ -152,6 +162,8 @@ _FORMS: list[tuple[str, Callable[[Fields, date], Days]]] = [
     (rf"{PART}{YEAR}", _calendar),
     (rf"{PART}(?:q(?P<number>[1-4])|the (?P<ordinal>first|second|third|fourth) quarter){OF_YEAR}", _quarter),
     (rf"{PART}(?:earlier )?(?P<step>this|last|previous|next) {UNIT}", _adjacent),
+    (rf"(?:the )?(?P<part>{'|'.join(PARTS)}) (?:of|in) the {UNIT}", _adjacent),
+    (rf"{PART}(?:the |this |(?P<last>last ))?(?P<season>{'|'.join(SEASONS)}){OF_YEAR}", _season),
     (rf"{COUNT} {UNIT}s? (?:ago|back)", _ago),
     (rf"(?:the )?(?:last|past) {COUNT} {UNIT}s?", _running),
     (rf"(?:the last|the past|this past) {UNIT}", _running),
@@ -160,7 +172,8 @@ _FORMS: list[tuple[str, Callable[[Fields, date], Days]]] = [
     (rf"(?:(?P<last>last)|(?<=on )|(?<=since )) ?(?P<weekday>{'|'.join(WEEKDAYS)}|weekend)", _weekday),
 ]
 # The guards keep the digits of a version, a path or a ticket from being read as a date.
-READERS = [(re.compile(rf"(?<![\w./#:-])(?:{form})(?![\w/-]|\.\w)", re.I), read) for form, read in _FORMS]
+READERS = [(re.compile(rf"(?<![\w./#:-])(?:{form})(?![\w/-]|[.'’]\w)", re.I), read) for form, read in _FORMS]
 ANY_DATE = re.compile(
-    rf"day|week|month|quarter|year|night|morning|noon|recently|lately|\b(?:{MONTH}|q\d|19\d\d|20\d\d)\b", re.I
+    rf"day|week|month|quarter|year|night|morning|noon|recently|lately|\b(?:{MONTH}|{'|'.join(SEASONS)}|q\d|19\d\d|20\d\d)\b",
+    re.I,
 )

@@ -36,7 +36,7 @@ Reply with one JSON object, {{"facts": [...]}}, holding the lasting facts that t
 most, or none. Each is an object with these fields:
 text: one sentence that stands alone, with names in place of pronouns. Add nothing to what the passage says.
 subject, verb, object: if the fact relates two named things, their names as written and a short verb such as \
-"uses", "owns" or "depends_on". Otherwise "".
+"uses", "owns" or "depends on". Otherwise "".
 kind: one of {", ".join(KINDS)}."""
 
 
@@ -75,7 +75,7 @@ def _fact(item: Any, source: str) -> Fact | None:
         return None
     kind = phrase(fields.get("kind"), 20).lower()
     subject, other = phrase(fields.get("subject"), 100), phrase(fields.get("object"), 100)
-    verb = "_".join(re.findall(r"[^\W_]+", phrase(fields.get("verb"), 40).lower()))
+    verb = " ".join(re.findall(r"[^\W_]+", phrase(fields.get("verb"), 40).lower()))
     # A name that the passage does not hold is made up.
     stated = verb and subject != other and all(name and name.casefold() in source for name in (subject, other))
     return Fact(text, kind if kind in KINDS else "fact", (subject, verb, other) if stated else None)

@@ -15,17 +15,18 @@ PREFERENCE = re.compile(
     r"\b(?:prefer\w*|favou?r(?:s|ed|ites?)?|dislikes?|likes|hates?|pet peeves?|tastes?"
     r"|(?:does|do|would) (?!it\b|this\b|that\b)(?:\w+ ){1,2}(?:(?<!look )like|want|expect)"
     r"|(?:my|his|her|their|our|\w+['’]s) (?:\w+ )?(?:style|habits?|opinions?)"
-    r"|best (?:time|way) to .{0,60}\b(?:with|for|to|reach|contact) (?-i:[A-Z][a-z]+)\W*$)",
+    r"|(?:best (?:time|way) to|how should i) .{0,60}\b(?:with|for|to|reach|contact) (?-i:[A-Z][a-z]+)\W*$)",
     re.I,
 )
 BROAD = re.compile(
-    r"\b(?:overview|summar(?:y|i[sz]e)|everything|big picture|architecture|end[ -]to[ -]end|onboarding to|new to"
+    r"\b(?:overview|rundown|summar(?:y|i[sz]e)|everything|big picture|architecture|end[ -]to[ -]end"
+    r"|onboarding to|new to|known (?:issues|problems)"
     r"|(?:walk|take) me through|catch me up|brief me|up to speed|tell me about|related to|anything (?:about|on|i)"
     r"|(?:should|need to|do) (?:i |we )?(?:know|be aware|watch|look out|worry|be worried|keep in mind)"
-    r"|(?:can|could|might) go wrong|why (?:might|could)|pitfalls|gotchas|risks|conventions|lessons|known issues"
+    r"|(?:can|could|might) go wrong|why (?:might|could)|pitfalls|gotchas|risks|conventions|lessons"
     r"|how (?:do|does) .{1,60} work|how (?:is|are) .{1,40} (?:set up|organi[sz]ed|structured|handled|managed)"
     r"|(?:what|which) (?:\w+ ){0,3}\w+s (?:do we (?:have|use|run)|have we|are there|are (?:still )?open|exist)"
-    r"|what are (?:all|our))\b"
+    r"|what are (?:all|our)|our (?:\w+ ){1,2}(?:strategy|setup|stack)$)\b"
     r"|^(?:list|explain|describe)\b"
     # A practice asked about in a few words; with more detail it is one fact that is wanted.
     r"|^how do we(?: \S+){1,4}$",
@@ -61,7 +62,7 @@ def decide(query: str, now: datetime, is_name: Callable[[str], bool]) -> Decisio
         return Decision("entity", graph=True, limit=WIDE_LIMIT, entities=(name,))
     kinds = tuple(dict.fromkeys(kind for cue, kinds in KIND_CUES if cue.search(text) for kind in kinds))
     if time := read_time(query, now):
-        return Decision("temporal", kinds=kinds, time=time)
+        return Decision("temporal", graph=True, kinds=kinds, time=time)
     if PREFERENCE.search(text):
         return Decision("preference", kinds=("preference",))
     if BROAD.search(text):

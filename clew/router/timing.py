@@ -12,6 +12,7 @@ from clew.router.decision import Relation, Sense, TimeHint
 # A longer text is a task or a report, in which a date seldom limits what is wanted.
 LONGEST_QUESTION = 300
 EVENT_WORDS = 10
+SEARCH_WORDS = 8
 
 
 def _words(alternatives: str) -> re.Pattern[str]:
@@ -22,14 +23,21 @@ IRREGULAR = "broke|went|ran|came|got|made|took|said|sent|paid|built|wrote|led|he
 PAST = _words(
     r"(?:was|were|did|had)(?:n['’]?t)?|used to"
     rf"|(?:who|what|which|we|i|they)(?: (?!is|are|do|does|gets?)\w+){{0,2}} (?:\w+[^e\W]ed|agreed|{IRREGULAR})"
-    r"|(?:has|have)(?: \w+){0,2} (?:\w+ed|been|done|gone|broken|made)"
+    r"|(?:has|have|what['’]s)(?: \w+){0,2} (?:\w+ed|been|done|gone|broken|made)"
 )
 PRESENT = _words(r"(?:is|are|do|does|can|could|should|must|would)(?:n['’]?t)?|how to|can['’]t")
 FORWARD = _words(
     r"will|won['’]t|upcoming|tomorrow|(?:planned|scheduled|due|set) (?:for|in|on|by)|expires?"
     r"|how (?:do|can|should|to)|(?:should|can) (?:i|we)|please"
 )
-TASK = re.compile(r"(?:fix|add|write|make|update|refactor|implement|create|remove|revert|run|debug|continue)\b", re.I)
+QUESTION = re.compile(
+    r"(?:^|[,.:;] |^\w+ )(?:what|which|who|whose|where|when|why|how|did|was|were|has|have|had|any\w*)\b"
+    r"|^(?:show|list|tell|remind|summari[sz]e|recap|everything)\b|\?\s*$",
+    re.I,
+)
+# Search words such as "incidents last week" have none of these; a task or a report has.
+SENTENCE = re.compile(r"^\w+ (?:the|a|an|this|that|it|me)\b|\b(?:i|we|you|it)\b|^(?:fix|add|run|write|make)\b", re.I)
+RECORDS = re.compile(r"(?:\w+ )?(?:decisions|changes|incidents|outages|bugs|lessons|notes)\b", re.I)
 HAPPENING = _words(
     r"happen\w*|occur\w*|broke|break|broken|wrong|fail\w*|chang(?:e|ed|es)|decid\w+|decisions?|agreed?|shipped|ship"
     r"|releas(?:ed|es)|launch\w*|deployed|fix(?:ed|es)?|learn\w*|discover\w*|discuss\w*|added|saved|written|recorded"
@@ -50,7 +58,7 @@ EVENT = re.compile(
 NO_EVENT = re.compile(r"(?:that|this|then|now|it|all)\W*$", re.I)
 FORMERLY = _words(
     r"used to|did \w+ use to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|in the past|back then|at first|old|earlier"
-    r"|before(?: that| this| then)?(?=\W*$)"
+    r"|did we use|replaced?|before(?: that| this| then)?(?=\W*$)"
 )
 CHRONOLOGY = re.compile(
     r"^(?:when (?:did|was|were)|since when|how long ago)\b|\b(?:history|timeline|evolution) of\b|\bover time\b", re.I
@@ -63,7 +71,8 @@ def read_time(query: str, now: datetime) -> TimeHint | None:
     if len(query) > LONGEST_QUESTION:
         return None
     text = QUOTED.sub(lambda quoted: "_" * len(quoted[0]), query)
-    if FORWARD.search(text) or TASK.match(text):
+    asks = QUESTION.search(text) or (len(text.split()) <= SEARCH_WORDS and not SENTENCE.search(text))
+    if not asks or FORWARD.search(text):
         return None
     dates = list(find_dates(text, now))
     for at, dated in enumerate(dates):
@@ -102,7 +111,7 @@ def _by_date(text: str, dated: Dated, later: list[Dated], now: datetime) -> Time
         return None
     if not past and span.end > now and role not in ("since", "state") and not HAPPENING.search(rest):
         return None
-    sense: Sense = "true" if role == "state" else _sense(rest, past)
+    sense: Sense = "true" if role == "state" else _sense(rest, stative=past or not (dated.relative or role == "range"))
     if role in ("after", "since"):
         edge = span.end if role == "after" else span.start
         return TimeHint(text[start:end], "happened", "after", Span(edge, edge))
@@ -126,13 +135,14 @@ def _by_event(query: str, text: str, dates: list[Dated], now: datetime) -> TimeH
         return None
     rest = f"{text[: found.start()]} {text[found.end() :]}"
     # Without a past tense it is an order of steps: "run the tests before merging".
-    if not _looks_back(rest):
+    past, before_a_name = _looks_back(rest), found["before"] and found["event"][0].isupper()
+    if not past and (PRESENT.search(rest) or not (before_a_name or RECORDS.match(rest))):
         return None
     within = next((each.span for each in dates if found.start() < each.start < found.end()), None)
     if within and within.start > now:
         return None
     relation: Relation = "before" if found["before"] else "after" if found["after"] else "during"
-    sense = "happened" if relation == "after" else _sense(rest, past=True)
+    sense = "happened" if relation == "after" else _sense(rest, stative=True)
     event = query[found.start("event") : found.end()].strip()
     return TimeHint(query[found.start() : found.end()].strip(), sense, relation, within, event)
 
@@ -143,6 +153,10 @@ def _looks_back(text: str) -> bool:
     return past is not None and (present is None or past.start() < present.start())
 
 
-def _sense(rest: str, past: bool) -> Sense:
+def _sense(rest: str, stative: bool) -> Sense:
     """In doubt it is `true`, which keeps all that was written earlier and so loses least."""
-    return "true" if STATE.search(rest) or (past and not HAPPENING.search(rest)) else "happened"
+    return (
+        "true"
+        if STATE.search(rest) or (stative and not HAPPENING.search(rest) and not RECORDS.match(rest))
+        else "happened"
+    )

@@ -44,6 +44,12 @@ def test_chunks_are_forced_on_and_cut_to_the_sentences_that_matter(call):
     assert "chunks" in found.notices[0]
 
 
+def test_an_answer_reads_the_details_that_results_leave_out(call):
+    call("remember", text="Notes on backups.", details="Backups are kept for 35 days.")
+    found = call("search", query="how long are backups kept", synthesize=True)
+    assert "35 days" in found.answer.text and found.results[0].details is None
+
+
 def test_disagreement_disputes_and_supersession_are_noted(call):
     call("remember", text="The admin port is 3000.", created_at="2026-01-01", ref="old")
     call("remember", text="The admin port is 8080.", created_at="2026-02-01", ref="new")

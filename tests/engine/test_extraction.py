@@ -39,7 +39,7 @@ def test_facts_and_relations_point_to_their_source_and_go_with_it(run, server):
     assert kept.lines[1] == 7
     assert run("search", query="how long are backups kept", chunks=False).results[0].id == kept.id
     relations = [(each.name, each.verb, each.other) for each in run("corrections").items]
-    assert relations == [("herald", "sends_through", "Postmark")]
+    assert relations == [("herald", "sends through", "Postmark")]
 
     run("forget_document", path="ops.md", project="shop")
     assert facts(run) == {} and run("corrections").items == []

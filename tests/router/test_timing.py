@@ -28,6 +28,7 @@ def days(span):
         ("2026-03-13", "2026-03-13 2026-03-14"),
         ("2025", "2025-01-01 2026-01-01"),
         ("late June", "2026-06-21 2026-07-01"),
+        ("the summer", "2026-06-01 2026-09-01"),
         ("Q2", "2026-04-01 2026-07-01"),
         ("the first quarter of 2025", "2025-01-01 2025-04-01"),
         ("yesterday", "2026-11-30 2026-12-01"),
@@ -77,6 +78,8 @@ def test_questions_about_a_date(query, phrase, sense, relation, span):
         ("Before the rewrite, who owned billing?", "true", "before", "the rewrite"),
         ("what went wrong after we moved to Helm", "happened", "after", "we moved to Helm"),
         ("what did we use for queues before?", "true", "before", None),
+        ("search backend before Typesense", "true", "before", "Typesense"),
+        ("what's changed since the migration", "happened", "after", "the migration"),
         ("when did we drop Redis", "happened", "during", None),
     ],
 )
@@ -103,6 +106,9 @@ def test_questions_about_an_event_or_the_past_in_general(query, sense, relation,
         'who wrote "back in May"',
         "how do I get the previous version back",
         "what is the fee today",
+        "draft the report on yesterday's outage",
+        "we shipped it yesterday and checkout is slow",
+        "tests failed after I rebased",
     ],
 )
 def test_a_date_or_an_order_that_is_only_content_sets_no_time(query):
