@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from time import perf_counter
@@ -9,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from clew.engine.activity import note
 from clew.engine.registry import OPERATIONS
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
@@ -23,6 +25,10 @@ MODULES = (
     "documents",
     "transfer",
     "search",
+    "tokens",
+    "activity",
+    "admin",
+    "doctor",
     "evaluation",
 )
 for _module in MODULES:
@@ -54,7 +60,7 @@ class Engine:
                 f"Cannot open the store in {home}: {error.strerror}. "
                 "Check that the disk has space and that this user may write there, or set CLEW_HOME."
             ) from error
-        self.observers: list[Callable[[Call], None]] = []
+        self.observers: list[Callable[[Call], None]] = [partial(note, self.workspace)]
 
     def call(self, name: str, request: dict[str, Any] | BaseModel, caller: Caller) -> Any:
         operation = OPERATIONS.get(name)

@@ -86,6 +86,12 @@ class NamespaceCounts(Response):
     chunks: int
 
 
+class Progress(Response):
+    stage: str
+    done: int
+    total: int
+
+
 class Installation(Response):
     home: str
     pid: int
@@ -93,6 +99,7 @@ class Installation(Response):
     """The size of the store's files."""
     lag: dict[str, int]
     """How many changed memories each index has yet to take in."""
+    reindexing: Progress | None = None
 
 
 class Status(Response):
@@ -156,3 +163,20 @@ class Problem(Response):
     """The cause and the next step."""
     code: str
     """Stable, for programs: `invalid-input`, `limit-exceeded`, `not-found` and the like."""
+
+
+class FileProblem(Response):
+    path: str
+    line: int | None = None
+    message: str
+
+
+class FileReport(Response):
+    """What an import did with a file's rows, or an ingest with its documents."""
+
+    created: int
+    updated: int
+    unchanged: int
+    removed: int = 0
+    problems: list[FileProblem]
+    notices: list[str]

@@ -1,0 +1,5 @@
+"""`python -m clew` is the `clew` command."""
+
+from clew.cli.main import main
+
+main()

@@ -1,0 +1,62 @@
+"""Who sent a request, and whether a web page may have sent it for them."""
+
+import hmac
+from urllib.parse import urlsplit
+
+from starlette.requests import Request
+
+from clew.api.service import Service
+from clew.client.over_http import CLIENT_HEADER
+from clew.model.access import CLIENTS, Caller, owner
+from clew.model.errors import Forbidden, Unauthorized
+from clew.store import tokens
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+
+def identify(service: Service, request: Request) -> Caller:
+    """The one place where a request becomes a caller."""
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise Unauthorized(
+            "This needs a token, sent as `Authorization: Bearer TOKEN` or set as CLEW_TOKEN. "
+            "On the server, `clew token owner` prints the owner's and `clew token create` makes others."
+        )
+    client = request.headers.get(CLIENT_HEADER, "")
+    return holder_of(service, token.strip(), client if client in CLIENTS else "http")
+
+
+def holder_of(service: Service, token: str, client: str) -> Caller:
+    if hmac.compare_digest(token.encode(errors="replace"), service.address.token.encode()):
+        return owner(client)
+    with service.engine.workspace.record.reading() as db:
+        caller = tokens.holder(db, token, client)
+    if caller is None:
+        raise Unauthorized("This token is unknown or has been revoked. Ask the store's owner for a new one.")
+    return caller
+
+
+def check_site(service: Service, request: Request) -> None:
+    """Host defeats a site that points its own name at loopback; Origin defeats one that simply calls it."""
+    allowed = {name.lower() for name in service.engine.workspace.settings.server.allowed_hosts}
+    host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+    any_host = "*" in allowed or (service.public and not allowed)
+    own = {*LOOPBACK_NAMES, _hostname(service.address.url)}
+    if not (any_host or host in allowed or _hostname(f"//{host}") in allowed | own):
+        raise Forbidden(
+            "This server does not answer to that Host. If the name is its own, add it to server.allowed_hosts."
+        )
+    if origin is None:
+        return
+    scheme, _, site = origin.lower().partition("://")
+    # A proxy may rewrite Host, so the server's listed public names count as its own origin too.
+    if scheme not in ("http", "https") or site not in {host, *allowed} - {"*"}:
+        raise Forbidden("Pages of other sites may not call this server. Call it from a program, without Origin.")
+
+
+def _hostname(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return "?"
+    return parts.hostname if parts.hostname and "@" not in parts.netloc else "?"

@@ -1,0 +1,124 @@
+"""The process that owns a store. Clients start it as `python -m clew.api.daemon HOME`; `clew serve` is the same."""
+
+import ipaddress
+import json
+import logging
+import os
+import secrets
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from filelock import BaseFileLock
+
+from clew.api.logs import start_logging
+from clew.client.address import Address, config_digest, read_address, stored_token
+from clew.client.lifecycle import STOP_SECONDS, stop_daemon
+from clew.client.locks import START_LOCK, in_use, is_owned, take_ownership, try_lock
+from clew.model.errors import ClewError, InvalidInput, StorageFailure, Unavailable
+from clew.version import __version__
+
+CLOSE_SECONDS = 25
+
+log = logging.getLogger("clew.api.daemon")
+
+
+def serve(home: Path, host: str, port: int, on_ready: Callable[[str], None]) -> NoReturn:
+    """Run in the foreground, taking over from a daemon that was started on demand."""
+    listener = _listen(host, port)
+    starting = try_lock(home, START_LOCK, STOP_SECONDS)
+    try:
+        address = read_address(home)
+        if address and address.mode != "daemon" and is_owned(home):
+            raise in_use(home, address)
+        stop_daemon(home)
+        lock = take_ownership(home)
+    finally:
+        if starting:
+            starting.release()
+    _run(home, lock, listener, "serve", on_ready)
+
+
+def _run(
+    home: Path, lock: BaseFileLock, listener: socket.socket, mode: str, on_ready: Callable[[str], None]
+) -> NoReturn:
+    """`lock` is never released: the system frees it at exit, so a free lock means that the process has gone."""
+    # Imported in steps, so that a taken lock or a wrong setting is reported before the slow libraries load.
+    from clew.model.settings import load_settings
+
+    os.umask(0o077)
+    digest = config_digest(home)
+    settings = load_settings(home)
+    given = settings.server.owner_token.get_secret_value().strip() if settings.server.owner_token else ""
+    if not (given.isascii() and given.isprintable()):
+        raise InvalidInput("server.owner_token must be printable ASCII, since it travels in a header. Choose another.")
+    start_logging(home, to_stderr=mode == "serve")
+
+    from clew.api.server import Server
+    from clew.engine.admin import remove_drafts
+    from clew.engine.engine import Engine
+
+    engine = Engine(home, settings)
+    remove_drafts(home)
+    bound = ipaddress.ip_address(listener.getsockname()[0])
+    url = _local_url(bound, listener.getsockname()[1])
+    deleted = False
+    try:
+        address = Address(mode, os.getpid(), __version__, url, digest, given or stored_token(home), secrets.token_hex())
+        server = Server(engine, address, public=not bound.is_loopback, on_ready=lambda: on_ready(url))
+        log.info("started", extra={"fields": {"url": url, "pid": address.pid, "version": __version__}})
+        server.run([listener])
+        deleted = server.store_deleted
+    finally:
+        if not deleted:  # by now the folder may be another daemon's
+            # An index that is stuck on a download or a provider is rebuilt next time, which beats never stopping.
+            impatience = threading.Timer(CLOSE_SECONDS, os._exit, [1])
+            impatience.daemon = True
+            impatience.start()
+            engine.close()
+    if deleted:
+        print(f"The store in {home} was deleted or replaced, so the server stopped.", file=sys.stderr)
+    else:
+        log.info("stopped")
+    sys.stderr.flush()
+    os._exit(int(deleted))  # a model that is still downloading must not keep the store locked
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        raise Unavailable(f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port.") from None
+    # Connections inherit this. Without it, a response's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _local_url(bound: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> str:
+    if bound.version == 6:
+        return f"http://[{'::1' if bound.is_unspecified else bound}]:{port}"
+    return f"http://{'127.0.0.1' if bound.is_unspecified else bound}:{port}"
+
+
+def _detach(url: str) -> None:
+    """The client that started this process listens to its stderr only for the cause of a failed start."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def main(home: Path) -> NoReturn:
+    try:
+        if not home.is_dir():
+            raise StorageFailure(f"The store in {home} was deleted while its daemon started. Try again.")
+        _run(home, take_ownership(home), _listen("127.0.0.1", 0), "daemon", _detach)
+    except ClewError as error:
+        sys.exit(json.dumps({"code": error.code, "detail": str(error)}))
+    except Exception:
+        log.exception("failed")
+        raise
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

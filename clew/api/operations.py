@@ -1,0 +1,67 @@
+"""One route for each operation in the registry."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
+from urllib.parse import unquote
+
+from fastapi import FastAPI
+from pydantic_core import to_json
+from starlette.requests import Request
+from starlette.responses import Response
+
+from clew.api import inputs, streams
+from clew.api.service import Service
+from clew.engine.registry import OPERATIONS, Operation
+from clew.model.errors import InvalidInput
+from clew.model.routes import ROUTES
+
+QUERY_METHODS = ("GET", "DELETE")
+
+
+def routed_operations() -> Iterator[tuple[str, str, Operation]]:
+    """Method, path and operation. A route whose operation is not registered is left out."""
+    return ((method, path, OPERATIONS[name]) for name, (method, path) in ROUTES.items() if name in OPERATIONS)
+
+
+def add_operations(app: FastAPI, service: Service) -> None:
+    # One route a path, so that a 405 lists all of its methods.
+    paths: dict[str, dict[str, Operation]] = {}
+    for method, path, operation in routed_operations():
+        paths.setdefault(path, {})[method] = operation
+    for path, operations in paths.items():
+        app.router.add_route(path, _endpoint(service, operations), list(operations), include_in_schema=False)
+
+
+def _endpoint(service: Service, operations: dict[str, Operation]) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        operation = operations["GET" if request.method == "HEAD" else request.method]
+        request.state.operation = operation.name
+        lane = service.lanes.of(operation)
+        with ExitStack() as place:
+            place.enter_context(lane.place())
+            body = await inputs.read_body(request)
+
+            def call() -> Any:
+                return service.engine.call(operation.name, _fields(request, operation, body), request.state.caller)
+
+            if not operation.streams:
+                return Response(await lane.run(lambda: to_json(call())), media_type="application/json")
+            blocks = streams.encode(operation, await lane.run(call))
+            first = await lane.run(lambda: next(blocks, b""))
+            return streams.Streamed(operation, first, blocks, lane, place.pop_all())
+
+    return endpoint
+
+
+def _fields(request: Request, operation: Operation, body: bytes) -> dict[str, Any]:
+    """A field in the wrong place is refused, since an ignored filter or `purge` would go unnoticed."""
+    if request.method in (*QUERY_METHODS, "HEAD"):
+        if inputs.body_fields(body):
+            raise InvalidInput(f"A {request.method} request takes its fields in the query string, not in a body.")
+        fields = inputs.query_fields(request.query_params, operation.request)
+    elif request.query_params:
+        raise InvalidInput(f"A {request.method} request takes its fields in a JSON body, not in the query string.")
+    else:
+        fields = inputs.body_fields(body)
+    return fields | {name: unquote(value) for name, value in request.path_params.items()}

@@ -1,0 +1,27 @@
+"""What one running server's routes share. They find it as `request.app.state.service`."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from clew.api.lanes import Lanes
+from clew.api.metrics import Metrics
+from clew.client.address import Address
+from clew.engine.engine import Engine
+
+
+@dataclass
+class Service:
+    engine: Engine
+    address: Address
+    stop: Callable[[], None]
+    public: bool = False
+    """It listens on more than loopback."""
+    lanes: Lanes = field(default_factory=Lanes)
+    metrics: Metrics = field(default_factory=Metrics)
+    stopping: bool = False
+    in_flight: int = 0
+    used_at: float = field(default_factory=time.monotonic)
+
+    def idle_seconds(self) -> float:
+        return 0.0 if self.in_flight else time.monotonic() - self.used_at

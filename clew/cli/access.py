@@ -1,0 +1,124 @@
+"""Who may use the store, and who has."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from clew.cli import options
+from clew.cli.terminal import line, show, show_page, table, when
+from clew.client.address import read_address, stored_token
+from clew.client.profile import find_home, load_profile
+from clew.client.transport import Json
+
+
+@click.group()
+def token() -> None:
+    """Give others access to namespaces, and take it back.
+
+    \b
+      clew token list
+    """
+
+
+@token.command()
+@click.argument("name")
+@options.listed("--read", metavar="NS,NS", help="Namespaces that it may read; * is all.")
+@options.listed("--write", metavar="NS,NS", help="Namespaces that it may read and write; * is all.")
+@options.output
+def create(output: str, **fields: Any) -> None:
+    """Make a token and print it, this once.
+
+    \b
+      clew token create ana --read team --write ana
+    """
+    if not fields["read"] and not fields["write"]:
+        raise click.UsageError("Give --read or --write a namespace, or the token could do nothing.")
+    show(output, options.store().call("create_token", options.given(fields)), lambda body: [line(body["token"])])
+
+
+@token.command()
+@options.output
+def owner(output: str) -> None:
+    """Print the owner's token for the local store.
+
+    \b
+      clew token owner
+    """
+    from clew.client.locks import START_LOCK, is_owned, try_lock
+    from clew.model.settings import load_settings
+
+    home = find_home()
+    if load_profile(home).url:
+        raise click.ClickException("The url setting names a server, and only its own machine has its owner's token.")
+    lock = try_lock(home, START_LOCK, seconds=60)  # or a starting daemon might make another token at the same time
+    try:
+        address, chosen = read_address(home), load_settings(home).server.owner_token
+        if address and address.token and is_owned(home):
+            secret = address.token
+        else:
+            secret = chosen.get_secret_value().strip() if chosen else stored_token(home)
+    finally:
+        if lock:
+            lock.release()
+    show(output, {"token": secret}, lambda body: [secret])
+
+
+@token.command("list")
+@options.output
+def list_(output: str) -> None:
+    """List the tokens and what each may do.
+
+    \b
+      clew token list
+    """
+    show_page(output, options.store().call("tokens", {}), _tokens, "No tokens. Make one with `clew token create`.")
+
+
+@token.command()
+@click.argument("name")
+@options.output
+def revoke(name: str, output: str) -> None:
+    """Withdraw a token at once.
+
+    \b
+      clew token revoke ana
+    """
+    show(output, options.store().call("revoke_token", {"name": name}), lambda body: [f"Revoked {line(body['name'])}."])
+
+
+@click.command()
+@click.option("--client", help="Only cli, http, mcp, hook, web or python.")
+@click.option("--user", help="Only this token's name, or owner.")
+@click.option("--operation", help="Only this operation, such as search.")
+@click.option("--namespace", metavar="NS", help="Only what touched this namespace.")
+@click.option("--since", metavar="DATE", help="Only from this ISO 8601 time on; UTC unless it says otherwise.")
+@options.paging
+@options.output
+def activity(output: str, **fields: Any) -> None:
+    """Show recent reads and writes, by user and client.
+
+    \b
+      clew activity --client hook --limit 20
+    """
+    show_page(output, options.store().call("activity", options.given(fields)), _activity, "No activity to show.")
+
+
+def _tokens(items: list[Json]) -> Iterator[str]:
+    rows = ((it["name"], ",".join(it["read"]), ",".join(it["write"]), when(it["created_at"])) for it in items)
+    return table(("NAME", "READ", "WRITE", "MADE"), rows)
+
+
+def _activity(items: list[Json]) -> Iterator[str]:
+    rows = (
+        (
+            when(item["at"], "%m-%d %H:%M:%S"),
+            *(item[name] for name in ("user", "client", "operation")),
+            ",".join(item["namespaces"]),
+            f"{item['took_ms']:.0f}",
+            item["error"] or item["strength"],
+            line(item["query"] or "", 60),
+        )
+        for item in items
+    )
+    return table(("TIME", "USER", "CLIENT", "OPERATION", "NAMESPACES", "MS", "OUTCOME", "QUERY"), rows)

@@ -1,0 +1,83 @@
+"""Reading what is stored, without a query."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from clew.cli import cards, options
+from clew.cli.terminal import line, paint, show, show_page, table, when
+from clew.client.transport import Json
+
+
+@click.command()
+@options.by_id
+def details(output: str, **fields: Any) -> None:
+    """Show all of one memory. ID is an id, its first 8 characters, or a ref.
+
+    \b
+      clew details mailer
+    """
+    show(output, options.store().call("details", options.given(fields)), cards.full)
+
+
+@click.command()
+@options.by_id
+def history(output: str, **fields: Any) -> None:
+    """Show what a memory replaced, what replaced it, and its edits.
+
+    \b
+      clew history mailer
+    """
+    show(output, options.store().call("history", options.given(fields)), _history)
+
+
+@click.command("list")
+@options.filters
+@options.switch("pinned", help="Only pinned memories, or only the others.")
+@options.paging
+@options.output
+def list_(output: str, **values: Any) -> None:
+    """List memories, newest first.
+
+    \b
+      clew list --kind decision,convention --project
+    """
+    client = options.store()
+    page = client.call("list", options.filter_fields(client, values))
+    several = len({memory["namespace"] for memory in page["items"]}) > 1
+    empty = "No memories here. Loosen the filters, or save one with `clew remember`."
+    show_page(output, page, lambda items: (cards.summary(item, with_namespace=several) for item in items), empty)
+
+
+@click.command()
+@options.namespace
+@click.option("--project-name", "project", metavar="NAME", help="Only this project.")
+@options.paging
+@options.output
+def documents(output: str, **fields: Any) -> None:
+    """List the ingested files.
+
+    \b
+      clew documents
+    """
+    page = options.store().call("documents", options.given(fields))
+    show_page(output, page, _documents, "No documents here. Add some with `clew ingest`.")
+
+
+def _documents(items: list[Json]) -> Iterator[str]:
+    rows = ((item["path"], item["project"], item["chunks"], when(item["updated_at"]), item["title"]) for item in items)
+    return table(("PATH", "PROJECT", "CHUNKS", "UPDATED", "TITLE"), rows)
+
+
+def _history(body: Json) -> Iterator[str]:
+    for memory in body["chain"]:
+        yield f"{'>' if memory['id'] == body['id'] else ' '} {cards.summary(memory)}"
+    if body["versions"]:
+        yield paint("\nEarlier versions", bold=True)
+    for version in body["versions"]:
+        until = when(version["replaced_at"], "%Y-%m-%d %H:%M")
+        yield f"  {paint(f'until {until}', dim=True)}  {line(version['change'])}"
+        for name, value in version["fields"].items():
+            if value:
+                yield f"      {line(name)}: {line(', '.join(map(str, value)) if isinstance(value, list) else value)}"

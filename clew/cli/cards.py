@@ -1,0 +1,63 @@
+"""How a memory looks as text."""
+
+from collections.abc import Iterator
+
+from clew.cli.terminal import line, paint, short, when, wrapped
+from clew.client.transport import Json
+
+INDENT = "    "
+
+
+def marks(memory: Json) -> list[str]:
+    """What a reader must know before trusting it."""
+    found = [paint(name, "yellow") for name in ("disputed", "archived") if memory[name]]
+    if memory["superseded_by"]:
+        found.insert(0, paint(f"superseded by {short(memory['superseded_by'])}", "red"))
+    return found + [paint(name, "cyan") for name in ("pinned", "shared") if memory[name]]
+
+
+def source(memory: Json) -> str:
+    """Where in its document a chunk stands."""
+    lines = "{}-{}".format(*memory["lines"]) if memory["lines"] else ""
+    return line(f"{memory['document']}:{lines}".rstrip(":"))
+
+
+def heading(memory: Json, *, with_namespace: bool = False) -> str:
+    about = [source(memory)] if memory["type"] == "chunk" else [memory["kind"], when(memory["created_at"])]
+    about += [f"in {line(memory['namespace'])}"] if with_namespace else []
+    about += ["has details"] if memory["has_details"] and not memory["details"] else []
+    return "  ".join([paint(short(memory["id"]), "blue"), paint("  ".join(about), dim=True), *marks(memory)])
+
+
+def body(memory: Json, text: str) -> Iterator[str]:
+    title = " > ".join(memory["headings"]) or memory["title"]
+    if title:
+        yield paint(wrapped(line(title), INDENT), bold=True)
+    yield wrapped(text, INDENT)
+
+
+def summary(memory: Json, *, with_namespace: bool = False) -> str:
+    """One line, for lists."""
+    text = f"{memory['title']}: {memory['text']}" if memory["title"] else memory["text"]
+    return f"{heading(memory, with_namespace=with_namespace)}  {line(text, 120)}"
+
+
+def full(memory: Json) -> Iterator[str]:
+    yield heading(memory, with_namespace=True)
+    yield from body(memory, memory["text"])
+    for name in ("why", "impact", "details", "dispute_reason"):
+        if memory[name]:
+            yield paint(name.replace("_", " "), dim=True)
+            yield wrapped(memory[name], INDENT)
+    yield ""
+    plain = ("id", "ref", "project", "session", "source", "author", "thread", "document")
+    fields = {name: memory[name] for name in plain} | {
+        "tags": ", ".join(memory["tags"]),
+        "files": ", ".join(memory["files"]),
+        "entities": ", ".join(f"{entity['name']} ({entity['type']})" for entity in memory["entities"]),
+        "supersedes": ", ".join(map(short, memory["supersedes"])),
+        "shared with": ", ".join(memory.get("shared_with", ())),
+        "created": when(memory["created_at"], "%Y-%m-%d %H:%M %Z"),
+        "updated": when(memory["updated_at"], "%Y-%m-%d %H:%M %Z"),
+    }
+    yield from (f"{paint(name.ljust(12), dim=True)}{line(value)}" for name, value in fields.items() if value)

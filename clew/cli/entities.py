@@ -1,0 +1,205 @@
+"""Looking entities up, and correcting the graph."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from clew.cli import cards, options
+from clew.cli.terminal import counted, line, notice, paint, short, show, show_page, table, when
+from clew.client.transport import Json
+from clew.model import limits
+
+where = options.stacked(options.namespace, options.output)
+
+
+@click.group()
+def entity() -> None:
+    """Look up and correct people, services and other named things.
+
+    Every correction can be undone, and survives `reindex` and `export`.
+
+    \b
+      clew entity show herald
+    """
+
+
+@entity.command("show")
+@click.argument("id", metavar="NAME")
+@click.option("-l", "--limit", type=click.IntRange(1, limits.PAGE_ITEMS), help="How many memories and relations.")
+@where
+def show_(output: str, **fields: Any) -> None:
+    """Show an entity's aliases, relations, memories and place in the graph.
+
+    \b
+      clew entity show herald
+    """
+    show(output, options.store().call("entity", options.given(fields)), _context)
+
+
+@entity.command("list")
+@click.argument("name", required=False)
+@click.option("--type", help="Such as person, service, technology, file, ticket or identifier.")
+@options.all_namespaces
+@options.paging
+@where
+def list_(output: str, **fields: Any) -> None:
+    """List entities, or find them by name, alias or prefix.
+
+    \b
+      clew entity list her
+      clew entity list --type person
+    """
+    page = options.store().call("entities", options.given(fields))
+    columns = ("name", "type", "mentions", "namespace")
+    header = [column.upper() for column in columns]
+    show_page(output, page, lambda items: table(header, ([it[c] for c in columns] for it in items)), "No entity found.")
+    if output == "text" and page["suggestions"]:
+        notice(f"Did you mean: {line(', '.join(page['suggestions']))}?")
+
+
+@entity.command()
+@click.argument("name")
+@click.argument("other", metavar="ALIAS")
+@where
+def alias(output: str, **fields: Any) -> None:
+    """Give an entity another name.
+
+    \b
+      clew entity alias herald postie
+    """
+    _correct("alias", output, fields)
+
+
+@entity.command()
+@click.argument("name")
+@click.argument("other", metavar="INTO")
+@where
+def merge(output: str, **fields: Any) -> None:
+    """Make two entities one. The second keeps its name.
+
+    \b
+      clew entity merge ledger herald
+    """
+    _correct("merge", output, fields)
+
+
+@entity.command()
+@click.argument("name")
+@click.argument("other", metavar="[SPELLING]", required=False)
+@where
+def split(output: str, **fields: Any) -> None:
+    """Separate a spelling from the entity that it was taken for.
+
+    \b
+      clew entity split herald postie
+    """
+    _correct("split", output, fields)
+
+
+@entity.command()
+@click.argument("name")
+@where
+def ignore(output: str, **fields: Any) -> None:
+    """Stop treating a word as an entity.
+
+    \b
+      clew entity ignore Marek
+    """
+    _correct("ignore", output, fields)
+
+
+@entity.command()
+@click.argument("name")
+@click.option("--type", help="Such as person or service.")
+@where
+def declare(output: str, **fields: Any) -> None:
+    """Treat a word as an entity, or set its type.
+
+    \b
+      clew entity declare herald --type service
+    """
+    _correct("declare", output, fields)
+
+
+@entity.command()
+@options.all_namespaces
+@options.paging
+@where
+def corrections(output: str, **fields: Any) -> None:
+    """List the corrections, newest first.
+
+    \b
+      clew entity corrections
+    """
+    page = options.store().call("corrections", options.given(fields))
+    show_page(output, page, _corrections, "No corrections have been made.")
+
+
+@entity.command()
+@click.argument("id")
+@options.output
+def undo(id: str, output: str) -> None:
+    """Undo a correction, by the id that it printed.
+
+    \b
+      clew entity undo ID
+    """
+    show(output, options.store().call("undo_correction", {"id": id}), lambda body: [f"Undone: {_stated(body)}"])
+
+
+@click.command()
+@click.argument("name", metavar="A")
+@click.argument("verb")
+@click.argument("other", metavar="B")
+@where
+def relate(output: str, **fields: Any) -> None:
+    """State a relation between two entities.
+
+    \b
+      clew relate herald "depends on" Postgres
+    """
+    _correct("relate", output, fields)
+
+
+def _correct(action: str, output: str, fields: Json) -> None:
+    def render(body: Json) -> Iterator[str]:
+        yield f"{'Already so' if body['outcome'] == 'unchanged' else 'Done'}: {_stated(body)}"
+        yield paint(f"To undo it: clew entity undo {short(body['id'])}", dim=True)
+
+    show(output, options.store().call("correct", options.given(fields) | {"action": action}), render)
+
+
+def _stated(correction: Json) -> str:
+    return line(" ".join(filter(None, (correction[field] for field in ("action", "name", "verb", "other", "type")))))
+
+
+def _corrections(items: list[Json]) -> Iterator[str]:
+    rows = ((short(item["id"]), when(item["created_at"]), item["namespace"], _stated(item)) for item in items)
+    return table(("ID", "MADE", "NAMESPACE", "CORRECTION"), rows)
+
+
+def evidence(link: Json) -> str:
+    """The memories that state a relation."""
+    cited = [short(identifier) for identifier in link["memories"][:3]]
+    cited += [f"{link['count'] - len(cited)} more"] if link["count"] > len(cited) else []
+    return paint(f"({', '.join(['declared', *cited] if link['declared'] else cited)})", dim=True)
+
+
+def _context(body: Json) -> Iterator[str]:
+    name, place = line(body["name"]), body["place"]
+    yield f"{paint(name, bold=True)}  {line(body['type'])}, in {counted(body['mentions'], 'memory', 'memories')}"
+    if body["aliases"]:
+        yield f"Also: {line(', '.join(body['aliases']))}"
+    yield f"Linked to {counted(place['degree'], 'entity', 'entities')}; centrality {place['centrality']:.2f}"
+    if place["community"]:
+        yield f"Community: {line(', '.join(other['name'] for other in place['community']))}"
+    if body["relations"]:
+        yield paint("\nRelations", bold=True)
+    for relation in body["relations"]:
+        other = line(relation["entity"]["name"])
+        subject, target = (other, name) if relation["direction"] == "in" else (name, other)
+        yield f"  {subject} {paint(line(relation['verb']), 'magenta')} {target}  {evidence(relation)}"
+    if body["memories"]:
+        yield paint("\nMemories", bold=True)
+    yield from (f"  {cards.summary(memory)}" for memory in body["memories"])

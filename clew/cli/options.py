@@ -1,0 +1,114 @@
+"""Options that several commands share, and how they become a request's fields."""
+
+import sys
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, TypeVar
+
+import click
+
+from clew.cli.terminal import notice
+from clew.client.client import Client, connect
+from clew.client.transport import Json
+from clew.model import limits
+from clew.model.kinds import KINDS
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def store() -> Client:
+    return connect("cli", on_notice=notice)
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    return lambda function: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
+
+
+def given(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def listed(*names: str, help: str, metavar: str = "A,B", choices: tuple[str, ...] = ()) -> Callable[[F], F]:
+    """A list, by commas or by repeating the flag. Unset is None; an empty value is the empty list."""
+
+    def split(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
+        items = [item.strip() for value in values for item in value.split(",") if item.strip()]
+        for item in items:
+            if choices and item not in choices:
+                raise click.BadParameter(f"{item!r} is not one of {', '.join(choices)}.")
+        return items if values else None
+
+    return click.option(*names, multiple=True, callback=split, metavar=metavar, help=help)
+
+
+def flag(*names: str, help: str) -> Callable[[F], F]:
+    """Unset is None, so that it is left out of the request."""
+    return click.option(*names, is_flag=True, default=None, help=help)
+
+
+def switch(name: str, help: str) -> Callable[[F], F]:
+    return click.option(f"--{name}/--no-{name}", default=None, help=help)
+
+
+def text_or_stdin(text: str | None, what: str) -> str:
+    if text == "-" or (text is None and sys.stdin and not sys.stdin.isatty()):
+        # One byte past the largest memory is enough for the server to name the limit.
+        piped = sys.stdin.buffer.read(4 * limits.MEMORY_BYTES)
+        try:
+            text = piped.decode("utf-8-sig", "strict" if len(piped) <= limits.MEMORY_BYTES else "replace").strip()
+        except UnicodeDecodeError:
+            raise click.ClickException("Standard input is not UTF-8. Convert it, or use `clew ingest`.") from None
+    if not text or not text.strip():
+        raise click.UsageError(f"Give {what} as an argument or on standard input.")
+    return text
+
+
+output = click.option(
+    "--format", "output", type=click.Choice(["text", "json"]), default="text", help="json prints the HTTP body."
+)
+namespace = click.option("--namespace", metavar="NS", help="Default: the active namespace.")
+all_namespaces = click.option("--all-namespaces", is_flag=True, default=None, help="Every namespace that you may read.")
+by_id = stacked(
+    click.argument("id"),
+    click.option("--namespace", metavar="NS", help="Where to look, when ID is a ref."),
+    output,
+)
+paging = stacked(
+    click.option("-l", "--limit", type=click.IntRange(1, limits.PAGE_ITEMS), help="How many to show. Default: 50."),
+    click.option("--cursor", help="Continue after the page that printed this."),
+)
+filters = stacked(
+    listed("--namespace", "namespaces", help="Default: the active namespace."),
+    all_namespaces,
+    flag("--project", help="Only the current project."),
+    click.option("--project-name", multiple=True, metavar="NAME", help="Only this project. Repeatable."),
+    flag("--scope", help="Only the current project and session."),
+    listed("--pod-scope", metavar="auto|global|A,B", help="Only these pods, each project:NAME or session:ID."),
+    listed("--kind", "kinds", choices=KINDS, help="Only these kinds."),
+    listed("--source", "sources", help="Only what these tools wrote."),
+    listed("--tags", help="Only memories with any of these tags."),
+    click.option("--since", metavar="DATE", help="Written at or after this ISO 8601 date or time."),
+    click.option("--until", metavar="DATE", help="Written at or before this."),
+    click.option("--as-of", metavar="DATE", help="What was true then, even if superseded since."),
+    flag("--history", help="Also superseded memories."),
+    flag("--include-archived", help="Also archived memories."),
+    switch("chunks", help="Include the chunks of documents."),
+)
+
+
+def filter_fields(client: Client, options: Json) -> Json:
+    """The request fields for `filters`, with any other options passed through."""
+    fields = given(options)
+    if fields.get("all_namespaces") and "namespaces" in fields:
+        raise click.UsageError("Give --namespace or --all-namespaces, not both.")
+    projects = [*fields.pop("project_name", ()), *([client.project()] if fields.pop("project", False) else [])]
+    if projects:
+        fields["projects"] = projects
+    scope, pods = fields.pop("scope", False), fields.pop("pod_scope", None)
+    if scope and pods not in (None, ["auto"]):
+        raise click.UsageError("--scope is the same as --pod-scope auto. Give only one of them.")
+    if scope or pods == ["auto"]:
+        fields["pods"] = client.pods()
+    elif pods not in (None, ["global"]):
+        fields["pods"] = pods
+    return fields

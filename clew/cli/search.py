@@ -1,0 +1,161 @@
+"""Searching, and printing results, routes and answers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from clew.cli import cards, options
+from clew.cli.terminal import clean, line, notice, paint, short, show, when, wrapped
+from clew.client.client import Client
+from clew.client.transport import Json
+from clew.model import limits
+
+STRENGTH_COLOURS = {"strong": "green", "medium": "yellow", "weak": "red"}
+WHOLE_CHARACTERS = 400
+"""A fact this short is shown whole: its snippet would save little and could cut off a `not`."""
+
+search_options = options.stacked(
+    click.argument("query", nargs=-1),
+    click.option("-l", "--limit", type=click.IntRange(1, limits.RESULTS), help="How many results. Default: 10."),
+    options.switch("graph", help="Follow shared entities to facts that the words alone miss."),
+    options.switch("route", help="Work out the intent and any time in the query, and search to suit."),
+    options.switch("synthesize", help="Also write a short answer with citations."),
+    options.switch("rerank", help="Reorder the best results with a cross-encoder."),
+    options.flag("--fts-only", help="Match by keywords alone."),
+    options.flag("--semantic", help="Match by meaning alone."),
+    click.option("--hub", "boost_namespace", metavar="NS", help="Also search this namespace, and rank it higher."),
+    options.filters,
+    click.option("--max-tokens", type=click.IntRange(min=1), help="A budget for the results' text."),
+    options.output,
+)
+
+
+@click.command()
+@search_options
+def search(output: str, **values: Any) -> None:
+    """Find memories and document chunks (also: recall).
+
+    QUERY may come from standard input. It may hold "a phrase", prefix*, AND and OR; put -- before a
+    query that starts with a dash.
+
+    \b
+      clew search "who mails buyers?" --graph
+      clew search "what did we decide last week" --route --synthesize
+      clew search receipts --kind decision --project --format json
+    """
+    client = options.store()
+    request = search_request(client, values)
+    answering = request.get("synthesize", str(client.profile.search.get("synthesize")).lower() in ("true", "1"))
+    if answering and output == "text":
+        body = _stream_answer(client, request)
+    else:
+        body = client.call("search", request)
+        show(output, body, response)
+    if output == "text":
+        advise_if_empty(body)
+
+
+def search_request(client: Client, values: Json) -> Json:
+    fields = options.filter_fields(client, values)
+    modes = [mode for name, mode in (("fts_only", "keyword"), ("semantic", "semantic")) if fields.pop(name, False)]
+    if len(modes) > 1:
+        raise click.UsageError("Give --fts-only or --semantic, not both. The default uses both.")
+    fields["query"] = options.text_or_stdin(" ".join(fields["query"]) if fields["query"] else None, "a query")
+    return fields | {"mode": modes[0]} if modes else fields
+
+
+def advise_if_empty(body: Json) -> None:
+    if not body["results"]:
+        notice("Nothing found. Try other words, fewer filters or --all-namespaces; `clew status` shows what is stored.")
+
+
+def response(body: Json) -> Iterator[str]:
+    yield from preamble(body)
+    if body["answer"]:
+        yield wrapped(body["answer"]["text"], "")
+        yield _byline(body["answer"])
+    yield from results(body)
+
+
+def preamble(body: Json) -> Iterator[str]:
+    """How the query was read."""
+    lines = []
+    if route := body["route"]:
+        chosen = "".join(f"; {name} {_setting(value)}" for name, value in route["set"].items())
+        lines.append(f"Route: {route['intent']}, by {route['by']}{chosen}")
+        if used := route["time"]:
+            names = ("since", "until", "as_of")
+            bounds = [f"{name.replace('_', ' ')} {when(used[name], '%Y-%m-%d %H:%M')}" for name in names if used[name]]
+            event = f", dated by {short(used['event'])}" if used["event"] else ""
+            lines.append(f'Time: "{used["phrase"]}" read as {" ".join(bounds) or "any earlier time"}{event}')
+    if entity := body["entity"]:
+        lines.append(f"Entity: {entity['name']} ({entity['type']})")
+    yield from (paint(line(text), dim=True) for text in lines)
+    if lines:
+        yield ""
+
+
+def results(body: Json) -> Iterator[str]:
+    """With `explain`, each result is followed by its evidence."""
+    labels = numbers(body)
+    several = len({hit["namespace"] for hit in body["results"]}) > 1
+    for position, hit in enumerate(body["results"]):
+        if position:
+            yield ""
+        strength = paint(hit["strength"], STRENGTH_COLOURS.get(hit["strength"]))
+        yield f"{paint(labels[hit['id']], bold=True)} {cards.heading(hit, with_namespace=several)}  {strength}"
+        whole = hit["type"] == "fact" and len(hit["text"]) <= WHOLE_CHARACTERS
+        yield from cards.body(hit, hit["text"] if whole else line(hit["snippet"]))
+        if whole and hit["why"]:
+            yield wrapped(f"Why: {line(hit['why'], WHOLE_CHARACTERS)}", cards.INDENT)
+        yield from (cards.INDENT + paint(path(via, labels), "magenta") for via in hit["via"])
+        if hit["evidence"]:
+            scores = {"score": hit["score"], **hit["evidence"]}
+            yield paint(
+                wrapped("  ".join(f"{name} {value:.3g}" for name, value in scores.items()), cards.INDENT), "cyan"
+            )
+
+
+def numbers(body: Json) -> dict[str, str]:
+    return {hit["id"]: f"[{number}]" for number, hit in enumerate(body["results"], 1)}
+
+
+def path(via: Json, labels: dict[str, str]) -> str:
+    link = line(via["entity"]) if via["entity"] else f"its {via['link']}"
+    return f"via {link}, from {labels.get(via['seed']) or short(via['seed'])}"
+
+
+def _stream_answer(client: Client, request: Json) -> Json:
+    body: Json = {}
+    written = ""
+    for event in client.stream("answer", request):
+        body = event["response"] or body
+        if event["event"] == "results":
+            click.echo("".join(f"{text}\n" for text in preamble(body)), nl=False)
+        elif event["event"] == "delta":
+            written += event["text"]
+            click.echo(clean(event["text"]), nl=False)
+    if written:
+        click.echo()
+
+    def rest(body: Json) -> Iterator[str]:
+        if answer := body["answer"]:
+            if answer["text"].strip() != written.strip():  # the model failed midway, and a notice says so
+                yield ("\n" if written else "") + wrapped(answer["text"], "")
+            yield _byline(answer)
+        yield from results(body)
+
+    show("text", body, rest)
+    return body
+
+
+def _byline(answer: Json) -> str:
+    how = "Written by the language model" if answer["by"] == "llm" else "Extractive: sentences quoted from the results"
+    return paint(f"({how})", dim=True) + "\n" if answer["citations"] else ""
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,123 @@
+"""Writing to a terminal or a pipe. Data goes to stdout; notices and progress go to stderr."""
+
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+import click
+
+from clew.client.transport import Json
+from clew.model import limits
+
+# Control characters move the cursor or retitle the window; the directional ones reorder what follows.
+UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+WIDEST = 110
+PIPED_PROGRESS_SECONDS = 5
+
+
+def clean(text: object) -> str:
+    """Stored text, made harmless: a control character is shown as its escape."""
+    return UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text).replace("\r\n", "\n"))
+
+
+def line(text: object, width: int | None = None) -> str:
+    """`clean`, on one line of at most `width` characters."""
+    flat = " ".join(clean(text).split())
+    return flat if width is None or len(flat) <= width else flat[: width - 1].rstrip() + "…"
+
+
+def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    """click drops the styling in a pipe."""
+    if not text or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
+
+
+def wrapped(text: str, indent: str) -> str:
+    """Wrapped for a terminal. In a pipe a line stays whole, so that grep finds a phrase."""
+    lines = clean(text).split("\n")
+    if sys.stdout.isatty():
+        import textwrap
+
+        width = max(20, min(os.get_terminal_size().columns or 80, WIDEST) - len(indent))
+        lines = [part for whole in lines for part in textwrap.wrap(whole, width, break_on_hyphens=False) or [""]]
+    return "\n".join(indent + part if part else "" for part in lines)
+
+
+def short(identifier: str) -> str:
+    return line(identifier)[: limits.ID_PREFIX]
+
+
+def when(moment: str, pattern: str = "%Y-%m-%d") -> str:
+    """In this machine's time zone."""
+    try:
+        return datetime.fromisoformat(moment).astimezone().strftime(pattern)
+    except (ValueError, OverflowError, OSError):  # the first and last days that a date can hold
+        return line(moment)
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    cells = [["" if cell is None else line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
+    for number, row in enumerate([header, *cells] if cells else []):
+        text = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        yield paint(text, dim=True) if number == 0 else text
+
+
+def notice(text: str) -> None:
+    click.echo(paint(clean(text), "yellow"), err=True)
+
+
+def as_json(body: Any, *, pretty: bool = False) -> str:
+    in_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    text = json.dumps(body, ensure_ascii=not in_unicode, indent=2 if pretty else None)
+    return UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def show(output: str, body: Json, render: Callable[[Json], Iterable[str]]) -> None:
+    """Print a response as `--format` asks. `render` must pass stored text through `clean` or `line`."""
+    for text in body.get("notices", ()):
+        notice(text)
+    lines = [as_json(body, pretty=sys.stdout.isatty())] if output == "json" else list(render(body))
+    if lines:
+        click.echo("\n".join(lines))
+
+
+def show_page(output: str, page: Json, render: Callable[[list[Json]], Iterable[str]], empty: str) -> None:
+    show(output, page, lambda body: render(body["items"]))
+    if output == "text" and not page["items"]:
+        notice(empty)
+    elif output == "text" and page.get("next"):
+        total = f" of {page['total']:,}" if page.get("total") else ""
+        notice(f"Showing {len(page['items'])}{total}. For the next page, add --cursor {page['next']}")
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """One line that is redrawn in a terminal. A log gets a line every few seconds."""
+    live, shown_at = sys.stderr.isatty(), time.monotonic()
+
+    def update(text: str) -> None:
+        nonlocal shown_at
+        if live:
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            click.echo(f"\r\x1b[K{line(text, width - 1)}", err=True, nl=False)
+        elif time.monotonic() - shown_at > PIPED_PROGRESS_SECONDS:
+            shown_at = time.monotonic()
+            click.echo(line(text), err=True)
+
+    try:
+        yield update
+    finally:
+        if live:
+            click.echo("\r\x1b[K", err=True, nl=False)

@@ -1,0 +1,97 @@
+"""A transport, plus what only the client knows: its namespace, project, session, time zone and search defaults."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from clew.client.connection import Endpoint, Server
+from clew.client.local import START_SECONDS, LocalDaemon
+from clew.client.over_http import HttpTransport
+from clew.client.profile import Profile, find_home, load_profile, local_zone
+from clew.client.project import current_project
+from clew.client.transport import Json, Transport
+from clew.model.errors import InvalidInput
+
+SEARCHES = {"search", "answer"}
+FILTERED = {*SEARCHES, "list"}
+IN_ONE_NAMESPACE = {
+    *("remember", "details", "edit", "forget", "history", "archive", "restore", "dispute", "share", "unshare"),
+    *("save_document", "documents", "forget_document", "import"),
+    *("entities", "entity", "traverse", "paths", "export_graph", "correct", "corrections"),
+}
+
+
+class Client:
+    """Plain JSON in and out, so that the command line and the hooks can use it without pydantic."""
+
+    def __init__(self, transport: Transport, profile: Profile, folder: Path | None = None) -> None:
+        """`folder` decides the project. Default: the working directory at each call."""
+        self.transport, self.profile, self._folder = transport, profile, folder
+
+    def call(self, name: str, payload: Json) -> Json:
+        return self.transport.call(name, self.completed(name, payload))
+
+    def stream(self, name: str, payload: Json) -> Iterator[Json]:
+        return self.transport.stream(name, self.completed(name, payload))
+
+    def project(self) -> str:
+        try:
+            return current_project(self._folder or Path.cwd()).name
+        except FileNotFoundError:
+            raise InvalidInput("The working directory is gone, so there is no current project. Name one.") from None
+
+    def pods(self) -> list[str]:
+        """The current project and session."""
+        return [f"project:{self.project()}", *([f"session:{self.profile.session}"] if self.profile.session else [])]
+
+    def completed(self, name: str, payload: Json) -> Json:
+        """What the caller gave always wins; an explicit None keeps a project or session from being filled."""
+        profile, filled = self.profile, dict(payload)
+        if name == "remember_many":
+            filled["items"] = [self.completed("remember", item) for item in payload["items"]]
+        if name == "remember":
+            filled.setdefault("session", profile.session)
+            if "project" not in filled:
+                filled["project"] = self.project()
+        if profile.namespace and not filled.get("all_namespaces"):
+            if name in IN_ONE_NAMESPACE and filled.get("namespace") is None:
+                filled["namespace"] = profile.namespace
+            if name in FILTERED and filled.get("namespaces") is None:
+                filled["namespaces"] = [profile.namespace]
+        if name in FILTERED and not filled.get("timezone"):
+            filled["timezone"] = local_zone()
+        if name in SEARCHES and profile.search:
+            filled["defaults"] = profile.search | (filled.get("defaults") or {})
+        return filled
+
+    def backup(self, target: Path) -> int:
+        """Write the backup whole or not at all, and return its size."""
+        from clew.store.private_files import replacing
+
+        if target.exists():
+            raise InvalidInput(f"{target} exists, and a backup overwrites nothing. Choose another name.")
+        with replacing(target) as file:
+            return sum(map(file.write, self.transport.download("backup", {})))
+
+
+def connect(
+    client: str,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    overrides: dict[str, Any] | None = None,
+    folder: Path | None = None,
+    start: bool = True,
+    start_timeout: float = START_SECONDS,
+    timeout: float | None = None,
+    on_notice: Callable[[str], None] | None = None,
+) -> Client:
+    """A client of the server that `url` names, else of the store's daemon. Nothing is sent until the first call."""
+    home = find_home(path)
+    profile = load_profile(home, overrides)
+    endpoint: Endpoint
+    if profile.url:
+        endpoint = Server(profile.url, profile.token, timeout)
+    else:
+        endpoint = LocalDaemon(home, start=start, start_timeout=start_timeout, on_notice=on_notice)
+    return Client(HttpTransport(endpoint, client, timeout), profile, folder)

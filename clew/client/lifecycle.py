@@ -1,0 +1,128 @@
+"""Starting, replacing and stopping a store's daemon, safely when many clients try at once."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from clew.client.address import LOG_FILE, Address, read_address
+from clew.client.connection import NETWORK_ERRORS, Connection, greet
+from clew.client.local import GREETING_SECONDS, is_outdated
+from clew.client.locks import START_LOCK, in_use, is_owned, try_lock
+from clew.client.profile import is_client_variable
+from clew.model.errors import ClewError, Conflict, Unavailable, from_code
+from clew.model.routes import ROUTES
+
+POLL_SECONDS = 0.03
+STOP_SECONDS = 90.0
+FOLDER_VARIABLES = ("CLEW_EMBEDDING__MODEL", "CLEW_RERANK__MODEL", "CLEW_SPACY__MODEL")
+
+
+def ensure_running(home: Path, reach: Callable[[], Connection | None], deadline: float) -> Connection:
+    """The client that holds the start lock does the work; the others only watch for its result."""
+    lock = child = None
+    try:
+        while True:
+            lock = lock or try_lock(home, START_LOCK)
+            if lock and child is None:
+                child = _advance(home)
+            if connection := reach():
+                return connection
+            if child and child.poll() is not None:
+                failure = _failure(home, child)
+                child = None
+                if not isinstance(failure, Conflict):  # a conflict means that another daemon won
+                    raise failure
+            if time.monotonic() > deadline:
+                raise _late(home)
+            time.sleep(POLL_SECONDS)
+    finally:
+        if lock:
+            lock.release()
+        if child:
+            # Reaped here, so that a long-lived client collects no zombies.
+            threading.Thread(target=child.communicate, daemon=True).start()
+
+
+def stop_daemon(home: Path, seconds: float = STOP_SECONDS) -> bool:
+    """Return once it has exited. False if none was running."""
+    deadline = time.monotonic() + seconds
+    stopping: Address | None = None
+    was_running = False
+    while is_owned(home):
+        was_running = True
+        address = read_address(home)
+        if address and address.mode == "embedded":
+            raise in_use(home, address)
+        if stopping and address and address.secret != stopping.secret:
+            break  # it has gone, and another client has already started the next
+        if address and not stopping and _ask_to_stop(address):
+            stopping = address
+        if time.monotonic() > deadline:
+            raise _late(home)
+        time.sleep(POLL_SECONDS)
+    return was_running
+
+
+def _advance(home: Path) -> "subprocess.Popen[bytes] | None":
+    """One step towards a current daemon. A process that is starting or stopping is waited for."""
+    if not is_owned(home):
+        return _spawn(home)
+    address = read_address(home)
+    if address and address.mode == "embedded":
+        raise in_use(home, address)
+    if address and is_outdated(home, address):
+        _ask_to_stop(address)
+    return None
+
+
+def _ask_to_stop(address: Address) -> bool:
+    greeted = greet(address, GREETING_SECONDS)
+    if greeted:
+        with closing(greeted[0]) as connection, suppress(*NETWORK_ERRORS):  # the caller asks again
+            connection.http.request(*ROUTES["stop"], headers={"Authorization": f"Bearer {address.token}"})
+            return connection.http.getresponse().status == 200
+    return False
+
+
+def _spawn(home: Path) -> "subprocess.Popen[bytes]":
+    # The daemon serves every client, so the namespace or defaults of whoever came first must not stick to it.
+    environment = {name: value for name, value in os.environ.items() if not is_client_variable(name)}
+    for name in FOLDER_VARIABLES:
+        if environment.get(name) and Path(environment[name]).is_dir():
+            environment[name] = str(Path(environment[name]).absolute())
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "clew.api.daemon", str(home)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,  # not a file: the cause of a failed start may be a full disk
+        cwd=home,
+        env=environment,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )
+
+
+def _failure(home: Path, child: "subprocess.Popen[bytes]") -> ClewError:
+    last = (child.communicate()[1].decode(errors="replace").strip().splitlines() or [""])[-1]
+    try:
+        problem = json.loads(last)
+        return from_code(problem["code"], problem["detail"])
+    except (ValueError, KeyError, TypeError):
+        cause = last or f"it ended with status {child.returncode}"
+        return Unavailable(f"The daemon could not start: {cause}. `clew serve` shows more, as may {home / LOG_FILE}.")
+
+
+def _late(home: Path) -> Unavailable:
+    address = read_address(home)
+    if address and address.url and is_owned(home):
+        return Unavailable(
+            f"The daemon (process {address.pid}) does not answer. See {home / LOG_FILE}; if it is stuck, "
+            "end that process and try again: nothing that it acknowledged is lost."
+        )
+    return Unavailable(f"The daemon is still starting or stopping. Try again in a moment, or see {home / LOG_FILE}.")

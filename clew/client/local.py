@@ -1,0 +1,72 @@
+"""Finding the daemon of a local store. This is all that a warm call needs; starting one is in lifecycle.py."""
+
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from clew.client.address import ADDRESS_FILE, Address, config_digest, read_address, stamp
+from clew.client.connection import Connection, greet
+from clew.client.profile import CONFIG_FILE
+from clew.model.errors import Unavailable
+from clew.version import __version__
+
+START_SECONDS = 120.0
+GREETING_SECONDS = 2.0
+
+
+class LocalDaemon:
+    def __init__(
+        self,
+        home: Path,
+        *,
+        start: bool = True,
+        start_timeout: float = START_SECONDS,
+        on_notice: Callable[[str], None] | None = None,
+    ) -> None:
+        """Without `start`, a daemon is neither started nor replaced. One that misses `start_timeout` starts anyway."""
+        self.home = home
+        self._start, self._start_timeout, self._on_notice = start, start_timeout, on_notice
+        self._told: set[str] = set()
+
+    def connect(self) -> Connection:
+        deadline = time.monotonic() + self._start_timeout
+        connection = self._reach(deadline)
+        if connection:
+            return connection
+        if not self._start:
+            raise Unavailable(f"No daemon answers for the store in {self.home}. `clew status` starts one.")
+        from clew.client.lifecycle import ensure_running
+
+        return ensure_running(self.home, lambda: self._reach(deadline), deadline)
+
+    def revision(self) -> object:
+        return stamp(self.home / ADDRESS_FILE), stamp(self.home / CONFIG_FILE)
+
+    def _reach(self, deadline: float) -> Connection | None:
+        address = read_address(self.home)
+        if address is None or not address.url or (self._start and is_outdated(self.home, address)):
+            return None
+        greeted = greet(address, max(0.05, min(GREETING_SECONDS, deadline - time.monotonic())))
+        if greeted is None:
+            return None
+        connection, health = greeted
+        for notice in health.get("notices", ()):
+            if self._on_notice and notice not in self._told:
+                self._told.add(notice)
+                self._on_notice(notice)
+        return connection
+
+
+def is_outdated(home: Path, address: Address) -> bool:
+    """An older client leaves a newer daemon alone, or two installations would replace each other's forever."""
+    if address.mode != "daemon":
+        return False
+    older = address.version != __version__ and _release(address.version) < _release(__version__)
+    return older or address.config != config_digest(home)
+
+
+def _release(version: str) -> tuple[list[int], bool, str]:
+    """Orders 0.9.0 before 0.10.0rc1 before 0.10.0."""
+    numbers, suffix = re.split(r"(?=[^0-9.]|$)", version, maxsplit=1)
+    return [int(part) for part in numbers.split(".") if part], not suffix, suffix

@@ -1,0 +1,80 @@
+"""The settings that belong to a client, read without pydantic. The server validates what they put in a request."""
+
+import os
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from clew.model.errors import InvalidInput
+
+CONFIG_FILE = "config.toml"
+CLIENT_SETTINGS = ("url", "token", "namespace", "session", "search")
+SEARCH_PREFIX = "CLEW_SEARCH__"
+
+
+class Profile(NamedTuple):
+    url: str | None
+    token: str | None
+    namespace: str | None
+    session: str | None
+    search: dict[str, Any]
+
+
+def find_home(path: str | os.PathLike[str] | None = None) -> Path:
+    """The store's folder: `path`, else CLEW_HOME, else the platform's folder for user data."""
+    chosen = path or os.environ.get("CLEW_HOME")
+    if not chosen:
+        from platformdirs import user_data_dir
+
+        chosen = user_data_dir("clew", appauthor=False)
+    return Path(chosen).expanduser().absolute()
+
+
+def load_profile(home: Path, overrides: dict[str, Any] | None = None) -> Profile:
+    search = {
+        name.removeprefix(SEARCH_PREFIX).lower(): value
+        for name, value in os.environ.items()
+        if name.startswith(SEARCH_PREFIX) and value
+    }
+    variables = {key: os.environ.get(f"CLEW_{key.upper()}") for key in CLIENT_SETTINGS} | {"search": search}
+    layers: tuple[dict[str, Any], ...] = (read_config(home), variables, overrides or {})
+
+    def text(key: str) -> str | None:
+        value = next((layer[key] for layer in reversed(layers) if layer.get(key)), None)
+        if value is not None and not isinstance(value, str):
+            raise InvalidInput(f"The setting {key} must be text. Put it in quotes in {home / CONFIG_FILE}.")
+        return value
+
+    sections = [layer.get("search", {}) for layer in layers]
+    if not all(isinstance(section, dict) for section in sections):
+        raise InvalidInput(f"The setting search must be a table. Write it as [search] in {home / CONFIG_FILE}.")
+    defaults = {key: value for section in sections for key, value in section.items()}
+    return Profile(text("url"), text("token"), text("namespace"), text("session"), defaults)
+
+
+def read_config(home: Path) -> dict[str, Any]:
+    path = home / CONFIG_FILE
+    try:
+        written = path.read_text(encoding="utf-8-sig")
+        import tomllib
+
+        return tomllib.loads(written)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise InvalidInput(f"Cannot read {path}: {error}. Correct the file; it must be TOML in UTF-8.") from None
+
+
+def is_client_variable(name: str) -> bool:
+    return name.startswith("CLEW_") and name.removeprefix("CLEW_").split("__")[0].lower() in CLIENT_SETTINGS
+
+
+def local_zone() -> str:
+    """This machine's time zone by name, which knows about summer time; else its present offset."""
+    name = os.environ.get("TZ", "").removeprefix(":") or os.path.realpath("/etc/localtime")
+    name = name.rpartition("zoneinfo/")[2].removeprefix("posix/")
+    area = name.partition("/")[0]
+    areas = ("Africa", "America", "Asia", "Atlantic", "Australia", "Etc", "Europe", "Indian", "Pacific", "US", "UTC")
+    if area in areas and (Path("/usr/share/zoneinfo") / name).is_file():
+        return name
+    return time.strftime("%z")

@@ -1,0 +1,85 @@
+"""Noting what each operation did, and reading those notes back."""
+
+from typing import TYPE_CHECKING
+
+from clew.engine.registry import operation
+from clew.engine.workspace import Workspace
+from clew.model.access import EVERY_NAMESPACE, Caller
+from clew.model.base import Page
+from clew.model.errors import ClewError
+from clew.model.memories import Export, Import, StoredMemory
+from clew.model.moments import from_micros, to_micros
+from clew.model.search import Filters
+from clew.model.service import Activity, ListActivity
+from clew.store.activity import TICK_MICROS, Entry
+
+if TYPE_CHECKING:
+    from clew.engine.engine import Call
+
+UNNOTED = ("status", "doctor", "activity", "insights")
+"""Watching a store is not using it, and would crowd out the entries that are being watched."""
+QUERY_CHARACTERS = 300
+RESULT_IDS = 10
+STRENGTHS = ("strong", "medium", "weak")
+
+
+def note(workspace: Workspace, call: "Call") -> None:
+    if call.operation in UNNOTED:
+        return
+    response = getattr(call.response, "response", call.response)  # a streamed answer ends with the whole of it
+    returned = getattr(response, "results", None) or getattr(response, "items", None) or [response]
+    memories = [item for item in returned if isinstance(item, StoredMemory)]
+    strengths = {getattr(memory, "strength", None) for memory in memories}
+    query = getattr(call.request, "query", None)
+    entry = Entry(
+        user=call.caller.user,
+        client=call.caller.client,
+        operation=call.operation,
+        namespaces=sorted(_asked_for(workspace, call) | {memory.namespace for memory in memories}),
+        # Redacted first, since half of a secret would no longer be recognised.
+        query=workspace.redactor.redact(query)[0][:QUERY_CHARACTERS] if query else None,
+        took_ms=round(call.took_ms, 2),
+        results=[memory.id for memory in memories[:RESULT_IDS]],
+        strength=next((strength for strength in STRENGTHS if strength in strengths), None),
+        error=None if call.error is None else getattr(call.error, "code", ClewError.code),
+    )
+    workspace.activity.add(entry)
+
+
+@operation("activity", "read")
+def activity(workspace: Workspace, caller: Caller, request: ListActivity) -> Page[Activity]:
+    """List recent reads and writes, newest first."""
+    if request.namespace:
+        caller.require_read(request.namespace)
+    found = workspace.activity.newest(
+        caller,
+        request.limit + 1,
+        before=int(request.cursor) if request.cursor else None,
+        since=to_micros(request.since) if request.since else None,
+        **request.model_dump(include={"namespace", "user", "client", "operation"}),
+    )
+    page = found[: request.limit]
+    items = [Activity(at=from_micros(tick * TICK_MICROS), **entry._asdict()) for tick, entry in page]
+    return Page[Activity](items=items, next=str(page[-1][0]) if len(found) > len(page) else None)
+
+
+def _asked_for(workspace: Workspace, call: "Call") -> set[str]:
+    """Every namespace that a request names or may reach. Naming too many only hides the entry from more tokens."""
+    request, caller = call.request, call.caller
+    named = {getattr(request, field, None) for field in ("namespace", "to", "boost_namespace")}
+    named |= {*(getattr(request, "namespaces", None) or ()), getattr(call.response, "namespace", None)}
+    reach = {EVERY_NAMESPACE} if caller.owner else caller.read | caller.write
+    if getattr(request, "all_namespaces", False) or (isinstance(request, Export) and request.namespaces is None):
+        named |= reach
+    elif isinstance(request, Import):
+        # An item's namespace is unchecked text; one that may not be written was rejected, and touched nothing.
+        wanted = {str(item.get("namespace") or workspace.namespace(request.namespace))[:128] for item in request.items}
+        named |= {name for name in wanted if name.isprintable() and caller.can_write(name)}
+    elif isinstance(request, Filters):
+        named |= {workspace.namespace(None)} if request.namespaces is None else set()
+    elif hasattr(request, "id"):
+        # An id reaches any namespace, and only some responses say which it was.
+        named |= set() if hasattr(call.response, "namespace") else reach
+    elif hasattr(request, "namespace"):
+        named.add(workspace.namespace(request.namespace))
+    return {name for name in named if name}

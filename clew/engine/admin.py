@@ -1,0 +1,132 @@
+"""Looking after a store: its status, reindexing, backups and settings."""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from os import getpid
+from pathlib import Path
+from time import perf_counter
+
+from clew.engine.registry import operation
+from clew.engine.workspace import Workspace
+from clew.model.access import Caller
+from clew.model.base import Empty
+from clew.model.errors import Conflict, InvalidInput
+from clew.model.service import Config, Installation, NamespaceCounts, Progress, Reindexed, SetConfig, Status
+from clew.model.settings import load_settings
+from clew.store import config_file
+from clew.store.private_files import writing_to
+from clew.version import __version__
+
+DRAFT_PREFIX = "backup-draft-"
+BLOCK_BYTES = 1 << 20
+COUNTS = """
+SELECT namespace, sum(type = 'fact') AS memories, sum(superseded_by IS NOT NULL) AS superseded,
+       sum(archived) AS archived, sum(type = 'chunk') AS chunks
+FROM memories GROUP BY +namespace
+"""
+
+_reindexing: dict[Workspace, Progress] = {}
+_reindexing_lock = threading.Lock()
+
+
+@operation("status", "read")
+def status(workspace: Workspace, caller: Caller, request: Empty) -> Status:
+    """Count what is stored in the namespaces that the caller may read, and name the models in use."""
+    counts, settings = count_stored(workspace, caller), workspace.settings
+    return Status(
+        version=__version__,
+        user=caller.user,
+        memories=sum(count.memories for count in counts),
+        documents=sum(count.documents for count in counts),
+        chunks=sum(count.chunks for count in counts),
+        namespaces=counts,
+        models={"embedding": settings.embedding.model, "rerank": settings.rerank.model, "llm": settings.llm.model},
+        installation=_installation(workspace) if caller.owner else None,
+    )
+
+
+@operation("reindex", "owner")
+def reindex(workspace: Workspace, caller: Caller, request: Empty) -> Reindexed:
+    """Rebuild every index from the record. Searches and writes go on meanwhile; `status` shows the progress."""
+    started = perf_counter()
+    with _reindexing_lock:
+        if workspace in _reindexing:
+            raise Conflict("A reindex is already running. `clew status` shows its progress.")
+        _reindexing[workspace] = Progress(stage="starting", done=0, total=0)
+    try:
+        for stage, done, total in workspace.reindex():
+            _reindexing[workspace] = Progress(stage=stage, done=done, total=total)
+    finally:
+        indexed = _reindexing.pop(workspace).total
+    return Reindexed(indexed=indexed, notices=workspace.index(), took_ms=(perf_counter() - started) * 1000)
+
+
+@operation("backup", "owner")
+def backup(workspace: Workspace, caller: Caller, request: Empty) -> Iterator[bytes]:
+    """A consistent copy of the record, as an SQLite file. Placed in an empty folder as record.db, it is a store."""
+    with writing_to(workspace.home), tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=workspace.home) as folder:
+        draft = Path(folder) / workspace.record.path.name
+        workspace.record.copy_to(draft)
+        with draft.open("rb") as file:
+            yield from iter(lambda: file.read(BLOCK_BYTES), b"")
+
+
+@operation("config", "owner")
+def config(workspace: Workspace, caller: Caller, request: Empty) -> Config:
+    """Show the settings, with secrets masked."""
+    configured = load_settings(workspace.home)
+    running = config_file.flatten(workspace.settings)
+    waiting = [name for name, value in config_file.flatten(configured).items() if running[name] != value]
+    notices = [f"Not in effect until the store is opened again: {', '.join(waiting)}."] if waiting else []
+    return Config(settings=config_file.masked(configured), notices=notices)
+
+
+@operation("set_config", "owner")
+def set_config(workspace: Workspace, caller: Caller, request: SetConfig) -> Config:
+    """Change settings in config.toml. A daemon restarts to use them; `clew serve` must be restarted by hand."""
+    if request.settings.keys() & {"url", "token"}:
+        raise InvalidInput("url and token are a client's settings. Set them on its machine with `clew config set`.")
+    config_file.change(workspace.home, request.settings)
+    return config(workspace, caller, Empty())
+
+
+def count_stored(workspace: Workspace, caller: Caller) -> list[NamespaceCounts]:
+    with workspace.record.reading() as db:
+        memories = {row["namespace"]: dict(row) for row in db.execute(COUNTS)}
+        documents = dict(db.execute("SELECT namespace, count(*) FROM documents GROUP BY namespace").fetchall())
+    nothing = {"memories": 0, "superseded": 0, "archived": 0, "chunks": 0}
+    return [
+        NamespaceCounts(**memories.get(name, {"namespace": name, **nothing}), documents=documents.get(name, 0))
+        for name in sorted(memories.keys() | documents.keys())
+        if caller.can_read(name)
+    ]
+
+
+def index_lag(workspace: Workspace) -> dict[str, int]:
+    return {"graph": workspace.graph.lag()} | ({"vectors": workspace.vectors.lag()} if workspace.vectors else {})
+
+
+def download_notices(workspace: Workspace) -> list[str]:
+    """A model whose download has failed is left to the notice of the search that misses it."""
+    models = (workspace.vectors and workspace.vectors.embeddings.model, workspace.reranker)
+    hopeful = {model.name for model in models if model and not model.problem}
+    names = [name for name in workspace.pending_downloads() if name in hopeful]
+    return [f"Downloading {' and '.join(names)}. This happens once; later calls are quick."] if names else []
+
+
+def remove_drafts(home: Path) -> None:
+    """A backup that was killed leaves a copy of the record, which no purge would reach."""
+    for folder in home.glob(f"{DRAFT_PREFIX}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _installation(workspace: Workspace) -> Installation:
+    size = 0
+    for path in workspace.home.rglob("*"):
+        with suppress(FileNotFoundError):  # an index is rewriting its files
+            size += path.stat().st_size if path.is_file() else 0
+    lag, progress = index_lag(workspace), _reindexing.get(workspace)
+    return Installation(home=str(workspace.home), pid=getpid(), bytes=size, lag=lag, reindexing=progress)
