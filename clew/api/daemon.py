@@ -28,7 +28,7 @@ log = logging.getLogger("clew.api.daemon")
 
 def serve(home: Path, host: str, port: int, on_ready: Callable[[str], None]) -> NoReturn:
     """Run in the foreground, taking over from a daemon that was started on demand."""
-    listener = _listen(host, port)
+    listener = listen(host, port)
     starting = try_lock(home, START_LOCK, STOP_SECONDS)
     try:
         address = read_address(home)
@@ -87,7 +87,7 @@ def _run(
     os._exit(int(deleted))  # a model that is still downloading must not keep the store locked
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
@@ -112,7 +112,7 @@ def main(home: Path) -> NoReturn:
     try:
         if not home.is_dir():
             raise StorageFailure(f"The store in {home} was deleted while its daemon started. Try again.")
-        _run(home, take_ownership(home), _listen("127.0.0.1", 0), "daemon", _detach)
+        _run(home, take_ownership(home), listen("127.0.0.1", 0), "daemon", _detach)
     except ClewError as error:
         sys.exit(json.dumps({"code": error.code, "detail": str(error)}))
     except Exception:

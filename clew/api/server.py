@@ -28,6 +28,7 @@ class Server(uvicorn.Server):
     def __init__(self, engine: Engine, address: Address, *, public: bool, on_ready: Callable[[], None]) -> None:
         self.service = Service(engine, address, self._leave, public)
         self.store_deleted = False
+        self.warming = threading.Thread(target=engine.workspace.warm, name="clew-warm", daemon=True)
         self._on_ready = on_ready
         self._home: Path = engine.workspace.home
         self._record = engine.workspace.record.path
@@ -48,10 +49,9 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         write_address(self._home, self.service.address)
+        self.warming.start()
         self._on_ready()
-        workspace = self.service.engine.workspace
-        threading.Thread(target=workspace.warm, name="clew-warm", daemon=True).start()
-        gateway.warm(workspace.settings.llm)
+        gateway.warm(self.service.engine.workspace.settings.llm)
 
     async def on_tick(self, counter: int) -> bool:
         found = stamp(self._record)

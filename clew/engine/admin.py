@@ -127,6 +127,8 @@ def _installation(workspace: Workspace) -> Installation:
     size = 0
     for path in workspace.home.rglob("*"):
         with suppress(FileNotFoundError):  # an index is rewriting its files
-            size += path.stat().st_size if path.is_file() else 0
+            status = path.stat()
+            # The vector index reserves far more than it fills.
+            size += min(status.st_size, getattr(status, "st_blocks", status.st_size) * 512)
     lag, progress = index_lag(workspace), _reindexing.get(workspace)
     return Installation(home=str(workspace.home), pid=getpid(), bytes=size, lag=lag, reindexing=progress)
