@@ -65,6 +65,7 @@ class _Ingest:
         self._project = project
         self._project_of = cache(current_project)
         self._failed: list[Path] = []
+        self._saved: set[tuple[str | None, str]] = set()
         self._stored: dict[str, list[str | None]] = defaultdict(list)
         """The projects that hold each path."""
         for document in self._documents():
@@ -112,6 +113,7 @@ class _Ingest:
         except (InvalidInput, LimitExceeded) as refusal:
             self._fail(file, str(refusal))
         else:
+            self._saved.add((saved["project"], saved["path"]))
             self.report.counts[saved["outcome"]] += 1
             self.report.notify(*saved["notices"])
 
@@ -151,7 +153,8 @@ class _Ingest:
 
     def drop_gone(self, selection: _Selection) -> None:
         folder = selection.start
-        gone = [(project, path) for project, path, file in self._stored_under(selection) if _is_gone(file)]
+        # The store trims a path, so what was just saved may seem to have no file.
+        gone = [key for key, file in self._stored_under(selection) if key not in self._saved and _is_gone(file)]
         if not gone:
             return
         if any(path.is_relative_to(folder) for path in self._failed) or _is_gone(folder):
@@ -167,7 +170,7 @@ class _Ingest:
                 continue  # dropped already, with another folder of this run
             self.report.counts["removed"] += 1
 
-    def _stored_under(self, selection: _Selection) -> Iterator[tuple[str | None, str, Path]]:
+    def _stored_under(self, selection: _Selection) -> Iterator[tuple[tuple[str | None, str], Path]]:
         """Each stored document of this folder, with where its file would be. The folder may hold repositories."""
         folders = {selection.start, *(file.parent for file in selection.files)}
         roots = {root: self._project or name for name, root in map(self._project_of, folders) if root}
@@ -178,7 +181,7 @@ class _Ingest:
                 homes = [root / path for root, name in roots.items() if name == project]
                 files = [Path(path)] if Path(path).is_absolute() else homes
                 if len(files) == 1 and ".." not in files[0].parts and files[0].is_relative_to(selection.start):
-                    yield project, path, files[0]
+                    yield (project, path), files[0]
 
 
 def _real(path: Path) -> Path:

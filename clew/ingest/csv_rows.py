@@ -31,7 +31,7 @@ def csv_rows(lines: Iterator[str], notify: Notify) -> Iterator[Row | BadRow]:
         elif any(cell.strip() for cell in cells[len(names) :]):
             counts = f"The row has {len(cells)} cells, but the header has {len(names)}."
             yield BadRow(line, f"{counts} Put quotes around any cell that holds {delimiter!r}.")
-        elif (stripped := [cell.strip() for cell in cells]) != header and any(stripped):
+        elif (stripped := [cell.strip() for cell in cells]) != header and any(stripped) and stripped != ["```"]:
             pairs = zip(names, chain(stripped, [""] * len(names)), header, strict=False)
             yield Row(line, {name: cell for name, cell, written in pairs if written or cell})
 
@@ -43,7 +43,9 @@ def _find_header(head: list[str]) -> tuple[int, str, list[str]]:
         for delimiter in _DELIMITERS:
             cells = [cell.strip() for cell in _lenient(line[:100_000], delimiter)]
             columns = match_columns(tuple(cells))
-            if "text" in columns:
+            # One of the other names for `text` may just be a cell of a row, such as the kind `fact`.
+            is_sure = len(columns) > 1 or (index == 0 and "fact" not in cells)
+            if "text" in columns and (is_sure or is_own_name("text", columns["text"])):
                 fit = sum(1 + is_own_name(*pair) for pair in columns.items()), sum(map(bool, cells)), len(cells)
                 found.append((fit, index, delimiter if len(cells) > 1 else _NO_DELIMITER, cells))
     if not found:

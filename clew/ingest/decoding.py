@@ -27,7 +27,9 @@ _LEGACY += ["gb18030", "big5", "cp949", "cp874", "cp1252", "mac_roman"]
 
 def is_binary(head: bytes) -> bool:
     head = head[:HEAD_BYTES].rstrip(b"\0") or head[:HEAD_BYTES]
-    return not _wide_encoding(head) and (b"\0" in head or len(_CONTROL.findall(head)) > len(head) / 10)
+    # Fixed-width exports leave a few NULs in text.
+    allowed = len(head) / (50 if b"\0" in head else 10)
+    return not _wide_encoding(head) and len(_CONTROL.findall(head)) > allowed
 
 
 def decode(data: bytes, notify: Notify) -> str:
@@ -60,7 +62,7 @@ def read_lines(head: bytes, stream: io.BufferedReader, notify: Notify, encoding:
                 notify(f"The text is not UTF-8, and was read as {legacy}. If letters look wrong, save it as UTF-8.")
                 lines = [_recoded(line, legacy) for line in lines]
         # Files that were joined with `cat` have a byte-order mark in the middle, and DOS ends one with Ctrl-Z.
-        yield from (line.lstrip("\ufeff").rstrip("\x1a\0") for line in lines)
+        yield from (line.lstrip("\ufeff").rstrip("\x1a").replace("\0", "") for line in lines)
 
 
 def _next_lines(text: io.TextIOWrapper) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -27,8 +28,11 @@ _NO = {"false", "f", "no", "n", "0", "0.0", "-", "off", "falsch", "nein", "faux"
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).casefold()
+    """Without case, accents, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name)).casefold()
 
+
+_KINDS = {_plain(kind) + plural: kind for kind in KINDS for plural in ("", "s")}
 
 _MEANINGS = {_plain(field): (0, field) for field in FIELDS} | {
     _plain(name): (rank, field) for field, names in _OTHER_NAMES.items() for rank, name in enumerate(names, 1)
@@ -112,8 +116,7 @@ def _value(field: str, value: object) -> object:
     if isinstance(value, list | dict):
         raise ValueError(f"`{field}` must be text, not a list or an object.")
     if field == "kind":
-        kind = re.sub(r"[\s_]+", "-", str(value).strip().casefold())
-        return kind if kind in KINDS or kind[:-1] not in KINDS else kind[:-1]
+        return value if value in KINDS else _KINDS.get(_plain(str(value)), value)
     return str(value) if field in PROSE else str(value).strip()
 
 

@@ -9,14 +9,14 @@ from clew.ingest.fields import match_columns
 from clew.ingest.rows import BadRow, Row
 
 _DECODER = json.JSONDecoder(strict=False)
-_BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?://|#)[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
+_BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?://|#|```)[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _KEY = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*+:\s*+')
 _WRAPPERS = {"results", "memories", "items", "records", "rows", "data", "facts", "notes", "entities", "relations"}
 _DEEPEST_WRAPPER = 3
 
 
 def is_filler(line: str) -> bool:
-    return not line.strip() or line.lstrip().startswith(("#", "//"))
+    return not line.strip() or line.lstrip().startswith(("#", "//", "```"))
 
 
 def json_rows(lines: Iterator[str]) -> Iterator[Row | BadRow]:

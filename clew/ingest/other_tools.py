@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from unicodedata import normalize
 
 from clew.ingest.fields import as_list
 from clew.ingest.rows import Fields, Row
@@ -39,12 +40,13 @@ def _mcp_entity(entity: Fields) -> list[Fields]:
         raise ValueError("This entity has no `name`. Give it one, or remove the line.")
     if not isinstance(observations, list) or not all(isinstance(text, str) for text in observations):
         raise ValueError("`observations` must be a list of strings.")
+    name = name.strip()
     found: list[Fields] = [{"record": "correction", "action": "declare", "name": name}]
     if entity.get("entityType"):
         found[0]["type"] = entity["entityType"]
     named = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])", re.IGNORECASE)
     for text in filter(str.strip, observations):
-        digest = hashlib.sha256(json.dumps([name, text]).encode()).hexdigest()[:20]
+        digest = hashlib.sha256(json.dumps(normalize("NFC", f"{name}\n{text}")).encode()).hexdigest()[:20]
         statement = text if named.search(text) else f"{name}: {text}"
         found.append({"ref": f"mcp-memory:{digest}", "text": statement, "title": name, "source": "mcp-memory"})
     return found

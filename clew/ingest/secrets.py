@@ -21,7 +21,7 @@ _PLACEHOLDER = re.compile(
     re.VERBOSE,
 )
 _REFERENCE = re.compile(
-    r"""[A-Za-z_][\w.]*[(\[] | [A-Za-z_]+(?:\.[A-Za-z_]\w*)+$ | [A-Z]+(?:_[A-Z0-9]+)+$ | [a-z]+(?:_[a-z]+)+$
+    r"""[A-Za-z_][\w.]*(?:\[|\((?!\d)) | [A-Za-z_]+(?:\.[A-Za-z_]\w*)+$ | [A-Z]+(?:_[A-Z0-9]+)+$ | [a-z]+(?:_[a-z]+)+$
     | (?:~|\.{0,2})(?:/[a-z_.][\w.-]*)+/?$ | \w+:// | arn:
     | (?i: (?:true|false|none|null|nil|yes|no|str|string|text|bytes|required|optional|unset|empty|hidden|undefined)$
         | [a-z]*(?:password|token|secret|secretstr)$ )""",
@@ -50,7 +50,7 @@ def _secret_group(pattern: str, accept: Callable[[str], object] = bool) -> Calla
 
 def _key(kind: str, hints: str, pattern: str) -> Rule:
     """A provider's key, known by its prefix. Words joined by hyphens, as in `sk-learn-style-pipelines`, are not one."""
-    start = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))"
+    start = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=%[0-9A-F]{2}))"
     return Rule(kind, tuple(hints.split()), _secret_group(start + f"(?:{pattern})", _is_key))
 
 
@@ -92,7 +92,8 @@ _ASSIGNMENT = re.compile(
     r"""(?: (?P<password> pass(?:word|wd|phrase) | pwd | (?<=[_.-])pass )
           | secret(?:[_-]?key(?:[_-]?base)?)? | token | credentials? | _auth
           | (?:api|access|account|auth|private|signing|encryption|master|license|app|client)[ _-]?key(?:-data)? )
-        (?:\\?["'`]|\*\*)? (?P<sign> [ \t]{0,40}+ (?:=>|:=|=(?!=)|:(?!:)) (?:\*\*)? [ \t]{0,40}+ | [ ](?:is|was):?[ ] )
+        (?:\\?["'`]|\*\*)? (?P<sign> [ \t]{0,40}+ (?:=>|:=|=(?!=)|:(?!:)) (?:\*\*)? [ \t]{0,40}+
+          | (?:[ ](?:for|of|to|on)(?:[ ][\w.-]{1,30}+){1,3}?)? [ ](?:is|was):?[ ] )
         (?: (?P<quote>\\?["'`]) (?P<quoted> (?:(?!(?P=quote))(?:\\.|[^\n])){1,4000}+ ) (?P=quote)
           | ["'`]? (?P<bare> (?:[^\s"'`&<]|&(?!\w{1,40}=)|<(?!/))++ ) )""",
     re.IGNORECASE | re.VERBOSE,
@@ -115,10 +116,11 @@ def _assigned(text: str) -> Iterator[Span]:
 
 def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
     sign = match["sign"]
-    in_prose = sign.strip(" :").isalpha()
+    in_prose = sign.rstrip(" :").lower().endswith(("is", "was"))
+    if sign == "=" and match[0][:3].isupper() and (match["password"] or len(value) >= 8):
+        # In an environment variable, a lower-case name is the value itself.
+        return not _REFERENCE.match(value) or bool(re.fullmatch(r"[a-z]+(?:_[a-z]+)+", value))
     if not match["password"]:
-        if sign == "=" and len(value) >= 8 and match[0][:3].isupper():
-            return not _REFERENCE.match(value)
         return len(value) >= (16 if in_prose else 8) and " " not in value and _looks_random(value)
     if match["quote"]:
         return match["quote"] != "`" or not _REFERENCE.match(value)
@@ -159,7 +161,8 @@ RULES = (
         "password in a URL",
         ("://",),
         _secret_group(
-            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/?#,)\]])((?:[^\s\"'<>@:]|:(?!//)){1,200}+(?:@[^\s\"'<>@/,]{1,100}+(?=@))*+)@"
+            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/?#,)\]])((?:[^\s\"'<>@:]|:(?!//)){1,200}+"
+            r"(?:@(?:[^\s\"'<>@/,]{1,100}+|[^\s\"'<>@.:,]{1,100}+(?<!/))(?=@))*+)@"
         ),
     ),
     Rule(

@@ -1,0 +1,132 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clew.ingest.redaction import Redactor
+
+redact = Redactor().redact
+# Keys are put together here so that secret scanners leave this file alone.
+RANDOM = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+KEYS = [
+    *(prefix + RANDOM for prefix in ("ghp_", "github_pat_", "glpat-", "xoxb-12-", "sk_live_", "whsec_", "AIza", "sk-")),
+    *(prefix + RANDOM for prefix in ("sk-ant-api03-", "sk-proj-", "hf_", "npm_", "pypi-Ag", "gsk_", "hvs.", "clew_")),
+    "AKIA" + "Q7RZ2M4K9TXW3B5N",
+    f"SG.{RANDOM[:22]}.{RANDOM}",
+    f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{RANDOM}",
+    f"123456789:AA{RANDOM}",
+]
+BEGIN, END = "-----BEGIN RSA PRIVATE" + " KEY-----", "-----END RSA PRIVATE" + " KEY-----"
+
+
+@pytest.mark.parametrize("key", KEYS)
+def test_a_providers_key_is_removed_and_named(key):
+    text, kinds = redact(f"Deploy with ({key}), then wait.")
+    assert text == "Deploy with ([REDACTED]), then wait."
+    assert len(kinds) == 1
+
+
+@pytest.mark.parametrize(
+    ("around", "secret"),
+    [
+        ("postgres://app:§@db:5432/shop", "hunter2"),
+        ("postgres://app:§@db/shop", "p@ss/w0rd"),
+        ("redis://:§@cache", "swordfish"),
+        ("DB_PASSWORD=§ make run", "swordfish"),
+        ("password: §\nuser: app", "swordfish"),
+        ("password: §\nuser: app", "Summer(2026)!"),
+        ("DB_PASSWORD=§", "correct_horse_battery"),
+        ('{"password": "§", "user": "app"}', "correct horse"),
+        ('"{\\"apiKey\\": \\"§\\"}"', RANDOM),
+        ("The staging password is §.", "Tr0ub4dor&3"),
+        ("The password for staging is § until May.", "hunter22"),
+        ("**Password:** § for now", "hunter2"),
+        ("Server=db;Pwd=§", "s3cret"),
+        ("aws_secret_access_key = §", RANDOM + "/+ab"),
+        ("API_KEY=§", "550e8400-e29b-41d4-a716-446655440000"),
+        ("https://example.com/feed?token=§&page=2", RANDOM),
+        ("Authorization: Bearer §", RANDOM),
+        ("Authorization: Basic §", "YXBwOmh1bnRlcjI="),
+        ("curl -u app:§ https://example.com", "hunter2"),
+        ("mysql --password § shop", "hunter2"),
+        ("https://hooks.slack.com/services/§", "T0000/B0000/" + RANDOM),
+        ("before § after", "<redacted>a <REDACTED>b</redacted> c</redacted>"),
+        ("key § done", f"{BEGIN}\\n{RANDOM}\\n{END}"),
+    ],
+)
+def test_a_secret_is_known_by_what_is_around_it(around, secret):
+    assert redact(around.replace("§", secret))[0] == around.replace("§", "[REDACTED]")
+
+
+@pytest.mark.parametrize("end", [END, ""])
+def test_a_private_key_goes_whole_and_lines_keep_their_numbers(end):
+    assert redact(f"Key:\n{BEGIN}\n{RANDOM}\n{RANDOM}\nab==\n{end}\nRotate it.") == (
+        "Key:\n[REDACTED]\n\n\n\n\nRotate it.",
+        ["private key"],
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8, request 550e8400-e29b-41d4-a716-446655440000.",
+        "The password reset flow sends a token by mail.",
+        "Password: ask Ines for it",
+        "The password is stored in Vault, and the token is rotated daily.",
+        "The password is sha256 hashed.",
+        "password = os.environ['DB_PASSWORD']",
+        "connect(password=settings.db_password, token=get_token())",
+        "def login(password: str, token: Optional[str] = None)",
+        "PASSWORD=${DB_PASSWORD} TOKEN=$GITHUB_TOKEN API_KEY=<your key> secret: {{ vault_secret }}",
+        "secret: tls-certificate-name, max_token=4096, PWD=/home/ines",
+        "postgres://app:${PASSWORD}@db and https://example.com:8443/@ines and git@example.com:shop.git",
+        "We use task-runner-with-a-long-name and sk-learn-style-pipelines-everywhere.",
+        "Bearer authentication is required.",
+        f"The file starts with {BEGIN} and ends with {END}.",
+        "Logs show password: <redacted> there.",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert redact(text) == (text, [])
+
+
+def test_the_users_patterns_apply_but_not_to_the_mark():
+    redactor = Redactor([re.compile(r"ACME-\d+"), "[A-Z]{8}", "z*"])
+    assert redactor.redact("licence ACME-42") == ("licence [REDACTED]", ["redact.patterns"])
+    assert redactor.redact("licence [REDACTED]") == ("licence [REDACTED]", [])
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["password=", "token='", "eyJ", "eyJaaaaaaaaa.", "a://b:", "://a:b@", "<redacted>", BEGIN, "sk-a-", "password "],
+)
+def test_repeated_beginnings_of_secrets_do_not_hang(unit):
+    assert redact(unit * (200_000 // len(unit)) + f"</redacted>\n{KEYS[0]}")[0].endswith("\n[REDACTED]")
+
+
+PIECES = [
+    f" {KEYS[0]}",
+    *KEYS[1:3],
+    BEGIN,
+    END,
+    RANDOM,
+    "<redacted>",
+    "</redacted>",
+    "password",
+    "token",
+    "[REDACTED]",
+    "Bearer ",
+]
+PIECES += [*"=:@\"' \n\r\\", "://", " is ", "a1"]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=25).map("".join))
+def test_redaction_is_idempotent_keeps_lines_and_leaves_no_key(text):
+    text += f" {KEYS[0]} "
+    clean, kinds = redact(text)
+    assert kinds
+    assert KEYS[0] not in clean
+    assert clean.count("\n") == text.count("\n")
+    assert redact(clean) == (clean, [])
