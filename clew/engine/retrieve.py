@@ -1,19 +1,24 @@
 """A search request to its response, without routing or an answer."""
 
+from dataclasses import replace
+from datetime import UTC, datetime
 from time import perf_counter
 from typing import Any
 
 from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
+from clew.model.moments import to_micros, zone
 from clew.model.search import Hit, SearchRequest, SearchResponse, Via
 from clew.retrieval import pipeline
-from clew.retrieval.evidence import Candidate, Evidence
+from clew.retrieval.evidence import Evidence
 from clew.retrieval.explain import explanation, parts
 from clew.retrieval.plan import Plan, Steer
+from clew.retrieval.ranking import Ranking, shown
 from clew.retrieval.snippets import Snipper
 from clew.retrieval.strength import relevances, strength
 from clew.retrieval.trace import Trace
+from clew.router.dates import find_dates
 
 CHARACTERS_PER_TOKEN = 4
 NO_STEER = Steer()
@@ -38,16 +43,17 @@ def retrieve(workspace: Workspace, caller: Caller, request: SearchRequest, steer
         limit=setting(workspace, request, "limit"),
         mode=request.mode,
         graph=setting(workspace, request, "graph"),
-        rerank=setting(workspace, request, "rerank"),
+        # Whoever asks for keywords alone wants no model, unless they say so.
+        rerank=bool(request.rerank) if request.mode == "keyword" else setting(workspace, request, "rerank"),
         boost_namespace=request.boost_namespace,
         boost_project=request.boost_project,
-        steer=steer,
+        steer=steer if steer.window or request.mode != "hybrid" else replace(steer, window=_window(request)),
     )
     evidence = Evidence(plan, workspace.indexes)
     if request.boost_namespace and not caller.can_read(request.boost_namespace):
         evidence.notices.append(f"This token may not read {request.boost_namespace!r}, so that namespace was skipped.")
-    candidates = pipeline.search(evidence, trace)
-    hits = _hits(workspace, request, evidence, candidates[: plan.limit])
+    ranking = pipeline.search(evidence, trace)
+    hits = _hits(workspace, request, evidence, ranking)
     if request.max_tokens:
         hits = within_budget(hits, request.max_tokens, evidence.notices)
     if hits and all(hit.strength == "weak" for hit in hits):
@@ -57,37 +63,42 @@ def retrieve(workspace: Workspace, caller: Caller, request: SearchRequest, steer
         query=plan.query,
         results=hits,
         entity=evidence.subject.entity if evidence.subject else None,
-        explain=explanation(evidence, trace, candidates, len(hits)) if request.explain else None,
+        explain=explanation(evidence, trace, ranking, len(hits)) if request.explain else None,
         notices=list(dict.fromkeys(evidence.notices)),
         took_ms=round((perf_counter() - started) * 1000, 2),
     )
 
 
-def _hits(workspace: Workspace, request: SearchRequest, evidence: Evidence, page: list[Candidate]) -> list[Hit]:
-    seeds = [candidate.path.seed for candidate in page if candidate.path]
-    found = workspace.fields(dict.fromkeys([*(candidate.row for candidate in page), *seeds]), details=True)
+def _hits(workspace: Workspace, request: SearchRequest, evidence: Evidence, ranking: Ranking) -> list[Hit]:
+    page = ranking.top(evidence.plan.limit)
+    paths = {row: ranking.paths[row] for row, _ in page if row in ranking.paths}
+    found = workspace.fields({*dict(page), *(path.seed for path in paths.values())}, details=True)
     snipper = Snipper(evidence.terms, setting(workspace, request, "snippet_tokens"))
     hits = []
-    for candidate, relevance in zip(page, relevances(evidence, page), strict=True):
-        memory, path = found.get(candidate.row), candidate.path
+    for (row, score), relevance in zip(page, relevances(evidence, ranking.rows[: len(page)]), strict=True):
+        memory, path, cosine = found.get(row), paths.get(row), evidence.cosines.get(row)
         if memory is None:
             continue
-        cosine = evidence.cosines.get(candidate.row)
+        seed = found.get(path.seed) if path else None
         hit = Hit(
             snippet=snipper.snip(memory["text"], memory["why"], memory["impact"], memory.pop("details")),
-            score=round(candidate.score, 4),
+            score=shown(score),
             similarity=None if cosine is None else round(cosine, 4),
             relevance=round(relevance, 3),
             strength=strength(relevance),
-            text_match=bool(evidence.keywords.total[candidate.row]),
-            via=[Via(seed=found[path.seed]["id"], link=path.link, entity=path.entity)]
-            if path and path.seed in found
-            else [],
-            evidence=parts(evidence, candidate) if request.explain else None,
+            text_match=bool(evidence.keywords.total[row]),
+            via=[Via(seed=seed["id"], link=path.link, entity=path.entity)] if path and seed else [],
+            evidence=parts(evidence, row, path) if request.explain else None,
             **memory,
         )
         hits.append(hit)
     return hits
+
+
+def _window(request: SearchRequest) -> tuple[int, int] | None:
+    """The first date that the query names."""
+    now = (request.now or datetime.now(UTC)).astimezone(zone(request.timezone))
+    return next(((to_micros(d.span.start), to_micros(d.span.end)) for d in find_dates(request.query, now)), None)
 
 
 def within_budget(hits: list[Hit], tokens: int, notices: list[str]) -> list[Hit]:

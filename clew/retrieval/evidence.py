@@ -1,9 +1,7 @@
 """What one search knows about rows. Each thing is worked out once, when a stage first asks for it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from sqlite3 import Row
-from typing import Literal
 
 import numpy as np
 
@@ -17,6 +15,7 @@ from clew.retrieval import query
 from clew.retrieval.catalog import Catalog, Rows
 from clew.retrieval.keyword import keyword_scores
 from clew.retrieval.plan import Plan
+from clew.retrieval.ranking import Path, Scored, Signals, weighted
 from clew.retrieval.vectors import VectorIndex
 from clew.retrieval.weights import Weights
 from clew.store import memories
@@ -33,27 +32,6 @@ class Indexes:
     weights: Weights = field(default_factory=Weights)
 
 
-@dataclass(frozen=True, slots=True)
-class Path:
-    seed: int
-    link: Literal["entity", "thread", "document"]
-    entity: str | None = None
-
-
-@dataclass(slots=True)
-class Candidate:
-    row: int
-    score: float
-    parts: dict[str, float]
-    """What each stage gave it; `why` prints this."""
-    path: Path | None = None
-
-
-def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Best first. Of two that tie, the one stored later leads."""
-    return sorted(candidates, key=lambda candidate: (-candidate.score, -candidate.row))
-
-
 class Evidence:
     def __init__(self, plan: Plan, indexes: Indexes) -> None:
         self.plan, self.indexes = plan, indexes
@@ -66,8 +44,7 @@ class Evidence:
         self.vector: Floats | None = None
         self.cosines: dict[int, float] = {}
         self.logits: dict[int, float] = {}
-        self.followed: list[tuple[int, Path, float, float]] = []
-        """Each link that expansion scored: the row, its path, the link's strength and the score."""
+        self.scored: list[Scored] = []
         self.seeds: list[int] = []
         self.crowded: dict[int, str] = {}
         self._memories: dict[int, Row] = {}
@@ -111,3 +88,9 @@ class Evidence:
             with self.indexes.record.reading() as db:
                 self._memories |= memories.stored(db, missing)
         return {row: self._memories[row] for row in rows if row in self._memories}
+
+    def score(self, stage: str, rows: Rows, signals: Signals, paths: list[Path] | None = None) -> Floats:
+        """The weighted sum of the signals, which are kept as evidence."""
+        total = weighted(signals, self.weights, len(rows))
+        self.scored.append(Scored(stage, rows, signals, total, paths))
+        return total

@@ -55,6 +55,18 @@ class KeywordScores:
                 )
         return table
 
+    def coverage(self, table: Floats) -> Floats:
+        """The share of the query, by rarity, that each column of a `by_term` table holds."""
+        shares: Floats = self.idfs @ np.minimum(table / (self.idfs[:, None] * 0.6), 1) / self.attainable
+        return shares
+
+    def top(self, count: int) -> Rows:
+        rows = np.flatnonzero(self.total)
+        if len(rows) > count:
+            scores = self.total[rows]
+            rows = rows[scores >= np.partition(scores, -count)[-count]][::-1]
+        return rows[np.argsort(-self.total[rows], kind="stable")[:count]]
+
 
 def keyword_scores(db: Connection, terms: list[Term], scope: Scope, weights: Weights, exact: bool) -> KeywordScores:
     """Unless `exact`, the words of a phrase also count for a little when they stand apart."""

@@ -1,7 +1,5 @@
 """The entities that a query names."""
 
-from dataclasses import replace
-
 from clew.graph.links import Named
 from clew.retrieval.evidence import Evidence
 from clew.retrieval.query import STOP_WORDS
@@ -34,7 +32,7 @@ def _visible(evidence: Evidence, text: str) -> list[Named]:
     scope = evidence.scope
     mask, size = scope.mask, len(scope.mask)
     found = [
-        replace(named, rows=[pair for pair in named.rows if pair[0] < size and mask[pair[0]]])
+        named._replace(rows=[pair for pair in named.rows if pair[0] < size and mask[pair[0]]])
         for named in evidence.indexes.graph.named(text, scope.namespaces)
     ]
     return [named for named in found if named.rows]

@@ -3,13 +3,13 @@
 import numpy as np
 
 from clew.model.search import Strength
-from clew.retrieval.evidence import Candidate, Evidence
+from clew.retrieval.catalog import Rows
+from clew.retrieval.evidence import Evidence
 
 STRONG, MEDIUM = 0.7, 0.4
 
 
-def relevances(evidence: Evidence, page: list[Candidate]) -> list[float]:
-    rows = np.array([candidate.row for candidate in page], np.int64)
+def relevances(evidence: Evidence, rows: Rows) -> list[float]:
     keywords = evidence.keywords
     covered = np.minimum(keywords.by_term(rows), keywords.idfs[:, None]).sum(axis=0) / keywords.attainable
     return [float(x) for x in np.minimum(1, np.maximum(covered, 0.7 * evidence.closeness(rows)))]

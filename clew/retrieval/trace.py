@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from time import perf_counter
 
-from clew.retrieval.evidence import Candidate
+from clew.retrieval.ranking import Ranking
 
 SHOWN = 10
 
@@ -18,6 +18,6 @@ class Trace:
         self.stages.append((name, (now - self._last) * 1000, list(top)))
         self._last = now
 
-    def stage(self, name: str, candidates: list[Candidate]) -> list[Candidate]:
-        self.note(name, [(candidate.row, candidate.score) for candidate in candidates[:SHOWN]])
-        return candidates
+    def stage(self, name: str, ranking: Ranking) -> Ranking:
+        self.note(name, ranking.top(SHOWN))
+        return ranking
