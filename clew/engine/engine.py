@@ -23,6 +23,8 @@ MODULES = (
     "memories",
     "lifecycle",
     "documents",
+    "entities",
+    "corrections",
     "transfer",
     "search",
     "tokens",

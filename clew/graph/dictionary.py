@@ -27,7 +27,7 @@ def is_ordinary(word: str) -> bool:
         return True
     stems = [word.removesuffix(ending) + rest for ending, rest in INFLECTIONS if word.endswith(ending)]
     inflected = any(stem in everyday or stem in known for stem in stems) and not word.endswith("ss")
-    return word in known and (inflected or word.endswith(english.NOUN_ENDINGS))
+    return word in known and (inflected or (len(word) > 5 and word.endswith(english.NOUN_ENDINGS)))
 
 
 @cache

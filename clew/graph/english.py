@@ -64,7 +64,7 @@ NATIONALITIES = _set(
     swiss turkish ukrainian welsh"""
 )
 COMMON_ACRONYMS = _set(
-    """ad adr aka am api asap bc btw cd cet cest ci cli cpu css csv db dm dns dr est eta eu eur faq fyi gb gbp get gmt
+    """ad adr aka am api asap bc btw cd cet cest ci cli cpu css csv dag db dm dns dr est eta eu eur faq fyi gb gbp get gmt
     gpu html http https id ii iii imo io ip iv json kb lgtm lol mb ms mvp nb omg os pdf pm post pr ps pst put qa ram
     rfc sdk sku sla slo sms sql ssh ssl tb tbd tcp tls todo ttl tv ui uri url usd utc uuid ux vat vm vpn wip xml yaml"""
 )
@@ -78,12 +78,13 @@ GENERIC_NOUNS = _set(
     love mail main market master math memory merge message method mobile mode model money music name nature network
     node note number order output owner page password path people performance plan platform policy port price problem
     process prod product progress project purpose query question queue reason refund release reminder repo report
-    request research response result retry review risk rollback rollout rule schedule schema school scope script search
+    request research response result retry review risk rollback rollout rule sandbox
+    schedule schema school scope script search
     server service setup size software source speed stack stage staff state status step storage stuff style success
     summary support sync system table task tax team test text thing ticket time timeout title token tool traffic travel
     type update upgrade usage user value version water weather web work worker yoga"""
 )
-NOUN_ENDINGS = ("ing", "tion", "sion", "ment", "ness", "ity", "ency", "ancy", "ance", "ence", "ism", "ship", "ly", "ed")
+NOUN_ENDINGS = tuple(sorted(_set("ing tion sion ment ness ity ency ancy ance ence ism ship ly ed")))
 PERSON_VERBS = _set(
     """agree approve ask believe decide dislike hate insist join know lead like love maintain manage mention own prefer
     reckon recommend review say suggest think want work"""
@@ -117,7 +118,7 @@ PAST_VERBS = frozenset(_with_ending(verb, "ed") for verb in VERBS) | _set(
 )
 VERB_FORMS = VERBS | SINGULAR_VERBS | PAST_VERBS | {_with_ending(verb, "ing") for verb in VERBS}
 PERSON_VERB_FORMS = {form for verb in PERSON_VERBS for form in (third_person(verb), _with_ending(verb, "ed"))} | _set(
-    "said wrote told thought led"
+    "said wrote told thought led signed"
 )
 GIVEN_NAMES = _set(
     """aaron adam ahmed aisha alan albert alex alexander ali alice amanda amir amy ana andrea andrew andy angela ann anna

@@ -28,7 +28,7 @@ MOST_ABOUT = 200
 MOST_SEED_ENTITIES = 60
 MOST_NAMED_ROWS = 2_000
 RELOAD_ROWS = 5_000
-EDGES = f"SELECT row, entity, role, live FROM mentions JOIN link_rows USING (row) WHERE role != {IGNORED}"
+EDGES = f"SELECT row, entity, role, live FROM mentions WHERE role != {IGNORED}"
 MENTIONS = f"""SELECT row, role, mention, number, id, entities.name, entities.type, degree FROM mentions
     JOIN entities ON number = entity WHERE row {IN_LIST} AND role != {IGNORED} ORDER BY row, position"""
 ROWS_OF = "SELECT row, role FROM mentions WHERE entity = ? AND role <= ? AND row > 0 ORDER BY role, row DESC LIMIT ?"
@@ -128,7 +128,7 @@ class GraphIndex:
         edges += self.projection.mentions_of(sorted(seeds.keys() - hubs))
         return sorted(
             Link(seed["row"], seed["id"], seed["name"], row, ROLES[seed["role"]], ROLES[role], seed["degree"])
-            for entity, row, role in edges
+            for entity, row, role, *_ in edges
             for seed in seeds[entity]
             if 0 < row != seed["row"]
         )
@@ -138,7 +138,7 @@ class GraphIndex:
             return f"{self.record.store_id} {linker.generation(db)}"
 
     def _project(self) -> list[str]:
-        """Bring the projection up to date. If it fails, the links are safe in the record, and it is loaded next time."""
+        """Bring the projection up to date. After a failure it is loaded again from the record next time."""
         cursor, self._cursor = self._cursor, None
         try:
             with self.record.reading() as db:

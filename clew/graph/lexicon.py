@@ -72,7 +72,7 @@ def find(db: Connection, namespace: str, texts: list[Words]) -> list[list[Match]
 
 
 def teach(db: Connection, namespace: str, change: Counter[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
-    """Count teachers in and out. Returns the lessons that gained their first teacher, and those that lost their last."""
+    """Count teachers in and out. Returns the lessons with a first teacher, and those that lost their last."""
     counts = sorted((lesson, count) for lesson, count in change.items() if count)
     known = _lessons(db, namespace, [lesson.key for lesson, count in counts if count > 0])
     db.executemany(

@@ -18,7 +18,7 @@ from clew.graph.tables import IN_LIST, listed
 from clew.store import changes
 from clew.store.record import Connection, Record, get_meta, set_meta
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raise it when the rules or the tables change: stores are then linked again."""
 BATCH_ROWS = 1_000
 BATCH_CHARACTERS = 400_000
@@ -117,13 +117,11 @@ class Linker:
                     stale.update(tables.rows_naming(db, namespace, self.identities(db, namespace).affected_by(touched)))
             links = {old["row"]: Links() for old in olds} | self._join(db, namespace, news, words)
             changed |= tables.write_links(db, namespace, links)
-        was_live = {old["row"]: old["live"] for old in before}
-        changed.update(reading.row for reading in readings if was_live.get(reading.row, reading.live) != reading.live)
-        db.executemany("DELETE FROM link_rows WHERE row = ?", [(row,) for row in was_live])
+        db.executemany("DELETE FROM link_rows WHERE row = ?", [(old["row"],) for old in before])
         db.executemany(
-            "INSERT INTO link_rows VALUES (?, ?, ?, ?, ?)",
+            "INSERT INTO link_rows VALUES (?, ?, ?, ?)",
             [
-                (r.row, r.namespace, r.live, _packed(r.lessons), listed(touches[r.row]) if r.row in touches else None)
+                (r.row, r.namespace, _packed(r.lessons), listed(touches[r.row]) if r.row in touches else None)
                 for r in readings
             ],
         )

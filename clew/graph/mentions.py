@@ -36,6 +36,7 @@ class Linked(NamedTuple):
 
 @dataclass
 class Links:
+    live: bool = True
     mentions: dict[str, Linked] = field(default_factory=dict)
     """By the entity's key."""
     relations: set[tuple[str, str, str]] = field(default_factory=set)
@@ -59,7 +60,7 @@ class Joiner:
         self.identities = identities
 
     def join(self, reading: Reading, words: Words, owners: list[int], matches: list[Match]) -> Links:
-        links = Links()
+        links = Links(reading.live)
         for stated in reading.stated:
             if stated.role == TITLE:
                 self._add(links, stated.name, stated.role, stated.type, stated.evidence)

@@ -110,11 +110,11 @@ class Projection:
         self._lowest_row, self._highest_row, self._highest_entity = lowest, highest, entities
 
     def mentions_of(self, entities: Sequence[int]) -> list[list[int]]:
-        """[entity, row, role] for each mention of these entities."""
+        """[entity, row, role, live] for each mention of these entities."""
         return self._edges("e", "(e:Entity)<-[r:Mentions]-(m:Memory)", "(e JOIN r) JOIN m", entities)
 
     def mentions_in(self, rows: Sequence[int]) -> list[list[int]]:
-        """[entity, row, role] for each mention in these rows."""
+        """[entity, row, role, live] for each mention in these rows."""
         return self._edges("m", "(m:Memory)-[r:Mentions]->(e:Entity)", "(m JOIN r) JOIN e", rows)
 
     def shortest_paths(self, start: int, end: int, depth: int, limit: int) -> list[list[int]]:
@@ -135,7 +135,7 @@ class Projection:
                     seal.seal(self._folder, self._identity(identity), cursor)
 
     def _edges(self, node: str, pattern: str, order: str, keys: Sequence[int]) -> list[list[int]]:
-        columns = "RETURN e.id, r.memory, r.role"
+        columns = "RETURN e.id, r.memory, r.role, r.live"
         if len(keys) <= 2:
             one = f"MATCH {pattern} WHERE {node}.id = $key {columns}"
             return [edge for key in keys for edge in self._query(one, {"key": key})]

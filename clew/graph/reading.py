@@ -22,7 +22,7 @@ from clew.graph.titles import short_form, title_name
 NOISE = re.compile(r"https?://[^\s)>\]]*|\[(?:REDACTED|redacted)[^\]\n]{0,60}\]|(?<!\S)\S{200,}")
 FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.MULTILINE | re.DOTALL)
 BACKTICKED = re.compile(r"`([^`\n]{1,100})`")
-CODE_NAME = re.compile(r"[\w./@~][\w./@:+#-]*(?=(?:\(\))?$)")
+CODE_NAME = re.compile(r"[\w./@~][\w./@:+#-]*(?<![-:])(?=(?:\(\))?$)")
 
 
 class Reach(IntEnum):

@@ -38,7 +38,10 @@ VERBS = {
     "fixes": ("fix(?:es|ed)|resolves?|resolved", "(?:fixed|resolved) (?:by|in)"),
 }
 # Negations and modals are absent on purpose: `does not use` and `might use` state no relation.
-LEAD = r"(?P<also>(?:.* )?(?:and|but) )?(?:, )?(?:(?:which|who|that|is|are|was|were|has|have|been|now|also|still|only|\w+ly) )*"
+LEAD = (
+    r"(?P<also>(?:.* )?(?:and|but) )?(?:, )?"
+    r"(?:(?:which|who|that|is|are|was|were|has|have|been|now|also|still|only|\w+ly) )*"
+)
 OWN_KIND = r"(?:(?:service|team|app|job|cluster|library) )?"
 TAIL = r"(?: (?:the|an?|our|its|both))?(?: (?!(?:no|not|to|of|for|in|on|by|with|from|and|or|than)\b)[a-z-]+)?"
 FORMS = [(verb, backward) for verb in VERBS for backward in (True, False)] + [("uses", False)]
@@ -64,9 +67,11 @@ def stated_in(text: str, start: int, end: int, names: list[tuple[int, int, str]]
             continue
         gap = " ".join(text[left_end:right_start].replace("`", "").lower().split())
         before = text[max(start, opening - LONGEST_GAP) : opening].replace("`", "")
+        # In `ledger is Go, backed by Postgres`, the clause is about ledger.
+        predicate = gap.startswith(",") and before.endswith((" is ", " in ")) and "which" not in gap
         if said := BETWEEN.fullmatch(gap):
             verb, backward = FORMS[(said.lastindex or 0) - 2]
-            last = (names[0][2] if said["also"] else left, verb, backward)
+            last = (names[0][2] if said["also"] or predicate else left, verb, backward)
         elif (gap == "to" and MIGRATION.search(before)) or (gap in ("with", "for") and SUBSTITUTION.search(before)):
             last = (left, "replaces", True)
         elif not LIST.fullmatch(gap) or ANOTHER_CLAUSE.match(text, right_end):

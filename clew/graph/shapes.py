@@ -14,7 +14,7 @@ FILE = re.compile(
     rf".+\.(?:{EXTENSIONS})|\.[a-z][\w.-]+|(?:Docker|Make|Jenkins|Gem|Proc)file|[^/].*/.*|/(?:etc|var|usr)/.+"
 )
 TICKET = re.compile(r"(?!(?:UTF|SHA|ISO|AES|RSA|GPT|COVID)-)[A-Z][A-Z0-9]{1,9}-\d{1,7}|#\d{2,7}")
-NOT_A_NAME = re.compile(r"[vqhpx]\d[\d.x]*|(?:[a-z]\.)+[a-z]?|.*\\.*", re.IGNORECASE)
+NOT_A_NAME = re.compile(r"[vqhpx]\d[\d.x]*|(?:[a-z]\.)+[a-z]?|.*[\\%$].*|[kmgt]i?b", re.IGNORECASE)
 INITIALS = re.compile(r"(?:[A-Z]\.)+|[A-Z][a-z]{1,3}\.")
 ELISION = re.compile(r"(?:d|l|al|el)['’-][A-Z]")
 

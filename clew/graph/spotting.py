@@ -15,6 +15,7 @@ OPENERS = frozenset(':;"“|>-–—•#')
 CLAUSE_OPENERS = frozenset({":", ";", "because", "but", "when", "if", "so", "while", "since"})
 NAMING = frozenset({"called", "named", "codenamed"})
 AGENT_CUES = frozenset({"by", "via", "through", "uses", "calls", "owns", "replaces", "maintains"})
+TOOL_CUES = frozenset({"use", "uses", "using", "run", "install", "prefer", "prefers", "wants", "than"})
 PERSON_CUES = frozenset({"ask", "asked", "ping", "told", "thanks", "hey", "hi", "cc", "dear"})
 NOT_ALONE = STOP_WORDS | english.CALENDAR | english.NATIONALITIES | english.COMMON_ACRONYMS | english.HONORIFICS
 KIND_WORDS = english.SERVICE_WORDS | english.RESOURCE_WORDS
@@ -92,6 +93,11 @@ class SentenceRules:
             return None if verb in STOP_WORDS or following == "by" else verb
         return None
 
+    def _acts_as_person(self, end: int) -> bool:
+        if self.lower[end] in ("would", "won't", "will", "doesn't", "didn't"):
+            return self.lower[end + 1] in english.PERSON_VERBS or self.lower[end + 1] == "rather"
+        return self._verb_after(end) in english.PERSON_VERB_FORMS
+
     def _stated_type(self, at: int, end: int) -> str | None:
         """From `X is our billing service`, `a job called X` or `the X service`."""
         lower = self.lower
@@ -99,7 +105,7 @@ class SentenceRules:
             for word in lower[end + 2 : end + 6]:
                 if word in english.SERVICE_WORDS:
                     return "service"
-                if word in STOP_WORDS or not word[:1].isalpha():
+                if (word in STOP_WORDS and word != "own") or not word[:1].isalpha():
                     break
         named = lower[at - 1] in NAMING and lower[at - 2] in english.SERVICE_WORDS
         return "service" if named or lower[end] in ("service", "microservice", "daemon") else None
@@ -112,7 +118,9 @@ class SentenceRules:
         before, after = lower[at - 1], lower[at + 1]
         opens = at == self.first or before in CLAUSE_OPENERS
         cued = before in NAMING or before in AGENT_CUES or before in PERSON_CUES or before in ("on", "to")
-        if not (opens or cued or after in english.SERVICE_WORDS) or len(word) < 2 or is_generic(word):
+        if word in technologies.AMBIGUOUS and before in TOOL_CUES and not is_ordinary(word):
+            return self._spot(at, at + 1, "technology", Evidence.CERTAIN, True)
+        if not (opens or cued or after in english.SERVICE_WORDS or after == ",") or len(word) < 2 or is_generic(word):
             return None
         ordinary = is_ordinary(word)
         inflected = ordinary and (word.endswith(english.NOUN_ENDINGS) or (word[-1] == "s" and word[-2] != "s"))
@@ -130,17 +138,21 @@ class SentenceRules:
             found = at == self.first and after == ":" and (word in english.GIVEN_NAMES or not ordinary)
         elif after in english.SERVICE_WORDS:
             found = before in ("the", "our") and stated is not None and not ordinary
+        elif after == "," and lower[at + 2] == "our" and stated:
+            found = before in english.PREPOSITIONS
         elif before in ("on", "to"):
             found = lower[at - 2] in ("depends", "relies", "talks", "writes") and self._ends_phrase(at + 1)
             found = found and not inflected
         else:
-            found = not ordinary and self._ends_phrase(at + 1)
+            found = cued and not ordinary and self._ends_phrase(at + 1)
         if not found:
             return None
         if stated:
             return self._spot(at, at + 1, stated, Evidence.STATED, True)
-        if word in english.GIVEN_NAMES or before in PERSON_CUES or (opens and after == ":"):
+        if word in english.GIVEN_NAMES or before in PERSON_CUES or (opens and self._acts_as_person(at + 1)):
             return self._spot(at, at + 1, "person", Evidence.LIKELY, True)
+        if after == ":":
+            return self._spot(at, at + 1, "other", Evidence.NONE, True)
         return self._spot(at, at + 1, "service", Evidence.GUESSED, True)
 
     def _hyphenated(self, at: int) -> Spot | None:
@@ -189,6 +201,10 @@ class SentenceRules:
             at, opens = at + 1, False
             while self.shapes[at] != Shape.CAPITAL:
                 at += 1
+        if end - at == 2 and lower[end - 1] in english.COMMON_ACRONYMS and self._is_product(at, end):
+            end -= 1
+        if end - at > 1 and all(self.words[place].isupper() and is_ordinary(lower[place]) for place in range(at, end)):
+            return
         joints = [place for place in range(at, end) if lower[place] == "of"]
         if end - at > 1 and not (joints and self._only_opens(at, joints[0], opens)):
             yield self._typed(at, end)
@@ -202,6 +218,11 @@ class SentenceRules:
                 continue
             elif stop > start and (spot := self._single(start, opens and start == at)):
                 yield spot
+
+    def _is_product(self, at: int, end: int) -> bool:
+        """Whether an acronym only says which part of a product is meant, as in `Airflow DAG` but not `Payments API`."""
+        product = self.lower[at] in technologies.CANONICAL or HUMP.search(self.words[at])
+        return bool(product) and key_of("".join(self.words[at:end])) not in technologies.CANONICAL
 
     def _only_opens(self, at: int, end: int, opens: bool) -> bool:
         """Whether the phrase's first word is no part of the name, as in `Ask Marta` and `The Hague office`."""
@@ -240,9 +261,12 @@ class SentenceRules:
         if is_ordinary(lower):
             return spot if spot.evidence == Evidence.STATED and not is_generic(lower) else None
         after = self.lower[at + 1]
-        return (
-            spot if verb or after in ("'s", ":") or (after == "and" and self.shapes[at + 2] == Shape.CAPITAL) else None
-        )
+        if is_rare(lower):
+            listed = after == "and" and self.shapes[at + 2] == Shape.CAPITAL
+            return spot if verb or listed or after in ("'s", ":", "(") else None
+        # `Laughter is free` uses a dictionary word as such; `Renovate opens the PRs` uses one as a name.
+        acts = verb and verb not in english.AUXILIARIES
+        return spot if acts or spot.evidence <= Evidence.LIKELY else None
 
     def _typed(self, at: int, end: int) -> Spot:
         lower, single = self.lower, end - at == 1
@@ -257,7 +281,7 @@ class SentenceRules:
         if head in english.GIVEN_NAMES or lower[at - 1] in PERSON_CUES or " ".join(lower[end : end + 2]) == "( born":
             return self._spot(at, end, "person", Evidence.LIKELY)
         word = self.words[at]
-        if word.istitle() and self._verb_after(end) in english.PERSON_VERB_FORMS:
+        if word.istitle() and self._acts_as_person(end):
             return self._spot(at, end, "person", Evidence.LIKELY)
         if lower[at - 1] in ("use", "uses", "using", "via") or lower[at - 2 : at] in (
             ["runs", "on"],

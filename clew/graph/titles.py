@@ -1,4 +1,4 @@
-"""Telling a title that is a name, such as `Stanley, North Dakota`, from one that describes, such as `Where things run`."""
+"""Telling a title that is a name, such as `Bank of England`, from one that describes: `Where things run`."""
 
 import re
 
@@ -40,9 +40,16 @@ def title_name(title: str, text: str) -> str | None:
     if words[0] in QUESTIONS or (words[0].endswith("ing") and is_ordinary(words[0])):
         return None
     capitals = [word for word, form in zip(words, written, strict=True) if form[0].isupper()]
-    if not capitals:
+    if name != title:
+        return name if capitals else None
+    topical = english.is_generic(words[-1]) or any(word in technologies.CANONICAL for word in words)
+    if (
+        topical
+        or not english.AUXILIARIES.isdisjoint(words)
+        or (not written[-1][0].isupper() and not words[-1].isdigit())
+    ):
         return None
-    return name if name != title or not all(map(is_ordinary, capitals)) else None
+    return None if all(map(is_ordinary, capitals)) or words[0] in ("no", "our", "my") else name
 
 
 def short_form(name: str) -> str | None:

@@ -1,0 +1,102 @@
+"""Looking entities up and walking the graph. Archived and superseded memories are neither evidence nor a way through."""
+
+from sqlite3 import Row
+
+from clew.engine.registry import operation
+from clew.engine.scope import readable_namespaces
+from clew.engine.workspace import Workspace
+from clew.graph import analysis, context, lookup, traversal
+from clew.model.access import Caller
+from clew.model.entities import (
+    Entities,
+    EntityContext,
+    ExportedGraph,
+    ExportGraph,
+    FindEntities,
+    FindPaths,
+    Graph,
+    Paths,
+    ShowEntity,
+    Traverse,
+)
+from clew.model.errors import NotFound
+from clew.store.record import Connection
+
+
+@operation("entities", "read")
+def entities(workspace: Workspace, caller: Caller, request: FindEntities) -> Entities:
+    """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
+    start = int(request.cursor or 0)
+    with workspace.record.reading() as db:
+        namespaces = chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces)
+        page = range(start, start + request.limit)
+        return lookup.find(workspace.graph, db, namespaces, request.name, request.type, page)
+
+
+@operation("entity", "read")
+def entity(workspace: Workspace, caller: Caller, request: ShowEntity) -> EntityContext:
+    """An entity's aliases, its relations with the memories that state them, its memories and its place in the graph."""
+    with workspace.record.reading() as db:
+        found = find_entity(workspace, db, caller, request.id, request.namespace)
+        return EntityContext(
+            **dict(lookup.to_entity(found)),
+            aliases=context.aliases(workspace.graph, db, found),
+            relations=context.relations(db, found, request.limit),
+            memories=workspace.read(context.rows_of(db, found, request.limit)),
+            place=context.place(workspace.graph, db, found),
+        )
+
+
+@operation("traverse", "read")
+def traverse(workspace: Workspace, caller: Caller, request: Traverse) -> Graph:
+    """The entities within some links of one, and the edges between them. `truncated` says when it was cut."""
+    with workspace.record.reading() as db:
+        start = find_entity(workspace, db, caller, request.id, request.namespace)
+        return traversal.around(workspace.graph, db, start, request.depth, request.limit)
+
+
+@operation("paths", "read")
+def paths(workspace: Workspace, caller: Caller, request: FindPaths) -> Paths:
+    """The shortest paths between two entities, with the memories behind each link."""
+    with workspace.record.reading() as db:
+        start = find_entity(workspace, db, caller, request.start, request.namespace)
+        end = find_entity(workspace, db, caller, request.end, start["namespace"])
+        return traversal.between(workspace.graph, db, start, end, request.depth, request.limit)
+
+
+@operation("export_graph", "read")
+def export_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> ExportedGraph:
+    """All entities and the edges between them, as JSON or GraphML."""
+    with workspace.record.reading() as db:
+        graph = traversal.whole(db, chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces))
+    if request.format == "graphml":
+        return ExportedGraph(nodes=[], edges=[], notices=graph.notices, graphml=analysis.to_graphml(graph))
+    return ExportedGraph(**dict(graph))
+
+
+def chosen_namespaces(
+    workspace: Workspace, db: Connection, caller: Caller, given: str | None, every: bool
+) -> list[str]:
+    if not every:
+        caller.require_read(workspace.namespace(given))
+        return [workspace.namespace(given)]
+    corrected = [name for (name,) in db.execute("SELECT DISTINCT namespace FROM corrections") if caller.can_read(name)]
+    return sorted({*readable_namespaces(workspace, caller), *corrected})
+
+
+def find_entity(workspace: Workspace, db: Connection, caller: Caller, key: str, namespace: str | None) -> Row:
+    """By id in any readable namespace, or by name in one. An unreadable entity is as absent as a missing one."""
+    if (found := lookup.by_id(db, key)) and caller.can_read(found["namespace"]):
+        return found
+    if namespace:
+        caller.require_read(namespace)
+    namespace = workspace.namespace(namespace)
+    readable = caller.can_read(namespace)
+    if readable and (found := lookup.by_name(workspace.graph, db, namespace, key)):
+        return found
+    raise no_entity(key, namespace, lookup.suggestions(db, [namespace], key) if readable else [])
+
+
+def no_entity(name: str, namespace: str, suggestions: list[str]) -> NotFound:
+    advice = f"Did you mean {', '.join(suggestions)}?" if suggestions else "`clew entity list` shows what there is."
+    return NotFound(f"No entity is called {name!r} in namespace {namespace!r}. {advice}")
