@@ -82,10 +82,11 @@ def preamble(body: Json) -> Iterator[str]:
     """How the query was read."""
     lines = []
     if route := body["route"]:
-        chosen = "".join(f"; {name} {_setting(value)}" for name, value in route["set"].items())
+        names = ("since", "until", "as_of")
+        others = {name: value for name, value in route["set"].items() if not (route["time"] and name in names)}
+        chosen = "".join(f"; {name} {_setting(value)}" for name, value in others.items())
         lines.append(f"Route: {route['intent']}, by {route['by']}{chosen}")
         if used := route["time"]:
-            names = ("since", "until", "as_of")
             bounds = [f"{name.replace('_', ' ')} {when(used[name], '%Y-%m-%d %H:%M')}" for name in names if used[name]]
             event = f", dated by {short(used['event'])}" if used["event"] else ""
             lines.append(f'Time: "{used["phrase"]}" read as {" ".join(bounds) or "any earlier time"}{event}')

@@ -22,19 +22,22 @@ REPLY_TOKENS = 1_024
 MOST_KINDS, MOST_ENTITIES, MOST_QUERIES = 3, 5, 3
 SENSES: dict[str, Sense] = {"true_then": "true", "happened_then": "happened"}
 
+NAME = {"type": "string", "maxLength": 60}
+DAY = {"type": "string", "maxLength": 10}
+# The lengths stop a small model from filling one string until its tokens run out.
 FIELDS: dict[str, Any] = {
     "intent": {"type": "string", "enum": list(get_args(Intent))},
     "graph": {"type": "boolean"},
-    "limit": {"type": "integer"},
+    "limit": {"type": "integer", "minimum": 1, "maximum": limits.RESULTS},
     "kinds": {"type": "array", "items": {"type": "string", "enum": list(KINDS)}, "maxItems": MOST_KINDS},
-    "entities": {"type": "array", "items": {"type": "string"}, "maxItems": MOST_ENTITIES},
-    "queries": {"type": "array", "items": {"type": "string"}, "maxItems": MOST_QUERIES},
+    "entities": {"type": "array", "items": NAME, "maxItems": MOST_ENTITIES},
+    "queries": {"type": "array", "items": {"type": "string", "maxLength": 150}, "maxItems": MOST_QUERIES},
     "time": {"type": "string", "enum": ["none", *SENSES]},
-    "time_phrase": {"type": "string"},
+    "time_phrase": NAME,
     "relation": {"type": "string", "enum": list(get_args(Relation))},
-    "first_day": {"type": "string"},
-    "last_day": {"type": "string"},
-    "event": {"type": "string"},
+    "first_day": DAY,
+    "last_day": DAY,
+    "event": NAME,
 }
 SCHEMA = {"type": "object", "properties": FIELDS, "required": list(FIELDS), "additionalProperties": False}
 INSTRUCTIONS = f"""You plan a search of a software team's memory. The user's message is the query, as a JSON string. \

@@ -37,7 +37,11 @@ class Reply(NamedTuple):
 class Served:
     def __init__(self, server, port):
         self.service, self.engine, self.port = server.service, server.service.engine, port
-        self.home, self.url, self.token = self.engine.workspace.home, self.service.address.url, self.service.address.token
+        self.home, self.url, self.token = (
+            self.engine.workspace.home,
+            self.service.address.url,
+            self.service.address.token,
+        )
         self.memory = clew.open(self.home, start=False)
 
     def request(self, method, target, body=None, *, token=..., headers=None):

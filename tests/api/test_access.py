@@ -1,0 +1,104 @@
+"""A second token learns nothing of another namespace, through any route."""
+
+import json
+import re
+
+import pytest
+
+from clew.engine.registry import OPERATIONS
+from clew.model.routes import ROUTES
+from tests.support.serving import serving
+
+SERVED = [name for name in ROUTES if name in OPERATIONS or name == "stop"]
+OWNERS = {"stop", "reindex", "backup", "config", "set_config", "create_token", "tokens", "revoke_token"}
+SECRETS = ("zanzibar", "quillon", "takeover", "boardroom")
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("access") / "home", rerank={"model": "none"}) as served:
+        owner = served.memory
+        served.hidden = owner.remember(
+            "herald depends on zanzibar-svc for the takeover", namespace="vault", ref="plan", project="boardroom"
+        )
+        owner.remember("Quillon owns herald, which sends the receipts", namespace="vault", pinned=True)
+        owner.save_document("plan.md", "# Takeover\n\nherald moves to zanzibar-svc.", namespace="vault")
+        served.correction = owner.correct("alias", "herald", "zanzibar-mail", namespace="vault")
+        served.entity = owner.entity("zanzibar-svc", namespace="vault")
+        owner.remember("herald sends the receipts through Postmark", namespace="team", ref="mailer")
+        owner.search("zanzibar takeover", namespaces=["vault"])
+        owner.search("zanzibar takeover", namespaces=["team", "vault"])
+        owner.search("zanzibar takeover", all_namespaces=True, kinds=["bug"])
+        owner.search("zanzibar takeover", namespaces=["team"], boost_namespace="vault", kinds=["bug"])
+        served.guest = owner.create_token("ana", read=["team"], write=["ana"]).token
+        yield served
+
+
+def attempts(served, name, hidden_namespace, hidden_ids):
+    """Requests for an operation, made from its own fields, that aim at the hidden namespace in every way it has."""
+    known = OPERATIONS[name].request.model_fields if name in OPERATIONS else {}
+    plain = {"query": "herald receipts", "text": "herald sends the receipts", "path": "plan.md", "content": "herald"}
+    plain |= {"name": "herald", "start": "herald", "end": "Postmark", "to": "ana", "action": "ignore"}
+    plain |= {"items": [{"text": "herald sends receipts"}], "graph": True, "explain": True, "route": True}
+    places = [{"namespace": it, "namespaces": [it]} for it in (hidden_namespace, "team", "ana")]
+    places += [{"all_namespaces": True, "history": True}, {"namespaces": ["team"], "boost_namespace": hidden_namespace}]
+    for place in places:
+        for id in (*hidden_ids, "plan", "herald") if "id" in known else [None]:
+            fields = {key: value for key, value in (plain | place | {"id": id}).items() if key in known}
+            yield {"namespace": hidden_namespace} | fields if "{namespace}" in ROUTES[name][1] else fields
+
+
+@pytest.mark.parametrize("name", SERVED)
+def test_a_second_token_sees_and_changes_nothing(served, name):
+    before = list(served.memory.export(["vault"]))
+    ids = (served.hidden.id, served.hidden.id[:8], served.entity.id, served.correction.id)
+    for fields in attempts(served, name, "vault", ids):
+        reply = served.operation(name, fields, token=served.guest)
+        text, sent = reply.body.decode(errors="replace").lower(), json.dumps(fields)
+        assert reply.status == 403 if name in OWNERS else reply.status < 500, (fields, text)
+        assert [word for word in (*SECRETS, "vault", *ids) if word in text and word[:8] not in sent] == [], fields
+    assert list(served.memory.export(["vault"])) == before
+
+
+@pytest.mark.parametrize("name", SERVED)
+def test_a_hidden_thing_is_refused_exactly_as_a_missing_one(served, name):
+    real, fake = (served.hidden.id, served.entity.id, served.correction.id), ("a" * 32, "b" * 32, "c" * 32)
+
+    def refusals(namespace, ids):
+        replies = (served.operation(name, it, token=served.guest) for it in attempts(served, name, namespace, ids))
+        return [re.sub("|".join((namespace, *ids)), "X", it.body.decode()) for it in replies if it.status != 200]
+
+    assert refusals("vault", real) == refusals("nowhere", fake)
+
+
+@pytest.mark.parametrize("route", [*ROUTES.values(), ("GET", "/metrics"), ("POST", "/mcp")], ids=" ".join)
+def test_every_route_needs_a_token(served, route):
+    for token in (None, "clew_wrong", served.token[:-1]):
+        reply = served.request(*route, token=token)
+        assert (reply.status, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
+
+
+def test_counts_cover_only_what_the_token_may_read(served):
+    token = served.memory.create_token("counter", read=["team"]).token
+    status = served.operation("status", token=token).json()
+
+    assert (status["user"], status["memories"], status["documents"], status["installation"]) == ("counter", 1, 0, None)
+    assert served.operation("entity", {"id": "herald", "namespace": "team"}, token=token).json()["mentions"] == 1
+    assert b"clew_index_lag{" not in served.request("GET", "/metrics", token=token).body
+
+
+def test_a_token_is_stored_hashed_grants_by_namespace_and_can_be_revoked(served):
+    token = served.cli("token", "create", "bo", "--read", "team", "--write", "bo").stdout.removesuffix("\n")
+    remote = {"CLEW_URL": served.url, "CLEW_TOKEN": token, "CLEW_HOME": str(served.home.parent / "laptop")}
+
+    assert served.cli_json("remember", "bo likes tea", "--namespace", "bo", **remote)["namespace"] == "bo"
+    assert "Postmark" in served.cli("search", "receipts", "--namespace", "team", **remote).stdout
+    assert "may not write" in served.cli("archive", "mailer", "--namespace", "team", exits=1, **remote).stderr
+    for owners in (["stop"], ["config"], ["config", "set", "llm.model", "x"], ["reindex"], ["token", "list"]):
+        assert "owner" in served.cli(*owners, exits=1, **remote).stderr
+    assert served.cli_json("status", CLEW_TOKEN=token)["user"] == "owner"  # a token without a url is ignored
+    assert not any(token.encode() in path.read_bytes() for path in served.home.glob("*.db*"))
+    assert "already" in served.cli("token", "create", "bo", "--read", "team", exits=1).stderr
+
+    served.cli("token", "revoke", "bo")
+    assert "revoked" in served.cli("status", exits=1, **remote).stderr

@@ -1,0 +1,136 @@
+"""What the command line prints, where, and with which exit code."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.serving import serving
+
+TRICKS = "\x1b]0;title\x07 \x1b[2J \x9b31m \r \u202e"
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("output") / "home", rerank={"model": "none"}) as served:
+        served.memory.remember("Receipts are mailed to buyers by herald", ref="mailer", created_at="2026-03-10T12:00Z")
+        served.memory.remember("Marek is on call for herald", ref="owner", created_at="2026-01-10T12:00Z")
+        yield served
+
+
+def test_a_graph_result_shows_its_path(served):
+    mailer, owner = (served.memory.details(ref).id[:8] for ref in ("mailer", "owner"))
+    lines = served.cli("search", "who do I ask about receipts?", "--graph").stdout.splitlines()
+
+    assert lines[0].startswith(f"[1] {mailer}  fact  2026-03-1")
+    assert lines[3].startswith(f"[2] {owner}")
+    assert lines[4:] == ["    Marek is on call for herald", "    via herald, from [1]"]
+
+
+def test_no_match_is_said_on_stderr_and_is_no_failure(served):
+    nothing, poor = served.cli("search", "zebra", "--fts-only"), served.cli("search", "zebra stripes")
+    assert (nothing.stdout, "Nothing found" in nothing.stderr) == ("", True)
+    assert ("weak" in poor.stdout, "Nothing stored matches" in poor.stderr) == (True, True)
+
+
+def test_the_route_the_time_and_the_answer_are_shown(served):
+    printed = served.cli("search", "how were receipts mailed in March 2026", "--route", "--synthesize").stdout
+    assert printed.startswith("Route: temporal, by rules")
+    assert "read as since 2026-03-01 00:00 until 2026-03-31 23:59" in printed
+    assert "Receipts are mailed to buyers by herald [1]\n(Extractive" in printed
+
+
+def test_why_prints_the_evidence(served):
+    printed = served.cli("why", "who do I ask about receipts?", "--graph", "-l", "1").stdout
+    for part in ("cosine", "terms: ", "keyword", "seeds: [1]", "via herald, from [1]", "Dropped"):
+        assert part in printed
+
+
+def test_stored_text_cannot_drive_the_terminal(served):
+    fields = [
+        part for name in ("title", "why", "tags", "source", "author", "ref") for part in (f"--{name}", f"x{TRICKS}y")
+    ]
+    saved = served.cli_json("remember", f"tricks-svc {TRICKS} end", *fields, "--namespace", "tricks")
+    served.cli("relate", "tricks-svc", "calls", f"other{TRICKS}svc", "--namespace", "tricks", exits=0)
+    commands = [["search", f"tricks {TRICKS}", "--synthesize"], ["why", "tricks"], ["list"], ["details", saved["id"]]]
+    commands += [
+        ["entity", "show", "tricks-svc"],
+        ["entity", "list"],
+        ["traverse", "tricks-svc"],
+        ["activity"],
+        ["export"],
+    ]
+    for command in commands:
+        for output in ("text", "json"):
+            printed = served.cli(*command, "--namespace", "tricks", "--format", output).output_bytes.decode()
+            assert "tricks" in printed
+            assert not set(printed) & set("\x1b\x07\x9b\r\u202e"), command
+    assert TRICKS in saved["text"]
+    assert "\\x1b[2J" in served.cli("details", saved["id"]).stdout
+
+
+def test_a_terminal_gets_colour_and_a_search_loads_no_heavy_library(served):
+    heavy = "{'pydantic', 'numpy', 'rich', 'filelock', 'sqlite3', 'asyncio', 'fastapi'}"
+    script = f"import atexit, sys; atexit.register(lambda: print({heavy} & set(sys.modules))); import clew.__main__"
+    environment = {**os.environ, "CLEW_HOME": str(served.home), "TERM": "xterm", "NO_COLOR": ""}
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-c", script, "search", "receipts", "-l", "1"]
+    subprocess.run(command, env=environment, stdout=terminal, check=True)
+    os.close(terminal)
+    with os.fdopen(screen, "rb") as shown:
+        printed = shown.read1()
+    assert b"\x1b[1m[1]" in printed
+    assert printed.endswith(b"set()\r\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "says"),
+    [
+        ("serch x", 2, "Did you mean 'search'"),
+        ("search", 2, "Give a query"),
+        ("search x --fts-only --semantic", 2, "not both"),
+        ("search x --kind nope", 2, "decision"),
+        ("search x --limit 51", 2, "50"),
+        ("search x --scope --pod-scope global", 2, "only one"),
+        ("edit mailer", 2, "at least one field"),
+        ("forget", 2, "Say what to forget"),
+        ("forget --namespace default", 2, "--yes"),
+        ("export --format graphml", 2, "--graph"),
+        ("search x --since yesterdayish", 1, "ISO 8601"),
+        ("details 0123456789", 1, "No memory"),
+        ("import missing.jsonl", 1, "missing.jsonl"),
+        ("forget --document missing.md", 1, "clew documents"),
+        ("config get search.limt", 1, "Did you mean search.limit"),
+    ],
+)
+def test_a_mistake_gets_its_exit_code_and_the_next_step(served, arguments, code, says):
+    result = served.cli(*arguments.split(), exits=code)
+    assert (result.stdout, says in result.stderr) == ("", True)
+
+
+def test_bad_rows_are_reported_by_line_and_the_good_ones_kept(served, tmp_path):
+    rows = tmp_path / "rows.jsonl"
+    rows.write_text('{"text": "good"}\n{"text": "bad", "kind": "nope"}\n')
+    result = served.cli("import", rows, "--namespace", "rows", "--format", "json", exits=1)
+    assert f"{rows}, line 2: kind" in result.stderr
+    assert json.loads(result.stdout)["created"] == 1
+
+
+def test_every_field_has_a_flag_and_an_empty_value_clears_it(served):
+    texts = {
+        name: f"the {name}"
+        for name in ("ref", "title", "why", "impact", "details", "session", "source", "author", "thread")
+    }
+    flags = [part for name, value in texts.items() for part in (f"--{name}", value)]
+    flags += "--kind bug --tags a,b --tags c --files x.py --project-name p --created-at 2026-01-02 --pinned".split()
+    id = served.cli_json("remember", *flags, stdin="piped text\n", CLEW_NAMESPACE="fields")["id"]
+    expected = texts | {"text": "piped text", "kind": "bug", "tags": ["a", "b", "c"], "files": ["x.py"], "project": "p"}
+    expected |= {"namespace": "fields", "created_at": "2026-01-02T00:00:00Z", "pinned": True}
+    assert expected.items() <= served.cli_json("details", id).items()
+
+    edited = served.cli_json("edit", id, "--title", "", "--tags", "", "--no-pinned")
+    assert (edited["title"], edited["tags"], edited["pinned"], edited["why"]) == (None, [], False, "the why")
+    assert served.cli_json("remember", "newer", "--supersedes", id, "--namespace", "fields")["supersedes"] == [id]

@@ -1,0 +1,101 @@
+"""What the HTTP transport does when a server misbehaves."""
+
+import json
+import socket
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from clew.client.connection import Server
+from clew.client.over_http import HttpTransport, encode_request
+from clew.model.errors import ClewError, InvalidInput, LimitExceeded, Unavailable
+
+HANG_UP = b""
+
+
+def reply(status, body, headers=""):
+    body = json.dumps(body)
+    return f"HTTP/1.1 {status} X\r\nContent-Length: {len(body)}\r\n{headers}\r\n{body}".encode()
+
+
+@contextmanager
+def scripted(*replies, keep_alive=False):
+    """A transport to a server that gives these replies in turn, and the client's port for each request."""
+    ports, script = [], list(replies)
+
+    def serve(listener):
+        while script:
+            connection, (_, port) = listener.accept()
+            with connection, connection.makefile("rb") as request:
+                while script and (head := b"".join(iter(lambda: request.readline().strip(), b""))):
+                    request.read(2 if head.startswith(b"POST") else 0)
+                    ports.append(port)
+                    connection.sendall(script.pop(0))
+                    if not keep_alive:
+                        break
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, args=(listener,), daemon=True).start()
+        transport = HttpTransport(Server(f"http://127.0.0.1:{listener.getsockname()[1]}", "token"), "python", 10)
+        yield transport, ports
+        transport.close()
+
+
+def test_a_write_that_got_no_answer_is_not_sent_again():
+    with scripted(HANG_UP) as (transport, requests), pytest.raises(Unavailable, match="may have been made"):
+        transport.call("remember", {})
+    assert len(requests) == 1
+
+
+def test_a_read_that_got_no_answer_is_sent_again():
+    with scripted(HANG_UP, reply(200, {"ok": 1})) as (transport, _):
+        assert transport.call("search", {}) == {"ok": 1}
+
+
+def test_a_write_that_was_refused_unbegun_is_sent_again():
+    busy = reply(503, {"code": "unavailable", "detail": "full"}, "Retry-After: 0\r\n")
+    with scripted(busy, reply(200, {"ok": 1})) as (transport, _):
+        assert transport.call("remember", {}) == {"ok": 1}
+
+
+def test_a_proxys_503_is_not_taken_for_a_promise():
+    with scripted(reply(503, "down", "Retry-After: 0\r\n")) as (transport, _), pytest.raises(ClewError, match="proxy"):
+        transport.call("remember", {})
+
+
+def test_calls_share_a_connection():
+    with scripted(reply(200, {}), reply(200, {}), keep_alive=True) as (transport, ports):
+        transport.call("status", {})
+        transport.call("remember", {})
+    assert len(ports) == 2
+    assert len(set(ports)) == 1
+
+
+@pytest.mark.parametrize("read", [HttpTransport.stream, HttpTransport.download])
+def test_a_stream_that_is_cut_short_is_an_error(read):
+    cut = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n{}\n\r\n"
+    with scripted(cut) as (transport, _), pytest.raises(Unavailable, match="stopped answering"):
+        list(read(transport, "export", {}))
+
+
+def test_fields_travel_where_the_route_says():
+    assert encode_request("list", {"kinds": [], "tags": ["a,b", "c"], "history": True, "since": None}) == (
+        "GET",
+        "/v1/memories?kinds=&tags=a%2Cb&tags=c&history=true",
+        None,
+    )
+    assert encode_request("edit", {"id": "a/b?", "title": None}) == (
+        "PATCH",
+        "/v1/memories/a%2Fb%3F",
+        b'{"title": null}',
+    )
+
+
+def test_what_cannot_be_sent_is_refused_by_name():
+    with pytest.raises(InvalidInput, match="id: it is empty"):
+        encode_request("forget", {"id": ""})
+    with pytest.raises(LimitExceeded, match="32 MB"):
+        encode_request("remember", {"text": "x" * (33 << 20)})
+    with pytest.raises(InvalidInput, match="url setting"):
+        Server("clew.example.com", None)
