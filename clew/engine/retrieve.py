@@ -33,10 +33,9 @@ def setting(workspace: Workspace, request: SearchRequest, name: str) -> Any:
     return getattr(workspace.settings.search, name)
 
 
-def retrieve(workspace: Workspace, caller: Caller, request: SearchRequest, steer: Steer = NO_STEER) -> SearchResponse:
-    started, trace = perf_counter(), Trace()
+def planned(workspace: Workspace, caller: Caller, request: SearchRequest, steer: Steer = NO_STEER) -> Plan:
     filters = request.model_copy(update={"chunks": setting(workspace, request, "chunks")})
-    plan = Plan(
+    return Plan(
         # A remote embedder would see the query.
         query=workspace.redactor.redact(request.query)[0].replace("\0", " "),
         scope=visible(workspace, caller, filters, also=request.boost_namespace),
@@ -49,6 +48,11 @@ def retrieve(workspace: Workspace, caller: Caller, request: SearchRequest, steer
         boost_project=request.boost_project,
         steer=steer if steer.window or request.mode != "hybrid" else replace(steer, window=_window(request)),
     )
+
+
+def retrieve(workspace: Workspace, caller: Caller, request: SearchRequest, steer: Steer = NO_STEER) -> SearchResponse:
+    started, trace = perf_counter(), Trace()
+    plan = planned(workspace, caller, request, steer)
     evidence = Evidence(plan, workspace.indexes)
     if request.boost_namespace and not caller.can_read(request.boost_namespace):
         evidence.notices.append(f"This token may not read {request.boost_namespace!r}, so that namespace was skipped.")
