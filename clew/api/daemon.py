@@ -1,5 +1,6 @@
 """The process that owns a store. Clients start it as `python -m clew.api.daemon HOME`; `clew serve` is the same."""
 
+import gc
 import ipaddress
 import json
 import logging
@@ -15,7 +16,7 @@ from typing import NoReturn
 from filelock import BaseFileLock
 
 from clew.api.logs import start_logging
-from clew.client.address import Address, config_digest, read_address, stored_token
+from clew.client.address import Address, config_digest, read_address, stored_token, variable_marks
 from clew.client.lifecycle import STOP_SECONDS, stop_daemon
 from clew.client.locks import START_LOCK, in_use, is_owned, take_ownership, try_lock
 from clew.model.errors import ClewError, InvalidInput, StorageFailure, Unavailable
@@ -46,6 +47,7 @@ def _run(
     home: Path, lock: BaseFileLock, listener: socket.socket, mode: str, on_ready: Callable[[str], None]
 ) -> NoReturn:
     """`lock` is never released: the system frees it at exit, so a free lock means that the process has gone."""
+    gc.disable()  # the imports make many objects that last, and the collector would walk them over and over
     # Imported in steps, so that a taken lock or a wrong setting is reported before the slow libraries load.
     from clew.model.settings import load_settings
 
@@ -61,13 +63,16 @@ def _run(
     from clew.engine.admin import remove_drafts
     from clew.engine.engine import Engine
 
+    gc.freeze()
+    gc.enable()
     engine = Engine(home, settings)
     remove_drafts(home)
     bound = ipaddress.ip_address(listener.getsockname()[0])
     url = _local_url(bound, listener.getsockname()[1])
     deleted = False
     try:
-        address = Address(mode, os.getpid(), __version__, url, digest, given or stored_token(home), secrets.token_hex())
+        token, variables = given or stored_token(home), " ".join(variable_marks().values())
+        address = Address(mode, os.getpid(), __version__, url, digest, token, secrets.token_hex(), variables)
         server = Server(engine, address, public=not bound.is_loopback, on_ready=lambda: on_ready(url))
         log.info("started", extra={"fields": {"url": url, "pid": address.pid, "version": __version__}})
         server.run([listener])

@@ -92,7 +92,7 @@ def revoke(name: str, output: str) -> None:
 @click.option("--user", help="Only this token's name, or owner.")
 @click.option("--operation", help="Only this operation, such as search.")
 @click.option("--namespace", metavar="NS", help="Only what touched this namespace.")
-@click.option("--since", metavar="DATE", help="Only from this ISO 8601 time on; UTC unless it says otherwise.")
+@options.dated("--since", help="Only from this time on; UTC unless it says otherwise.")
 @options.paging
 @options.output
 def activity(output: str, **fields: Any) -> None:

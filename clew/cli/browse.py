@@ -72,7 +72,7 @@ def _documents(items: list[Json]) -> Iterator[str]:
 
 def _history(body: Json) -> Iterator[str]:
     for memory in body["chain"]:
-        yield f"{'>' if memory['id'] == body['id'] else ' '} {cards.summary(memory)}"
+        yield cards.summary(memory, start="> " if memory["id"] == body["id"] else "  ")
     if body["versions"]:
         yield paint("\nEarlier versions", bold=True)
     for version in body["versions"]:

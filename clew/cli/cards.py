@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from clew.cli.terminal import line, paint, short, when, wrapped
+from clew.cli.terminal import ending, line, paint, short, when, wrapped
 from clew.client.transport import Json
 
 INDENT = "    "
@@ -36,10 +36,10 @@ def body(memory: Json, text: str) -> Iterator[str]:
     yield wrapped(text, INDENT)
 
 
-def summary(memory: Json, *, with_namespace: bool = False) -> str:
+def summary(memory: Json, *, with_namespace: bool = False, start: str = "") -> str:
     """One line, for lists."""
     text = f"{memory['title']}: {memory['text']}" if memory["title"] else memory["text"]
-    return f"{heading(memory, with_namespace=with_namespace)}  {line(text, 120)}"
+    return ending(f"{start}{heading(memory, with_namespace=with_namespace)}  ", text, 120)
 
 
 def full(memory: Json) -> Iterator[str]:

@@ -18,7 +18,7 @@ from clew.model import limits
 
 def _change(name: str, done: str, output: str, fields: Json) -> None:
     body = options.store().call(name, options.given(fields))
-    show(output, body, lambda memory: [f"{done} {cards.summary(memory, with_namespace='to' in fields)}"])
+    show(output, body, lambda memory: [cards.summary(memory, with_namespace="to" in fields, start=f"{done} ")])
 
 
 @click.command()
@@ -89,7 +89,7 @@ def unshare(output: str, **fields: Any) -> None:
 @click.option("--document", metavar="PATH", help="Forget this ingested file and its chunks.")
 @click.option("--project-name", metavar="NAME", help="The document's project, if not the current one.")
 @click.option("--namespace", metavar="NS", help="Where to look. Alone, it forgets this whole namespace.")
-@options.flag("--purge", help="Also wipe the text from the store's files.")
+@options.flag("--purge", help="Also wipe the text from the store's files. Alone, it wipes what was forgotten earlier.")
 @click.option("-y", "--yes", is_flag=True, help="Forget a namespace without being asked.")
 @options.output
 def forget(id: str | None, document: str | None, project_name: str | None, yes: bool, output: str, **rest: Any) -> None:
@@ -115,6 +115,8 @@ def forget(id: str | None, document: str | None, project_name: str | None, yes: 
         if not yes:
             click.confirm(f"Forget everything in namespace {fields['namespace']!r}?", abort=True, err=True)
         body = client.call("forget_namespace", fields)
+    elif fields.get("purge"):
+        body = client.call("purge", {})
     else:
         raise click.UsageError("Say what to forget: an ID, --document PATH or --namespace NS.")
     show(output, body, _forgotten)
@@ -144,5 +146,8 @@ def _documents(client: Client, namespace: str | None) -> Iterator[Json]:
 
 
 def _forgotten(body: Json) -> Iterator[str]:
+    if body["purged"] and not body["forgotten"]:
+        yield "Wiped what was forgotten from the store's files."
+        return
     wiped = ", and wiped the text from the store's files" if body["purged"] else ""
     yield f"Forgot {counted(body['forgotten'], 'memory or chunk', 'memories or chunks')}{wiped}."

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from clew.cli import options
-from clew.cli.terminal import clean, line, notice, paint, show
+from clew.cli.terminal import line, notice, paint, show, wrapped
 from clew.client.address import LOG_FILE, read_address
 from clew.client.client import connect
 from clew.client.profile import find_home, load_profile
@@ -14,6 +14,7 @@ from clew.client.transport import Json
 from clew.model.errors import ClewError
 
 COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+INDENT = " " * 19
 START_SECONDS = 45
 
 
@@ -78,6 +79,6 @@ def _died(home: Path) -> Json | None:
 def _report(body: Json) -> Iterator[str]:
     for check in body["checks"]:
         status = paint(check["status"].ljust(8), COLOURS[check["status"]])
-        yield f"{status} {line(check['name']):<9} {clean(check['detail'])}"
+        yield f"{status} {line(check['name']):<9} {wrapped(check['detail'], INDENT).lstrip()}"
         if check["fix"]:
-            yield f"{'':<19}{paint('Fix:', bold=True)} {clean(check['fix'])}"
+            yield f"{INDENT}{paint('Fix:', bold=True)} {wrapped(check['fix'], INDENT + ' ' * 5).lstrip()}"

@@ -1,7 +1,9 @@
 """Options that several commands share, and how they become a request's fields."""
 
+import re
 import sys
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -50,6 +52,24 @@ def switch(name: str, help: str) -> Callable[[F], F]:
     return click.option(f"--{name}/--no-{name}", default=None, help=help)
 
 
+def dated(name: str, help: str, last_day: bool = False) -> Callable[[F], F]:
+    """ISO 8601, or words for a stretch of the calendar, which stand for its first or last day."""
+
+    def read(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+        if value is None or re.match(r"\s*\d{4}-?\d\d-?\d\d", value):
+            return value
+        from clew.router.dates import find_dates
+
+        words = " ".join(value.split())
+        for text in (words, f"on {words}"):  # a weekday is a date only after a preposition
+            for found in find_dates(text, datetime.now().astimezone()):
+                if text[found.start : found.end] == words:
+                    return (found.span.end - timedelta(days=1) if last_day else found.span.start).date().isoformat()
+        raise click.BadParameter(f"{value!r} is no date. Write ISO 8601, or words such as March or '3 days ago'.")
+
+    return click.option(name, callback=read, metavar="DATE", help=help)
+
+
 def text_or_stdin(text: str | None, what: str) -> str:
     if text == "-" or (text is None and sys.stdin and not sys.stdin.isatty()):
         # One byte past the largest memory is enough for the server to name the limit.
@@ -87,9 +107,9 @@ filters = stacked(
     listed("--kind", "kinds", choices=KINDS, help="Only these kinds."),
     listed("--source", "sources", help="Only what these tools wrote."),
     listed("--tags", help="Only memories with any of these tags."),
-    click.option("--since", metavar="DATE", help="Written at or after this ISO 8601 date or time."),
-    click.option("--until", metavar="DATE", help="Written at or before this."),
-    click.option("--as-of", metavar="DATE", help="What was true then, even if superseded since."),
+    dated("--since", help="Written at or after this: 2026-03-14, March, 'last week'."),
+    dated("--until", last_day=True, help="Written at or before this."),
+    dated("--as-of", last_day=True, help="What was true then, even if superseded since."),
     flag("--history", help="Also superseded memories."),
     flag("--include-archived", help="Also archived memories."),
     switch("chunks", help="Include the chunks of documents."),

@@ -66,7 +66,7 @@ def edit(output: str, **values: Any) -> None:
     request = _cleared(values)
     if not request.keys() - {"id", "namespace"}:
         raise click.UsageError("Give at least one field to change, such as --text.")
-    show(output, options.store().call("edit", request), lambda memory: [f"Updated {cards.summary(memory)}"])
+    show(output, options.store().call("edit", request), lambda memory: [cards.summary(memory, start="Updated ")])
 
 
 def _cleared(values: Json) -> Json:
@@ -79,4 +79,4 @@ def _saved(memory: Json) -> Iterator[str]:
         yield f"It supersedes {', '.join(map(short, memory['supersedes']))}."
     if memory["similar"]:
         yield paint(f"Similar. If this replaces one, run: clew edit {short(memory['id'])} --supersedes ID", dim=True)
-        yield from (f"  {cards.summary(other)}" for other in memory["similar"])
+        yield from (cards.summary(other, start="  ") for other in memory["similar"])

@@ -15,17 +15,20 @@ STRENGTH_COLOURS = {"strong": "green", "medium": "yellow", "weak": "red"}
 WHOLE_CHARACTERS = 400
 """A fact this short is shown whole: its snippet would save little and could cut off a `not`."""
 
-search_options = options.stacked(
-    click.argument("query", nargs=-1),
-    click.option("-l", "--limit", type=click.IntRange(1, limits.RESULTS), help="How many results. Default: 10."),
+ranking_options = options.stacked(
     options.switch("graph", help="Follow shared entities to facts that the words alone miss."),
     options.switch("route", help="Work out the intent and any time in the query, and search to suit."),
-    options.switch("synthesize", help="Also write a short answer with citations."),
     options.switch("rerank", help="Reorder the best results with a cross-encoder."),
     options.flag("--fts-only", help="Match by keywords alone."),
     options.flag("--semantic", help="Match by meaning alone."),
     click.option("--hub", "boost_namespace", metavar="NS", help="Also search this namespace, and rank it higher."),
     options.filters,
+)
+search_options = options.stacked(
+    click.argument("query", nargs=-1),
+    click.option("-l", "--limit", type=click.IntRange(1, limits.RESULTS), help="How many results. Default: 10."),
+    options.switch("synthesize", help="Also write a short answer with citations."),
+    ranking_options,
     click.option("--max-tokens", type=click.IntRange(min=1), help="A budget for the results' text."),
     options.output,
 )
@@ -57,11 +60,15 @@ def search(output: str, **values: Any) -> None:
 
 
 def search_request(client: Client, values: Json) -> Json:
+    fields = search_fields(client, values)
+    return fields | {"query": options.text_or_stdin(" ".join(fields["query"]) if fields["query"] else None, "a query")}
+
+
+def search_fields(client: Client, values: Json) -> Json:
     fields = options.filter_fields(client, values)
     modes = [mode for name, mode in (("fts_only", "keyword"), ("semantic", "semantic")) if fields.pop(name, False)]
     if len(modes) > 1:
         raise click.UsageError("Give --fts-only or --semantic, not both. The default uses both.")
-    fields["query"] = options.text_or_stdin(" ".join(fields["query"]) if fields["query"] else None, "a query")
     return fields | {"mode": modes[0]} if modes else fields
 
 
@@ -87,9 +94,8 @@ def preamble(body: Json) -> Iterator[str]:
         chosen = "".join(f"; {name} {_setting(value)}" for name, value in others.items())
         lines.append(f"Route: {route['intent']}, by {route['by']}{chosen}")
         if used := route["time"]:
-            bounds = [f"{name.replace('_', ' ')} {when(used[name], '%Y-%m-%d %H:%M')}" for name in names if used[name]]
             event = f", dated by {short(used['event'])}" if used["event"] else ""
-            lines.append(f'Time: "{used["phrase"]}" read as {" ".join(bounds) or "any earlier time"}{event}')
+            lines.append(f'Time: "{used["phrase"]}" means {_period(used)}{event}')
     if entity := body["entity"]:
         lines.append(f"Entity: {entity['name']} ({entity['type']})")
     yield from (paint(line(text), dim=True) for text in lines)
@@ -98,7 +104,6 @@ def preamble(body: Json) -> Iterator[str]:
 
 
 def results(body: Json) -> Iterator[str]:
-    """With `explain`, each result is followed by its evidence."""
     labels = numbers(body)
     several = len({hit["namespace"] for hit in body["results"]}) > 1
     for position, hit in enumerate(body["results"]):
@@ -111,11 +116,6 @@ def results(body: Json) -> Iterator[str]:
         if whole and hit["why"]:
             yield wrapped(f"Why: {line(hit['why'], WHOLE_CHARACTERS)}", cards.INDENT)
         yield from (cards.INDENT + paint(path(via, labels), "magenta") for via in hit["via"])
-        if hit["evidence"]:
-            scores = {"score": hit["score"], **hit["evidence"]}
-            yield paint(
-                wrapped("  ".join(f"{name} {value:.3g}" for name, value in scores.items()), cards.INDENT), "cyan"
-            )
 
 
 def numbers(body: Json) -> dict[str, str]:
@@ -154,6 +154,17 @@ def _stream_answer(client: Client, request: Json) -> Json:
 def _byline(answer: Json) -> str:
     how = "Written by the language model" if answer["by"] == "llm" else "Extractive: sentences quoted from the results"
     return paint(f"({how})", dim=True) + "\n" if answer["citations"] else ""
+
+
+def _period(used: Json) -> str:
+    def moment(name: str, whole_day: str) -> str:
+        return when(used[name], "%Y-%m-%d %H:%M").removesuffix(whole_day)
+
+    if used["as_of"]:
+        return f"what was true on {moment('as_of', ' 23:59')}"
+    bounds = [f"from {moment('since', ' 00:00')}"] if used["since"] else []
+    bounds += [f"{'to' if bounds else 'up to'} {moment('until', ' 23:59')}"] if used["until"] else []
+    return f"what was written {' '.join(bounds)}" if bounds else "any time, superseded memories included"
 
 
 def _setting(value: object) -> str:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -17,7 +17,7 @@ from clew.model import limits
 
 # Control characters move the cursor or retitle the window; the directional ones reorder what follows.
 UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-WIDEST = 110
+NARROWEST, WIDEST = 10, 110
 PIPED_PROGRESS_SECONDS = 5
 
 
@@ -39,15 +39,30 @@ def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool
     return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
 
 
-def wrapped(text: str, indent: str) -> str:
+def wrapped(text: str, indent: str, stream: TextIO | None = None) -> str:
     """Wrapped for a terminal. In a pipe a line stays whole, so that grep finds a phrase."""
     lines = clean(text).split("\n")
-    if sys.stdout.isatty():
+    if screen := columns(stream):
         import textwrap
 
-        width = max(20, min(os.get_terminal_size().columns or 80, WIDEST) - len(indent))
-        lines = [part for whole in lines for part in textwrap.wrap(whole, width, break_on_hyphens=False) or [""]]
+        width = max(NARROWEST, min(screen, WIDEST) - len(indent))
+        # A path or an address is never broken, so that it can be copied.
+        wrapper = textwrap.TextWrapper(width, break_on_hyphens=False, break_long_words=False)
+        lines = [part for whole in lines for part in wrapper.wrap(whole) or [""]]
     return "\n".join(indent + part if part else "" for part in lines)
+
+
+def columns(stream: TextIO | None = None) -> int | None:
+    """The width of the terminal; None in a pipe. Default: standard output."""
+    stream = stream or sys.stdout
+    return os.get_terminal_size(stream.fileno()).columns or 80 if stream.isatty() else None
+
+
+def ending(start: str, text: object, width: int | None = None) -> str:
+    """`start`, then `text` in what is left of the terminal's line, or in a pipe within `width` characters."""
+    if screen := columns():
+        width = max(NARROWEST, screen - len(click.unstyle(start)))
+    return start + line(text, width)
 
 
 def short(identifier: str) -> str:
@@ -70,12 +85,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[s
     cells = [["" if cell is None else line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
     for number, row in enumerate([header, *cells] if cells else []):
-        text = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        start = "".join(cell.ljust(width + 2) for cell, width in zip(row[:-1], widths, strict=False))
+        text = ending(start, row[-1]).rstrip()
         yield paint(text, dim=True) if number == 0 else text
 
 
 def notice(text: str) -> None:
-    click.echo(paint(clean(text), "yellow"), err=True)
+    click.echo(paint(wrapped(text, "", sys.stderr), "yellow"), err=True)
 
 
 def as_json(body: Any, *, pretty: bool = False) -> str:
@@ -105,12 +121,11 @@ def show_page(output: str, page: Json, render: Callable[[list[Json]], Iterable[s
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """One line that is redrawn in a terminal. A log gets a line every few seconds."""
-    live, shown_at = sys.stderr.isatty(), time.monotonic()
+    width, shown_at = columns(sys.stderr), time.monotonic()
 
     def update(text: str) -> None:
         nonlocal shown_at
-        if live:
-            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+        if width:
             click.echo(f"\r\x1b[K{line(text, width - 1)}", err=True, nl=False)
         elif time.monotonic() - shown_at > PIPED_PROGRESS_SECONDS:
             shown_at = time.monotonic()
@@ -119,5 +134,5 @@ def progress() -> Iterator[Callable[[str], None]]:
     try:
         yield update
     finally:
-        if live:
+        if width:
             click.echo("\r\x1b[K", err=True, nl=False)

@@ -7,10 +7,11 @@ import click
 
 from clew.cli import options
 from clew.cli.search import advise_if_empty, numbers, path, response, search_options, search_request
-from clew.cli.terminal import line, paint, short, show, table
+from clew.cli.terminal import WIDEST, columns, line, paint, short, show, table
 from clew.client.transport import Json
 
 BEST_SHOWN = 5
+SCORE_WIDTH = 10
 
 
 @click.command()
@@ -40,6 +41,7 @@ def _evidence(body: Json) -> Iterator[str]:
     yield from response(body)
     if not explain:
         return
+    yield from _signals(body["results"], labels)
     yield _title("Query")
     yield f"terms: {line(', '.join(explain['terms'])) or 'none'}"
     yield f"entities: {line(', '.join(explain['entities'])) or 'none'}"
@@ -61,6 +63,21 @@ def _evidence(body: Json) -> Iterator[str]:
             (short(it["id"]), f"{it['score']:.3f}", it["reason"], line(it["text"], 60)) for it in explain["dropped"]
         )
         yield from table(("ID", "SCORE", "REASON", "TEXT"), dropped)
+
+
+def _signals(hits: list[Json], labels: dict[str, str]) -> Iterator[str]:
+    """One row for each signal that any result has, and one column for each result."""
+    scores = {
+        hit["id"]: {"score": hit["score"], "relevance": hit["relevance"], **(hit["evidence"] or {})} for hit in hits
+    }
+    names = list(dict.fromkeys(name for signals in scores.values() for name in signals))
+    across = max(1, ((columns() or WIDEST) - max(map(len, names), default=0)) // SCORE_WIDTH)
+    for start in range(0, len(hits), across):
+        ids = list(scores)[start : start + across]
+        present = [name for name in names if any(name in scores[id] for id in ids)]
+        rows = ([name, *(f"{scores[id][name]:.3g}" if name in scores[id] else "-" for id in ids)] for name in present)
+        yield "" if start else _title("Evidence")
+        yield from table(["SIGNAL", *(labels[id] for id in ids)], rows)
 
 
 def _title(text: str) -> str:

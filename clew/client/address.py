@@ -3,14 +3,16 @@
 import hashlib
 import hmac
 import json
+import os
 from pathlib import Path
 from typing import NamedTuple
 
-from clew.client.profile import CONFIG_FILE
+from clew.client.profile import CONFIG_FILE, is_daemon_variable
 
 ADDRESS_FILE = "daemon.json"
 TOKEN_FILE = "owner.token"
 LOG_FILE = "daemon.log"
+FOLDER_VARIABLES = ("CLEW_EMBEDDING__MODEL", "CLEW_RERANK__MODEL", "CLEW_SPACY__MODEL")
 
 
 class Address(NamedTuple):
@@ -24,6 +26,8 @@ class Address(NamedTuple):
     token: str = ""
     secret: str = ""
     """New for each start. Only the process that wrote this file can answer a challenge with it."""
+    variables: str = ""
+    """The `variable_marks` that it started with, separated by spaces."""
 
     def proof(self, challenge: str) -> str:
         return hmac.new(self.secret.encode(), challenge.encode(errors="replace"), "sha256").hexdigest()
@@ -33,7 +37,7 @@ def read_address(home: Path) -> Address | None:
     """None unless the file is whole. Fields that a later version added are skipped."""
     try:
         fields = json.loads((home / ADDRESS_FILE).read_bytes())
-        address = Address(**{name: fields[name] for name in Address._fields})
+        address = Address(**{name: fields[name] for name in Address._fields if name in fields})
     except (OSError, ValueError, KeyError, TypeError):
         return None
     return address if isinstance(address.pid, int) and all(isinstance(text, str) for text in address[2:]) else None
@@ -63,6 +67,21 @@ def config_digest(home: Path) -> str:
         return hashlib.sha256((home / CONFIG_FILE).read_bytes()).hexdigest()
     except OSError:
         return ""
+
+
+def variable_marks() -> dict[str, str]:
+    """A digest for each variable in this environment that sets something for the daemon."""
+    return {
+        name: hashlib.sha256(os.fsencode(f"{name}={daemon_value(name)}")).hexdigest()[:16]
+        for name in os.environ
+        if is_daemon_variable(name) and os.environ[name]
+    }
+
+
+def daemon_value(name: str) -> str:
+    """The daemon has another working directory, so a model's folder is passed to it in full."""
+    value = os.environ[name]
+    return str(Path(value).absolute()) if value and name in FOLDER_VARIABLES and Path(value).is_dir() else value
 
 
 def stamp(path: Path) -> tuple[int, int] | None:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from clew.client.address import LOG_FILE, Address, read_address
+from clew.client.address import LOG_FILE, Address, daemon_value, read_address
 from clew.client.connection import NETWORK_ERRORS, Connection, greet
 from clew.client.local import GREETING_SECONDS, is_outdated
 from clew.client.locks import START_LOCK, in_use, is_owned, try_lock
@@ -20,7 +20,6 @@ from clew.model.routes import ROUTES
 
 POLL_SECONDS = 0.03
 STOP_SECONDS = 90.0
-FOLDER_VARIABLES = ("CLEW_EMBEDDING__MODEL", "CLEW_RERANK__MODEL", "CLEW_SPACY__MODEL")
 
 
 def ensure_running(home: Path, reach: Callable[[], Connection | None], deadline: float) -> Connection:
@@ -92,10 +91,7 @@ def _ask_to_stop(address: Address) -> bool:
 
 def _spawn(home: Path) -> "subprocess.Popen[bytes]":
     # The daemon serves every client, so the namespace or defaults of whoever came first must not stick to it.
-    environment = {name: value for name, value in os.environ.items() if not is_client_variable(name)}
-    for name in FOLDER_VARIABLES:
-        if environment.get(name) and Path(environment[name]).is_dir():
-            environment[name] = str(Path(environment[name]).absolute())
+    environment = {name: daemon_value(name) for name in os.environ if not is_client_variable(name)}
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "clew.api.daemon", str(home)],
         stdin=subprocess.DEVNULL,

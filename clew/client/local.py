@@ -1,11 +1,12 @@
 """Finding the daemon of a local store. This is all that a warm call needs; starting one is in lifecycle.py."""
 
 import re
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from clew.client.address import ADDRESS_FILE, Address, config_digest, read_address, stamp
+from clew.client.address import ADDRESS_FILE, Address, config_digest, read_address, stamp, variable_marks
 from clew.client.connection import Connection, greet
 from clew.client.profile import CONFIG_FILE
 from clew.model.errors import Unavailable
@@ -13,6 +14,7 @@ from clew.version import __version__
 
 START_SECONDS = 120.0
 GREETING_SECONDS = 2.0
+QUIET_SECONDS = 5.0
 
 
 class LocalDaemon:
@@ -38,7 +40,16 @@ class LocalDaemon:
             raise Unavailable(f"No daemon answers for the store in {self.home}. `clew status` starts one.")
         from clew.client.lifecycle import ensure_running
 
-        return ensure_running(self.home, lambda: self._reach(deadline), deadline)
+        patience = time.monotonic() + QUIET_SECONDS
+
+        def reach() -> Connection | None:
+            if time.monotonic() > patience and sys.stderr and sys.stderr.isatty():
+                self._tell(
+                    "Waiting for the daemon to start. After a crash or an upgrade it first rebuilds its indexes."
+                )
+            return self._reach(deadline)
+
+        return ensure_running(self.home, reach, deadline)
 
     def revision(self) -> object:
         return stamp(self.home / ADDRESS_FILE), stamp(self.home / CONFIG_FILE)
@@ -51,11 +62,14 @@ class LocalDaemon:
         if greeted is None:
             return None
         connection, health = greeted
-        for notice in health.get("notices", ()):
-            if self._on_notice and notice not in self._told:
-                self._told.add(notice)
-                self._on_notice(notice)
+        for notice in (*health.get("notices", ()), *_unseen_variables(address)):
+            self._tell(notice)
         return connection
+
+    def _tell(self, notice: str) -> None:
+        if self._on_notice and notice not in self._told:
+            self._told.add(notice)
+            self._on_notice(notice)
 
 
 def is_outdated(home: Path, address: Address) -> bool:
@@ -64,6 +78,17 @@ def is_outdated(home: Path, address: Address) -> bool:
         return False
     older = address.version != __version__ and _release(address.version) < _release(__version__)
     return older or address.config != config_digest(home)
+
+
+def _unseen_variables(address: Address) -> list[str]:
+    """A client's environment never replaces a daemon, so the user has to be told that it changed nothing."""
+    names = sorted(name for name, mark in variable_marks().items() if mark not in address.variables)
+    if not names:
+        return []
+    return [
+        f"{', '.join(names)}: not in effect, since the daemon was started with other settings. "
+        "Run `clew stop` and try again, or use `clew config set`."
+    ]
 
 
 def _release(version: str) -> tuple[list[int], bool, str]:

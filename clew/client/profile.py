@@ -69,6 +69,10 @@ def is_client_variable(name: str) -> bool:
     return name.startswith("CLEW_") and name.removeprefix("CLEW_").split("__")[0].lower() in CLIENT_SETTINGS
 
 
+def is_daemon_variable(name: str) -> bool:
+    return name.startswith("CLEW_") and "__" in name and not is_client_variable(name)
+
+
 def local_zone() -> str:
     """This machine's time zone by name, which knows about summer time; else its present offset."""
     name = os.environ.get("TZ", "").removeprefix(":") or os.path.realpath("/etc/localtime")

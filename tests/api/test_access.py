@@ -10,7 +10,7 @@ from clew.model.routes import ROUTES
 from tests.support.serving import serving
 
 SERVED = [name for name in ROUTES if name in OPERATIONS or name == "stop"]
-OWNERS = {"stop", "reindex", "backup", "config", "set_config", "create_token", "tokens", "revoke_token"}
+OWNERS = {"stop", "purge", "reindex", "backup", "config", "set_config", "create_token", "tokens", "revoke_token"}
 SECRETS = ("zanzibar", "quillon", "takeover", "boardroom")
 
 
@@ -68,6 +68,7 @@ def test_a_hidden_thing_is_refused_exactly_as_a_missing_one(served, name):
         replies = (served.operation(name, it, token=served.guest) for it in attempts(served, name, namespace, ids))
         return [re.sub("|".join((namespace, *ids)), "X", it.body.decode()) for it in replies if it.status != 200]
 
+    refusals("nowhere", fake)  # whatever the token may delete of its own goes now, and not between the two
     assert refusals("vault", real) == refusals("nowhere", fake)
 
 

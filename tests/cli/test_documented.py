@@ -57,7 +57,9 @@ def test_the_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("docs").mkdir()
     Path("docs/mail.md").write_text("# Mail\n\nReceipts leave within a minute.")
-    Path("memories.jsonl").write_text('{"text": "Marek owns herald and ledger"}\n{"text": "herald uses Postgres"}\n')
+    Path("memories.jsonl").write_text(
+        '{"text": "Marek owns `herald` and `ledger`"}\n{"text": "herald uses Postgres"}\n'
+    )
     # The commands that delete go last, so that the others find what they name.
     names = sorted(
         COMMANDS.keys() - NOT_RUN_HERE,

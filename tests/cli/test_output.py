@@ -5,11 +5,15 @@ import os
 import pty
 import subprocess
 import sys
+import termios
+from contextlib import suppress
 
+import click
 import pytest
 
 from tests.support.serving import serving
 
+COLUMNS = 80
 TRICKS = "\x1b]0;title\x07 \x1b[2J \x9b31m \r \u202e"
 
 
@@ -19,6 +23,19 @@ def served(tmp_path_factory):
         served.memory.remember("Receipts are mailed to buyers by herald", ref="mailer", created_at="2026-03-10T12:00Z")
         served.memory.remember("Marek is on call for herald", ref="owner", created_at="2026-01-10T12:00Z")
         yield served
+
+
+def in_terminal(served, *arguments):
+    environment = {**os.environ, "CLEW_HOME": str(served.home), "TERM": "xterm", "NO_COLOR": ""}
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, COLUMNS))
+    subprocess.run([sys.executable, *arguments], env=environment, stdout=terminal, check=True)
+    os.close(terminal)
+    printed = b""
+    with os.fdopen(screen, "rb") as shown, suppress(OSError):  # how Linux reports the end of a terminal's output
+        while block := shown.read1():
+            printed += block
+    return printed.decode()
 
 
 def test_a_graph_result_shows_its_path(served):
@@ -39,14 +56,48 @@ def test_no_match_is_said_on_stderr_and_is_no_failure(served):
 def test_the_route_the_time_and_the_answer_are_shown(served):
     printed = served.cli("search", "how were receipts mailed in March 2026", "--route", "--synthesize").stdout
     assert printed.startswith("Route: temporal, by rules")
-    assert "read as since 2026-03-01 00:00 until 2026-03-31 23:59" in printed
-    assert "Receipts are mailed to buyers by herald [1]\n(Extractive" in printed
+    assert '"in March 2026" means what was true on 2026-03-31\n' in printed
+    window = served.cli("search", "what happened in March 2026", "--route").stdout
+    assert "means what was written from 2026-03-01 to 2026-03-31\n" in window
+    assert "Receipts are mailed to buyers by herald [1]\n" in printed
+    assert "(Extractive" in printed
 
 
 def test_why_prints_the_evidence(served):
     printed = served.cli("why", "who do I ask about receipts?", "--graph", "-l", "1").stdout
-    for part in ("cosine", "terms: ", "keyword", "seeds: [1]", "via herald, from [1]", "Dropped"):
+    for part in ("SIGNAL", "score  ", "terms: ", "keyword", "seeds: [1]", "via herald, from [1]", "Dropped"):
         assert part in printed
+
+
+def test_why_shows_whatever_signals_each_result_has(served):
+    evidence = served.cli_json("why", "who do I ask about receipts?", "--graph")["results"]
+    rows = served.cli("why", "who do I ask about receipts?", "--graph").stdout.splitlines()
+    for hit in evidence:
+        for name, value in hit["evidence"].items():
+            assert any(row.startswith(f"{name}  ") and f" {value:.3g}" in row for row in rows), name
+
+
+def test_a_date_may_be_written_in_words(served):
+    def refs(*flags):
+        return [memory["ref"] for memory in served.cli_json("list", *flags)["items"]]
+
+    assert refs("--since", "March 2026") == ["mailer"]
+    assert refs("--until", "January 2026") == ["owner"]
+    assert refs("--as-of", "early March 2025") == []
+    assert refs("--since", "Q1 2026", "--until", "yesterday", "--as-of", "2026-02-01") == ["owner"]
+
+
+def test_lines_fit_a_terminal_and_stay_whole_in_a_pipe(served):
+    text = "The nightly job " + "copies the ledger and " * 4 + "stops"
+    served.memory.remember(text, namespace="long")
+    served.memory.search(text, namespaces=["long"])
+    assert text in served.cli("list", "--namespace", "long").stdout
+    for command in ("list", "activity", "search"):
+        printed = in_terminal(
+            served, "-m", "clew", command, *["nightly"] * (command == "search"), "--namespace", "long"
+        )
+        assert "nightly" in printed or command == "activity"
+        assert max(map(len, click.unstyle(printed).splitlines())) <= COLUMNS
 
 
 def test_stored_text_cannot_drive_the_terminal(served):
@@ -75,15 +126,9 @@ def test_stored_text_cannot_drive_the_terminal(served):
 def test_a_terminal_gets_colour_and_a_search_loads_no_heavy_library(served):
     heavy = "{'pydantic', 'numpy', 'rich', 'filelock', 'sqlite3', 'asyncio', 'fastapi'}"
     script = f"import atexit, sys; atexit.register(lambda: print({heavy} & set(sys.modules))); import clew.__main__"
-    environment = {**os.environ, "CLEW_HOME": str(served.home), "TERM": "xterm", "NO_COLOR": ""}
-    screen, terminal = pty.openpty()
-    command = [sys.executable, "-c", script, "search", "receipts", "-l", "1"]
-    subprocess.run(command, env=environment, stdout=terminal, check=True)
-    os.close(terminal)
-    with os.fdopen(screen, "rb") as shown:
-        printed = shown.read1()
-    assert b"\x1b[1m[1]" in printed
-    assert printed.endswith(b"set()\r\n")
+    printed = in_terminal(served, "-c", script, "search", "receipts", "-l", "1")
+    assert "\x1b[1m[1]" in printed
+    assert printed.endswith("set()\r\n")
 
 
 @pytest.mark.parametrize(
@@ -99,7 +144,7 @@ def test_a_terminal_gets_colour_and_a_search_loads_no_heavy_library(served):
         ("forget", 2, "Say what to forget"),
         ("forget --namespace default", 2, "--yes"),
         ("export --format graphml", 2, "--graph"),
-        ("search x --since yesterdayish", 1, "ISO 8601"),
+        ("search x --since yesterdayish", 2, "ISO 8601"),
         ("details 0123456789", 1, "No memory"),
         ("import missing.jsonl", 1, "missing.jsonl"),
         ("forget --document missing.md", 1, "clew documents"),

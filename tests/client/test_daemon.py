@@ -38,7 +38,8 @@ def test_sixteen_cold_clients_share_one_daemon_and_lose_no_write(cli):
     assert (cli.home / "daemon.log").read_text().count('"started"') == 1
     stored = {memory["text"] for memory in cli.json("list")["items"]}
     assert stored == {f"worker-{number} drains queue {number}" for number in range(16)}
-    assert {stat.S_IMODE(path.stat().st_mode) for path in cli.home.iterdir() if path.is_file()} == {0o600}
+    written = [path for path in cli.home.iterdir() if path.is_file() and path.name != "config.toml"]
+    assert {stat.S_IMODE(path.stat().st_mode) for path in written} == {0o600}
 
     [daemon] = cli.daemons()
     assert os.getsid(daemon.pid) == daemon.pid
@@ -49,8 +50,10 @@ def test_sixteen_cold_clients_share_one_daemon_and_lose_no_write(cli):
 
 
 def test_only_a_newer_version_or_a_changed_config_replaces_the_daemon(cli):
-    first = pid_of(cli, CLEW_NAMESPACE="first", CLEW_SEARCH__LIMIT="1")
-    assert pid_of(cli, CLEW_LLM__MODEL="openai/other") == first
+    first = pid_of(cli, CLEW_NAMESPACE="first", CLEW_SEARCH__LIMIT="1", CLEW_LLM__TIMEOUT="5")
+    other = cli.run("status", CLEW_LLM__MODEL="openai/other", CLEW_LLM__TIMEOUT="5")
+    assert f"process {first}" in other.stdout
+    assert other.stderr.startswith("CLEW_LLM__MODEL: not in effect")
     # The first client's own settings did not stick to the daemon.
     assert {cli.json("remember", f"herald fact {number}")["namespace"] for number in range(2)} == {"default"}
     assert len(cli.json("search", "herald")["results"]) == 2

@@ -92,7 +92,7 @@ def test_a_bad_option_is_one_error(send, tmp_path):
 def test_an_export_is_restored_whole(send, make_engine, tmp_path):
     send("remember", {"text": "port is 3000", "ref": "old", "tags": ["a,b"]})
     send("remember", {"text": "port is 8080", "supersedes": ["old"]})
-    send("save_document", {"path": "mail.md", "content": "# Mail\nherald sends."})
+    send("save_document", {"path": "mail.md", "content": "# Mail\n`herald` sends the receipts."})
     send("correct", {"action": "alias", "name": "herald", "other": "mailer"})
     exported = send("export", {})
     other = plain_call(make_engine(embedding={"model": "none"}))

@@ -49,7 +49,7 @@ def test_every_method_works_alike_on_every_transport(memory, tmp_path):
     assert memory.unshare(saved.id).forgotten == 1
 
     assert memory.entities("her").items[0].name == memory.entity("herald").name == "herald"
-    assert {"Marek", "Postgres"} <= {node.name for node in memory.traverse("herald").nodes}
+    assert {"Marek", "PostgreSQL"} <= {node.name for node in memory.traverse("herald").nodes}
     assert len(memory.paths("Marek", "Postgres").paths[0]) == 3
     assert "<graphml" in memory.export_graph("graphml").graphml
     correction = memory.relate("Marek", "maintains", "Postgres")
