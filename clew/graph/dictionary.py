@@ -1,20 +1,38 @@
-"""Whether a lower-case word is English. The list ships with Clew, so that linking depends on no model."""
+"""What pyspellchecker's English word counts say about a lower-case word.
 
-import gzip
+That list also holds proper names, in lower case, and has no parts of speech. A word's relatives tell them apart:
+a verb has `-ed` and `-ing` forms, an adjective has `-ly`, and a name has little but `'s`.
+"""
+
+import re
 from functools import cache, lru_cache
-from importlib.resources import files
 
 from clew.graph import english
 
-INFLECTIONS = (("ies", "y"), ("s", ""), ("es", ""))
+# The list gives this count to every word that it knows only from a dictionary.
+UNSEEN = 50
+# About the 5,000 commonest words.
+EVERYDAY = 9_000
+FAMILIAR = 1_500
+BRITISH = (
+    (re.compile(r"(?<=..[iy])s(?=e[srd]?$|ing$|ations?$)"), "z"),
+    (re.compile(r"(?<=...)our"), "or"),
+    (re.compile(r"(?<=..[tb])re(?=s?$)"), "er"),
+    (re.compile(r"(?<=...)ll(?=ed$|ing$)"), "l"),
+)
+PREFIXES = ("re", "un", "de", "pre", "sub", "mis", "non", "auto", "over", "under", "multi")
+# As in `checkout` and `teardown`.
+PHRASAL = ("out", "up", "off", "down", "back", "over")
+DERIVED_ENDINGS = (*english.NOUN_ENDINGS, "able", "ible", "ful", "less", "ous", "ive", "ical", "ize", "ise", "ify")
 
 
+@lru_cache(50_000)
 def is_rare(word: str) -> bool:
     """In no dictionary: a proper name, a coinage or jargon."""
-    everyday, known = _lists()
-    if len(word) < 3 or word in everyday or word in known:
+    if len(word) < 3 or not word.isalpha() or is_ordinary(word):
         return False
-    return word.isalpha() and not english.is_generic(word) and word not in english.VERB_FORMS
+    count = _count(word)
+    return not count or (count <= UNSEEN and not any(map(_count, (f"{word}s", f"{word}es", f"{word}ly"))))
 
 
 @lru_cache(50_000)
@@ -22,16 +40,62 @@ def is_ordinary(word: str) -> bool:
     """So everyday that it is seldom a name. `herald` is neither rare nor ordinary."""
     if word in english.GIVEN_NAMES:
         return False
-    everyday, known = _lists()
-    if word in everyday or english.is_generic(word) or word in english.VERB_FORMS or word in english.MODIFIERS:
+    if english.is_generic(word) or word in english.VERB_FORMS or word in english.MODIFIERS:
         return True
-    stems = [word.removesuffix(ending) + rest for ending, rest in INFLECTIONS if word.endswith(ending)]
-    inflected = any(stem in everyday or stem in known for stem in stems) and not word.endswith("ss")
-    return word in known and (inflected or (len(word) > 5 and word.endswith(english.NOUN_ENDINGS)))
+    count = _count(word)
+    if count >= EVERYDAY:
+        return True
+    if any(word.endswith(end) and _count(word[: -len(end)]) >= EVERYDAY and len(word) > 6 for end in PHRASAL):
+        return True
+    if not count:
+        coined = len(word) > 7 and word.endswith(("ing", "ed", "tion", "tions", "able", "ness", "ility"))
+        return coined or any(word.startswith(start) and _is_plain(word[len(start) :]) for start in PREFIXES)
+    if len(word) > 5 and word.endswith(DERIVED_ENDINGS):
+        return True
+    if any(_count(stem) > count / 4 and _count(stem) > UNSEEN for stem in _singulars(word)):
+        return True
+    return _count(f"{word}ly") > UNSEEN or _conjugated(word) > count + FAMILIAR
+
+
+@lru_cache(20_000)
+def is_third_person(word: str) -> bool:
+    """Whether it can be a verb with a singular subject, as `dedupes` and `stalls` can."""
+    return word in english.SINGULAR_VERBS or any(
+        _conjugated(stem) > _count(stem) / 8 + UNSEEN or (is_rare(word) and word.endswith("es"))
+        for stem in _singulars(word)
+    )
+
+
+def _is_plain(word: str) -> bool:
+    return len(word) > 3 and (english.is_generic(word) or word in english.VERB_FORMS or _conjugated(word) > FAMILIAR)
+
+
+def _singulars(word: str) -> list[str]:
+    if len(word) < 4 or word[-1] != "s" or word.endswith(("ss", "us", "is")):
+        return []
+    if word.endswith("ies"):
+        return [f"{word[:-3]}y", word[:-1]]
+    return [word[:-1], word[:-2]] if word.endswith(("ses", "xes", "ches", "shes", "oes")) else [word[:-1]]
+
+
+def _conjugated(word: str) -> int:
+    """How often it is used as a verb."""
+    stem = word.removesuffix("e")
+    pairs = [(f"{stem}ed", f"{stem}ing"), (f"{word}{word[-1:]}ed", f"{word}{word[-1:]}ing")]
+    if word.endswith("y"):
+        pairs.append((f"{word[:-1]}ied", f"{word}ing"))
+    return max((_count(past) + _count(going) for past, going in pairs if _count(past) and _count(going)), default=0)
+
+
+def _count(word: str) -> int:
+    counts = _counts()
+    if word in counts:
+        return counts[word]
+    return max(counts.get(pattern.sub(american, word), 0) for pattern, american in BRITISH)
 
 
 @cache
-def _lists() -> tuple[frozenset[str], frozenset[str]]:
-    text = gzip.decompress(files("clew.graph").joinpath("dictionary.txt.gz").read_bytes()).decode()
-    everyday, known = text.split("\n\n")
-    return frozenset(everyday.split()), frozenset(known.split())
+def _counts() -> dict[str, int]:
+    from spellchecker import SpellChecker
+
+    return {word: count for word, count in SpellChecker("en").word_frequency.items() if word.isalpha()}

@@ -47,15 +47,15 @@ STOP_WORDS = (
         few several either neither none nothing nobody anything anyone anybody something someone somebody everything
         everyone everybody whatever whoever whenever mine ours yours theirs itself myself very too again ever even
         else however therefore thus hence instead otherwise meanwhile maybe perhaps please yes yeah yep ok okay oh
-        wow hey hi hello thanks thank sorry sure well let let's lets today tomorrow yesterday tonight last next second
+        wow hey hi hello bye congrats cheers aw aww ah yay woah whoa oops hmm haha nope yup thanks thank sorry sure well let let's lets today tomorrow yesterday tonight last next second
         third same own down back away together half etc vs i'm i've i'll i'd im we're we've we'll we'd you're you've
-        you'll you'd they're they've they'll he'll she'll it'll that'll true false null"""
+        you'll you'd they're they've they'll true false null"""
     )
 )
 CALENDAR = _set(
     """january february march april may june july august september october november december jan feb mar apr jun jul
     aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays
-    thursdays fridays saturdays sundays mon tue wed thu fri sat sun"""
+    thursdays fridays saturdays sundays mon tue tues wed thu thurs fri sat sun"""
 )
 NATIONALITIES = _set(
     """african american arabic argentine asian australian austrian belgian brazilian british canadian chinese czech
@@ -64,25 +64,37 @@ NATIONALITIES = _set(
     swiss turkish ukrainian welsh"""
 )
 COMMON_ACRONYMS = _set(
-    """ad adr aka am api asap bc btw cd cet cest ci cli cpu css csv dag db dm dns dr est eta eu eur faq fyi gb gbp get gmt
-    gpu html http https id ii iii imo io ip iv json kb lgtm lol mb ms mvp nb omg os pdf pm post pr ps pst put qa ram
-    rfc sdk sku sla slo sms sql ssh ssl tb tbd tcp tls todo ttl tv ui uri url usd utc uuid ux vat vm vpn wip xml yaml"""
+    """acl ad adr ai aka am api asap ascii bc btw cd cdn ceo cest cet ci cidr cli cors cpu crud csrf css csv cto dag db
+    dm dns dom dr dst edt eod eof est eta eu eur faq ftp fyi gb gbp get gif gmt gps gpu gui hmac hr html http https id
+    ide ii iii imo io ip iso iv jpeg jpg json kb kpi lan lgtm llm lol mb md5 mfa ml ms mvp nat nb okr omg oom orm os
+    pdf pdt pii pm png poc post pr ps pst put qa ram rest rfc rpc saas sdk sha sla slo sms smtp spa sql ssd ssh ssl sso
+    svg tb tbd tcp tls todo ttl tv udp ui uri url usb usd utc uuid ux vat vm vpn wan wip xml xss yaml"""
 )
 # Nouns that open a note without an article, as a name would.
 GENERIC_NOUNS = _set(
-    """access account admin answer app art auth backend background backup branch budget bug build business cache call
-    change chance checkout class client cluster code coffee commit config content context cost coverage customer dance
-    dashboard data database deadline default demo deploy design dev disk docs email endpoint error event example family
-    feature feedback field file finance fix food frontend fun function goal hand hardware health help history home host
-    idea index info input internet issue job key latency legal life limit line link list load local log logic login
-    love mail main market master math memory merge message method mobile mode model money music name nature network
-    node note number order output owner page password path people performance plan platform policy port price problem
-    process prod product progress project purpose query question queue reason refund release reminder repo report
-    request research response result retry review risk rollback rollout rule sandbox
-    schedule schema school scope script search
-    server service setup size software source speed stack stage staff state status step storage stuff style success
-    summary support sync system table task tax team test text thing ticket time timeout title token tool traffic travel
-    type update upgrade usage user value version water weather web work worker yoga"""
+    """access account admin alert algorithm allowlist analytics answer app architecture array async attribute audit
+    auth backend backfill background backlog backoff backup bandwidth baseline benchmark blocklist boolean bootstrap
+    branch browser budget bug bugfix build bundle business cache call callback change changelog checklist checksum
+    class client cluster code codebase commit compiler component concurrency config connection console container
+    content context controller cookie cost coverage credential cursor customer dashboard data database dataset datetime
+    deadline debug default demo dependency deploy deployment design dev directory disk docs documentation domain
+    downstream downtime driver egress email endpoint enum env error event example failover fallback feature feedback
+    field file filename filesystem finance firewall fix fixture framework frontend function goal gotcha handler
+    hardware hash header health healthcheck help history host hostname hotfix idea idempotency image incident index
+    info infrastructure ingress input integer integration interface internet inventory issue job key latency legal
+    lifecycle limit line link linter list load local localhost lockfile log logic login logout lookup mail main market
+    master math memory merge message metadata method metric middleware migration mobile mode model monorepo mutex name
+    network node note number offline offset online operator order output overview owner page pagination param parameter
+    parser password path payload people performance permission placeholder plan platform playbook plugin pod policy
+    port postmortem prefix price problem process prod product production profile progress project protocol provider
+    purpose query question queue readme reason refactor regex registry release reminder replica repo report request
+    research resource response result retry review risk roadmap rollback rollout router rule runbook runtime sandbox
+    schedule schema scope screenshot script search secret security server serverless service session setup shard signup
+    size snapshot socket software source spec speed stack staff stage standup state status stderr stdin stdout step
+    storage string stuff style subdomain subnet success suffix summary support sync system table task team telemetry
+    template tenant test text thing thread throughput ticket time timeline timeout timestamp timezone title token tool
+    tooling tooltip traffic type update upgrade upstream uptime usage user username value variable version warning web
+    webhook website websocket whitespace wifi work workaround worker workflow workload workspace"""
 )
 NOUN_ENDINGS = tuple(sorted(_set("ing tion sion ment ness ity ency ancy ance ence ism ship ly ed")))
 PERSON_VERBS = _set(
@@ -121,16 +133,16 @@ PERSON_VERB_FORMS = {form for verb in PERSON_VERBS for form in (third_person(ver
     "said wrote told thought led signed"
 )
 GIVEN_NAMES = _set(
-    """aaron adam ahmed aisha alan albert alex alexander ali alice amanda amir amy ana andrea andrew andy angela ann anna
-    anne anthony antonio arthur barbara ben benjamin bill bob brian bruce carl carlos carol caroline catherine charles
-    charlie charlotte chen chris christopher claire dan daniel dave david deborah dennis diana diego donald edward
-    elena elizabeth emily emma eric erin eva eve fatima francis frank fred gary george grace greg hannah hans harry
-    helen henry ian isabel ivan jack jacob james jane jason jean jeff jennifer jessica jim joe john jon jonathan jose
-    joseph josh juan julia julie karen karl kate kevin kim laura lee lena leo liam linda lisa louis lucas lucy luis
-    luke marco margaret maria marie mark martin mary matt matthew maya michael michelle mike mohammed muhammad nancy
-    nick nicole nina noah olga oliver olivia omar patrick paul pedro peter philip pierre rachel raj rebecca richard
-    robert roger rosa ryan sam samuel sara sarah scott sean simon sofia sophie stephen steve steven susan thomas tim
-    tom tony victor walter wei william zoe"""
+    """aaron adam ahmed aisha alan albert alex alexander ali alice amanda amir amy ana andrea andrew andy angela ann
+    anna anne anthony antonio arthur barbara ben benjamin bill bob brian bruce carl carlos carol caroline catherine
+    charles charlie charlotte chen chris christopher claire dan daniel dave david deborah dennis diana diego donald
+    edward elena elizabeth emily emma eric erin eva eve fatima francis frank fred gary george grace greg hannah hans
+    harry helen henry ian isabel ivan jack jacob james jane jason jean jeff jennifer jessica jim joe john jon jonathan
+    jose joseph josh juan julia julie karen karl kate kevin kim laura lee lena leo liam linda lisa louis lucas lucy
+    luis luke marco margaret maria marie mark martin mary matt matthew maya michael michelle mike mohammed muhammad
+    nancy nick nicole nina noah olga oliver olivia omar patrick paul pedro peter philip pierre rachel raj rebecca
+    richard robert roger rosa ryan sam samuel sara sarah scott sean simon sofia sophie stephen steve steven susan
+    thomas tim tom tony victor walter wei william zoe"""
 )
 HONORIFICS = _set("mr mrs ms dr prof sir dame")
 PARTICLES = _set("of de del della der den des di da do dos du van von la le bin ibn al el y zu upon &")
@@ -141,8 +153,8 @@ ORGANIZATION_WORDS = COMPANY_FORMS | _set(
 )
 PLACE_WORDS = _set("city county district island islands lake mount province region river street township valley")
 SERVICE_WORDS = _set(
-    """agent api app backend bff bot broker cron daemon db frontend gateway job microservice portal proxy relay
-    scheduler server service svc ui web worker"""
+    """agent api app backend bff bot broker consumer controller cron daemon db engine exporter frontend gateway
+    importer job microservice operator portal proxy runner scheduler server service sidecar svc ui web worker"""
 )
 RESOURCE_WORDS = _set(
     """account branch bucket channel cluster database dev dlq environment flag group infra instance library module

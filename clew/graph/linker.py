@@ -18,7 +18,7 @@ from clew.graph.tables import IN_LIST, listed
 from clew.store import changes
 from clew.store.record import Connection, Record, get_meta, set_meta
 
-RULES_VERSION = 2
+RULES_VERSION = 5
 """Raise it when the rules or the tables change: stores are then linked again."""
 BATCH_ROWS = 1_000
 BATCH_CHARACTERS = 400_000

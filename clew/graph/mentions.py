@@ -7,7 +7,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from clew.graph import english, technologies
-from clew.graph.dictionary import is_rare
 from clew.graph.identities import Identities
 from clew.graph.lexicon import Match, Words
 from clew.graph.links import MENTION, SUBJECT, TITLE
@@ -123,12 +122,9 @@ class Joiner:
 
 
 def name_key(name: str) -> str:
-    """A company is the same with or without its legal form, and a bank with a coined name without `Bank`."""
+    """A company is the same with or without its legal form."""
     head, _, last = name.rpartition(" ")
-    last = last.lower().rstrip(".")
-    if head and (last in english.COMPANY_FORMS or (last == "bank" and is_rare(head.lower()))):
-        return key_of(head)
-    return key_of(name)
+    return key_of(head if head and last.lower().rstrip(".") in english.COMPANY_FORMS else name)
 
 
 def _name_rank(name: str, role: int, kind: str, evidence: Evidence) -> int:
@@ -154,6 +150,7 @@ def _with_known(reading: Reading, words: Words, owners: list[int], matches: list
         start, end = words.spans[first][0], words.spans[last][1]
         written = text[start:end]
         capitalised = not written[0].islower() and (first == last or not written[1:].islower())
+        capitalised = capitalised or (first < last and written.split() == [written])
         usable = [lesson for lesson in lessons if lesson.reach > (Reach.NOWHERE if capitalised else Reach.CAPITALISED)]
         inside = set(owners[first : last + 1])
         covered = [number for number in inside if number >= 0]

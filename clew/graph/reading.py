@@ -74,7 +74,7 @@ class Reader:
     def read(self, memory: Row) -> Reading:
         reading = Reading(memory["row"], memory["namespace"], not (memory["archived"] or memory["superseded_by"]))
         title = memory["title"] or ""
-        name = title_name(title, memory["text"]) if title else None
+        name = title_name(title, memory["text"], memory["type"] == "chunk") if title else None
         heading = f"{title}\n\n" if title and not name else ""
         fields = (memory[part] for part in ("text", "why", "impact", "details"))
         reading.text = NOISE.sub(_blank, heading + "\n\n".join(filter(None, fields)))
@@ -106,10 +106,15 @@ class Reader:
             return Reach.ANYWHERE if spot.marked and key not in english.VERBS and key != "node" else Reach.NOWHERE
         if spot.type in ("file", "ticket") or key.isdigit():
             return Reach.NOWHERE
+        familiar = [is_ordinary(word) or word in technologies.CANONICAL for word in words]
+        if spot.marked and "-" in name and words[-1] not in english.SERVICE_WORDS and all(familiar):
+            # `cluster-name` is a name, but `the cluster name` is prose.
+            return Reach.ANYWHERE if spot.type == "service" else Reach.CAPITALISED
         if spot.marked:
             return Reach.ANYWHERE
         if len(words) > 1:
-            if any(map(is_rare, words)) or words[-1] in english.SERVICE_WORDS:
+            coined = any(is_rare(word) and word not in technologies.CANONICAL for word in words)
+            if coined or words[-1] in english.SERVICE_WORDS:
                 return Reach.ANYWHERE
             return Reach.NOWHERE if "_" in name or name.islower() else Reach.CAPITALISED
         if len(key) < 3 or is_ordinary(key):
@@ -125,10 +130,9 @@ class Reader:
         for sentence in self.pipeline.sentences(text):
             reading.sentences.append(sentence.starts[0])
             found = SentenceRules(sentence).spots()
-            # A descriptive title's capitals are typography, so only its coined words are names.
-            spots += (
-                filter(lambda spot: self._is_coined(text, spot), found) if sentence.starts[0] < reading.body else found
-            )
+            # A heading's capitals are typography, so only its coined words are names.
+            heading = sentence.starts[0] < reading.body or not sentence.words[0].strip("#")
+            spots += (spot for spot in found if not heading or self._is_coined(text, spot))
         if "`" in text:
             spots = _overlaid(spots, [spot for match in BACKTICKED.finditer(text) if (spot := self._backticked(match))])
         trained = [

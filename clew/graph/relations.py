@@ -53,6 +53,9 @@ ANOTHER_CLAUSE = re.compile(r" (?:is|are|was|has|[a-z]+[^s\W]s)\b(?<! as)")
 MIGRATION = re.compile(r"\b(?:mov|migrat|switch)\w+ (?:\S+ ){0,5}from $", re.IGNORECASE)
 SUBSTITUTION = re.compile(r"\b(?:replac|swapp)(?:ed|ing) $", re.IGNORECASE)
 DOUBT = re.compile(r"\b(?:if|whether|should|could|might|never|not)\b|n't", re.IGNORECASE)
+RELATIVE = re.compile(r"(?:, )?(?:which|who|that) ")
+# In `alerts from beacon use Slack`, beacon is not the subject.
+OBJECT = re.compile(r"\b(?:of|from|in|on|at|for|with|by|to|into|under|about)(?: the)? $", re.IGNORECASE)
 LONGEST_GAP = 80
 
 
@@ -71,7 +74,11 @@ def stated_in(text: str, start: int, end: int, names: list[tuple[int, int, str]]
         predicate = gap.startswith(",") and before.endswith((" is ", " in ")) and "which" not in gap
         if said := BETWEEN.fullmatch(gap):
             verb, backward = FORMS[(said.lastindex or 0) - 2]
-            last = (names[0][2] if said["also"] or predicate else left, verb, backward)
+            if said["also"] or predicate:
+                subject, lead = names[0][2], text[max(start, names[0][0] - LONGEST_GAP) : names[0][0]]
+            else:
+                subject, lead = left, "" if RELATIVE.match(gap) else before
+            last = None if OBJECT.search(lead.replace("`", "")) else (subject, verb, backward)
         elif (gap == "to" and MIGRATION.search(before)) or (gap in ("with", "for") and SUBSTITUTION.search(before)):
             last = (left, "replaces", True)
         elif not LIST.fullmatch(gap) or ANOTHER_CLAUSE.match(text, right_end):

@@ -7,15 +7,22 @@ from functools import lru_cache
 from clew.graph import english
 
 EXTENSIONS = (
-    "c|cc|cfg|conf|cpp|cs|css|csv|env|go|gradle|h|html|ini|ipynb|java|js|json|jsonl|jsx|kt|lock|log|md|mod|pdf|php|"
-    "proto|py|rb|rs|rst|scss|sh|sql|swift|tf|tfvars|toml|ts|tsx|txt|vue|xml|ya?ml"
+    "c|cc|cfg|conf|cpp|cs|css|csv|dart|env|erb|exs?|go|gradle|h|hcl|hpp|html|ini|ipynb|java|jpe?g|js|json|jsonl|jsx|"
+    "kts?|lock|log|md|mjs|mod|pdf|php|png|properties|proto|py|rb|rs|rst|scala|scss|sh|sql|svg|swift|tf|tfstate|"
+    "tfvars|toml|ts|tsx|txt|vue|xml|ya?ml"
 )
 FILE = re.compile(
     rf".+\.(?:{EXTENSIONS})|\.[a-z][\w.-]+|(?:Docker|Make|Jenkins|Gem|Proc)file|[^/].*/.*|/(?:etc|var|usr)/.+"
 )
-TICKET = re.compile(r"(?!(?:UTF|SHA|ISO|AES|RSA|GPT|COVID)-)[A-Z][A-Z0-9]{1,9}-\d{1,7}|#\d{2,7}")
+TICKET = re.compile(r"(?!(?:UTF|SHA|ISO|AES|RSA|GPT|COVID|TLS|HTTP)-)[A-Z][A-Z0-9]{1,9}-\d{1,7}|#\d{2,7}")
 NOT_A_NAME = re.compile(r"[vqhpx]\d[\d.x]*|(?:[a-z]\.)+[a-z]?|.*[\\%$].*|[kmgt]i?b", re.IGNORECASE)
 INITIALS = re.compile(r"(?:[A-Z]\.)+|[A-Z][a-z]{1,3}\.")
+CONTRACTION = re.compile(r".*['’](?:d|re|ve|ll|m|t|all|mon)")
+# `either/or/both` is prose. A path has a usual folder's name, or a mark that words lack.
+SLASHED_WORDS = re.compile(
+    r"(?!(?:src|lib|pkg|cmd|bin|docs?|tests?|spec|apps?|infra|config|scripts|internal|packages|services)/)[^\W\d_]+"
+    r"(?:/[^\W\d_]*)+"
+)
 ELISION = re.compile(r"(?:d|l|al|el)['’-][A-Z]")
 
 
@@ -42,7 +49,9 @@ def shape_of(word: str) -> Shape:
         return Shape.TICKET
     if INITIALS.fullmatch(word) or ELISION.match(word) or word == ".NET":
         return Shape.CAPITAL
-    if NOT_A_NAME.fullmatch(word) or not any(letter.isupper() or letter.islower() for letter in word):
+    if NOT_A_NAME.fullmatch(word) or CONTRACTION.fullmatch(word) or SLASHED_WORDS.fullmatch(word):
+        return Shape.OTHER
+    if word.upper() == word.lower():
         return Shape.OTHER
     if FILE.fullmatch(word):
         return Shape.FILE

@@ -5,21 +5,28 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from clew.graph import english, technologies
-from clew.graph.dictionary import is_ordinary, is_rare
+from clew.graph.dictionary import is_ordinary, is_rare, is_third_person
 from clew.graph.english import DETERMINERS, STOP_WORDS, is_generic
 from clew.graph.names import HUMP, key_of
 from clew.graph.pipeline import Sentence
 from clew.graph.shapes import Shape, describes, shape_of
 
-OPENERS = frozenset(':;"“|>-–—•#')
+OPENERS = frozenset(':;"“|>-–—•#[')
 CLAUSE_OPENERS = frozenset({":", ";", "because", "but", "when", "if", "so", "while", "since"})
 NAMING = frozenset({"called", "named", "codenamed"})
 AGENT_CUES = frozenset({"by", "via", "through", "uses", "calls", "owns", "replaces", "maintains"})
 TOOL_CUES = frozenset({"use", "uses", "using", "run", "install", "prefer", "prefers", "wants", "than"})
-PERSON_CUES = frozenset({"ask", "asked", "ping", "told", "thanks", "hey", "hi", "cc", "dear"})
-NOT_ALONE = STOP_WORDS | english.CALENDAR | english.NATIONALITIES | english.COMMON_ACRONYMS | english.HONORIFICS
+# After these, a word that is in no dictionary names a tool or a system.
+SYSTEM_CUES = TOOL_CUES | {"with", "from", "to", "on", "into", "over", "not", "behind", "runs", "adopted"}
+PERSON_CUES = frozenset({"ask", "asked", "ping", "told", "thanks", "hey", "hi", "bye", "cc", "dear"})
+GROUPED = frozenset({"filtered", "grouped", "indexed", "keyed", "ordered", "partitioned", "sharded", "sorted"})
+PEOPLE_DO = frozenset({"approved", "directed", "founded", "led", "reported", "reviewed", "signed", "suggested"})
+NOT_ALONE = STOP_WORDS.union(
+    english.CALENDAR, english.NATIONALITIES, english.COMMON_ACRONYMS, english.HONORIFICS, english.COMPANY_FORMS
+) | {"jr", "sr"}
 KIND_WORDS = english.SERVICE_WORDS | english.RESOURCE_WORDS
 LONGEST_PHRASE = 12
+LONGEST_COINAGE = 10
 
 
 class Evidence(IntEnum):
@@ -71,8 +78,11 @@ class SentenceRules:
     def _coded(self, at: int) -> Spot:
         shape = self.shapes[at]
         if shape == Shape.HANDLE:
-            spot = self._spot(at, at + 1, "person", Evidence.STATED, not is_generic(self.lower[at][1:]))
-            return spot._replace(start=spot.start + 1)
+            handle = self.lower[at][1:]
+            spot = self._spot(at, at + 1, "person", Evidence.STATED, not is_ordinary(handle))
+            # `@platform-team` and `@timestamp` are no people.
+            personal = spot.marked and not all(map(is_ordinary, handle.split("-")))
+            return spot._replace(start=spot.start + 1) if personal else Spot(spot.start + 1, spot.end)
         evidence = Evidence.GUESSED if shape == Shape.IDENTIFIER else Evidence.CERTAIN
         if shape == Shape.IDENTIFIER and self.lower[at].rpartition("_")[2] in ("svc", "service", "api"):
             return self._spot(at, at + 1, "service", Evidence.LIKELY)
@@ -91,37 +101,62 @@ class SentenceRules:
             return None if plural or not following.strip(".:") else verb
         if verb in english.PAST_VERBS or (verb.endswith("s") and verb.isalpha() and following in DETERMINERS):
             return None if verb in STOP_WORDS or following == "by" else verb
+        if verb.endswith("s") and verb.isalpha() and not is_generic(verb) and is_third_person(verb):
+            plural = following in english.AUXILIARIES or following in english.VERBS or following in english.PAST_VERBS
+            return None if plural or following in ("are", "were", "have", "of", "and", ".", ":", "") else verb
         return None
 
-    def _acts_as_person(self, end: int) -> bool:
+    def _acts_as_person(self, at: int, end: int) -> bool:
+        if self.lower[at - 1] in english.PREPOSITIONS or self.lower[at - 1] in DETERMINERS:
+            return False
         if self.lower[end] in ("would", "won't", "will", "doesn't", "didn't"):
             return self.lower[end + 1] in english.PERSON_VERBS or self.lower[end + 1] == "rather"
+        if self.lower[end] == "is" and self.lower[end + 1] == "on":
+            return self.lower[end + 2] in ("call", "leave", "holiday", "vacation")
         return self._verb_after(end) in english.PERSON_VERB_FORMS
 
     def _stated_type(self, at: int, end: int) -> str | None:
         """From `X is our billing service`, `a job called X` or `the X service`."""
         lower = self.lower
-        if lower[end] in ("is", ",") and lower[end + 1] in ("a", "an", "our", "the"):
+        if lower[end] in ("is", ",", "(") and lower[end + 1] in ("a", "an", "our", "the"):
             for word in lower[end + 2 : end + 6]:
                 if word in english.SERVICE_WORDS:
                     return "service"
                 if (word in STOP_WORDS and word != "own") or not word[:1].isalpha():
                     break
-        named = lower[at - 1] in NAMING and lower[at - 2] in english.SERVICE_WORDS
+        named = lower[at - 2] in english.SERVICE_WORDS and (lower[at - 1] in NAMING or self._set_off(at, end))
         return "service" if named or lower[end] in ("service", "microservice", "daemon") else None
+
+    def _set_off(self, at: int, end: int) -> bool:
+        """As in `the nightly job, magpie, runs`, but not in a list."""
+        commas = self.lower[at - 1] == self.lower[end] == "," and self._verb_after(end + 1) is not None
+        return commas or (self.lower[at - 1], self.lower[end]) == ("(", ")")
 
     def _ends_phrase(self, at: int) -> bool:
         return self.lower[at] in STOP_WORDS or not self.lower[at][:1].isalnum()
 
     def _lower_case(self, at: int) -> Spot | None:
-        lower, word = self.lower, self.lower[at]
-        before, after = lower[at - 1], lower[at + 1]
+        word, before, after = self.lower[at], self.lower[at - 1], self.lower[at + 1]
         opens = at == self.first or before in CLAUSE_OPENERS
         cued = before in NAMING or before in AGENT_CUES or before in PERSON_CUES or before in ("on", "to")
         if word in technologies.AMBIGUOUS and before in TOOL_CUES and not is_ordinary(word):
             return self._spot(at, at + 1, "technology", Evidence.CERTAIN, True)
-        if not (opens or cued or after in english.SERVICE_WORDS or after == ",") or len(word) < 2 or is_generic(word):
+        if len(word) < 2 or is_generic(word):
             return None
+        if opens or cued or after in english.SERVICE_WORDS or after in (",", "(", ")"):
+            if spot := self._used_as_name(at, opens, cued):
+                return spot
+        if before not in SYSTEM_CUES or not (word.isascii() and self._ends_phrase(at + 1) and is_rare(word)):
+            return None
+        if before in TOOL_CUES:
+            return self._spot(at, at + 1, "technology", Evidence.GUESSED, True)
+        infinitive = before in ("to", "not") and after in DETERMINERS
+        jargon = len(word) > LONGEST_COINAGE or word.endswith("s")
+        return None if infinitive or jargon else self._spot(at, at + 1, "other", Evidence.NONE, True)
+
+    def _used_as_name(self, at: int, opens: bool, cued: bool) -> Spot | None:
+        lower, word = self.lower, self.lower[at]
+        before, after = lower[at - 1], lower[at + 1]
         ordinary = is_ordinary(word)
         inflected = ordinary and (word.endswith(english.NOUN_ENDINGS) or (word[-1] == "s" and word[-2] != "s"))
         verb = self._verb_after(at + 1) if opens else None
@@ -131,11 +166,13 @@ class SentenceRules:
         elif verb and at == self.first:
             # `tests are slow` and `coffee is free` name nothing; `ledger is our book of record` does.
             plain = verb in english.SINGULAR_VERBS or (verb == "is" and lower[at + 2] in ("a", "an", "our", "the"))
-            found = not ordinary or (plain and not inflected and word not in english.VERB_FORMS - {"relay"})
+            found = not ordinary or (plain and not inflected and word not in english.VERB_FORMS)
         elif verb:
             found = not ordinary and verb not in english.PAST_VERBS
+        elif stated and (after == "(" or self._set_off(at, at + 1)):
+            found = not inflected
         elif opens:
-            found = at == self.first and after == ":" and (word in english.GIVEN_NAMES or not ordinary)
+            found = at == self.first and after in (":", "(") and not ordinary
         elif after in english.SERVICE_WORDS:
             found = before in ("the", "our") and stated is not None and not ordinary
         elif after == "," and lower[at + 2] == "our" and stated:
@@ -145,13 +182,17 @@ class SentenceRules:
             found = found and not inflected
         else:
             found = cued and not ordinary and self._ends_phrase(at + 1)
+            if found and before == "by" and not is_rare(word) and word not in english.GIVEN_NAMES:
+                # `grouped by buyer` reads like `rendered by scribe`, so only the verb can tell.
+                found = lower[at - 2] not in GROUPED and not lower[at - 2].endswith(("ised", "ized"))
+                found = found and lower[at - 2].endswith(("ed", "en", "nt", "un", "ilt", "eld"))
         if not found:
             return None
         if stated:
             return self._spot(at, at + 1, stated, Evidence.STATED, True)
-        if word in english.GIVEN_NAMES or before in PERSON_CUES or (opens and self._acts_as_person(at + 1)):
+        if word in english.GIVEN_NAMES or before in PERSON_CUES or (is_rare(word) and self._acts_as_person(at, at + 1)):
             return self._spot(at, at + 1, "person", Evidence.LIKELY, True)
-        if after == ":":
+        if after in (":", "("):
             return self._spot(at, at + 1, "other", Evidence.NONE, True)
         return self._spot(at, at + 1, "service", Evidence.GUESSED, True)
 
@@ -184,6 +225,8 @@ class SentenceRules:
             step += step > end and self.lower[step] in ("the", "la", "der", "den")
             if self.shapes[step] != Shape.CAPITAL or self.lower[step] in ("i", "i'm", "i've", "i'll", "i'd"):
                 break
+            if self.starts[step] - self.starts[step - 1] - len(self.words[step - 1]) > 1:
+                break
             if self.words[end - 1].endswith(".") and self.lower[step] in STOP_WORDS:
                 break
             if self.lower[step] in english.CALENDAR and step > end:
@@ -194,6 +237,12 @@ class SentenceRules:
     def _phrase(self, at: int, end: int) -> Iterator[Spot]:
         lower = self.lower
         opens = at == self.first or lower[at - 1] in OPENERS
+        if end - at > 1 and self._is_label(at):
+            # In `NOTE The queue is full`, the sentence starts after the label.
+            self.first = at + 1
+            if self.shapes[at + 1] == Shape.CAPITAL:
+                yield from self._phrase(at + 1, end)
+            return
         if lower[at].rstrip(".") in english.HONORIFICS and end - at > 1:
             yield self._spot(at + 1, end, "person", Evidence.STATED)
             return
@@ -201,7 +250,7 @@ class SentenceRules:
             at, opens = at + 1, False
             while self.shapes[at] != Shape.CAPITAL:
                 at += 1
-        if end - at == 2 and lower[end - 1] in english.COMMON_ACRONYMS and self._is_product(at, end):
+        if end - at == 2 and is_generic(lower[end - 1]) and self._is_product(at, end):
             end -= 1
         if end - at > 1 and all(self.words[place].isupper() and is_ordinary(lower[place]) for place in range(at, end)):
             return
@@ -219,22 +268,30 @@ class SentenceRules:
             elif stop > start and (spot := self._single(start, opens and start == at)):
                 yield spot
 
+    def _is_label(self, at: int) -> bool:
+        word, lower = self.words[at], self.lower[at]
+        return at == self.first and word.isupper() and (len(word) > 3 or lower in STOP_WORDS) and is_ordinary(lower)
+
     def _is_product(self, at: int, end: int) -> bool:
-        """Whether an acronym only says which part of a product is meant, as in `Airflow DAG` but not `Payments API`."""
-        product = self.lower[at] in technologies.CANONICAL or HUMP.search(self.words[at])
-        return bool(product) and key_of("".join(self.words[at:end])) not in technologies.CANONICAL
+        """Whether the last word only says which part is meant, as in `Kafka Topic` but not `Payments API`."""
+        product = self.lower[at] in technologies.CANONICAL
+        product = product or (self.lower[end - 1] in english.COMMON_ACRONYMS and bool(HUMP.search(self.words[at])))
+        return product and key_of("".join(self.words[at:end])) not in technologies.CANONICAL
 
     def _only_opens(self, at: int, end: int, opens: bool) -> bool:
         """Whether the phrase's first word is no part of the name, as in `Ask Marta` and `The Hague office`."""
         word = self.lower[at]
         if word == "the" or (word in english.NATIONALITIES and key_of(self.words[end - 1]) in technologies.CANONICAL):
             return True
+        if word in TOOL_CUES:
+            return True
         if not opens or word in english.GIVEN_NAMES or key_of("".join(self.words[at:end])) in technologies.CANONICAL:
             return False
         if word in STOP_WORDS:
             return word not in english.NUMBERS
         inflected = word.endswith(("ed", "ing", "ly")) and is_ordinary(word)
-        return inflected or word in english.VERB_FORMS or word in PERSON_CUES
+        addressed = end - at == 2 and self.lower[at + 1] in english.GIVEN_NAMES and self.lower[end] in ("!", ",")
+        return inflected or word in english.VERB_FORMS or word in PERSON_CUES or (addressed and is_ordinary(word))
 
     def _single(self, at: int, opens: bool) -> Spot | None:
         word, lower = self.words[at], self.lower[at].rstrip(".")
@@ -245,13 +302,15 @@ class SentenceRules:
                 return Spot(self.starts[at], self.starts[at] + len(head)) if named else None
             if opens:
                 return self._hyphenated(at)
-        plural = word[-1] == "s" and word[:-1].isupper()
+        plural = word[-1] == "s" and word[:-1].isupper() and word.isalpha()
         if (lower[:-1] if plural else lower) in NOT_ALONE or (len(lower) < 2 and lower not in "cr"):
             return None
         spot = self._typed(at, at + 1)
+        if is_generic(lower) and lower not in technologies.CANONICAL and spot.evidence > Evidence.STATED:
+            return None
         if plural or (len(word) == 2 and word[1] == "."):
             return spot._replace(end=spot.end - 1)
-        if word.isupper() and len(word) > 3 and is_ordinary(lower):
+        if word.isupper() and (len(word) > 3 or lower in english.VERBS) and is_ordinary(lower):
             return None
         if not opens or not word.istitle() or not word.isalpha():
             return spot
@@ -261,11 +320,11 @@ class SentenceRules:
         if is_ordinary(lower):
             return spot if spot.evidence == Evidence.STATED and not is_generic(lower) else None
         after = self.lower[at + 1]
-        if is_rare(lower):
+        if is_rare(lower) or after == "'s":
             listed = after == "and" and self.shapes[at + 2] == Shape.CAPITAL
             return spot if verb or listed or after in ("'s", ":", "(") else None
         # `Laughter is free` uses a dictionary word as such; `Renovate opens the PRs` uses one as a name.
-        acts = verb and verb not in english.AUXILIARIES
+        acts = verb and (verb not in english.AUXILIARIES or self.lower[at + 2] in ("a", "an", "our", "the"))
         return spot if acts or spot.evidence <= Evidence.LIKELY else None
 
     def _typed(self, at: int, end: int) -> Spot:
@@ -281,7 +340,8 @@ class SentenceRules:
         if head in english.GIVEN_NAMES or lower[at - 1] in PERSON_CUES or " ".join(lower[end : end + 2]) == "( born":
             return self._spot(at, end, "person", Evidence.LIKELY)
         word = self.words[at]
-        if word.istitle() and self._acts_as_person(end):
+        personal = word.istitle() and not all(map(is_ordinary, lower[at:end]))
+        if personal and (self._acts_as_person(at, end) or (lower[at - 1] == "by" and lower[at - 2] in PEOPLE_DO)):
             return self._spot(at, end, "person", Evidence.LIKELY)
         if lower[at - 1] in ("use", "uses", "using", "via") or lower[at - 2 : at] in (
             ["runs", "on"],

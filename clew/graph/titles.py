@@ -13,7 +13,7 @@ OPENING_CHARACTERS = 300
 QUESTIONS = frozenset({"how", "why", "what", "where", "when"})
 
 
-def title_name(title: str, text: str) -> str | None:
+def title_name(title: str, text: str, of_document: bool = False) -> str | None:
     """The name that the title is, without a trailing qualifier."""
     title = title.strip()
     if len(title) > LONGEST_NAME:
@@ -31,6 +31,9 @@ def title_name(title: str, text: str) -> str | None:
         return name
     if " " not in name and shape_of(name) >= Shape.HYPHENATED:
         return name
+    if of_document:
+        # A document's title is in Title Case whatever it says, and its text quotes it in links and headings.
+        return name if key_of(name) in technologies.CANONICAL else None
     small = english.STOP_WORDS | english.PARTICLES
     if not all(not word[0].islower() or word in small or len(word) < 3 for word in written):
         # In `Sanjak of Smederevo rebellion`, only the text can say that the lower-case word belongs.
