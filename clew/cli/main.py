@@ -32,7 +32,11 @@ SECTIONS = {
         "details": "browse:details",
         "history": "browse:history",
         "list": "browse:list_",
+        "context": "context:context",
+        "prime": "context:prime",
+        "pods": "context:pods",
         "documents": "browse:documents",
+        "eval": "evaluate:eval_",
         "export": "files:export",
     },
     "Graph": {
@@ -51,6 +55,10 @@ SECTIONS = {
         "config": "config:config",
         "token": "access:token",
         "activity": "access:activity",
+    },
+    "Agents": {
+        "setup": "agents:setup",
+        "mcp": "agents:mcp",
     },
 }
 ALIASES = {"recall": "search"}

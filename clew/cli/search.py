@@ -36,7 +36,8 @@ search_options = options.stacked(
 
 @click.command()
 @search_options
-def search(output: str, **values: Any) -> None:
+@click.option("--hook", is_flag=True, help="Print a block to put into an agent's prompt, within --max-tokens.")
+def search(output: str, hook: bool, **values: Any) -> None:
     """Find memories and document chunks (also: recall).
 
     QUERY may come from standard input. It may hold "a phrase", prefix*, AND and OR; put -- before a
@@ -49,6 +50,9 @@ def search(output: str, **values: Any) -> None:
     """
     client = options.store()
     request = search_request(client, values)
+    if hook:
+        _print_for_a_prompt(client, request, output)
+        return
     answering = request.get("synthesize", str(client.profile.search.get("synthesize")).lower() in ("true", "1"))
     if answering and output == "text":
         body = _stream_answer(client, request)
@@ -125,6 +129,21 @@ def numbers(body: Json) -> dict[str, str]:
 def path(via: Json, labels: dict[str, str]) -> str:
     link = line(via["entity"]) if via["entity"] else f"its {via['link']}"
     return f"via {link}, from {labels.get(via['seed']) or short(via['seed'])}"
+
+
+def _print_for_a_prompt(client: Client, request: Json, output: str) -> None:
+    from clew.model import injection
+
+    if output == "json" or request.get("synthesize"):
+        raise click.UsageError("--hook prints the results as text. Leave out --format json and --synthesize.")
+    body = client.call("search", request | {"include_captured": False, "synthesize": False})
+    lines = [injection.entry(hit) + (" (weak match)" if hit["strength"] == "weak" else "") for hit in body["results"]]
+    if "max_tokens" in request:
+        fitting = injection.within(lines, request["max_tokens"])
+        if lines and not fitting:
+            notice(f"No result fits in {request['max_tokens']} tokens. Raise --max-tokens.")
+        lines = fitting
+    show(output, body, lambda _: injection.block(lines).splitlines())
 
 
 def _stream_answer(client: Client, request: Json) -> Json:

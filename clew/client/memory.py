@@ -15,10 +15,12 @@ from clew.client.profile import CLIENT_SETTINGS, find_home, load_profile
 from clew.client.transport import Json
 from clew.model import entities as graph
 from clew.model import memories, service
+from clew.model.agents import Context, Pod, Primed
 from clew.model.answers import AnswerEvent
 from clew.model.base import Page
 from clew.model.documents import Document, DocumentFormat, SavedDocument
 from clew.model.errors import InvalidInput
+from clew.model.evaluation import Evaluation
 from clew.model.search import SearchResponse
 
 R = TypeVar("R", bound=BaseModel)
@@ -127,6 +129,10 @@ class Memory:
     def forget_namespace(self, namespace: str, *, purge: bool = False) -> memories.Forgotten:
         return self._typed(memories.Forgotten, "forget_namespace", namespace=namespace, purge=purge)
 
+    def purge(self) -> memories.Forgotten:
+        """Wipe from the store's files everything that was forgotten earlier."""
+        return self._typed(memories.Forgotten, "purge")
+
     def search(self, query: str, **options: Unpack[arguments.SearchFields]) -> SearchResponse:
         return self._typed(SearchResponse, "search", query=query, **options)
 
@@ -138,6 +144,19 @@ class Memory:
         """Stream a cited answer. For the whole of it at once, use `search(query, synthesize=True).answer`."""
         return map(AnswerEvent.model_validate, self.client.stream("answer", {"query": query, **options}))
 
+    def evaluate(
+        self,
+        questions: AnyPath | Iterable[Mapping[str, Any]],
+        *,
+        k: Sequence[int] | None = None,
+        encoding: str | None = None,
+        **options: Unpack[arguments.SearchFields],
+    ) -> Evaluation:
+        """Score searches with these options at the depths `k`. `questions` is a file, or has `text` and `gold` each."""
+        from clew.client.evaluating import evaluate
+
+        return Evaluation(**evaluate(self.client, questions, k, dict(options), encoding))
+
     def details(self, id: str, *, namespace: str | None = None) -> memories.MemoryDetails:
         return self._typed(memories.MemoryDetails, "details", id=id, namespace=namespace)
 
@@ -147,6 +166,17 @@ class Memory:
     def list(self, **options: Unpack[arguments.ListFields]) -> Page[memories.StoredMemory]:
         """Newest first. Pass a page's `next` as `cursor` for the one after it."""
         return self._typed(Page[memories.StoredMemory], "list", **options)
+
+    def context(self, query: str | None = None, **options: Unpack[arguments.ContextFields]) -> Context:
+        """The current project's memories in brief, with `text` for a prompt. `project=None` covers all projects."""
+        return self._typed(Context, "context", query=query, **options)
+
+    def prime(self, **options: Unpack[arguments.PrimeFields]) -> Primed:
+        """What an agent should know at the start of a session in the current project, within `max_tokens`."""
+        return self._typed(Primed, "prime", **options)
+
+    def pods(self, **options: Unpack[arguments.PodFields]) -> Page[Pod]:
+        return self._typed(Page[Pod], "pods", **options)
 
     def import_file(
         self, path: AnyPath, *, on_progress: OnProgress | None = None, **options: Unpack[arguments.ImportFields]

@@ -2,8 +2,9 @@
 
 import csv
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
 from clew.ingest.decoding import Notify
 from clew.ingest.fields import is_own_name, match_columns
@@ -17,11 +18,35 @@ _TITLE_LINES = 30
 _RECORD_LINES = 20_000
 
 
-def csv_rows(lines: Iterator[str], notify: Notify) -> Iterator[Row | BadRow]:
+class Header(NamedTuple):
+    """How to know a table's header from the titles above it."""
+
+    fit: Callable[[list[str], bool], int]
+    """Given a line's cells and whether it is the first: how well they name the fields, or 0 if they are no header."""
+    missing: str
+
+
+def _memory_fit(cells: list[str], first: bool) -> int:
+    columns = match_columns(tuple(cells))
+    # One of the other names for `text` may just be a cell of a row, such as the kind `fact`.
+    is_sure = len(columns) > 1 or (first and "fact" not in cells)
+    if "text" in columns and (is_sure or is_own_name("text", columns["text"])):
+        return sum(1 + is_own_name(*pair) for pair in columns.items())
+    return 0
+
+
+MEMORIES = Header(
+    _memory_fit,
+    "No header with a `text` column was found, and the file is not JSON. "
+    "Add a first line that names the columns, such as text,kind,tags. For a document, use `clew ingest`.",
+)
+
+
+def csv_rows(lines: Iterator[str], notify: Notify, expected: Header) -> Iterator[Row | BadRow]:
     # The limit is the whole process's, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.BODY_BYTES))
     head = list(islice(lines, _TITLE_LINES))
-    above, delimiter, header = _find_header(head)
+    above, delimiter, header = _find_header(head, expected)
     if any(line.strip(_DELIMITERS + ' "\n') and not line.lower().startswith("sep=") for line in head[:above]):
         notify(f"The header is on line {above + 1}. The lines above it were skipped.")
     names = _distinct(header)
@@ -36,23 +61,17 @@ def csv_rows(lines: Iterator[str], notify: Notify) -> Iterator[Row | BadRow]:
             yield Row(line, {name: cell for name, cell, written in pairs if written or cell})
 
 
-def _find_header(head: list[str]) -> tuple[int, str, list[str]]:
+def _find_header(head: list[str], expected: Header) -> tuple[int, str, list[str]]:
     """The line and delimiter that name the most fields, with the cells of that line."""
     found = []
     for index, line in enumerate(head):
         for delimiter in _DELIMITERS:
             cells = [cell.strip() for cell in _lenient(line[:100_000], delimiter)]
-            columns = match_columns(tuple(cells))
-            # One of the other names for `text` may just be a cell of a row, such as the kind `fact`.
-            is_sure = len(columns) > 1 or (index == 0 and "fact" not in cells)
-            if "text" in columns and (is_sure or is_own_name("text", columns["text"])):
-                fit = sum(1 + is_own_name(*pair) for pair in columns.items()), sum(map(bool, cells)), len(cells)
+            if named := expected.fit(cells, index == 0):
+                fit = named, sum(map(bool, cells)), len(cells)
                 found.append((fit, index, delimiter if len(cells) > 1 else _NO_DELIMITER, cells))
     if not found:
-        raise InvalidInput(
-            "No header with a `text` column was found, and the file is not JSON. "
-            "Add a first line that names the columns, such as text,kind,tags. For a document, use `clew ingest`."
-        )
+        raise InvalidInput(expected.missing)
     return max(found, key=lambda candidate: candidate[0])[1:]
 
 

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from clew.ingest.csv_rows import csv_rows
+from clew.ingest.csv_rows import MEMORIES, Header, csv_rows
 from clew.ingest.dates import ORDERS, with_iso_dates
 from clew.ingest.decoding import HEAD_BYTES, Notify, is_binary, read_lines
 from clew.ingest.fields import FieldReader
@@ -17,7 +17,7 @@ from clew.ingest.other_tools import echovault_rows, translate
 from clew.ingest.rows import BadRow, Fields, Row
 from clew.model.errors import InvalidInput, NotFound
 
-_SPREADSHEET = "This is a spreadsheet or an archive. Save the sheet as CSV, or unpack the archive, and import that."
+_SPREADSHEET = "This is a spreadsheet or an archive. Save the sheet as CSV, or unpack the archive, and use that."
 _OTHER_FILES = {
     b"PK\x03\x04": _SPREADSHEET,
     b"\xd0\xcf\x11\xe0": _SPREADSHEET,
@@ -33,8 +33,13 @@ def read_items(
     """`path` is a file, or `-` for standard input. `defaults` fill the fields that a memory leaves out."""
     if date_order is not None and date_order not in ORDERS:
         raise InvalidInput(f"{date_order!r} is not a date order. Use one of {', '.join(ORDERS)}.")
+    yield from with_iso_dates(_items(read_rows(path, notify, encoding, MEMORIES), defaults, notify), date_order, notify)
+
+
+def read_rows(path: str, notify: Notify, encoding: str | None, header: Header) -> Iterator[Row | BadRow]:
+    """The rows of a file as they are written, whatever they describe."""
     try:
-        yield from with_iso_dates(_items(_rows(path, notify, encoding), defaults, notify), date_order, notify)
+        yield from _rows(path, notify, encoding, header)
     except FileNotFoundError:
         raise NotFound(f"There is no file {path}. Check the path.") from None
     except IsADirectoryError:
@@ -43,7 +48,7 @@ def read_items(
         raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check the file and its permissions.") from None
 
 
-def _rows(path: str, notify: Notify, encoding: str | None) -> Iterator[Row | BadRow]:
+def _rows(path: str, notify: Notify, encoding: str | None, header: Header) -> Iterator[Row | BadRow]:
     with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).expanduser().open("rb") as stream:
         head = stream.read(HEAD_BYTES)
         if head.startswith(b"SQLite format 3\0") and path != "-":
@@ -53,11 +58,12 @@ def _rows(path: str, notify: Notify, encoding: str | None) -> Iterator[Row | Bad
             if head.startswith(start):
                 raise InvalidInput(advice)
         if not encoding and is_binary(head):
-            raise InvalidInput("This file is not text. `import` reads JSON Lines, JSON and CSV.")
-        yield from _text_rows(read_lines(head, io.BufferedReader(_Rewound(head, stream)), notify, encoding), notify)
+            raise InvalidInput("This file is not text. Give JSON Lines, JSON or CSV.")
+        lines = read_lines(head, io.BufferedReader(_Rewound(head, stream)), notify, encoding)
+        yield from _text_rows(lines, notify, header)
 
 
-def _text_rows(lines: Iterator[str], notify: Notify) -> Iterator[Row | BadRow]:
+def _text_rows(lines: Iterator[str], notify: Notify, header: Header) -> Iterator[Row | BadRow]:
     first, starts = [], []
     for line in lines:
         first.append(line)
@@ -68,7 +74,7 @@ def _text_rows(lines: Iterator[str], notify: Notify) -> Iterator[Row | BadRow]:
     if starts:
         # The second line counts too, since the first line of JSON Lines may be the damaged one.
         is_json = _opens_json(starts[0]) or (starts[-1].startswith('{"') and "text" not in starts[0].lower())
-        yield from json_rows(chain(first, lines)) if is_json else csv_rows(chain(first, lines), notify)
+        yield from json_rows(chain(first, lines)) if is_json else csv_rows(chain(first, lines), notify, header)
 
 
 def _opens_json(line: str) -> bool:

@@ -1,0 +1,58 @@
+"""Reads the questions of `clew eval`, from any file that `import` could read."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from clew.ingest.csv_rows import Header
+from clew.ingest.decoding import Notify
+from clew.ingest.fields import as_list
+from clew.ingest.reading import read_rows
+from clew.ingest.rows import BadRow, Fields, Row
+from clew.model import limits
+
+# The earlier of a field's names wins. `answer` is not among them: such a column holds prose, not refs.
+_NAMES = {
+    "text": ("text", "question", "query", "prompt"),
+    "gold": ("gold", "goldrefs", "goldids", "expected", "relevant", "refs"),
+    "type": ("type", "category"),
+    "namespace": ("namespace",),
+}
+_NOTHING = ("", "null", "n/a", "#n/a", "nan", "none")
+_ADVICE = "Give each question its `text` and its `gold`: the refs, ids or paths that it should find."
+
+
+def read_questions(path: str, notify: Notify, encoding: str | None = None) -> Iterator[Row | BadRow]:
+    """`path` is a file, or `-` for standard input."""
+    header = Header(_fit, f"No header with `text` and `gold` columns was found, and the file is not JSON. {_ADVICE}")
+    for row in read_rows(path, notify, encoding, header):
+        try:
+            yield row if isinstance(row, BadRow) else Row(row.line, _question(row.fields))
+        except ValueError as error:
+            yield BadRow(row.line, str(error))
+
+
+def _columns(names: Iterable[str]) -> dict[str, str]:
+    plain = {re.sub(r"[\W_]+", "", name).casefold(): name for name in reversed(list(names))}
+    return {field: plain[name] for field, known in _NAMES.items() for name in reversed(known) if name in plain}
+
+
+def _fit(cells: list[str], first: bool) -> int:
+    columns = _columns(cells)
+    return len(columns) if {"text", "gold"} <= columns.keys() else 0
+
+
+def _question(cells: Fields) -> Fields:
+    found = {field: cells[column] for field, column in _columns(cells).items()}
+    given = {field: value for field, value in found.items() if str(value).strip().casefold() not in _NOTHING}
+    gold = as_list(given.pop("gold", []))
+    if "text" not in given or not gold:
+        raise ValueError(f"`{'gold' if 'text' in given else 'text'}` is missing or empty. {_ADVICE}")
+    if any(isinstance(value, list | dict) for value in (*given.values(), *gold)):
+        raise ValueError("`text`, `type` and `namespace` must be text, and `gold` a list of texts.")
+    question: Fields = {field: str(value).strip() for field, value in given.items()}
+    if len(question["text"]) > limits.QUERY_CHARACTERS:
+        raise ValueError(f"The question is over {limits.QUERY_CHARACTERS:,} characters. Shorten it.")
+    if "type" in question:  # `Bridge` and `bridge.` are one group
+        question["type"] = unicodedata.normalize("NFKC", question["type"]).casefold().rstrip(".") or None
+    return question | {"gold": gold}
