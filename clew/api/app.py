@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from clew.api import openapi, problems
 from clew.api.gate import Gate
+from clew.api.mcp_route import McpRoute
 from clew.api.operations import add_operations
 from clew.api.service import Service
 from clew.engine.admin import download_notices, index_lag
@@ -34,6 +35,7 @@ def create_app(service: Service) -> FastAPI:
     add_operations(app, service)
     method, path = ROUTES["stop"]
     app.router.add_route(path, stop, [method])
+    app.router.add_route("/mcp", McpRoute(service), ["POST"])
     app.router.add_route("/healthz", health, ["GET"])
     app.router.add_route("/metrics", metrics, ["GET"])
     return app

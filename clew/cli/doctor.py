@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from clew.agents import failures
 from clew.cli import options
 from clew.cli.terminal import line, notice, paint, show, wrapped
 from clew.client.address import LOG_FILE, read_address
@@ -31,6 +32,8 @@ def doctor(output: str) -> None:
     from clew.model.service import Diagnosis
 
     checks = list(_examine(find_home()))
+    if hooks := failures.check(find_home()):
+        checks.append(hooks)
     diagnosis = Diagnosis.model_validate({"ok": all(it["status"] != "problem" for it in checks), "checks": checks})
     show(output, diagnosis.model_dump(), _report)
     if not diagnosis.ok:

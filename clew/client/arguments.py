@@ -76,6 +76,25 @@ class SearchFields(FilterFields, total=False):
     explain: bool
 
 
+class ContextFields(FilterFields, total=False):
+    project: str | None
+    mode: Mode
+    limit: int
+
+
+class PrimeFields(TypedDict, total=False):
+    namespaces: Sequence[str] | None
+    all_namespaces: bool
+    project: str | None
+    session: str | None
+    max_tokens: int
+    timezone: str | None
+
+
+class PodFields(FilterFields, PageFields, total=False):
+    pass
+
+
 class DocumentFields(TypedDict, total=False):
     namespace: str | None
     project: str | None

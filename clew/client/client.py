@@ -14,10 +14,10 @@ from clew.client.transport import Json, Transport
 from clew.model.errors import InvalidInput
 
 SEARCHES = {"search", "answer"}
-FILTERED = {*SEARCHES, "list"}
+FILTERED = {*SEARCHES, "list", "context", "prime", "pods"}
 IN_ONE_NAMESPACE = {
     *("remember", "details", "edit", "forget", "history", "archive", "restore", "dispute", "share", "unshare"),
-    *("save_document", "documents", "forget_document", "import"),
+    *("save_document", "documents", "forget_document", "import", "hook", "capture"),
     *("entities", "entity", "traverse", "paths", "export_graph", "correct", "corrections"),
 }
 
@@ -50,10 +50,10 @@ class Client:
         profile, filled = self.profile, dict(payload)
         if name == "remember_many":
             filled["items"] = [self.completed("remember", item) for item in payload["items"]]
-        if name == "remember":
+        if name in ("remember", "prime"):
             filled.setdefault("session", profile.session)
-            if "project" not in filled:
-                filled["project"] = self.project()
+        if name in ("remember", "prime", "context") and "project" not in filled:
+            filled["project"] = self.project()
         if profile.namespace and not filled.get("all_namespaces"):
             if name in IN_ONE_NAMESPACE and filled.get("namespace") is None:
                 filled["namespace"] = profile.namespace

@@ -15,7 +15,7 @@ from clew.model.errors import ClewError, InvalidInput, LimitExceeded, Unavailabl
 from clew.model.routes import ROUTES
 
 CLIENT_HEADER = "X-Clew-Client"
-READS_BY_POST = ("search", "answer", "eval")
+READS_BY_POST = ("search", "answer", "eval", "hook")
 BUSY_SECONDS = 30.0
 ATTEMPTS = 3
 BLOCK_BYTES = 1 << 16

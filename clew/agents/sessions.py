@@ -1,0 +1,77 @@
+"""What the hook knows of each session. It is kept by the client, so that it outlasts a daemon and needs none."""
+
+import hashlib
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from clew.model import limits
+
+FOLDER = "hooks"
+KEPT_SECONDS = 30 * 24 * 3600
+
+
+class Session:
+    """Holds ids only: no text of a prompt or a memory is written here."""
+
+    def __init__(self, home: Path, id: str | None) -> None:
+        self._path = _file(home, "session", id) if id else None
+        self.unprimed = False
+        """Its start was seen, but the snapshot has not reached it."""
+        self.injected: list[str] = []
+        self.dropped: list[str] = []
+        """Injected before the context was cleared or compacted."""
+        with suppress(OSError, ValueError, TypeError, KeyError):  # a lost state only repeats a few memories
+            saved = json.loads(self._path.read_bytes()) if self._path else {}
+            self.injected, self.dropped = ([str(id) for id in saved[name]] for name in ("injected", "dropped"))
+            self.unprimed = bool(saved["unprimed"])
+
+    def clear(self) -> None:
+        self.injected, self.dropped = [], self.ever_injected()
+
+    def add(self, ids: list[str]) -> None:
+        self.injected = [*self.injected, *ids][-limits.BATCH_ITEMS :]
+
+    def ever_injected(self) -> list[str]:
+        return list(dict.fromkeys([*self.dropped, *self.injected]))[-limits.BATCH_ITEMS :]
+
+    def save(self) -> None:
+        if self._path:
+            write(self._path, json.dumps({name: getattr(self, name) for name in ("unprimed", "injected", "dropped")}))
+
+
+def announce(home: Path, project: str, session: str) -> None:
+    """Tell this agent's MCP server which session it is in. The two are children of one process."""
+    write(_file(home, "agent", f"{os.getppid()} {project}"), session)
+
+
+def announced(home: Path, project: str, since: float) -> str | None:
+    """A note from before `since` was left by an earlier process with the same id."""
+    path = _file(home, "agent", f"{os.getppid()} {project}")
+    try:
+        return path.read_text(encoding="utf-8") if path.stat().st_mtime >= since else None
+    except (OSError, ValueError):
+        return None
+
+
+def prune(home: Path) -> None:
+    with suppress(OSError):  # another session's hook may be pruning too
+        for path in (home / FOLDER).iterdir():
+            if path.stat().st_mtime < time.time() - KEPT_SECONDS:
+                path.unlink()
+
+
+def write(path: Path, text: str) -> None:
+    """Whole or not at all, but not flushed: every prompt would wait for the disk."""
+    for folder in (path.parent.parent, path.parent):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.touch(mode=0o600)
+    draft.write_text(text, encoding="utf-8", errors="replace")
+    draft.replace(path)
+
+
+def _file(home: Path, sort: str, key: str) -> Path:
+    return home / FOLDER / f"{sort}-{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:32]}"

@@ -1,0 +1,90 @@
+"""Responses as the compact text that an agent reads."""
+
+from collections.abc import Iterator
+
+from clew.client.transport import Json
+from clew.model import limits
+from clew.model.injection import entry, flat
+
+
+def results(body: Json) -> Iterator[str]:
+    if body["answer"]:
+        yield f"Answer: {flat(body['answer']['text'])}"
+    if not body["results"]:
+        yield "Nothing found. Other words or fewer filters may find more."
+    for number, hit in enumerate(body["results"], 1):
+        paths = "".join(f", via {flat(via['entity'] or via['link'])} from {_short(via['seed'])}" for via in hit["via"])
+        yield f"{number}. {entry(hit).removeprefix('- ')} ({hit['strength']}{paths})"
+
+
+def saved(body: Json) -> Iterator[str]:
+    replaced = f" It supersedes {', '.join(map(_short, body['supersedes']))}." if body["supersedes"] else ""
+    yield f"Memory {_short(body['id'])}: {body['outcome']}.{replaced}"
+    if body["similar"]:
+        yield "Similar memories. If the new one replaces any, send it again with their ids in `supersedes`:"
+        yield from (entry(other, 240, project=body["project"]) for other in body["similar"])
+
+
+def memory(body: Json) -> Iterator[str]:
+    names = ("id", "ref", "kind", "created_at", "namespace", "project", "source", "author", "document", "tags", "files")
+    for name in (*names, "supersedes", "superseded_by", "pinned", "archived", "disputed", "dispute_reason"):
+        if value := body[name]:
+            yield f"{name}: {flat(', '.join(value) if isinstance(value, list) else str(value))}"
+    # Whole, with their line breaks: this is where an agent comes for the exact command or code.
+    yield from (f"{name}: {body[name]}" for name in ("title", "text", "why", "impact", "details") if body[name])
+
+
+def forgotten(body: Json) -> Iterator[str]:
+    yield f"Forgotten: {body['forgotten']}{', and wiped from the files' if body['purged'] else ''}."
+
+
+def snapshot(body: Json) -> Iterator[str]:
+    yield body["text"] or "Nothing is pinned, and this project has no conventions, decisions or tasks stored."
+    if body["omitted"]:
+        yield f"{body['omitted']} more did not fit the budget."
+
+
+def entities(body: Json) -> Iterator[str]:
+    yield from (f"- {_entity(item)}{', exact match' if item['exact'] else ''}" for item in body["items"])
+    if not body["items"]:
+        yield "No entity matches."
+    if body["suggestions"]:
+        yield f"Spelt nearly the same: {flat(', '.join(body['suggestions']))}"
+    if body["next"]:
+        yield f"There are more; the next page has cursor {body['next']}."
+
+
+def graph(body: Json) -> Iterator[str]:
+    names = {node["id"]: flat(node["name"]) for node in body["nodes"]}
+    yield "Entities:"
+    yield from (f"- {_entity(node)}, depth {node['depth']}" for node in body["nodes"])
+    yield "Links, with the ids of the memories that state them:" if body["edges"] else "It has no links."
+    for edge in body["edges"]:
+        yield f"- {names[edge['source']]} {flat(edge['label'])} {names[edge['target']]}{_stated(edge)}"
+
+
+def entity_context(body: Json) -> Iterator[str]:
+    yield _entity(body)
+    if body["aliases"]:
+        yield f"Also called: {flat(', '.join(body['aliases']))}"
+    if body["relations"]:
+        yield "Relations, with the ids of the memories that state them:"
+    for relation in body["relations"]:
+        ends = [body["name"], relation["verb"], relation["entity"]["name"]]
+        yield f"- {flat(' '.join(ends[::-1] if relation['direction'] == 'in' else ends))}{_stated(relation)}"
+    if body["memories"]:
+        yield "Memories:"
+    yield from (entry(item, 360) for item in body["memories"])
+
+
+def _entity(entity: Json) -> str:
+    count = entity["mentions"]
+    return f"{flat(entity['name'])} ({flat(entity['type'])}), in {count} {'memory' if count == 1 else 'memories'}"
+
+
+def _stated(link: Json) -> str:
+    return f" [{', '.join(map(_short, link['memories'][:3]))}]" if link["memories"] else ""
+
+
+def _short(id: str) -> str:
+    return id[: limits.ID_PREFIX]

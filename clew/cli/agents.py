@@ -1,0 +1,70 @@
+"""Connecting coding agents: the MCP server, and set-up."""
+
+from pathlib import Path
+
+import click
+
+from clew.cli import options
+from clew.cli.terminal import clean, notice, show
+from clew.client.project import current_project
+
+NEXT_STEPS = {
+    "claude-code": "Start a new Claude Code session. `/mcp` and `/hooks` list what was added.",
+    "cursor": "Open a new chat in Cursor, and enable the clew server in its MCP settings if it asks.",
+    "codex": "Start Codex again, and trust the new hooks when it asks you to review them.",
+}
+
+
+@click.command()
+@click.option("--source", metavar="NAME", help="The tool that saves are credited to. Default: the client's own name.")
+def mcp(source: str | None) -> None:
+    """Serve the MCP tools on standard input and output.
+
+    An agent starts this itself; `clew setup` tells it how. `clew serve` has the same tools at /mcp.
+
+    \b
+      clew mcp --source my-agent
+    """
+    from clew.agents.mcp_stdio import serve
+
+    serve(source)
+
+
+@click.command()
+@click.argument("agent", type=click.Choice(list(NEXT_STEPS)))
+@click.option("--project", is_flag=True, help="Only for the current project, in its own files. Default: for this user.")
+@click.option("--capture", is_flag=True, help="Also save each exchange briefly, as an episode.")
+@click.option("--portable", is_flag=True, help="Write no paths of this machine, so that the files can be committed.")
+@click.option("--remove", is_flag=True, help="Take Clew out again. Memories are kept.")
+@click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+@options.output
+def setup(agent: str, project: bool, dry_run: bool, output: str, **choices: bool) -> None:
+    """Connect a coding agent: add Clew's MCP server and hooks.
+
+    The rest of each file is kept, and running it again changes nothing.
+
+    \b
+      clew setup claude-code
+      clew setup codex --project --dry-run
+    """
+    from clew.agents.setup import Setup
+
+    if choices["remove"] and (choices["capture"] or choices["portable"]):
+        raise click.UsageError("--remove takes everything out. To stop only capturing, run setup without --capture.")
+    root = (current_project(Path.cwd()).root or Path.cwd()) if project else None
+    changes = Setup(agent, root, **choices).changes()
+    files = []
+    for change in changes:
+        if not dry_run:
+            change.apply()
+        outcome = "unchanged" if change.after == change.before else "created" if change.before is None else "updated"
+        files.append({"path": str(change.path), "outcome": outcome, "diff": change.diff()})
+
+    lines = [clean((dry_run and file["diff"]) or f"{file['outcome'].title():<9} {file['path']}") for file in files]
+    show(output, {"dry_run": dry_run, "files": files}, lambda body: lines)
+    if dry_run:
+        notice("This was a dry run: nothing was written.")
+    elif not choices["remove"] and any(file["diff"] for file in files):
+        notice(NEXT_STEPS[agent])
+        if project and not choices["portable"]:
+            notice("The files name this machine's paths. To commit them for a team, add --portable.")

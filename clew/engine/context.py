@@ -1,0 +1,90 @@
+"""What a store holds for one project or session, as lists."""
+
+import numpy as np
+
+from clew.engine.registry import operation
+from clew.engine.retrieve import retrieve
+from clew.engine.scope import visible
+from clew.engine.workspace import Workspace
+from clew.model import injection
+from clew.model.access import Caller
+from clew.model.agents import Context, ContextRequest, ListPods, Pod
+from clew.model.base import Page
+from clew.model.errors import InvalidInput
+from clew.model.memories import StoredMemory
+from clew.model.moments import from_micros, zone
+from clew.model.search import Filters, SearchRequest
+from clew.retrieval.catalog import Rows, Scope
+from clew.store import facets, memories
+
+NO_PROJECT = ""
+"""No request can name it, and it has the facet code of a memory without a project."""
+ENTRY_CHARACTERS = 240
+
+
+@operation("context", "read")
+def context(workspace: Workspace, caller: Caller, request: ContextRequest) -> Context:
+    """A project's memories in brief: the pinned and the newest, or those that best match a query."""
+    if request.mode != "hybrid" and not request.query:
+        raise InvalidInput("mode: it says how a query is matched, so give a query too.")
+    filters = {name: getattr(request, name) for name in Filters.model_fields}
+    # A raw exchange is never put into a prompt unasked.
+    captured = "include_captured" in request.model_fields_set and request.include_captured
+    filters |= {"chunks": bool(request.chunks), "include_captured": captured}
+    scope, notices = visible(workspace, caller, Filters.model_construct(**filters)), []
+    if request.project and request.projects is None and request.pods is None:
+        everything = visible(workspace, caller, Filters(namespaces=scope.namespaces))
+        if (everything.columns["project"][everything.rows] == facets.code(request.project)).any():
+            filters["projects"] = [request.project, NO_PROJECT]
+            scope = visible(workspace, caller, Filters.model_construct(**filters))
+        elif scope.columns["project"][scope.rows].any():
+            notices.append(f"Project {request.project!r} has no memories yet, so these are from all projects.")
+
+    items: list[StoredMemory]
+    if request.query:
+        search = SearchRequest(query=request.query, mode=request.mode, limit=request.limit)
+        found = retrieve(workspace, caller, search.model_copy(update=filters))
+        items, notices = [*found.results], notices + found.notices
+    else:
+        rows = newest_first(scope, scope.rows)
+        items = workspace.read(rows[np.argsort(~scope.columns["pinned"][rows], kind="stable")][: request.limit])
+    local = zone(request.timezone)
+    lines = [injection.entry(dict(item), ENTRY_CHARACTERS, zone=local, project=request.project) for item in items]
+    text = injection.block([f"{len(scope.rows)} total, showing {len(items)}:", *lines] if items else [])
+    return Context(total=len(scope.rows), items=items, text=text, notices=notices)
+
+
+@operation("pods", "read")
+def pods(workspace: Workspace, caller: Caller, request: ListPods) -> Page[Pod]:
+    """The projects and sessions that hold memories, with the tools that wrote to each."""
+    scope = visible(workspace, caller, request)
+    rows, columns = newest_first(scope, scope.rows), scope.columns
+    found = [(sort, row) for sort in ("project", "session") for row in _one_of_each(scope, sort, rows)]
+    start = int(request.cursor or 0)
+    end, items = start + request.limit, []
+    with workspace.record.reading() as db:
+        for sort, newest in found[start:end]:
+            members = rows[columns[sort][rows] == columns[sort][newest]]
+            writers = _one_of_each(scope, "source", members)
+            stored = memories.stored(db, [newest, *writers])
+            if newest in stored and (name := stored[newest][sort]):
+                pod = Pod(
+                    pod=f"{sort}:{name}",
+                    type=sort,
+                    name=name,
+                    memories=len(members),
+                    sources=sorted({memory["source"] for memory in stored.values()} - {None}),
+                    written_at=from_micros(stored[newest]["created_at"]),
+                )
+                items.append(pod)
+    return Page(items=items, next=str(end) if end < len(found) else None, total=len(found))
+
+
+def newest_first(scope: Scope, rows: Rows) -> Rows:
+    return rows[np.argsort(scope.columns["created_at"][rows], kind="stable")[::-1]]
+
+
+def _one_of_each(scope: Scope, label: str, rows: Rows) -> list[int]:
+    """The first of `rows` with each value of a label. The catalog knows labels only as codes."""
+    codes, places = np.unique(scope.columns[label][rows], return_index=True)
+    return [int(row) for row in rows[np.sort(places[codes != 0])]]

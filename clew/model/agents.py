@@ -1,0 +1,116 @@
+"""What coding agents ask for: a project's context, the snapshot that primes a session, pods, and hook calls."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, StringConstraints
+
+from clew.model import limits
+from clew.model.base import Label, Namespace, Paged, Request, Response, Zone
+from clew.model.memories import StoredMemory
+from clew.model.search import Filters, Hit, Mode
+
+Ids = Annotated[list[Annotated[str, StringConstraints(max_length=128)]], Field(max_length=limits.BATCH_ITEMS)]
+Prompt = Annotated[str, StringConstraints(max_length=limits.PROMPT_CHARACTERS)]
+
+
+class ContextRequest(Filters):
+    project: Label | None = None
+    """The project at hand. Unless `projects` or `pods` is given, only its memories and those of no project count."""
+    query: str | None = Field(None, min_length=1, max_length=limits.QUERY_CHARACTERS)
+    """Order by how well they match this, instead of pinned first and then newest first."""
+    mode: Mode = "hybrid"
+    limit: int = Field(10, ge=1, le=limits.RESULTS)
+
+
+class Context(Response):
+    total: int
+    """How many memories pass the filters."""
+    items: list[StoredMemory]
+    text: str
+    """The same, as a block for an agent's prompt. Empty when there are none."""
+    notices: list[str] = Field(default_factory=list)
+
+
+class PrimeRequest(Request):
+    namespaces: list[Namespace] | None = None
+    """Default: the active namespace."""
+    all_namespaces: bool = False
+    project: Label | None = None
+    """Leave out what belongs to other projects, unless it is pinned."""
+    session: Label | None = None
+    """Also what was saved in this session."""
+    max_tokens: int = Field(1500, ge=50, le=20_000)
+    """A budget for the text, at four characters a token."""
+    timezone: Zone | None = None
+
+
+class Snapshot(Response):
+    text: str
+    """A block for an agent's prompt. Empty when there is nothing to say."""
+    omitted: int
+    """How many more memories qualified than the budget had room for."""
+    notices: list[str] = Field(default_factory=list)
+
+
+class Primed(Snapshot):
+    items: list[StoredMemory]
+    """The memories in the text, in its order."""
+
+
+class ListPods(Filters, Paged):
+    """Projects, then sessions; of each, the last written to first."""
+
+
+class Pod(Response):
+    pod: str
+    """As the `pods` filter takes it: `project:NAME` or `session:ID`."""
+    type: Literal["project", "session"]
+    name: str
+    memories: int
+    sources: list[str]
+    """The tools that wrote to it."""
+    written_at: datetime
+    """The `created_at` of its newest memory."""
+
+
+class AgentSession(Request):
+    namespace: Namespace | None = None
+    """Default: the active namespace."""
+    project: Label | None = None
+    session: Label | None = None
+    injected: Ids = Field(default_factory=list)
+    """The ids of the memories that this session has been given."""
+
+
+class HookRequest(AgentSession):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"prompt": "why do receipts bounce?"}]})
+
+    prompt: Prompt | None = None
+    """Without one, the session is primed."""
+    route_by: Literal["auto", "rules"] = "rules"
+    """`auto` lets a configured language model read the prompt."""
+    timezone: Zone | None = None
+
+
+class Injection(Response):
+    text: str
+    """What to add to the agent's context. Empty when nothing is relevant, or all of it was injected before."""
+    items: list[Hit | StoredMemory]
+    notices: list[str] = Field(default_factory=list)
+
+
+class Exchange(AgentSession):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"prompt": "why do receipts bounce?", "reply": "The SPF record had expired."}]}
+    )
+
+    prompt: Prompt = ""
+    reply: Prompt = ""
+    source: Label | None = None
+
+
+class Captured(Response):
+    items: list[StoredMemory]
+    """The episode; none when the exchange said too little to keep."""
+    notices: list[str] = Field(default_factory=list)
