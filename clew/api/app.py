@@ -10,6 +10,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from clew.api import openapi, problems
+from clew.api.dashboard.pages import add_pages
+from clew.api.dashboard.signing_in import add_signing_in
 from clew.api.gate import Gate
 from clew.api.mcp_route import McpRoute
 from clew.api.operations import add_operations
@@ -38,6 +40,8 @@ def create_app(service: Service) -> FastAPI:
     app.router.add_route("/mcp", McpRoute(service), ["POST"])
     app.router.add_route("/healthz", health, ["GET"])
     app.router.add_route("/metrics", metrics, ["GET"])
+    add_signing_in(app)
+    add_pages(app)
     return app
 
 

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 
 from clew.api.service import Service
+from clew.api.sessions import CSRF_HEADER
 from clew.client.over_http import CLIENT_HEADER
 from clew.model.access import CLIENTS, Caller, owner
 from clew.model.errors import Forbidden, Unauthorized
@@ -16,14 +17,31 @@ LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 def identify(service: Service, request: Request) -> Caller:
     """The one place where a request becomes a caller."""
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not token.strip():
+    token = bearer_token(request)
+    if not token and service.cookie_name in request.cookies:
+        return _signed_in(service, request)
+    if not token:
         raise Unauthorized(
             "This needs a token, sent as `Authorization: Bearer TOKEN` or set as CLEW_TOKEN. "
             "On the server, `clew token owner` prints the owner's and `clew token create` makes others."
         )
     client = request.headers.get(CLIENT_HEADER, "")
-    return holder_of(service, token.strip(), client if client in CLIENTS else "http")
+    return holder_of(service, token, client if client in CLIENTS else "http")
+
+
+def bearer_token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _signed_in(service: Service, request: Request) -> Caller:
+    """Reads need the CSRF value too: a browser sends the cookie to every port of this host, so alone it is no proof."""
+    session = service.sessions.find(request.cookies[service.cookie_name])
+    if session is None:
+        raise Unauthorized("This session has ended. Sign in again.")
+    if not session.is_proved_by(request.headers.get(CSRF_HEADER, "")):
+        raise Unauthorized(f"A session's requests need its {CSRF_HEADER} header. Sign in again.")
+    return holder_of(service, session.token, "web")
 
 
 def holder_of(service: Service, token: str, client: str) -> Caller:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from clew.api.lanes import Lanes
 from clew.api.metrics import Metrics
+from clew.api.sessions import LINK_SECONDS, SESSION_SECONDS, Sessions
 from clew.client.address import Address
 from clew.engine.engine import Engine
 
@@ -19,9 +20,16 @@ class Service:
     """It listens on more than loopback."""
     lanes: Lanes = field(default_factory=Lanes)
     metrics: Metrics = field(default_factory=Metrics)
+    sessions: Sessions = field(default_factory=lambda: Sessions(SESSION_SECONDS))
+    links: Sessions = field(default_factory=lambda: Sessions(LINK_SECONDS))
     stopping: bool = False
     in_flight: int = 0
     used_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def cookie_name(self) -> str:
+        """Cookies ignore ports, so two stores on one host would overwrite each other's."""
+        return f"clew_session_{self.address.url.rpartition(':')[2]}"
 
     def idle_seconds(self) -> float:
         return 0.0 if self.in_flight else time.monotonic() - self.used_at

@@ -47,6 +47,7 @@ SECTIONS = {
     },
     "Run": {
         "serve": "running:serve",
+        "ui": "ui:ui",
         "stop": "running:stop",
         "status": "running:status",
         "doctor": "doctor:doctor",

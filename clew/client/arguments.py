@@ -116,6 +116,13 @@ class ActivityFields(PageFields, total=False):
     since: When
 
 
+class InsightsFields(TypedDict, total=False):
+    days: int
+    namespace: str | None
+    timezone: str | None
+    limit: int
+
+
 class ImportFields(TypedDict, total=False):
     namespace: str | None
     project: str | None

@@ -59,7 +59,7 @@ class Client:
                 filled["namespace"] = profile.namespace
             if name in FILTERED and filled.get("namespaces") is None:
                 filled["namespaces"] = [profile.namespace]
-        if name in FILTERED and not filled.get("timezone"):
+        if name in (*FILTERED, "insights") and not filled.get("timezone"):
             filled["timezone"] = local_zone()
         if name in SEARCHES and profile.search:
             filled["defaults"] = profile.search | (filled.get("defaults") or {})

@@ -21,6 +21,7 @@ from clew.model.base import Page
 from clew.model.documents import Document, DocumentFormat, SavedDocument
 from clew.model.errors import InvalidInput
 from clew.model.evaluation import Evaluation
+from clew.model.insights import Insights
 from clew.model.search import SearchResponse
 
 R = TypeVar("R", bound=BaseModel)
@@ -254,6 +255,10 @@ class Memory:
 
     def activity(self, **options: Unpack[arguments.ActivityFields]) -> Page[service.Activity]:
         return self._typed(Page[service.Activity], "activity", **options)
+
+    def insights(self, **options: Unpack[arguments.InsightsFields]) -> Insights:
+        """How agents' searches are going: their number, latency and misses, and what they recall."""
+        return self._typed(Insights, "insights", **options)
 
     def reindex(self) -> service.Reindexed:
         return self._typed(service.Reindexed, "reindex")

@@ -33,6 +33,7 @@ MODULES = (
     "capture",
     "tokens",
     "activity",
+    "insights",
     "admin",
     "doctor",
     "evaluation",

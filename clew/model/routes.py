@@ -47,6 +47,7 @@ ROUTES: dict[str, tuple[str, str]] = {
     "reindex": ("POST", "/v1/reindex"),
     "backup": ("GET", "/v1/backup"),
     "stop": ("POST", "/v1/stop"),
+    "sign_in_link": ("POST", "/v1/session/links"),
     "config": ("GET", "/v1/config"),
     "set_config": ("PATCH", "/v1/config"),
     "create_token": ("POST", "/v1/tokens"),

@@ -1,0 +1,1 @@
+"""The dashboard: a static app in `static/`, and the routes that sign a browser in."""

@@ -1,0 +1,89 @@
+"""Trading a token or a one-time link for a session, and ending it."""
+
+from typing import TypeVar
+
+from fastapi import FastAPI
+from pydantic import BaseModel, ValidationError
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from clew.api import inputs
+from clew.api.auth import bearer_token, holder_of
+from clew.api.service import Service
+from clew.model.access import EVERY_NAMESPACE
+from clew.model.base import refusal
+from clew.model.errors import Forbidden, LimitExceeded, Unauthorized
+from clew.model.routes import ROUTES
+from clew.model.sessions import Link, NewLink, SignIn, Viewer
+
+M = TypeVar("M", bound=BaseModel)
+BODY_BYTES = 4096
+
+
+def add_signing_in(app: FastAPI) -> None:
+    method, path = ROUTES["sign_in_link"]
+    app.router.add_route(path, _link, [method], include_in_schema=False)
+    app.router.add_route("/sign-in", _sign_in, ["POST"], include_in_schema=False)
+    app.router.add_route("/v1/session", _session, ["GET", "DELETE"], include_in_schema=False)
+
+
+async def _link(request: Request) -> Response:
+    service: Service = request.app.state.service
+    request.state.operation = "sign_in_link"
+    token = bearer_token(request)
+    if not token:
+        raise Forbidden("A session cannot make another. Run `clew ui` for a new link.")
+    code, _ = service.links.start(token, (await _read(request, NewLink)).namespace)
+    return JSONResponse(Link(path=f"/#code={code}", expires_in=service.links.seconds).model_dump())
+
+
+async def _sign_in(request: Request) -> Response:
+    service: Service = request.app.state.service
+    request.state.operation = "sign_in"
+    given = await _read(request, SignIn)
+    link = service.links.end(given.code) if given.code else None
+    token = link.token if link else given.token
+    if token is None:
+        raise Unauthorized("This link has been used or has expired. Run `clew ui` for a new one.")
+    request.state.caller = holder_of(service, token, "web")
+    service.sessions.end(request.cookies.get(service.cookie_name, ""))
+    key, session = service.sessions.start(token, link.namespace if link else None)
+    response = JSONResponse({"csrf": session.csrf}, headers={"Cache-Control": "no-store"})
+    # Behind a proxy that ends TLS, only the page's own Origin tells.
+    secure = request.headers.get("origin", request.url.scheme).startswith("https")
+    response.set_cookie(
+        service.cookie_name, key, service.sessions.seconds, path="/", secure=secure, httponly=True, samesite="strict"
+    )
+    return response
+
+
+async def _session(request: Request) -> Response:
+    service: Service = request.app.state.service
+    request.state.operation = "session"
+    key = request.cookies.get(service.cookie_name, "")
+    if request.method == "DELETE":
+        response = JSONResponse({"signed_out": service.sessions.end(key) is not None})
+        response.delete_cookie(service.cookie_name)
+        return response
+    caller, settings, session = request.state.caller, service.engine.workspace.settings, service.sessions.find(key)
+    wanted = [session.namespace if session else None, settings.namespace, *sorted(caller.write), *sorted(caller.read)]
+    viewer = Viewer(
+        user=caller.user,
+        namespace=next(name for name in wanted if name and name != EVERY_NAMESPACE and caller.can_read(name)),
+        read=sorted(caller.read),
+        write=[EVERY_NAMESPACE] if caller.owner else sorted(caller.write),
+        search=settings.search.model_dump(include={"limit", "graph", "route", "synthesize"}),
+    )
+    return JSONResponse(viewer.model_dump())
+
+
+async def _read(request: Request, model: type[M]) -> M:
+    """Anyone may try to sign in, so the usual allowance for a body would be too generous."""
+    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > BODY_BYTES:
+        raise LimitExceeded(
+            f"This body holds {BODY_BYTES:,} bytes at most, and needs a Content-Length. Copy the token again."
+        )
+    try:
+        return model.model_validate(inputs.body_fields(await inputs.read_body(request)))
+    except ValidationError as error:
+        raise refusal(error.errors()) from None
