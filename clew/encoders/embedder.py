@@ -1,7 +1,8 @@
 """Texts to unit vectors, with a local model."""
 
+import re
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -25,27 +26,41 @@ class LocalEmbedder:
         folder = model_folder(name)
         config = read_json(folder, "config.json")
         self._model = Transformer(folder, min(MAX_TOKENS, config.get("max_position_embeddings", MAX_TOKENS)))
-        family = f"{name.rstrip('/').rpartition('/')[2]} {config.get('_name_or_path', '')}".lower()
-        pooling = read_json(folder, "1_Pooling/config.json")
-        self._first_token = bool(pooling.get("pooling_mode_cls_token", "bge-" in family))
-        prompts = read_json(folder, "config_sentence_transformers.json").get("prompts") or _usual_prompts(family)
-        self._query_prefix: str = prompts.get("query", "")
-        self._passage_prefix: str = prompts.get("passage") or prompts.get("document", "")
+        if self._model.run("a text").shape[1:] in ((), (1,)):
+            raise ValueError("it gives no state for each token, so it is not a sentence embedder")
+        # The hub's cache keeps a model in models--OWNER--NAME/snapshots/COMMIT.
+        own = folder.parent.parent.name if folder.parent.name == "snapshots" else folder.name
+        family = f"{own} {config.get('_name_or_path', '')}".lower()
+        self.pooling = _pooling(read_json(folder, "1_Pooling/config.json"), family)
+        declared = read_json(folder, "config_sentence_transformers.json").get("prompts") or {}
+        prompts = declared if any(declared.values()) else _usual_prompts(family)
+        self.query_prefix: str = prompts.get("query", "")
+        self.passage_prefix: str = prompts.get("passage") or prompts.get("document", "")
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
-        return np.stack(self._model.map(self._embed, [self._passage_prefix + text for text in texts]))
+        return np.stack(self._model.map(self._embed, [self.passage_prefix + text for text in texts]))
 
     def embed_query(self, text: str) -> Floats:
-        return self._embed(self._query_prefix + text)
+        return self._embed(self.query_prefix + text)
 
     def _embed(self, text: str) -> Floats:
         states = self._model.run(text)
-        vector: Floats = states[0] if self._first_token else states.sum(axis=0)
+        vector: Floats = states[0] if self.pooling == "cls" else states.sum(axis=0)
         return vector / np.float32(max(float(vector @ vector) ** 0.5, 1e-12))
+
+
+def _pooling(declared: dict[str, Any], family: str) -> str:
+    """`cls` or `mean`. Older files have a flag for each mode, and newer ones name it."""
+    named = declared.get("pooling_mode")
+    flagged = [key.split("_")[2] for key, on in declared.items() if key.startswith("pooling_mode_") and on]
+    modes = ([named] if isinstance(named, str) else named) or flagged or ["cls" if "bge-" in family else "mean"]
+    if modes not in (["cls"], ["mean"]):
+        raise ValueError(f"it pools by {' and '.join(modes)}, and Clew only by mean or cls")
+    return modes[0]
 
 
 def _usual_prompts(family: str) -> dict[str, str]:
     """These families were trained with prefixes, but state them only on their model cards."""
-    if "e5-" in family:
+    if re.search(r"\be5[-_]", family):
         return {"query": "query: ", "passage": "passage: "}
     return {"query": BGE_QUERY} if "bge-" in family and "-en" in family else {}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,13 +16,10 @@ from clew.model.errors import Unavailable
 GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx")
 FULL_GRAPHS = ("onnx/model.onnx", "model.onnx")
 WEIGHTS = "model.safetensors"
-DESCRIPTIONS = (
-    "config.json",
-    "tokenizer.json",
-    "1_Pooling/config.json",
-    "sentence_bert_config.json",
-    "config_sentence_transformers.json",
-)
+DESCRIPTIONS = ("config.json", "tokenizer.json", "1_Pooling/config.json", "config_sentence_transformers.json")
+HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+# A mirror may answer 403 for a file that it does not have, and the hub 401 for a model that does not exist.
+ABSENT = (401, 403, 404)
 
 
 def cache_folder() -> Path:
@@ -36,13 +34,16 @@ def local_folder(name: str) -> Path | None:
     pointer = _pointer(name)
     if pointer.exists():
         folder = Path(pointer.read_text())
-        if (folder / "tokenizer.json").exists() and _first(folder, (*GRAPHS, WEIGHTS, *FULL_GRAPHS)):
+        if _is_whole(folder):
             return folder
     return None
 
 
 def model_folder(name: str) -> Path:
-    return local_folder(name) or _download(name)
+    folder = local_folder(name) or _download(name)
+    if not (folder / "tokenizer.json").exists():
+        raise Unavailable("it has no tokenizer.json")
+    return folder
 
 
 def read_json(folder: Path, name: str) -> dict[str, Any]:
@@ -65,33 +66,57 @@ def _first(folder: Path, names: tuple[str, ...]) -> Path | None:
     return next((folder / name for name in names if (folder / name).exists()), None)
 
 
+def _is_whole(folder: Path) -> bool:
+    """The weights are fetched last, so a download that has them has the rest."""
+    return (folder / "tokenizer.json").exists() and _first(folder, (*GRAPHS, WEIGHTS, *FULL_GRAPHS)) is not None
+
+
 def _pointer(name: str) -> Path:
     """Names the folder of a finished download, so that later starts need neither the hub nor its library."""
     return cache_folder() / f"{hashlib.sha256(name.encode()).hexdigest()[:24]}.path"
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import constants, hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+    if not HUB_NAME.fullmatch(name):
+        raise Unavailable("there is no such folder")
+    from huggingface_hub import constants, try_to_load_from_cache
     from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    def fetch(file: str) -> Path | None:
-        try:
-            return Path(hf_hub_download(name, file))
-        except EntryNotFoundError:
-            return None
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
     disable_progress_bars()
-    folder = Path(hf_hub_download(name, DESCRIPTIONS[0])).parent
-    for file in DESCRIPTIONS[1:]:
-        fetch(file)
-    bert = read_json(folder, "config.json").get("model_type") == "bert"
-    if not any(fetch(file) for file in (*GRAPHS, *([WEIGHTS] if bert else []), *FULL_GRAPHS)):
-        raise Unavailable(f"the hub has neither an ONNX graph nor BERT weights in {WEIGHTS} for it")
+    try:
+        config = _fetch(name, DESCRIPTIONS[0])
+        if config is None:
+            raise Unavailable("there is no such folder, and the hub has no public model of that name")
+        folder = config.parent
+        for file in DESCRIPTIONS[1:]:
+            _fetch(name, file)
+        bert = read_json(folder, "config.json").get("model_type") == "bert"
+        if not any(_fetch(name, file) for file in (*GRAPHS, *([WEIGHTS] if bert else []), *FULL_GRAPHS)):
+            raise Unavailable(f"the hub has neither an ONNX graph nor BERT weights in {WEIGHTS} for it")
+    except ConnectionError:
+        # Another program may have downloaded it, or the hub's cache was copied to a machine with no network.
+        cached = try_to_load_from_cache(name, DESCRIPTIONS[0])
+        if isinstance(cached, str) and _is_whole(Path(cached).parent):
+            return Path(cached).parent
+        raise Unavailable("it is not on this machine yet, and the hub cannot be reached") from None
     cache_folder().mkdir(parents=True, exist_ok=True)
     _pointer(name).write_text(str(folder))
     return folder
+
+
+def _fetch(name: str, file: str) -> Path | None:
+    """None only if the hub says so. Taking an outage for that would leave a model without its pooling for good."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+
+    try:
+        return Path(hf_hub_download(name, file))
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+        if isinstance(answer, HfHubHTTPError) and answer.response.status_code in ABSENT:
+            return None
+        raise ConnectionError from error
 
 
 def _converted(folder: Path) -> Path:
@@ -107,5 +132,6 @@ def _converted(folder: Path) -> Path:
             command = [sys.executable, "-P", "-m", "clew.encoders.bert", str(folder), str(graph)]
             done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
             if done.returncode:
-                raise Unavailable(f"its weights could not be converted: {done.stderr.strip().splitlines()[-1:]}")
+                cause = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
+                raise Unavailable(f"its weights could not be converted: {cause}")
     return graph

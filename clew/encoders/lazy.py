@@ -49,6 +49,6 @@ class LazyModel(Generic[T]):
             except Exception as error:  # the hub, ONNX Runtime and tokenizers share no narrower class
                 cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")
                 self.problem = (
-                    f"The model {self.name} could not be loaded ({cause}). Check the network and `{self.setting}`."
+                    f"The model {self.name} could not be loaded ({cause}). Check `{self.setting}` and the network."
                 )
                 self._retry_at = time.monotonic() + RETRY_SECONDS

@@ -37,7 +37,7 @@ def save_document(workspace: Workspace, caller: Caller, request: NewDocument) ->
         "namespace": namespace,
         "project": project,
         "source": request.source and clean(request.source),
-        "tags": encode(map(clean, request.tags)),
+        "tags": clean.labels(request.tags),
         "title": clean(cut.title),
         "type": "chunk",
         "kind": "reference",
@@ -49,9 +49,11 @@ def save_document(workspace: Workspace, caller: Caller, request: NewDocument) ->
     fingerprint = hashlib.sha256(json.dumps(chunks).encode()).hexdigest()
     with changing(workspace.record) as writer:
         before = documents.find(writer.db, namespace, project, path)
-        outcome: Outcome = (
-            "created" if not before else "unchanged" if before["fingerprint"] == fingerprint else "updated"
-        )
+        outcome: Outcome = "updated" if before else "created"
+        # Chunks are missing when one was forgotten, or when the import of an export was cut short.
+        whole = before and documents.count_chunks(writer.db, before["number"]) == len(chunks)
+        if before and whole and before["fingerprint"] == fingerprint:
+            outcome = "unchanged"
         at = before["updated_at"] if before and outcome == "unchanged" else writer.now
         number = documents.put(writer.db, namespace, project, path, clean(cut.title), fingerprint, at)
         if outcome != "unchanged":

@@ -1,5 +1,6 @@
 """Operations that archive, dispute, share and forget."""
 
+from collections.abc import Sequence
 from sqlite3 import Row
 
 from clew.engine.memories import details_of
@@ -8,7 +9,8 @@ from clew.engine.saving import Cleaner
 from clew.engine.scope import find_memory
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
-from clew.model.errors import Conflict, NotFound
+from clew.model.base import Empty
+from clew.model.errors import Conflict, NotFound, StorageFailure, Unavailable
 from clew.model.memories import ById, Dispute, Forget, ForgetNamespace, Forgotten, MemoryDetails, Share, Unshare
 from clew.store import memories
 from clew.store.writer import SHARED, Columns, changing
@@ -29,9 +31,12 @@ def restore(workspace: Workspace, caller: Caller, request: ById) -> MemoryDetail
 @operation("dispute", "write")
 def dispute(workspace: Workspace, caller: Caller, request: Dispute) -> MemoryDetails:
     """Mark a memory as doubted, or withdraw the mark. It stays in search, marked."""
-    reason = Cleaner(workspace)(request.reason) if request.reason and not request.clear else None
+    clean = Cleaner(workspace)
+    reason = clean(request.reason) if request.reason and not request.clear else None
     marks = {"disputed": not request.clear, "dispute_reason": reason}
-    return _mark(workspace, caller, request, marks, "dispute withdrawn" if request.clear else "disputed")
+    return _mark(
+        workspace, caller, request, marks, "dispute withdrawn" if request.clear else "disputed", clean.notices()
+    )
 
 
 @operation("share", "write")
@@ -49,8 +54,7 @@ def share(workspace: Workspace, caller: Caller, request: Share) -> MemoryDetails
             copy = {name: memory[name] for name in (*SHARED, "captured")}
             rows = [writer.insert({**copy, "namespace": request.to, "pinned": False, "shared_from": memory["id"]})]
             writer.settle([memory["id"], *memories.predecessors(writer.db, memory["id"])])
-    workspace.index()
-    return details_of(workspace, caller, rows[0])
+    return details_of(workspace, caller, rows[0], workspace.index())
 
 
 @operation("unshare", "write")
@@ -75,11 +79,11 @@ def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
     with changing(workspace.record) as writer:
         memory = find_memory(workspace, caller, request, write=True)
         hidden = _unreadable(caller, memories.copies_of(writer.db, memory["id"]))
+        earlier = memories.predecessors(writer.db, memory["id"])
         count = writer.delete(memory) - hidden
-        # The file no longer matches what is stored, so ingesting it again must not be skipped.
-        if memory["type"] == "chunk":
-            writer.db.execute("UPDATE documents SET fingerprint = '' WHERE number = ?", (memory["document"],))
-    return finish_forgetting(workspace, count, request.purge)
+        revived = [id[:8] for id in earlier if _is_live(memories.by_id(writer.db, id))]
+    notices = [f"What it replaced is current again: {', '.join(revived)}."] if revived else []
+    return finish_forgetting(workspace, count, request.purge, notices)
 
 
 @operation("forget_namespace", "write")
@@ -87,27 +91,46 @@ def forget_namespace(workspace: Workspace, caller: Caller, request: ForgetNamesp
     """Delete everything in a namespace. This cannot be undone."""
     caller.require_write(request.namespace)
     with changing(workspace.record) as writer:
-        query = "SELECT row, id, shared_from FROM memories WHERE namespace = ?"
+        query = "SELECT row, id, namespace, shared_from FROM memories WHERE namespace = ?"
         doomed = writer.db.execute(query, (request.namespace,)).fetchall()
         for memory in doomed:
             writer.delete(memory)
-        writer.db.execute("DELETE FROM documents WHERE namespace = ?", (request.namespace,))
-        writer.db.execute("DELETE FROM corrections WHERE namespace = ?", (request.namespace,))
-    return finish_forgetting(workspace, len(doomed), request.purge)
+        held = len(doomed)
+        for table in ("documents", "corrections"):
+            held += writer.db.execute(f"DELETE FROM {table} WHERE namespace = ?", (request.namespace,)).rowcount
+    notices = [] if held else [f"Namespace {request.namespace!r} held nothing. `clew status` lists the namespaces."]
+    return finish_forgetting(workspace, len(doomed), request.purge, notices)
 
 
-def finish_forgetting(workspace: Workspace, count: int, purge: bool) -> Forgotten:
-    notices = workspace.index() + (workspace.purge() if purge else [])
+@operation("purge", "owner")
+def purge_forgotten(workspace: Workspace, caller: Caller, request: Empty) -> Forgotten:
+    """Wipe from the store's files everything that was forgotten earlier."""
+    return finish_forgetting(workspace, 0, purge=True)
+
+
+def finish_forgetting(workspace: Workspace, count: int, purge: bool, notices: Sequence[str] = ()) -> Forgotten:
+    notices = [*notices, *workspace.index()]
+    if purge:
+        try:
+            notices += workspace.purge()
+        except (StorageFailure, Unavailable) as error:
+            purge = False
+            notices.append(f"Forgotten, but not wiped from the files. {error} Then run `clew forget --purge`.")
     return Forgotten(forgotten=count, purged=purge, notices=list(dict.fromkeys(notices)))
+
+
+def _is_live(memory: Row | None) -> bool:
+    return memory is not None and not memory["archived"] and not memory["superseded_by"]
 
 
 def _unreadable(caller: Caller, copies: list[Row]) -> int:
     return sum(not caller.can_read(copy["namespace"]) for copy in copies)
 
 
-def _mark(workspace: Workspace, caller: Caller, request: ById, marks: Columns, change: str) -> MemoryDetails:
+def _mark(
+    workspace: Workspace, caller: Caller, request: ById, marks: Columns, change: str, notices: Sequence[str] = ()
+) -> MemoryDetails:
     with changing(workspace.record) as writer:
         memory = find_memory(workspace, caller, request, write=True)
         writer.update(memory, marks, change)
-    workspace.index()
-    return details_of(workspace, caller, memory["row"])
+    return details_of(workspace, caller, memory["row"], [*notices, *workspace.index()])

@@ -1,17 +1,19 @@
 """Operations that save, edit and read memories."""
 
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
 from clew.engine.registry import operation
-from clew.engine.saving import Cleaner, Outcome, predecessor_ids, put, require_editable, to_columns
+from clew.engine.saving import Cleaner, Outcome, caveats, predecessor_ids, put, require_editable, to_columns
 from clew.engine.scope import find_memory, visible
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.base import Page, refusal
-from clew.model.errors import Conflict, NotFound
+from clew.model.errors import Conflict, InvalidInput, NotFound
 from clew.model.memories import (
     Batch,
     BatchSaved,
@@ -24,10 +26,14 @@ from clew.model.memories import (
     Similar,
     StoredMemory,
 )
+from clew.model.moments import to_micros
 from clew.model.search import ListMemories
+from clew.retrieval.catalog import Rows, Scope
 from clew.retrieval.similar import similar_rows
 from clew.store import memories
 from clew.store.writer import CONTENT, changing, readable
+
+EARLIEST = to_micros(datetime.min.replace(tzinfo=UTC))
 
 
 @operation("remember", "write")
@@ -37,7 +43,7 @@ def remember(workspace: Workspace, caller: Caller, request: NewMemory) -> Saved:
     fields = fields_of(workspace, row)
     nearest = similar_rows(workspace.indexes, row, fields["namespace"], fields["text"])
     similar = [Similar(**other, similarity=nearest[at]) for at, other in workspace.fields(nearest).items()]
-    return Saved(**fields, outcome=outcome, similar=similar, notices=notices)
+    return Saved(**fields, outcome=outcome, similar=similar, notices=notices + _caveats(workspace, caller, row))
 
 
 @operation("remember_many", "write")
@@ -58,6 +64,8 @@ def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
         memory = find_memory(workspace, caller, request, write=True)
         if set(given) != {"pinned"}:
             require_editable(memory)
+        if given.get("text", "") is None:
+            raise InvalidInput("text: it cannot be cleared. Give a new text, or forget the memory.")
         merged = readable(dict(memory), (*CONTENT, "ref", "created_at")) | given
         try:
             wanted = NewMemory(**{name: value for name, value in merged.items() if value is not None})
@@ -70,7 +78,7 @@ def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
         if "supersedes" in given:
             replaced = predecessor_ids(writer, caller, memory["namespace"], wanted.supersedes)
             changed |= writer.supersede(memory["id"], replaced)
-    notices = clean.notices() + workspace.index()
+    notices = clean.notices() + workspace.index() + _caveats(workspace, caller, memory["row"])
     return Saved(**fields_of(workspace, memory["row"]), outcome="updated" if changed else "unchanged", notices=notices)
 
 
@@ -85,9 +93,8 @@ def history(workspace: Workspace, caller: Caller, request: ById) -> History:
     """What a memory replaced, what replaced it, and what it said before each edit."""
     memory = find_memory(workspace, caller, request)
     with workspace.record.reading() as db:
-        rows, versions = memories.lineage(db, memory["id"]), memories.versions(db, memory["row"])
-    chain = [other for other in workspace.read(rows) if caller.can_read(other.namespace)]
-    return History(id=memory["id"], chain=chain, versions=versions)
+        rows, versions = memories.lineage(db, memory["id"], memory["namespace"]), memories.versions(db, memory["row"])
+    return History(id=memory["id"], chain=workspace.read(rows), versions=versions)
 
 
 @operation("list", "read")
@@ -97,11 +104,14 @@ def list_memories(workspace: Workspace, caller: Caller, request: ListMemories) -
     rows = scope.rows
     if request.pinned is not None:
         rows = rows[scope.columns["pinned"][rows] == request.pinned]
+    total = len(rows)
+    if request.cursor:
+        rows = _resumed(workspace, scope, rows, request.cursor)
     rows = rows[np.argsort(scope.columns["created_at"][rows], kind="stable")[::-1]]
-    start = int(request.cursor or 0)
-    end = start + request.limit
-    following = str(end) if end < len(rows) else None
-    return Page(items=workspace.read(rows[start:end].tolist()), next=following, total=len(rows))
+    # A few more than it takes, in case another client forgets some at this moment.
+    found = workspace.read(rows[: request.limit + 4].tolist())
+    following = [f"{to_micros(memory.created_at) - EARLIEST}-{memory.id}" for memory in found[request.limit :]]
+    return Page(items=found[: request.limit], next=following[0] if following else None, total=total)
 
 
 def fields_of(workspace: Workspace, row: int) -> dict[str, Any]:
@@ -111,11 +121,11 @@ def fields_of(workspace: Workspace, row: int) -> dict[str, Any]:
     return found[row]
 
 
-def details_of(workspace: Workspace, caller: Caller, row: int) -> MemoryDetails:
+def details_of(workspace: Workspace, caller: Caller, row: int, notices: Iterable[str] = ()) -> MemoryDetails:
     fields = fields_of(workspace, row)
     with workspace.record.reading() as db:
         others = [copy["namespace"] for copy in memories.copies_of(db, fields["id"])]
-    return MemoryDetails(**fields, shared_with=[name for name in others if caller.can_read(name)])
+    return MemoryDetails(**fields, shared_with=[name for name in others if caller.can_read(name)], notices=[*notices])
 
 
 def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple[list[tuple[int, Outcome]], list[str]]:
@@ -124,8 +134,21 @@ def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple
     for columns in prepared:
         caller.require_write(columns["namespace"])
     with changing(workspace.record) as writer:
-        saved = [
-            put(writer, columns, predecessor_ids(writer, caller, columns["namespace"], item.supersedes))
-            for item, columns in zip(items, prepared, strict=True)
-        ]
+        saved = [put(writer, caller, item, columns) for item, columns in zip(items, prepared, strict=True)]
     return saved, clean.notices() + workspace.index()
+
+
+def _caveats(workspace: Workspace, caller: Caller, row: int) -> list[str]:
+    with workspace.record.reading() as db:
+        return [notice for memory in memories.stored(db, [row]).values() for notice in caveats(db, caller, memory)]
+
+
+def _resumed(workspace: Workspace, scope: Scope, rows: Rows, cursor: str) -> Rows:
+    """A cursor is the time and id of the first memory on its page, so it holds while others are saved or forgotten."""
+    shifted, _, id = cursor.partition("-")
+    time, times = int(shifted) + EARLIEST, scope.columns["created_at"][rows]
+    with workspace.record.reading() as db:
+        first = memories.by_id(db, id)
+    # Without that memory, those of the very same time are listed again rather than skipped.
+    ties = rows <= first["row"] if first and first["namespace"] in scope.namespaces else True
+    return rows[np.flatnonzero((times < time) | ((times == time) & ties))]

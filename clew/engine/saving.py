@@ -11,7 +11,8 @@ from clew.model.errors import Conflict, InvalidInput
 from clew.model.memories import NewMemory
 from clew.model.moments import to_micros
 from clew.store import memories
-from clew.store.writer import CONTENT, Columns, Writer, encode, fingerprint
+from clew.store.record import Connection
+from clew.store.writer import CONTENT, UNSHARED, Columns, Writer, encode, fingerprint
 
 Outcome = Literal["created", "updated", "unchanged"]
 
@@ -24,14 +25,18 @@ class Cleaner:
         self._removed: dict[str, None] = {}
 
     def __call__(self, text: str) -> str:
-        clean, kinds = self._redactor.redact(text)
-        self._removed.update(dict.fromkeys(kinds))
         # SQLite's text functions stop at a NUL.
-        return clean.replace("\0", " ")
+        clean, kinds = self._redactor.redact(text.replace("\0", " "))
+        self._removed.update(dict.fromkeys(kinds))
+        return clean
+
+    def labels(self, labels: Iterable[str]) -> str:
+        """As the record keeps a list of them."""
+        return encode(dict.fromkeys(filter(None, (self(label).strip() for label in labels))))
 
     def deep(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self.deep(inner) for key, inner in value.items()}
+            return {self(key): self.deep(inner) for key, inner in value.items()}
         if isinstance(value, list):
             return [self.deep(inner) for inner in value]
         return self(value) if isinstance(value, str) else value
@@ -51,9 +56,10 @@ def to_columns(memory: NewMemory, namespace: str, clean: Cleaner) -> Columns:
     for name in CONTENT:
         value = getattr(memory, name)
         if isinstance(value, list):
-            value = encode(dict.fromkeys(map(clean, value))) if value else "[]"
+            value = clean.labels(value) if value else "[]"
         elif isinstance(value, str) and name != "kind":
-            value = clean(value) or None
+            value = clean(value)
+            value = value if value.strip() else None
         columns[name] = value
     if memory.created_at:
         columns["created_at"] = to_micros(memory.created_at)
@@ -61,10 +67,10 @@ def to_columns(memory: NewMemory, namespace: str, clean: Cleaner) -> Columns:
 
 
 def put(
-    writer: Writer, columns: Columns, predecessors: Iterable[str] = (), *, importing: bool = False
+    writer: Writer, caller: Caller, memory: NewMemory, columns: Columns, *, importing: bool = False
 ) -> tuple[int, Outcome]:
     """Save one memory. A ref updates its memory; without one, an identical live memory is not copied."""
-    db, replaced = writer.db, list(predecessors)
+    db, replaced = writer.db, predecessor_ids(writer, caller, columns["namespace"], memory.supersedes)
     existing = (
         memories.by_ref(db, columns["namespace"], columns["ref"])
         if columns.get("ref")
@@ -75,6 +81,8 @@ def put(
         if replaced:
             writer.supersede(memories.stored(db, [row])[row]["id"], replaced)
         return row, "created"
+    if "pinned" not in memory.model_fields_set:
+        columns = {**columns, "pinned": existing["pinned"]}
     changed = bool(columns.get("ref")) and writer.update(require_editable(existing), columns, "edited")
     if replaced:
         changed |= writer.supersede(existing["id"], [*memories.predecessors(db, existing["id"]), *replaced])
@@ -91,6 +99,20 @@ def predecessor_ids(writer: Writer, caller: Caller, namespace: str, keys: Iterab
     return ids
 
 
+def caveats(db: Connection, caller: Caller, memory: Row) -> list[str]:
+    """What the writer of this memory may not expect: that search leaves it out, or that a namespace lost a fact."""
+    short, notices = memory["id"][:8], []
+    if memory["archived"]:
+        notices.append(f"Memory {short} is archived, so search leaves it out. `clew restore {short}` brings it back.")
+    if memory["superseded_by"]:
+        notices.append(f"Memory {short} is superseded, so search leaves it out. See `clew history {short}`.")
+    copies = (copy for id in memories.predecessors(db, memory["id"]) for copy in memories.copies_of(db, id))
+    for name in sorted({copy["namespace"] for copy in copies if copy["superseded_by"] == UNSHARED}):
+        if caller.can_read(name):
+            notices.append(f"What this replaces is shared with {name}. To share this too: `clew share {short} {name}`.")
+    return notices
+
+
 def require_editable(memory: Row) -> Row:
     if memory["type"] == "chunk":
         raise Conflict("This is a chunk of a document. Change the file and ingest it again.")
@@ -100,14 +122,15 @@ def require_editable(memory: Row) -> Row:
 
 
 def _twin(writer: Writer, columns: Columns, importing: bool) -> Row | None:
-    """For an import, a twin of the same time counts even if it is no longer live, so that a rerun makes no copies."""
+    """An import also finds a twin that it archived itself or that has the same time, so a rerun makes no copies."""
     created_at = columns.get("created_at")
     for memory in writer.db.execute("SELECT * FROM memories WHERE fingerprint = ?", (fingerprint(columns),)).fetchall():
         if memory["type"] != "fact" or memory["shared_from"] or memory["document"] != columns.get("document"):
             continue
         live = not memory["archived"] and memory["superseded_by"] is None
         same_time = memory["created_at"] == created_at
-        if (live and (same_time or not columns["thread"])) or (importing and same_time):
+        put_aside = memory["archived"] and columns.get("archived")
+        if ((live or put_aside) and (same_time or not columns["thread"])) or (importing and same_time):
             found: Row = memory
             return found
     return None

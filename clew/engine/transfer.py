@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from sqlite3 import Row
@@ -21,10 +22,13 @@ from clew.model.memories import Export, Import, Imported, Rejected
 from clew.model.moments import to_micros
 from clew.store import documents, memories
 from clew.store.record import Connection
-from clew.store.writer import CONTENT, Columns, Writer, changing, encode, readable
+from clew.store.writer import CONTENT, MIRRORED, Columns, Writer, changing, encode, readable
 
 STATE = ("archived", "disputed", "dispute_reason", "captured", "extracted_from", "extracted_by", "position")
 EXPORTED = ("id", "ref", "namespace", *CONTENT, "created_at", "updated_at", *STATE, "headings", "links")
+MARKS = ("pinned", "archived", "disputed", "dispute_reason")
+MEANT_WHEN_EMPTY = ("position", "document_project")
+WHOLE_ID = re.compile("[0-9a-f]{32}")
 
 
 @operation("export", "read")
@@ -80,15 +84,20 @@ def _memory_line(db: Connection, memory: Row, namespaces: list[str]) -> dict[str
     original = memory["shared_from"] and memories.by_id(db, memory["shared_from"])
     if original and original["namespace"] in namespaces:
         line["shared_from"] = original["id"]
-    elif original and memory["superseded_by"]:
+    elif original and memory["superseded_by"] and not _replaced_here(db, memory["id"]):
         line["archived"] = True  # its successor stays behind, and it must not come back as current
     if memory["document"]:
-        query = "SELECT path, project FROM documents WHERE number = ?"
-        line["document"], project = db.execute(query, (memory["document"],)).fetchone()
-        line["document_project"] = project if project != memory["project"] else None
+        query = "SELECT path, project, fingerprint FROM documents WHERE number = ?"
+        line["document"], project, fingerprint = db.execute(query, (memory["document"],)).fetchone()
+        line["document_project"] = project if project != (memory["project"] or "") else None
+        line["document_fingerprint"] = fingerprint if memory["type"] == "chunk" else None
         line["lines"] = memory["first_line"] and [memory["first_line"], memory["last_line"]]
     line["record"] = "chunk" if memory["type"] == "chunk" else None
-    return {name: value for name, value in line.items() if value or (value == 0 and name == "position")}
+    return {name: value for name, value in line.items() if value or (value is not None and name in MEANT_WHEN_EMPTY)}
+
+
+def _replaced_here(db: Connection, id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM supersessions WHERE predecessor = ?", (id,)).fetchone())
 
 
 class Restorer:
@@ -105,9 +114,13 @@ class Restorer:
         namespace = self._writable(line.namespace)
         columns = to_columns(line, namespace, self.clean) | self._state(line, namespace)
         if line.id is None:
-            replaced = predecessor_ids(self.writer, self.caller, namespace, line.supersedes)
-            return put(self.writer, columns, replaced, importing=True)[1]
-        return self._restore(line, self._id(line.id, namespace), columns)
+            return put(self.writer, self.caller, line, columns, importing=True)[1]
+        id = self._id(line.id, namespace)
+        if line.record == "chunk":
+            query = "SELECT 1 FROM memories WHERE document = ? AND position = ? AND id != ?"
+            if self.db.execute(query, (columns["document"], line.position, id)).fetchone():
+                return "unchanged"  # the same version of the document was ingested here too
+        return self._restore(line, id, columns)
 
     def _writable(self, namespace: object) -> str:
         name = str(namespace or self.namespace)
@@ -115,15 +128,13 @@ class Restorer:
         return name
 
     def _document(self, line: DocumentLine) -> Outcome:
-        key = self._writable(line.namespace), line.project, self.clean.key(line.path, "path")
-        before = documents.find(self.db, *key)
-        if before and before["fingerprint"] == line.fingerprint:
+        project = line.project and self.clean.key(line.project, "project")
+        key = self._writable(line.namespace), project, self.clean.key(line.path, "path")
+        fingerprint = self.clean.key(line.fingerprint, "fingerprint")
+        if before := documents.find(self.db, *key):
+            _require_version(before, fingerprint)
             return "unchanged"
-        if before:
-            raise Conflict(
-                f"Another version of {line.path!r} is stored. Forget that document first to restore this one."
-            )
-        documents.put(self.db, *key, self.clean(line.title), line.fingerprint, to_micros(line.updated_at))
+        documents.put(self.db, *key, self.clean(line.title), fingerprint, to_micros(line.updated_at))
         return "created"
 
     def _state(self, line: MemoryLine, namespace: str) -> Columns:
@@ -131,21 +142,38 @@ class Restorer:
         state = {name: self.clean.deep(getattr(line, name)) for name in STATE if name in line.model_fields_set}
         if line.extracted_from:
             state["extracted_from"] = self._id(line.extracted_from, namespace)
-        if line.record == "chunk" and (line.document is None or line.position is None):
-            raise InvalidInput("A chunk needs its `document` and `position`. Import the whole export.")
+        if line.record == "chunk" and None in (line.id, line.document, line.position):
+            raise InvalidInput("A chunk needs its `id`, `document` and `position`. Import the whole export.")
+        if line.record is None and line.position is not None:
+            raise InvalidInput("position: only a document's chunk has one. Remove it.")
         if line.document:
-            document = documents.find(self.db, namespace, line.document_project or line.project, line.document)
+            project = line.project if line.document_project is None else line.document_project
+            document = documents.find(self.db, namespace, project, line.document)
             if document is None:
                 raise InvalidInput(f"The document {line.document!r} is not stored. Import the whole export.")
+            if line.record == "chunk":
+                _require_version(document, line.document_fingerprint)
             first, last = line.lines or (None, None)
             state |= {"document": document["number"], "first_line": first, "last_line": last}
             state |= {name: encode(map(self.clean, getattr(line, name))) for name in ("headings", "links")}
             state["type"] = "chunk" if line.record else "fact"
-        if line.shared_from:
-            original = memories.by_id(self.db, line.shared_from)
-            if original and self.caller.can_write(original["namespace"]) and original["namespace"] != namespace:
-                state["shared_from"] = None if original["shared_from"] else original["id"]
         return state
+
+    def _link(self, line: MemoryLine, namespace: str) -> Columns:
+        """What makes a new memory the shared copy that it was. Without its original it stands alone."""
+        original = memories.by_id(self.db, line.shared_from) if line.shared_from else None
+        if original is None or original["shared_from"] or original["type"] == "chunk":
+            return {}
+        holders = {memory["namespace"] for memory in (original, *memories.copies_of(self.db, original["id"]))}
+        if namespace in holders or not self.caller.can_write(original["namespace"]):
+            return {}
+        return {name: original[name] for name in MIRRORED} | {"shared_from": original["id"]}
+
+    def _predecessor(self, key: str, namespace: str) -> str:
+        """A whole id may be that of a later line."""
+        if WHOLE_ID.fullmatch(key) and not memories.by_ref(self.db, namespace, key):
+            return self._id(key, namespace)
+        return predecessor_ids(self.writer, self.caller, namespace, [key])[0]
 
     def _id(self, id: str, namespace: str) -> str:
         """The same id, unless another namespace holds it; then one derived from it, the same at each import."""
@@ -160,12 +188,17 @@ class Restorer:
         if holder and holder["id"] != id:
             raise Conflict(f"The ref {line.ref!r} belongs to memory {holder['id'][:8]}. Forget it, or change the ref.")
         if existing:
+            if existing["shared_from"] or existing["type"] == "chunk":
+                # Its content comes from the original or the file; only its marks are its own.
+                columns = {name: columns[name] for name in MARKS if name in columns}
+            elif line.record == "chunk":
+                raise Conflict(f"The id of this chunk belongs to memory {id[:8]}. Forget that memory first.")
             changed = self.writer.update(existing, columns, "imported")
         else:
             when = {"updated_at": to_micros(line.updated_at)} if line.updated_at else {}
-            row = self.writer.insert({**columns, **when, "id": id})
+            row = self.writer.insert({**columns, **when, **self._link(line, namespace), "id": id})
             for version in line.versions:
-                was = json.dumps(self.clean.deep(version.fields))
+                was = json.dumps(self.clean.deep(version.fields), ensure_ascii=False)
                 values = (row, to_micros(version.replaced_at), self.clean(version.change), was)
                 self.db.execute("INSERT INTO versions VALUES (?, ?, ?, ?)", values)
             changed = False
@@ -175,7 +208,11 @@ class Restorer:
                 f"DELETE FROM supersessions WHERE predecessor = ? AND EXISTS ({elsewhere})", (id, namespace)
             )
             self.writer.settle([id, *(memories.predecessors(self.db, line.shared_from) if line.shared_from else ())])
-        named = (memories.by_ref(self.db, namespace, key) for key in line.supersedes)
-        ids = [old["id"] if old else self._id(key, namespace) for key, old in zip(line.supersedes, named, strict=True)]
-        changed |= self.writer.supersede(id, [*memories.predecessors(self.db, id), *ids])
+        if replaced := [self._predecessor(key, namespace) for key in line.supersedes]:
+            changed |= self.writer.supersede(id, [*memories.predecessors(self.db, id), *replaced])
         return "created" if not existing else "updated" if changed else "unchanged"
+
+
+def _require_version(document: Row, fingerprint: str | None) -> None:
+    if document["fingerprint"] != fingerprint:
+        raise Conflict(f"Another version of {document['path']!r} is stored. Forget that document to restore this one.")

@@ -1,9 +1,10 @@
 """An open store: the record, its indexes and its models, kept in step."""
 
+import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from clew.retrieval.catalog import Catalog
 from clew.retrieval.evidence import Indexes
 from clew.store import changes, derived, memories
 from clew.store.activity import ActivityLog
+from clew.store.private_files import writing_to
 from clew.store.record import Record
 
 RETRY_SECONDS = 5.0
@@ -25,23 +27,28 @@ RETRY_SECONDS = 5.0
 class Workspace:
     def __init__(self, home: Path, settings: Settings) -> None:
         self.home, self.settings = home, settings
-        self.record = Record(home)
-        with self.record.writing() as db:
-            derived.ensure(db)
-        self.redactor = Redactor(settings.redact.patterns)
-        self.activity = ActivityLog(home)
-        self.on_purge: list[Callable[[], None]] = [self.activity.wipe_queries]
-        self.catalog = Catalog(self.record)
-        self.vectors = assembly.vector_index(home, self.record, settings)
-        """None when `embedding.model` is none."""
-        self.reranker = assembly.reranker(settings)
-        self.graph = GraphIndex(home / "graph", self.record, settings, derived.rows_with)
-        self.indexes = Indexes(self.record, self.catalog, self.graph, self.vectors, self.reranker)
-        self._embedding = ThreadPoolExecutor(1, "clew-vectors")
         self._linking = threading.Lock()
         self._closing = threading.Event()
-        with self._linking:
-            self.graph.catch_up()
+        self._graph_behind = False
+        with ExitStack() as opened:
+            self.record = opened.enter_context(closing(Record(home)))
+            with self.record.writing() as db:
+                derived.ensure(db)
+            self.redactor = Redactor(settings.redact.patterns)
+            self.activity = opened.enter_context(closing(ActivityLog(home)))
+            self.on_purge: list[Callable[[], None]] = [self.activity.wipe_queries]
+            self.catalog = Catalog(self.record)
+            self.vectors = assembly.vector_index(home, self.record, settings)
+            """None when `embedding.model` is none."""
+            if self.vectors:
+                opened.callback(self.vectors.close)
+            self.reranker = assembly.reranker(settings)
+            self.graph = GraphIndex(home / "graph", self.record, settings, derived.rows_with)
+            opened.callback(self.graph.close)
+            self.indexes = Indexes(self.record, self.catalog, self.graph, self.vectors, self.reranker)
+            self._embedding = opened.enter_context(ThreadPoolExecutor(1, "clew-vectors"))
+            self._link()
+            self._parts = opened.pop_all()
         self._retrying = threading.Thread(target=self._retry, name="clew-retry", daemon=True)
         self._retrying.start()
 
@@ -65,12 +72,7 @@ class Workspace:
         """Bring every index up to date, embedding and linking side by side. Returns notices."""
         self.catalog.catch_up()
         embedded = self._embedding.submit(self.vectors.catch_up) if self.vectors else None
-        try:
-            with self._linking:
-                notices = self.graph.catch_up()
-        except (StorageFailure, Unavailable) as error:
-            notices = [f"The write is safe, but the graph is behind. {error}"]
-        return notices + (embedded.result() if embedded else [])
+        return self._link() + (embedded.result() if embedded else [])
 
     def pending_downloads(self) -> list[str]:
         """The configured models that are not on this machine yet."""
@@ -94,28 +96,31 @@ class Workspace:
         yield "keywords", 0, len(rows)
         with self.record.writing() as db:
             derived.rebuild(db)
+        # Before the vectors, so that an embedder that is down does not keep the graph from being repaired.
+        yield "graph", 0, len(rows)
+        with self._linking:
+            self.graph.rebuild(relink=True)
         if self.vectors:
             for done in self.vectors.embed_all(rows):
                 yield "embeddings", done, len(rows)
             yield "vectors", 0, len(rows)
             if problems := self.vectors.rebuild(self.vectors.embeddings.adopt):
                 raise Unavailable(problems[0])
-        yield "graph", 0, len(rows)
-        with self._linking:
-            self.graph.rebuild(relink=True)
-        yield "graph", len(rows), len(rows)
 
     def purge(self) -> list[str]:
-        """Wipe what has been deleted from every file of the store. Returns notices."""
-        notices = self.vectors.rebuild() if self.vectors else []
+        """Wipe what has been deleted from every file of the store. Returns notices, or raises if some may be left."""
         with self._linking:
-            self.graph.rebuild(relink=False)
+            notices = self.graph.rebuild(relink=False)
+        with writing_to(self.home):
+            if self.vectors:
+                notices += self.vectors.rebuild()
+            elif (self.home / "vectors").exists():  # from a time when there was an embedder
+                shutil.rmtree(self.home / "vectors")
         for wipe in self.on_purge:
             wipe()
         with self.record.writing() as db:
             derived.scrub(db)
-        if not self.record.wipe_deleted():
-            notices.append("A long read kept the record's log from being wiped. Purge again once it has finished.")
+        self.record.wipe_deleted()
         return notices
 
     def close(self) -> None:
@@ -123,28 +128,34 @@ class Workspace:
             return
         self._closing.set()
         self._retrying.join()
-        self._embedding.shutdown()
-        with self._linking:
+        with self._linking, self._parts:
             self._prune()
-            self.graph.close()
-        if self.vectors:
-            self.vectors.close()
-        self.activity.close()
-        self.record.close()
+
+    def _link(self) -> list[str]:
+        with self._linking:
+            try:
+                notices = self.graph.catch_up()
+                self._graph_behind = False
+            except (StorageFailure, Unavailable) as error:
+                notices = [f"The write is safe, but the graph is behind. {error}"]
+                self._graph_behind = True
+        return notices
 
     def _retry(self) -> None:
         while not self._closing.wait(RETRY_SECONDS):
             if self.vectors and self.vectors.outage:
                 self.vectors.catch_up()
+            if self._graph_behind:
+                self._link()
             self._prune()
 
     def _prune(self) -> None:
         """Shorten the change log. An index that is switched off misses the changes, and is rebuilt when it returns."""
-        cursors = self.graph.cursors()
-        cursors["memory"] = min(cursors["memory"], self.catalog.cursor)
-        if self.vectors and not self.vectors.embeddings.changed:
-            cursors["memory"] = min(cursors["memory"], self.vectors.cursor or 0)
         with suppress(StorageFailure):  # a longer log does no harm, and the next write reports the cause
+            cursors = self.graph.cursors()
+            cursors["memory"] = min(cursors["memory"], self.catalog.cursor)
+            if self.vectors and not self.vectors.embeddings.changed:
+                cursors["memory"] = min(cursors["memory"], self.vectors.cursor or 0)
             with self.record.reading() as db:
                 due = {topic: cursor for topic, cursor in cursors.items() if cursor > changes.floor(db, topic) + 1000}
             for topic, cursor in due.items():

@@ -1,7 +1,7 @@
 """What all requests and responses share."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
@@ -45,8 +45,6 @@ class Page(Response, Generic[T]):
 
 
 def _to_moment(value: object) -> object:
-    if isinstance(value, datetime):
-        return value if value.tzinfo else value.replace(tzinfo=UTC)
     if isinstance(value, str | date):
         return parse_moment(str(value))
     raise ValueError("write a time in ISO 8601, such as 2026-03-14T09:30:00Z")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, RootModel, StringConstraints
 
 from clew.model.base import Label, Moment, Namespace, Request
-from clew.model.memories import NewMemory, Version
+from clew.model.memories import NewMemory
 
 Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -15,24 +15,33 @@ class ExportLine(RootModel[dict[str, Any]]):
     """A memory, or a line whose `record` is `document`, `chunk` or `correction`."""
 
 
+class VersionLine(Request):
+    replaced_at: Moment
+    change: Label
+    fields: dict[Label, str | bool | list[str] | None]
+
+
 class MemoryLine(NewMemory):
     record: Literal["chunk"] | None = None
     id: Id | None = None
     updated_at: Moment | None = None
     archived: bool = False
     disputed: bool = False
-    dispute_reason: str | None = None
+    dispute_reason: Annotated[str, Field(max_length=8192)] | None = None
     captured: bool = False
     shared_from: Id | None = None
     document: Label | None = None
-    document_project: Label | None = None
+    document_project: str | None = None
+    """Only where it differs from `project`. Empty for none."""
+    document_fingerprint: str | None = None
+    """On a chunk, the version of the document that it was cut from."""
     position: Count | None = None
     lines: tuple[Count, Count] | None = None
     headings: list[str] = Field(default_factory=list)
     links: list[str] = Field(default_factory=list)
     extracted_from: Id | None = None
     extracted_by: Label | None = None
-    versions: list[Version] = Field(default_factory=list)
+    versions: list[VersionLine] = Field(default_factory=list)
 
 
 class DocumentLine(Request):

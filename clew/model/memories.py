@@ -12,7 +12,7 @@ from clew.model.kinds import Kind
 
 
 def _check_text(text: str) -> str:
-    if not text.strip():
+    if not text.replace("\0", "").strip():
         raise ValueError("it is empty; write what should be remembered")
     return text
 
@@ -34,8 +34,8 @@ class NewMemory(Request):
     details: str | None = None
     """Searchable, but left out of result lists."""
     kind: Kind = "fact"
-    tags: list[Label] = []
-    files: list[Label] = []
+    tags: list[Label] = Field(default_factory=list)
+    files: list[Label] = Field(default_factory=list)
     """The paths and symbols that it is about."""
     namespace: Namespace | None = None
     """Default: the active namespace."""
@@ -47,7 +47,7 @@ class NewMemory(Request):
     thread: Label | None = None
     """Memories with one thread are consecutive parts of a conversation."""
     created_at: Moment | None = None
-    supersedes: list[Label] = []
+    supersedes: list[Label] = Field(default_factory=list)
     """Ids or refs that this memory replaces. They leave normal search and stay in history."""
     pinned: bool = False
 
@@ -112,6 +112,7 @@ class StoredMemory(Response):
 class MemoryDetails(StoredMemory):
     shared_with: list[str] = Field(default_factory=list)
     """The namespaces, among those that the caller may read, that hold a copy."""
+    notices: list[str] = Field(default_factory=list)
 
 
 class Similar(StoredMemory):
@@ -192,6 +193,7 @@ class Forgotten(Response):
     forgotten: int
     """How many memories and chunks were removed."""
     purged: bool = False
+    """Whether the store's files were wiped. When that was asked for and could not be finished, a notice says why."""
     notices: list[str] = Field(default_factory=list)
 
 

@@ -56,7 +56,8 @@ def refresh(db: Connection, rows: Sequence[int]) -> None:
 
 
 def scrub(db: Connection) -> None:
-    """FTS5 only marks what is deleted; this drops the terms themselves."""
+    """FTS5 only marks what is deleted; this drops the terms themselves, and any vector that has lost its text."""
+    db.execute("DELETE FROM embeddings WHERE digest NOT IN (SELECT digest FROM passages)")
     db.execute("INSERT INTO keywords (keywords) VALUES ('rebuild')")
 
 
@@ -79,7 +80,8 @@ def quoted(text: str) -> str:
 
 
 def _insert(db: Connection, memories: list[Row]) -> None:
-    keywords, packed, tagged, points = [], [], [], []
+    keywords, packed, tagged = [], [], []
+    points: list[tuple[int, bytes]] = []
     for memory in memories:
         row, tags = memory["row"], json.loads(memory["tags"])
         columns = [

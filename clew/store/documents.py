@@ -63,7 +63,7 @@ def linked_chunks(db: Connection, chunk: Row) -> list[int]:
 def _target(db: Connection, chunk: Row, link: str) -> int | None:
     """A link may name a page as it is published: with another ending, and from a site's root in a subfolder."""
     bare = link.removesuffix(PurePosixPath(link).suffix).rstrip("/")
-    for folder in (".", *PurePosixPath(path_of(db, chunk["document"])).parents):
+    for folder in (PurePosixPath(), *PurePosixPath(path_of(db, chunk["document"])).parents):
         paths = [str(PurePosixPath(folder, name)) for name in (link, *(bare + ending for ending in ENDINGS))]
         query = """SELECT number FROM json_each(?) AS wanted
         CROSS JOIN documents ON namespace = ? AND project = ? AND documents.path = wanted.value"""

@@ -17,7 +17,11 @@ SELECT row, id, ref, type, text, title, why, impact, iif(?, details, NULL) AS de
     details IS NOT NULL AS has_details, kind, tags, files, namespace, project, session, source, author, thread,
     created_at, updated_at, superseded_by, superseded_at, pinned, disputed, dispute_reason, archived, captured,
     headings, first_line, last_line,
-    (SELECT json_group_array(predecessor) FROM supersessions WHERE successor = m.id) AS supersedes,
+    iif(shared_from IS NULL,
+        (SELECT json_group_array(predecessor) FROM supersessions WHERE successor = m.id),
+        (SELECT json_group_array(copy.id) FROM supersessions CROSS JOIN memories AS copy
+            ON copy.shared_from = predecessor WHERE successor = m.shared_from AND +copy.namespace = m.namespace)
+    ) AS supersedes,
     shared_from IS NOT NULL OR EXISTS (SELECT 1 FROM memories WHERE shared_from = m.id) AS shared,
     (SELECT path FROM documents WHERE number = m.document) AS document
 FROM memories AS m WHERE row IN (SELECT value FROM json_each(?))
@@ -76,15 +80,20 @@ def predecessors(db: Connection, id: str) -> list[str]:
     return [found for (found,) in db.execute("SELECT predecessor FROM supersessions WHERE successor = ?", (id,))]
 
 
-def lineage(db: Connection, id: str) -> list[int]:
-    """This memory and every one joined to it by supersession, oldest first."""
+def lineage(db: Connection, id: str, namespace: str) -> list[int]:
+    """This memory and those of its namespace that supersession joins it to, oldest first.
+
+    Shared copies are joined as their originals are.
+    """
     query = """
     WITH RECURSIVE line(id) AS (
-        VALUES (?)
+        VALUES (?1)
         UNION SELECT predecessor FROM supersessions JOIN line ON successor = line.id
         UNION SELECT successor FROM supersessions JOIN line ON predecessor = line.id
-    ) SELECT row FROM line CROSS JOIN memories USING (id) ORDER BY created_at, row"""
-    return [row for (row,) in db.execute(query, (id,))]
+        UNION SELECT shared_from FROM line CROSS JOIN memories USING (id) WHERE shared_from NOT NULL
+        UNION SELECT memories.id FROM line CROSS JOIN memories ON shared_from = line.id WHERE +namespace = ?2
+    ) SELECT row FROM line CROSS JOIN memories USING (id) WHERE +namespace = ?2 ORDER BY created_at, row"""
+    return [row for (row,) in db.execute(query, (id, namespace))]
 
 
 def versions(db: Connection, row: int) -> list[Version]:

@@ -6,6 +6,7 @@ cleanly and no file has changed since. Otherwise its folder is emptied, and it i
 
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 SEAL_FILE = "seal.json"
@@ -13,8 +14,9 @@ SEAL_FILE = "seal.json"
 
 def seal(folder: Path, identity: str, cursor: int) -> None:
     """Call after the engine has flushed and closed its files."""
-    state = {"identity": identity, "cursor": cursor, "files": _fingerprints(folder)}
-    (folder / SEAL_FILE).write_text(json.dumps(state))
+    with suppress(OSError):  # left unsealed, it is rebuilt at the next start
+        state = {"identity": identity, "cursor": cursor, "files": _fingerprints(folder)}
+        (folder / SEAL_FILE).write_text(json.dumps(state))
 
 
 def unseal(folder: Path, identity: str) -> int | None:

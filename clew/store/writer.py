@@ -19,8 +19,9 @@ CONTENT = (
     *("project", "session", "source", "author", "thread", "pinned"),
 )
 VERSIONED = (*CONTENT, "ref", "created_at", "archived", "disputed", "dispute_reason")
-# What a shared copy takes from its original.
-SHARED = (*(name for name in CONTENT if name != "pinned"), "created_at", "archived", "disputed", "dispute_reason")
+# What a shared copy always has in common with its original, and all that it takes from it.
+MIRRORED = (*(name for name in CONTENT if name != "pinned"), "created_at")
+SHARED = (*MIRRORED, "archived", "disputed", "dispute_reason")
 # Stands for a successor that the readers of a shared copy may not see.
 UNSHARED = "unshared"
 
@@ -73,10 +74,10 @@ class Writer:
             was = json.dumps(readable(dict(memory), VERSIONED), ensure_ascii=False)
             self.db.execute("INSERT INTO versions VALUES (?, ?, ?, ?)", (memory["row"], self.now, change, was))
             changed["updated_at"] = self.now
-        now = {**dict(memory), **changed}
-        self._set(memory["row"], {**changed, "fingerprint": fingerprint(now)})
+        self._set(memory["row"], {**changed, "fingerprint": fingerprint({**dict(memory), **changed})})
+        # Only what changed, so that an edit does not lift a mark that a copy's readers put on it.
         for copy in memories.copies_of(self.db, memory["id"]):
-            self.update(copy, {name: now[name] for name in SHARED}, change)
+            self.update(copy, {name: changed[name] for name in SHARED if name in changed}, change)
         if "created_at" in changed:
             self.settle(memories.predecessors(self.db, memory["id"]))
         return True
@@ -108,8 +109,9 @@ class Writer:
         if not self.db.execute("DELETE FROM memories WHERE row = ?", (memory["row"],)).rowcount:
             return 0
         self.touched[memory["row"]] = None
-        query = "SELECT * FROM memories WHERE shared_from = ?1 OR extracted_from = ?1"
-        count = 1 + sum(self.delete(other) for other in self.db.execute(query, (id,)).fetchall())
+        query = """SELECT * FROM memories WHERE shared_from = ?1
+        UNION ALL SELECT * FROM memories WHERE extracted_from = ?1 AND +namespace = ?2"""
+        count = 1 + sum(self.delete(other) for other in self.db.execute(query, (id, memory["namespace"])).fetchall())
         earlier = memories.predecessors(self.db, id)
         # The chain closes over the gap: whatever replaced this one now replaces what this one did.
         self.db.execute(
