@@ -1,0 +1,45 @@
+"""One of everything that a store can hold."""
+
+GUIDE = {
+    "path": "docs/mail.md",
+    "project": "shop",
+    "tags": ["runbook"],
+    "content": "# Mail\n\nReceipts leave within a minute. See [backups](backups.md).\n\n"
+    "## Bounces\n\nA third bounce blocks the address.\n",
+}
+
+
+def fill(store):
+    store.remember(
+        "herald sends the receipts",
+        ref="mailer",
+        title="Outgoing mail",
+        why="Buyers want proof of payment",
+        impact="Support gets fewer calls",
+        details="It retries three times, a minute apart.",
+        kind="decision",
+        tags=["email", "billing"],
+        files=["src/herald/send.py"],
+        project="shop",
+        session="monday",
+        source="wiki",
+        author="Inês",
+        thread="standup",
+        created_at="2026-01-05T09:30:00.123456Z",
+        pinned=True,
+    )
+    store("share", id="mailer", to="team")
+    store("edit", id="mailer", text="herald sends the receipts through Postmark")
+    # Saved before what it replaces, so that an export names a line that comes later.
+    store.remember("The API listens on port 8080", ref="port-2", created_at="2026-03-14")
+    store.remember("The API listens on port 3000", ref="port-1", created_at="2026-01-05")
+    store("edit", id="port-2", supersedes=["port-1"])
+    for ref in ("port-1", "port-2"):
+        store("share", id=ref, to="team")
+    store("archive", id=store.remember("Staging sleeps at weekends", ref="staging").id)
+    store("dispute", id=store.remember("Marek owns ledger 数据库", ref="owner").id, reason="He moved teams")
+    store("forget", id=store.remember("This one is forgotten").id)
+    store.restore([{"text": "Asked how bounces are handled", "kind": "episode", "captured": True}])
+    store("save_document", **GUIDE)
+    store("correct", action="alias", name="herald", other="postie")
+    store("correct", action="relate", name="Marek", verb="reviews", other="herald")

@@ -1,0 +1,30 @@
+"""Fetches the models that the tests use: `python -m tests.support.models`.
+
+Run first, it keeps downloads out of the tests' deadlines and says plainly when the hub cannot be reached.
+"""
+
+import sys
+
+from clew.encoders.embedder import LocalEmbedder
+from clew.encoders.lazy import LazyModel
+from clew.encoders.reranker import Reranker
+from clew.model.errors import Unavailable
+from clew.model.settings import EmbeddingSettings, RerankSettings
+
+EMBEDDER = EmbeddingSettings().model
+RERANKER = RerankSettings().model
+OTHER_EMBEDDER = "intfloat/e5-small-v2"
+"""It comes as safetensors, and needs prefixes."""
+
+
+def main():
+    for name, kind in ((EMBEDDER, LocalEmbedder), (RERANKER, Reranker), (OTHER_EMBEDDER, LocalEmbedder)):
+        try:
+            LazyModel("HF_ENDPOINT", name, lambda name=name, kind=kind: kind(name)).get()
+        except Unavailable as error:
+            sys.exit(str(error))
+        print(f"{name} is ready")
+
+
+if __name__ == "__main__":
+    main()
