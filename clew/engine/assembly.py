@@ -1,5 +1,8 @@
 """Chooses the models and the vector store that the settings ask for."""
 
+import hashlib
+import secrets
+import shutil
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,10 +16,12 @@ from clew.retrieval.edge import EdgeCollection
 from clew.retrieval.embeddings import Embeddings
 from clew.retrieval.vectors import VectorIndex
 from clew.router.embedder import RemoteEmbedder
+from clew.store.private_files import write_private
 from clew.store.record import Record
 
 OFF = "none"
 REMOTE = "litellm:"
+COPY_FILE = "qdrant.id"
 
 # The stores that one process opens share their models.
 _local_embedder = lru_cache(maxsize=2)(LocalEmbedder)
@@ -46,4 +51,24 @@ def pending_downloads(settings: Settings) -> list[str]:
 
 
 def _collection(home: Path, record: Record, settings: Settings) -> Collection:
-    return EdgeCollection(home / "vectors", f"{record.store_id}:{settings.embedding.model}")
+    folder, model = home / "vectors", settings.embedding.model
+    if not settings.qdrant.url:
+        return EdgeCollection(folder, f"{record.store_id}:{model}")
+    from clew.retrieval.server import ServerCollection
+
+    family = f"clew-{record.store_id[:12]}-{_copy_id(home)}-"
+    collection = ServerCollection(settings.qdrant, family, family + _digest(model.encode()))
+    shutil.rmtree(folder, ignore_errors=True)  # no purge would reach it
+    return collection
+
+
+def _copy_id(home: Path) -> str:
+    """Kept outside the record, so that a restored backup never writes to the collection of the store it came from."""
+    path = home / COPY_FILE
+    if not path.exists():
+        write_private(path, secrets.token_hex(8))
+    return _digest(path.read_bytes())
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=4).hexdigest()

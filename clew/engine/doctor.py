@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from clew.engine.admin import count_stored, index_lag
+from clew.engine.qdrant_check import check_qdrant
 from clew.engine.registry import operation
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
@@ -23,7 +24,7 @@ def doctor(workspace: Workspace, caller: Caller, request: Empty) -> Diagnosis:
     checks = [_contents(workspace, caller)]
     if caller.owner:
         checks += [*check_folder(workspace.home), _record(workspace), _embedder(workspace), *_other_models(workspace)]
-        checks.append(_indexes(workspace))
+        checks += [*check_qdrant(workspace), _indexes(workspace)]
     elif workspace.vectors and workspace.vectors.problem():
         fix = "Ask the owner to run `clew doctor`."
         checks.append(Check(name="embedder", status="problem", detail="Search by meaning is off or behind.", fix=fix))

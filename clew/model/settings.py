@@ -61,7 +61,7 @@ class LlmSettings(Section):
 
 
 class QdrantSettings(Section):
-    url: str | None = None
+    url: str | None = Field(None, pattern=r"^https?://[^\s/]\S*$")
     api_key: SecretStr | None = None
     shards: int = Field(1, ge=1)
     replicas: int = Field(1, ge=1)

@@ -1,43 +1,54 @@
 """What the vector index asks of a Qdrant collection, embedded or on a server."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from clew.encoders.transformer import Floats
+from clew.model.errors import Unavailable
+from clew.store.passages import PER_ROW
 
 PAYLOAD_KEYS = ("namespace", "project", "kind")
 
 
+class CollectionFailure(Unavailable):
+    """After this, what the collection holds is unknown until it has been opened again."""
+
+
 @dataclass(frozen=True)
 class Entry:
-    """A row and its passages' vectors. Passage n is point `row * PER_ROW + n`."""
+    """A row and its passages' vectors."""
 
     row: int
     vectors: Floats
     payload: dict[str, str]
     """A value for each of PAYLOAD_KEYS; `project` is empty for none."""
 
+    def points(self) -> Iterator[tuple[int, list[float]]]:
+        return enumerate(self.vectors.tolist(), self.row * PER_ROW)
+
 
 @dataclass(frozen=True)
-class Narrowing:
-    """Limits a search to the points whose payload has one of the given values for each key."""
+class Condition:
+    """Limits a search to the points whose payload has one of these values for the key."""
 
-    values: dict[str, tuple[str, ...]]
+    key: str
+    values: tuple[str, ...]
     share: float
-    """Roughly how much of the collection that leaves. An adapter may skip a filter that would not pay."""
+    """How much of the collection that leaves."""
 
 
 class Collection(Protocol):
-    """An adapter raises Unavailable when its server cannot be reached."""
-
     def open(self) -> int | None:
-        """The change-log cursor that its contents are good for; or None, when it is empty and must be filled."""
+        """The change-log cursor that its contents are good for; or None, when it must be cleared and filled."""
 
     def replace(self, rows: Sequence[int], entries: Sequence[Entry], cursor: int | None) -> None:
-        """Drop all points of `rows`, then add `entries`. `cursor` is None while a first filling goes on."""
+        """Leave `rows` with no points but those of `entries`. `cursor` is None while a first filling goes on."""
 
-    def nearest(self, vector: Floats, limit: int, narrowing: Narrowing) -> list[tuple[int, float]]:
+    def worth_checking(self, conditions: Sequence[Condition]) -> Sequence[Condition]:
+        """The conditions that make a search of this collection faster."""
+
+    def nearest(self, vector: Floats, limit: int, conditions: Sequence[Condition]) -> list[tuple[int, float]]:
         """Points and their dot products, best first, by exact search."""
 
     def clear(self) -> None: ...

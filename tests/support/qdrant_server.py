@@ -1,0 +1,110 @@
+"""qdrant-client's local mode behind the REST routes that Clew calls, on loopback, with faults to switch on.
+
+It lets the real client send real requests. It is not Qdrant: it has no indexes, shards or replicas.
+"""
+
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+from pydantic_core import to_json
+from qdrant_client import QdrantClient, models
+
+DONE = {"operation_id": 0, "status": "completed"}
+
+
+class QdrantServer:
+    def __init__(self, key=None):
+        self.key = key
+        self.local = QdrantClient(":memory:")
+        self.requests = []
+        """The method, the route below the collection, and the body of each."""
+        self.fault = lambda route: None
+        """Returns None, a status, "hang", or "lose the answer"."""
+        self.lock, self.released = threading.Lock(), threading.Event()
+        self.port = 0
+        self.start()
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.released.set()
+        self.stop()
+
+    def start(self):
+        self._server = ThreadingHTTPServer(("127.0.0.1", self.port), _Handler)
+        self._server.owner, self.port = self, self._server.server_port
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def stop(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def names(self):
+        with self.lock:
+            return [collection.name for collection in self.local.get_collections().collections]
+
+    def sent(self, method, route):
+        return [body for *request, body in self.requests if request == [method, route]]
+
+    def answer(self, method, name, route, body):
+        local = self.local
+        match method, route:
+            case "GET", "" if not name:
+                return local.get_collections()
+            case "GET", "exists":
+                return {"exists": local.collection_exists(name)}
+            case "PUT", "":
+                return local.create_collection(name, models.CreateCollection(**body).vectors)
+            case "DELETE", "":
+                return local.delete_collection(name)
+            case _ if not local.collection_exists(name):
+                raise LookupError
+            case "GET", "":
+                return local.get_collection(name)
+            case "PUT", "index":
+                return DONE
+            case "POST", "points":
+                return local.retrieve(name, body["ids"])
+            case "POST", "points/batch":
+                return local.batch_update_points(name, models.UpdateOperations(**body).operations)
+            case "POST", "points/query":
+                asked = models.QueryRequest(**body)
+                return local.query_points(name, asked.query, query_filter=asked.filter, limit=asked.limit)
+        raise LookupError
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def respond(self):
+        server = self.server.owner
+        name, _, route = urlsplit(self.path).path.removeprefix("/collections").lstrip("/").partition("/")
+        body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "null")
+        server.requests.append((self.command, route, body))
+        fault = 401 if self.headers.get("api-key") != server.key else server.fault(route)
+        if fault == "hang":
+            server.released.wait()
+            return
+        status, result = fault, None
+        if not isinstance(fault, int):
+            try:
+                with server.lock:
+                    status, result = 200, server.answer(self.command, name, route, body)
+            except LookupError:
+                status = 404
+        if fault == "lose the answer":
+            return
+        reply = to_json({"result": result, "status": "ok", "time": 0})
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(reply)))
+            self.end_headers()
+            self.wfile.write(reply)
+
+    do_GET = do_PUT = do_POST = do_DELETE = respond
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,73 @@
+"""The embedded collection's files, and what does not depend on the adapter."""
+
+import subprocess
+import sys
+
+import pytest
+
+from clew.retrieval import embeddings
+from tests.support.processes import wait_for
+
+
+def truncate(folder):
+    for path in folder.rglob("*"):
+        if path.is_file() and path.name != "seal.json":
+            path.write_bytes(b"torn")
+
+
+@pytest.mark.parametrize("damage", [truncate, lambda folder: (folder / "seal.json").unlink()], ids=["torn", "crash"])
+def test_damaged_files_are_refilled_without_embedding_again(open_store, provider, damage):
+    store = open_store({})
+    store.save(a="ledger balances", b="webhook retries")
+    store.engine.close()
+    damage(store.home / "vectors")
+    provider.embedded = 0
+
+    reopened = open_store({}, store.home)
+
+    assert (reopened.search("webhook", mode="semantic"), provider.embedded) == (("b", ""), 0)
+    reopened.assert_in_step()
+
+
+def test_a_shard_that_fails_while_open_gives_a_notice_and_heals(open_store):
+    store = open_store({})
+    store.save(a="ledger balances")
+    store.vectors.collection._shard.close()
+
+    found, notice = store.search("ledger")
+    assert (found, "could not be read" in notice) == ("a", True)
+
+    wait_for(lambda: not store.vectors.outage)
+    store.assert_in_step()
+
+
+def test_a_search_that_a_rebuild_overtakes_says_so(open_store, monkeypatch):
+    store = open_store({})
+    store.save(a="ledger balances")
+    monkeypatch.setattr(store.vectors.collection, "nearest", lambda *_: store.vectors.rebuild())
+    assert "being rebuilt" in store.search("ledger")[1]
+
+
+def test_batches_are_bounded_by_passages(open_store, monkeypatch):
+    store = open_store({})
+    store.save(a="one", b="two", c="long words " * 300, d="three", e="four")
+    monkeypatch.setattr(embeddings, "BATCH_PASSAGES", 3)
+    assert store.vectors.embeddings.batches([1, 2, 3, 4, 5, 99]) == [[1, 2], [3], [4, 5, 99]]
+
+
+def test_an_emptied_store_takes_another_embedder_without_a_reindex(open_store, provider):
+    store = open_store({})
+    store.save(a="ledger balances")
+    store("forget", id="a")
+    store.engine.close()
+    provider.width = 16
+
+    changed = open_store({}, store.home, "litellm:other")
+
+    assert changed.save(b="webhook retries").notices == []
+    changed.assert_in_step()
+
+
+def test_qdrant_client_is_not_imported_without_a_server():
+    code = "import sys, clew.engine.engine; sys.exit('qdrant_client' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
