@@ -58,7 +58,7 @@ class Event:
         self._fields: Json = fields
         self._home, self._source = home, source
         self._for_cursor = fields["hook_event_name"] in CURSOR_EVENTS
-        self.name: str = CURSOR_EVENTS.get(fields["hook_event_name"], fields["hook_event_name"])
+        self.name = CURSOR_EVENTS.get(self._text("hook_event_name"), self._text("hook_event_name"))
         self._session_id = self._text("session_id") or self._text("conversation_id") or None
         self.session = sessions.Session(home, self._session_id)
         self._texts: list[str] = []

@@ -88,7 +88,8 @@ class Run:
 
 def _options(arguments: list[str]) -> tuple[dict[str, str], str | None]:
     """The options, and the first argument that is not one."""
-    options, rest = {}, iter(arguments)
+    options: dict[str, str] = {}
+    rest = iter(arguments)
     for argument in rest:
         name, equals, value = argument.partition("=")
         if name not in ("--source", "--home") or not (value := value if equals else next(rest, "")):

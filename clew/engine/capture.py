@@ -40,7 +40,7 @@ def capture(workspace: Workspace, caller: Caller, request: Exchange) -> Captured
     text = "\n".join(f"{speaker}: {said}" for speaker, said in (("User", prompt), ("Agent", reply)) if said)
     episode = NewMemory(text=text, kind="episode", **request.model_dump(include={"project", "session", "source"}))
     with changing(workspace.record) as writer:
-        row, _ = put(writer, to_columns(episode, namespace, clean) | {"captured": 1})
+        row, _ = put(writer, caller, episode, to_columns(episode, namespace, clean) | {"captured": 1})
     notices = clean.notices() + workspace.index()
     return Captured(items=workspace.read([row]), notices=notices)
 

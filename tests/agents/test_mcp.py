@@ -1,0 +1,196 @@
+"""The official MCP client drives every tool over both transports."""
+
+import json
+import os
+import sys
+from contextlib import asynccontextmanager
+
+import anyio
+import httpx2
+import pytest
+from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.api.test_parity import BASE, FILTERS, MEMORIES, QUERY, SEARCH_ONLY, comparable
+from tests.support.hooks import Agent
+from tests.support.processes import NO_MODELS, new_store
+from tests.support.serving import serving
+
+pytestmark = pytest.mark.anyio
+READERS = {"search", "details", "prime", "search_entity", "traverse_graph", "get_entity_context"}
+TRANSPORTS = pytest.mark.parametrize("transport", ["stdio", "http"])
+
+
+@pytest.fixture(scope="module")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("mcp") / "home", search={"rerank": False}) as served:
+        for memory in MEMORIES:
+            served.memory.remember(**BASE | memory)
+        served.memory.archive("shelved")
+        served.memory.save_document("mail.md", "# Mail\n\nReceipts leave within a minute.", project="shop")
+        (served.home.parent / "shop").mkdir()
+        yield served
+
+
+def over_stdio(home, folder, *arguments, mode="legacy", **variables):
+    variables = {**os.environ, "CLEW_HOME": str(home), **variables}
+    command = StdioServerParameters(
+        command=sys.executable, args=["-m", "clew", "mcp", *arguments], env=variables, cwd=folder
+    )
+    return Client(command, mode=mode, client_info=types.Implementation(name="an-editor", version="1"))
+
+
+@asynccontextmanager
+async def over_http(served, token=None, mode="legacy", **origin):
+    headers = {f"X-Clew-{name}": value for name, value in origin.items()}
+    headers["Authorization"] = f"Bearer {token or served.token}"
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http,
+        Client(streamable_http_client(f"{served.url}/mcp", http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+async def clients(served):
+    async with (
+        over_stdio(served.home, served.home.parent / "shop", CLEW_SESSION="s1") as stdio,
+        over_http(served, source="an-editor", project="shop", session="s1") as http,
+    ):
+        yield {"stdio": stdio, "http": http}
+
+
+async def use(client, tool, **arguments):
+    """The structured result, which the client checks against the tool's schema, and the text."""
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content[0].text
+    return result.structured_content, result.content[0].text
+
+
+async def refusal(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error
+    return result.content[0].text
+
+
+async def test_both_transports_describe_the_same_tools(clients):
+    tools = (await clients["stdio"].list_tools()).tools
+
+    assert tools == (await clients["http"].list_tools()).tools
+    assert {tool.name for tool in tools} == READERS | {"remember", "forget"}
+    assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READERS
+    assert [tool.name for tool in tools if tool.annotations.destructive_hint] == ["forget"]
+    assert all(tool.output_schema and len(tool.description.encode()) <= 2048 for tool in tools)
+    assert not any(word in json.dumps(tool.input_schema) for tool in tools for word in ("$ref", "anyOf"))
+
+
+@TRANSPORTS
+async def test_every_tool(served, clients, transport):
+    client, there = clients[transport], {"namespace": transport}
+    old, _ = await use(client, "remember", text="courier uses Redis for its queue", kind="decision", **there)
+    new, text = await use(
+        client, "remember", text="courier uses Kafka for its queue", kind="decision", details="a\nb", **there
+    )
+    assert (new["source"], new["project"], new["session"]) == ("an-editor", "shop", "s1")
+    assert old["id"][:8] in text and "`supersedes`" in text
+
+    same = {name: new[name] for name in ("text", "kind", "details")}
+    again, _ = await use(client, "remember", supersedes=[old["id"][:8]], **same, **there)
+    assert (again["id"], again["supersedes"]) == (new["id"], [old["id"]])
+
+    found, text = await use(client, "search", query="courier queue", namespaces=[transport])
+    assert [(hit["id"], hit["details"], hit["has_details"]) for hit in found["results"]] == [(new["id"], None, True)]
+    assert text.startswith("1. [decision, ") and "has details] courier uses Kafka for its queue" in text
+    assert "details: a\nb" in (await use(client, "details", id=new["id"][:8]))[1]
+
+    primed, text = await use(client, "prime", namespaces=[transport])
+    assert "Kafka" in text and "Redis" not in text and primed["text"] == text
+    entities, text = await use(client, "search_entity", name="cour", **there)
+    assert [entity["name"] for entity in entities["items"]] == ["courier"] and "- courier (" in text
+    graph, text = await use(client, "traverse_graph", name="courier", depth=1, **there)
+    assert {node["name"] for node in graph["nodes"]} == {"courier", "Kafka"}
+    assert f"- courier uses Kafka [{new['id'][:8]}]" in text
+    entity, text = await use(client, "get_entity_context", name="Kafka", **there)
+    assert [memory["id"] for memory in entity["memories"]] == [new["id"]] and "- courier uses Kafka [" in text
+
+    assert (await use(client, "forget", id=new["id"]))[0]["forgotten"] == 1
+    assert "No memory has" in await refusal(client, "details", id=new["id"])
+    assert served.memory.activity(limit=1).items[0].client == "mcp"
+
+
+@TRANSPORTS
+async def test_each_search_option_gives_exactly_what_http_gives(served, clients, transport):
+    plain = comparable(served.operation("search", {"query": QUERY}).json())
+    for fields, _ in FILTERS + SEARCH_ONLY:
+        found, _ = await use(clients[transport], "search", query=QUERY, **fields)
+        assert plain != comparable(found) == comparable(served.operation("search", {"query": QUERY, **fields}).json())
+
+    scoped, _ = await use(clients[transport], "search", query=QUERY, scope=True)
+    pods = ["project:shop", "session:s1"]
+    assert comparable(scoped) == comparable(served.operation("search", {"query": QUERY, "pods": pods}).json())
+
+
+@TRANSPORTS
+async def test_bad_arguments_are_explained_and_the_server_goes_on(clients, transport):
+    client = clients[transport]
+
+    assert "kind: there is no such field" in await refusal(client, "search", query="x", kind="bug")
+    assert "query" in await refusal(client, "search")
+    assert "scope" in await refusal(client, "search", query="x", scope=True, pods=[])
+    assert "256 KB" in await refusal(client, "remember", text="x" * 300_000)
+    assert "name: it is required" in await refusal(client, "traverse_graph")
+    assert "Did you mean herald" in await refusal(client, "get_entity_context", name="heralt")
+    with pytest.raises(MCPError, match="no such tool"):
+        await client.call_tool("recall", {})
+    assert (await use(client, "search", query="receipts"))[0]["results"]
+
+
+async def test_a_token_keeps_its_limits_over_the_newest_protocol(served):
+    token = served.memory.create_token("ana", read=["team"]).token
+    async with over_http(served, token, mode="auto") as client:
+        found, _ = await use(client, "search", query=QUERY, all_namespaces=True)
+        assert [hit["ref"] for hit in found["results"]] == ["theirs"]
+        assert "may not read" in await refusal(client, "prime")
+        assert "may not write" in await refusal(client, "remember", text="x", namespace="team")
+        assert "may not write" in await refusal(client, "forget", id=found["results"][0]["id"])
+        assert "names no project" in await refusal(client, "search", query=QUERY, scope=True)
+
+    served.memory.revoke_token("ana")
+    assert served.request("POST", "/mcp", {}, token=token).status == 401
+    assert served.request("POST", "/mcp", {}, headers={"Origin": "https://elsewhere.example"}).status == 403
+
+
+async def test_two_stdio_servers_share_one_daemon_that_the_handshake_does_not_wait_for(tmp_path):
+    for name in ("shop", "books"):
+        (tmp_path / name).mkdir()
+    with new_store(tmp_path, NO_MODELS) as cli:
+        async with (
+            over_stdio(cli.home, tmp_path / "shop", "--source", "claude-code") as first,
+            over_stdio(cli.home, tmp_path, mode="auto", CLAUDE_PROJECT_DIR=str(tmp_path / "books")) as second,
+        ):
+            assert len((await first.list_tools()).tools) == len((await second.list_tools()).tools) == 8
+            assert cli.daemons() == []
+
+            async def save(client, text):
+                await use(client, "remember", text=text)
+
+            async with anyio.create_task_group() as group:
+                for number in range(4):
+                    group.start_soon(save, first, f"crate {number} holds apples")
+                    group.start_soon(save, second, f"crate {number} holds pears")
+
+            assert len(cli.daemons()) == 1
+            hits = (await use(first, "search", query="crate"))[0]["results"]
+            assert len(hits) == 8 and len({hit["session"] for hit in hits} - {None}) == 2
+            assert {(hit["source"], hit["project"]) for hit in hits} == {("claude-code", "shop"), ("an-editor", "books")}
+
+            # This process is the parent of both, as an agent is.
+            agent = Agent(cli.home, tmp_path / "shop")
+            agent.start("clear")
+            assert (await use(first, "remember", text="crate 9 is empty"))[0]["session"] == agent.session
+            assert "crate 9 is empty" in agent.start("compact")
