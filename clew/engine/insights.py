@@ -36,7 +36,8 @@ def insights(workspace: Workspace, caller: Caller, request: ShowInsights) -> Ins
         for tick, entry in workspace.activity.newest(
             caller, since=edges[0], namespace=request.namespace, operation=name
         )
-        if name != "hook" or entry.query
+        # Most prompts need no memory, so a hook counts only when it injected results.
+        if name != "hook" or entry.strength
     )
     timed = [(at, entry) for at, entry in logged if entry.client != "web"]
     entries = [entry for _, entry in timed]
@@ -66,7 +67,7 @@ def _period_starts(request: ShowInsights) -> list[datetime]:
 
 
 def _is_miss(entry: Entry) -> bool:
-    return entry.error is None and entry.strength in (None, "weak")
+    return entry.error is None and entry.operation != "hook" and entry.strength in (None, "weak")
 
 
 def _figures(entries: list[Entry]) -> dict[str, Any]:

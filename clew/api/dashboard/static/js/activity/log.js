@@ -1,0 +1,85 @@
+// /activity: who read and wrote what.
+
+import { get } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { duration, setTitle, words } from "../lib/format.js";
+import { address, memoryAddress, setAddress } from "../lib/router.js";
+import { badge, iconButton, pageHeader, select, strengthBadge, table } from "../ui/controls.js";
+import { showMore } from "../ui/paging.js";
+import { empty, region } from "../ui/states.js";
+
+const CLIENTS = ["mcp", "hook", "cli", "python", "http", "web"];
+const OPERATIONS = ["search", "answer", "hook", "prime", "context", "remember", "edit", "forget", "correct", "import"];
+const HEADINGS = ["Time", "Client", "User", "Operation", "Query or memory", "Outcome", "Took"];
+const TIME = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+
+export function activityPage(root, { params, signal }) {
+  const filters = Object.fromEntries(["client", "user", "operation"].map((name) => [name, params.get(name) ?? ""]));
+  const [body, users] = [h(""), h("datalist", { id: "users" })];
+  const load = region(body, signal);
+  const seen = new Set();
+
+  async function rows(cursor, signal) {
+    const page = await get("/v1/activity", { ...filters, cursor }, signal);
+    page.items.forEach((entry) => seen.add(entry.user));
+    fill(users, [...seen].map((value) => h("option", { value })));
+    return [page.items.map(row), page.next];
+  }
+
+  async function draw(signal) {
+    const [first, next] = await rows(null, signal);
+    if (!first.length) {
+      return Object.values(filters).some(Boolean)
+        ? empty("activity", "No entry matches", "Choose another client, user or operation.")
+        : empty("activity", "Nothing has happened yet", "Every search and save shows up here. Try `clew search` in a terminal.");
+    }
+    const log = table(HEADINGS, first);
+    async function addPage(cursor) {
+      const [more, following] = await rows(cursor, signal);
+      log.tBodies[0].append(...more);
+      return following;
+    }
+    return [h(".surface.log", log), showMore(next, addPage)];
+  }
+
+  const change = (name) => (value) => {
+    filters[name] = value;
+    setAddress(address("/activity", filters), { replace: true });
+    load(draw);
+  };
+  const choices = (all, names) => [["", all], ...names.map((name) => [name, name])];
+  const controls = [
+    select("Client", choices("All clients", CLIENTS), filters.client, change("client")),
+    select("Operation", choices("All operations", OPERATIONS), filters.operation, change("operation")),
+    h("input.user-filter", { "aria-label": "User", placeholder: "Any user", list: users.id, value: filters.user, onchange: (event) => change("user")(event.target.value.trim()) }),
+    iconButton("refresh-cw", "Refresh", () => load(draw)),
+    users,
+  ];
+  setTitle("Activity");
+  fill(root, pageHeader("Activity", "Every read and write, newest first.", controls), body);
+  return load(draw);
+}
+
+function row(entry) {
+  return h(
+    "tr",
+    h("td.when", h("time", { datetime: entry.at }, new Date(entry.at).toLocaleString(undefined, TIME))),
+    h("td", badge(entry.client, { tone: entry.client === "web" ? "neutral" : "info" })),
+    h("td.who", entry.user),
+    h("td.what", words(entry.operation)),
+    h("td.subject", subject(entry)),
+    h("td", outcome(entry)),
+    h("td.took", duration(entry.took_ms)),
+  );
+}
+
+function subject({ query, namespaces, results }) {
+  const sscope = namespaces.length === 1 && namespaces[0] !== "*" ? `namespace:${namespaces[0]}` : "all";
+  if (query) return h("a", { href: address("/memories", { search: query, sscope }), title: "Search this now" }, query);
+  return results.length === 1 && h("a", { href: memoryAddress(results[0]) }, h("code", results[0].slice(0, 8)));
+}
+
+function outcome({ error, strength, query }) {
+  if (error) return badge(words(error), { tone: "danger" });
+  return strength ? strengthBadge(strength) : query && badge("nothing", { tone: "weak" });
+}

@@ -1,0 +1,46 @@
+// Where nodes go. What is already drawn never moves, so the reader keeps their bearings.
+
+const CELL = { x: 118, y: 62 };
+const RING_GAP = 70;
+const COLUMN = 210;
+const ROW = 96;
+
+/** An ellipse shaped like the canvas. Every other node stands further out, which leaves room for labels. */
+export function ring(count, { width, height }) {
+  const reach = Math.min(1, 0.55 + count / 40);
+  const [rx, ry] = [Math.max(width / 2 - 70, 150) * reach, Math.max(height / 2 - 50, 190) * reach];
+  return Array.from({ length: count }, (_, place) => {
+    const angle = (2 * Math.PI * (place + 0.5)) / count - Math.PI / 2;
+    const out = count > 12 && place % 2 ? 0.72 : 1;
+    return { x: out * rx * Math.cos(angle), y: out * ry * Math.sin(angle) };
+  });
+}
+
+/** The free places nearest to `origin`, those that face away from the middle first. */
+export function freePlaces(count, origin, taken) {
+  const [found, outward] = [[], Math.atan2(origin.y, origin.x)];
+  const isFree = (place) => [...taken, ...found].every((other) => Math.abs(other.x - place.x) >= CELL.x || Math.abs(other.y - place.y) >= CELL.y);
+  const spread = origin.x || origin.y ? 0.55 * Math.PI : Math.PI;
+  for (let radius = 2.4 * RING_GAP; found.length < count; radius += RING_GAP) {
+    for (let turn = 0; turn <= spread; turn += 20 / radius) {
+      for (const angle of [outward + turn, outward - turn]) {
+        const place = { x: origin.x + radius * Math.cos(angle), y: origin.y + radius * Math.sin(angle) };
+        if (found.length < count && isFree(place)) found.push(place);
+      }
+    }
+  }
+  return found;
+}
+
+/** One column for each step of the paths, or one row where the canvas is upright. */
+export function layers(paths, { width, height }) {
+  const places = new Map();
+  paths[0].forEach((_, step) => {
+    const ids = [...new Set(paths.map((path) => path[step]))];
+    ids.forEach((id, place) => {
+      const offset = place - (ids.length - 1) / 2;
+      places.set(id, width >= 600 || width > height ? { x: step * COLUMN, y: offset * ROW } : { x: offset * CELL.x, y: step * 1.5 * ROW });
+    });
+  });
+  return places;
+}

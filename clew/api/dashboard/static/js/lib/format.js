@@ -1,0 +1,28 @@
+// Numbers, times and names as people read them.
+
+export const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+export const number = (value) => value.toLocaleString("en");
+export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+export const memoryCount = (count) => counted(count, "memory", "memories");
+export const day = (moment) => new Date(moment).toLocaleDateString(undefined, { dateStyle: "medium" });
+export const moment = (at) => new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const percent = (part, whole) => `${whole ? Math.round((100 * part) / whole) : 0}%`;
+export const words = (name) => name.replaceAll(/[_-]/g, " ");
+
+export function duration(ms) {
+  if (ms === null) return "–";
+  return ms >= 1000 ? `${(ms / 1000).toFixed(1)} s` : `${ms.toFixed(ms > 0 && ms < 10 ? 1 : 0)} ms`;
+}
+
+export function shorten(text, length) {
+  const letters = [...text.slice(0, 4 * length).replaceAll(/\s+/g, " ").trim()];
+  return letters.length > length ? `${letters.slice(0, length - 1).join("").trimEnd()}…` : letters.join("");
+}
+
+/** What to call a memory in one line. */
+export const headline = (memory, length = 80) => shorten(memory.headings?.at(-1) || memory.title || memory.text, length);
+
+export function setTitle(title) {
+  document.title = `${title} · Clew`;
+}

@@ -1,0 +1,61 @@
+// One page at a time, chosen by the URL. A page is `async (root, { params, id, signal, returning })`.
+
+import { failure } from "../ui/states.js";
+import { queryString } from "./api.js";
+import { fill, h } from "./dom.js";
+
+let outlet, routes, leaving;
+
+export const address = (path, fields) => path + queryString(fields);
+export const memoryAddress = (id) => `/memories/${encodeURIComponent(id)}`;
+export const cameFromInside = () => Boolean(history.state?.inside);
+
+export function startRouter(element, table) {
+  [outlet, routes] = [element, table];
+  render();
+}
+
+export function stopRouter() {
+  leaving?.abort();
+  outlet = null;
+}
+
+export function go(target, { replace = false } = {}) {
+  setAddress(target, { replace });
+  scrollTo(0, 0);
+  outlet.focus({ preventScroll: true });
+  return render();
+}
+
+/** For a page that has already drawn what the new address stands for. */
+export function setAddress(target, { replace = false } = {}) {
+  if (replace || target === location.pathname + location.search) return history.replaceState(history.state, "", target);
+  history.replaceState({ ...history.state, scroll: scrollY }, "");
+  history.pushState({ inside: true }, "", target);
+}
+
+export async function render({ returning = false } = {}) {
+  if (!outlet) return;
+  leaving?.abort();
+  const { signal } = (leaving = new AbortController());
+  const [pattern, page] = routes.find(([pattern]) => pattern.test(location.pathname));
+  const root = h(".page");
+  fill(outlet, root);
+  dispatchEvent(new Event("navigated"));
+  try {
+    const id = decodeURIComponent(pattern.exec(location.pathname)[1] ?? "");
+    await page(root, { params: new URLSearchParams(location.search), id, signal, returning });
+    if (returning && !signal.aborted) scrollTo(0, history.state?.scroll ?? 0);
+  } catch (error) {
+    if (!signal.aborted) fill(root, failure(error, render));
+  }
+}
+
+history.scrollRestoration = "manual";
+addEventListener("popstate", () => location.hash || render({ returning: true }));
+addEventListener("click", (event) => {
+  const link = event.target.closest?.("a[href^='/']");
+  if (!link || !outlet || event.defaultPrevented || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  go(link.getAttribute("href"));
+});

@@ -1,0 +1,51 @@
+// Signs in, then hands the page to the router.
+
+import { activityPage } from "./activity/log.js";
+import { insightsPage } from "./activity/insights.js";
+import { graphPage } from "./graph/page.js";
+import { events } from "./lib/api.js";
+import { fill } from "./lib/dom.js";
+import { startRouter, stopRouter } from "./lib/router.js";
+import { resume, signIn } from "./lib/session.js";
+import { memoriesPage } from "./memories/page.js";
+import { memoryPage } from "./memory/page.js";
+import { shell } from "./ui/shell.js";
+import { signInPage } from "./ui/sign-in.js";
+import { failure } from "./ui/states.js";
+
+const ROUTES = [
+  [/^\/(?:memories\/?)?$/, memoriesPage],
+  [/^\/memories\/(.+)$/, memoryPage],
+  [/^\/graph$/, graphPage],
+  [/^\/activity$/, activityPage],
+  [/^\/insights$/, insightsPage],
+];
+const app = document.getElementById("app");
+
+async function start() {
+  const code = new URLSearchParams(location.hash.slice(1)).get("code");
+  let refusal = "";
+  try {
+    if (code) {
+      history.replaceState(null, "", location.pathname + location.search);
+      await signIn({ code }).catch((error) => (refusal = error.message));
+    }
+    if (!(await resume())) return askToSignIn(refusal);
+    fill(app, shell());
+    startRouter(app.querySelector("main"), ROUTES);
+  } catch (error) {
+    fill(app, failure(error, start));
+  }
+}
+
+function askToSignIn(reason) {
+  stopRouter();
+  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  fill(app, signInPage(reason, start));
+  app.querySelector("input").focus();
+}
+
+events.addEventListener("signed-out", (event) => askToSignIn(event.detail));
+// A new link pasted into this tab changes only the fragment, which loads nothing.
+addEventListener("hashchange", () => location.hash.startsWith("#code=") && start());
+start();

@@ -1,0 +1,97 @@
+// The newest memories, with filters of their own in the URL.
+
+import { get } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { number, timezone } from "../lib/format.js";
+import { KINDS } from "../lib/kinds.js";
+import { address, render, setAddress } from "../lib/router.js";
+import { homeScope, scopeFields } from "../lib/scopes.js";
+import { button, select } from "../ui/controls.js";
+import { showMore } from "../ui/paging.js";
+import { empty, region } from "../ui/states.js";
+import { memoryCard, memoryList } from "./card.js";
+
+const PAGE = 30;
+const MOST_RESTORED = 1000;
+const FILTERS = ["scope", "kind", "show", "tag", "source", "since", "until"];
+const SHOWN = {
+  live: ["Live memories", {}],
+  pinned: ["Pinned", { pinned: true }],
+  chunks: ["With documents", { chunks: true }],
+  history: ["With superseded", { history: true }],
+  archived: ["With archived", { include_archived: true }],
+  all: ["Everything", { chunks: true, history: true, include_archived: true }],
+};
+const FIRST_STEPS = 'Save one with `clew remember "…"`, load files with `clew ingest docs/`, or connect an agent with `clew setup claude-code`.';
+
+export async function feed(stored, scopes, returning, signal) {
+  const params = new URLSearchParams(location.search);
+  const filters = Object.fromEntries(FILTERS.map((name) => [name, params.get(name) ?? ""]));
+  const [count, list, showing] = [h("span.muted"), h(""), h("")];
+  const load = region(list, signal);
+  const scope = () => filters.scope || homeScope();
+
+  /** Where there are only documents, the feed would otherwise start empty. */
+  function shown() {
+    const { namespaces } = scopeFields(scope());
+    const within = stored.filter((each) => !namespaces || namespaces.includes(each.namespace));
+    const onlyDocuments = within.some((each) => each.chunks) && !within.some((each) => each.memories);
+    return Object.hasOwn(SHOWN, filters.show) ? filters.show : onlyDocuments ? "chunks" : "live";
+  }
+
+  function fetchPage(paging, signal) {
+    const { kind: kinds, tag: tags, source: sources, since, until } = filters;
+    const fields = { ...scopeFields(scope()), ...SHOWN[shown()][1], kinds, tags, sources, since, until, timezone };
+    return get("/v1/memories", { ...fields, ...paging }, signal);
+  }
+
+  async function draw(limit, signal) {
+    const page = await fetchPage({ limit }, signal);
+    fill(count, number(page.total));
+    if (!page.items.length) return nothing(filters, stored);
+    const cards = memoryList(page.items, "Feed");
+    const noteLength = () => history.replaceState({ ...history.state, cards: cards.children.length }, "");
+    noteLength();
+    async function addPage(cursor) {
+      const next = await fetchPage({ limit: PAGE, cursor }, signal);
+      cards.append(...next.items.map((memory) => h("li", memoryCard(memory))));
+      noteLength();
+      return next.next;
+    }
+    return [cards, showMore(page.next, addPage)];
+  }
+
+  const change = (name) => (value) => {
+    filters[name] = value;
+    setAddress(address("/memories", filters), { replace: true });
+    showing.firstChild.value = shown();
+    load((signal) => draw(PAGE, signal));
+  };
+  const input = (name, label, type) =>
+    h("label.inline", label, h("input", { type, value: filters[name], onchange: (event) => change(name)(event.target.value.trim()) }));
+  const extra = h(".row.extra", { id: "more-filters", hidden: !FILTERS.slice(3).some((name) => filters[name]) }, [
+    input("tag", "Tag", "text"),
+    input("source", "Source", "text"),
+    input("since", "From", "date"),
+    input("until", "To", "date"),
+  ]);
+  const reveal = button("More filters", () => (reveal.ariaExpanded = !(extra.hidden = !extra.hidden)), {
+    look: "quiet",
+    "aria-controls": extra.id,
+    "aria-expanded": !extra.hidden,
+  });
+  const selects = [
+    select("Feed scope", scopes, scope(), change("scope")),
+    select("Feed kind", [["", "Any kind"], ...KINDS.map((kind) => [kind, kind])], filters.kind, change("kind")),
+    fill(showing, select("Show", Object.entries(SHOWN).map(([name, [label]]) => [name, label]), shown(), change("show"))),
+  ];
+  await load((signal) => draw(Math.min(Math.max(PAGE, (returning && history.state?.cards) || 0), MOST_RESTORED), signal));
+  return h(".stack", h(".row.list-heading", h("h2", "Newest"), count, h(".row.end", selects, reveal)), extra, list);
+}
+
+function nothing(filters, stored) {
+  const reset = (label, fields) => button(label, () => (setAddress(address("/memories", fields), { replace: true }), render()));
+  if (Object.values(filters).some(Boolean)) return empty("inbox", "No memory matches", "Loosen a filter, or clear them all.", reset("Clear filters"));
+  const elsewhere = stored.slice(1).length > 0;
+  return empty("inbox", "No memories here yet", FIRST_STEPS, elsewhere && reset("Look in all namespaces", { scope: "all" }));
+}

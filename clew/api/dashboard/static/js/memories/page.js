@@ -1,0 +1,36 @@
+// /memories: the search form over either ranked results or the feed.
+
+import { fill, h } from "../lib/dom.js";
+import { setTitle, shorten } from "../lib/format.js";
+import { address, setAddress } from "../lib/router.js";
+import { namespaces, scopeChoices } from "../lib/scopes.js";
+import { viewer } from "../lib/session.js";
+import { addMemory } from "../memory/editor.js";
+import { button, pageHeader } from "../ui/controls.js";
+import { loading, region } from "../ui/states.js";
+import { feed } from "./feed.js";
+import { readView, withView } from "./ranked-view.js";
+import { results } from "./results.js";
+import { searchForm } from "./search-form.js";
+
+export async function memoriesPage(root, { params, signal, returning }) {
+  fill(root, loading());
+  const stored = await namespaces(signal);
+  const scopes = await scopeChoices(stored, signal);
+  const body = h("");
+  const load = region(body, signal);
+
+  function show(view, reuse) {
+    setTitle(view.search ? shorten(view.search, 60) : "Memories");
+    return load((signal) => (view.search ? results(view, reuse, signal) : feed(stored, scopes, reuse, signal)));
+  }
+
+  function search(view) {
+    setAddress(address("/memories", withView(new URLSearchParams(location.search), view)));
+    show(view, false);
+  }
+
+  const add = viewer.write.length > 0 && button("New memory", addMemory, { icon: "plus" });
+  fill(root, pageHeader("Memories", "See what your agents see, and why.", add), searchForm(readView(params), scopes, search), body);
+  await show(readView(params), returning);
+}

@@ -1,0 +1,92 @@
+// The query box and its options. Typing never searches.
+
+import { h, icon } from "../lib/dom.js";
+import { KINDS } from "../lib/kinds.js";
+import { viewer } from "../lib/session.js";
+import { button, iconButton, select, toggle } from "../ui/controls.js";
+import { SWITCHES, isOn } from "./ranked-view.js";
+
+const PAGE_SIZES = [5, 10, 25, 50];
+const HINTS = {
+  graph: ["Graph", "Also follow links from the best results to facts that share an entity"],
+  route: ["Route", "Read the question's intent and dates, and choose settings to suit"],
+  answer: ["Answer", "Write a short answer that cites the results"],
+};
+
+export function searchForm(initial, scopes, onSearch) {
+  const view = { ...initial };
+  const box = h("textarea", {
+    "aria-label": "Search query",
+    "aria-describedby": "search-keys",
+    "data-shortcut": true,
+    placeholder: "Ask a question, or name a thing",
+    enterkeyhint: "search",
+    rows: 1,
+    value: view.search,
+    oninput: fitBox,
+    onkeydown(event) {
+      // Enter also confirms an input method's choice, which Safari reports only by the key code.
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+      onsubmit(event);
+    },
+  });
+  const clear = iconButton("x", "Clear search", () => {
+    box.value = "";
+    box.focus();
+    search();
+  });
+
+  function fitBox() {
+    clear.hidden = !box.value;
+    box.style.height = "auto";
+    box.style.height = `${box.scrollHeight}px`;
+  }
+
+  function search() {
+    view.search = box.value.trim() ? box.value : "";
+    fitBox();
+    onSearch({ ...view });
+  }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    search();
+  }
+
+  function change(options) {
+    Object.assign(view, options);
+    if (view.search) search();
+  }
+
+  function kindChip(kind) {
+    function onclick(event) {
+      const chosen = !view.kinds.includes(kind);
+      event.currentTarget.ariaPressed = chosen;
+      change({ kinds: chosen ? [...view.kinds, kind] : view.kinds.filter((other) => other !== kind) });
+    }
+    return h("button.chip", { type: "button", "aria-pressed": view.kinds.includes(kind), onclick }, kind);
+  }
+
+  function optionSwitch(name) {
+    const [label, hint] = HINTS[name];
+    // Off is spelt out only where the settings say on, so that the router stays free to turn it on.
+    const set = (on) => change({ [name]: on || viewer.search[SWITCHES[name]] ? on : undefined });
+    return toggle(label, isOn(view, name), set, hint);
+  }
+
+  clear.hidden = !box.value;
+  requestAnimationFrame(fitBox);
+  return h(
+    "form.search.surface",
+    { role: "search", onsubmit },
+    h(".query", icon("search"), box, clear, button("Search", null, { type: "submit", look: "primary" })),
+    h(
+      ".row.options",
+      select("Search scope", scopes, view.sscope, (sscope) => change({ sscope })),
+      select("Results", PAGE_SIZES.map((size) => [size, `Top ${size}`]), view.k, (k) => change({ k: Number(k) })),
+      h(".row.switches", Object.keys(SWITCHES).map(optionSwitch)),
+      h("small.keys", { id: "search-keys" }, h("kbd", "Enter"), " searches, ", h("kbd", "Shift+Enter"), " adds a line"),
+    ),
+    h(".chips", { role: "group", "aria-label": "Kinds to search" }, KINDS.map(kindChip)),
+  );
+}

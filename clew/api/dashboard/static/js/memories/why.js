@@ -1,0 +1,51 @@
+// The evidence that came with a search. Nothing is computed here, and no signal is known by name.
+
+import { h } from "../lib/dom.js";
+import { duration, shorten, words } from "../lib/format.js";
+import { memoryAddress } from "../lib/router.js";
+import { facts, section, table } from "../ui/controls.js";
+
+const figure = (value) => value.toFixed(2);
+
+export function evidence(hit, { explain }) {
+  const signals = Object.entries(hit.evidence ?? {}).sort(([, one], [, other]) => other - one);
+  const largest = Math.max(...signals.map(([, value]) => Math.abs(value)));
+  const bars = signals.map(([name, value]) => [
+    h("dt", words(name)),
+    h("dd", h(".bar", { "--share": `${(100 * Math.abs(value)) / (largest || 1)}%`, "data-negative": value < 0 }), h("span", figure(value))),
+  ]);
+  const places = (explain?.stages ?? [])
+    .filter((stage) => stage.top.length)
+    .map((stage) => [`After ${words(stage.name)}`, placeIn(stage.top, hit.id)]);
+  return [
+    section("Signals", bars.length ? h("dl.signals", bars) : h("p.muted", "None was recorded for this result.")),
+    section(
+      "Standing",
+      facts([
+        ["Score", String(hit.score)],
+        ["Relevance", `${figure(hit.relevance)} (${hit.strength})`],
+        ["Similarity", hit.similarity !== null && figure(hit.similarity)],
+        ...places,
+      ]),
+    ),
+  ];
+}
+
+export function searchTrace({ explain }) {
+  if (!explain) return null;
+  const dropped = explain.dropped.map((memory) =>
+    h("tr", h("td", h("a", { href: memoryAddress(memory.id) }, shorten(memory.text, 110))), h("td.muted", memory.reason)),
+  );
+  const read = facts([
+    ["Terms", explain.terms.join(", ") || "none"],
+    ["Entities", explain.entities.join(", ") || "none"],
+    ["Stages", explain.stages.map((stage) => `${words(stage.name)} ${duration(stage.took_ms)}`).join(" · ")],
+    ["Graph", explain.seeds.length && `${explain.links.length} links weighed, from ${explain.seeds.length} results`],
+  ]);
+  return h("details.trace", h("summary", "How this search ran"), h(".surface.stack", read, dropped.length > 0 && table(["Left out", "Reason"], dropped)));
+}
+
+function placeIn(top, id) {
+  const place = top.findIndex(([other]) => other === id);
+  return place < 0 ? `not in the top ${top.length}` : `#${place + 1}`;
+}

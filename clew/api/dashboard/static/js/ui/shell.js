@@ -1,0 +1,69 @@
+// The frame around every page: navigation, theme, the viewer, and the `/` shortcut.
+
+import { fill, h, icon } from "../lib/dom.js";
+import { signOut, viewer } from "../lib/session.js";
+import { keep } from "../lib/storage.js";
+import { button, iconButton } from "./controls.js";
+import { attempt } from "./toast.js";
+
+const PLACES = [
+  ["/memories", "Memories", "layers"],
+  ["/graph", "Graph", "waypoints"],
+  ["/activity", "Activity", "activity"],
+  ["/insights", "Insights", "chart-column"],
+];
+const THEMES = { system: "monitor", light: "sun", dark: "moon" };
+
+export const brand = () => [h("img", { src: "/static/logo.svg", alt: "", width: 26, height: 26 }), "Clew"];
+
+export function shell() {
+  const main = h("main", { tabindex: -1 });
+  const links = PLACES.map(([href, label, name]) => h("a", { href }, icon(name), label));
+  const account = h(
+    ".account",
+    h("span.user", { title: `Signed in as ${viewer.user}` }, viewer.user),
+    themeButton(),
+    iconButton("log-out", "Sign out", () => attempt(signOut)),
+  );
+  return h(
+    ".shell",
+    button("Skip to content", () => main.focus(), { look: "skip" }),
+    h("header.sidebar", h("a.brand", { href: "/memories" }, brand()), h("nav", { "aria-label": "Main" }, links), account),
+    main,
+  );
+}
+
+function themeButton() {
+  const { dataset } = document.documentElement;
+  const names = Object.keys(THEMES);
+  const element = iconButton("monitor", "Theme", () => {
+    dataset.theme = names[(names.indexOf(dataset.theme) + 1) % names.length];
+    keep("theme", dataset.theme);
+    dispatchEvent(new Event("themed"));
+    describe();
+  });
+
+  function describe() {
+    element.title = element.ariaLabel = `Theme: ${dataset.theme}`;
+    fill(element, icon(THEMES[dataset.theme] ?? THEMES.system));
+  }
+  describe();
+  return element;
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => dispatchEvent(new Event("themed")));
+
+addEventListener("navigated", () => {
+  const path = location.pathname === "/" ? "/memories" : location.pathname;
+  for (const link of document.querySelectorAll(".sidebar nav a")) {
+    link.ariaCurrent = path.startsWith(link.pathname) ? "page" : null;
+  }
+});
+
+addEventListener("keydown", (event) => {
+  const box = document.querySelector("[data-shortcut]");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || !box || event.target.closest("input, textarea, select, dialog")) return;
+  event.preventDefault();
+  box.focus();
+  box.select();
+});
