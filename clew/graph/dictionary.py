@@ -20,6 +20,7 @@ BRITISH = (
     (re.compile(r"(?<=..[tb])re(?=s?$)"), "er"),
     (re.compile(r"(?<=...)ll(?=ed$|ing$)"), "l"),
 )
+MAYBE_BRITISH = re.compile("[iy]s[eia]|our|[tb]re|ll[ei]")
 PREFIXES = ("re", "un", "de", "pre", "sub", "mis", "non", "auto", "over", "under", "multi")
 # As in `checkout` and `teardown`.
 PHRASAL = ("out", "up", "off", "down", "back", "over")
@@ -91,6 +92,8 @@ def _count(word: str) -> int:
     counts = _counts()
     if word in counts:
         return counts[word]
+    if not MAYBE_BRITISH.search(word):
+        return 0
     return max(counts.get(pattern.sub(american, word), 0) for pattern, american in BRITISH)
 
 

@@ -43,7 +43,8 @@ class GraphIndex:
         self.linker = Linker(record, settings.spacy.model, rows_with)
         self._lock = threading.RLock()
         self._identity = self._current_identity()
-        self._cursor = self.projection.open(self._identity)
+        with record.reading() as db:
+            self._cursor = self.projection.open(self._identity, _size(db))
         self._project()
 
     def catch_up(self) -> list[str]:
@@ -103,7 +104,7 @@ class GraphIndex:
                 [matches] = lexicon.find(db, namespace, [words])
                 for match in sorted(matches, key=lambda match: (match.first - match.last, match.first)):
                     places = range(match.first, match.last + 1)
-                    span = (words.spans[match.first][0], words.spans[match.last][1])
+                    span = (words.starts[match.first], words.ends[match.last])
                     if not taken.isdisjoint(places) or not _is_meant(query, words, match):
                         continue
                     if entity := self.entity_named(db, namespace, query[span[0] : span[1]]):
@@ -158,17 +159,21 @@ class GraphIndex:
         lowest, highest = db.execute(ends).fetchone()
         entities = db.execute("SELECT ifnull(max(number), 0) FROM entities").fetchone()[0]
         edges: Iterator[Edge] = db.execute(EDGES)
-        self.projection.load((min(lowest, 0), max(highest, 0)), entities, edges)
+        self.projection.load((min(lowest, 0), max(highest, 0)), entities, _size(db), edges)
 
 
 def to_ref(entity: Row) -> EntityRef:
     return EntityRef(id=entity["id"], name=entity["name"], type=entity["type"], namespace=entity["namespace"])
 
 
+def _size(db: Connection) -> int:
+    return int(db.execute("SELECT total(uses) FROM entities").fetchone()[0])
+
+
 def _is_meant(query: str, words: Words, match: Match) -> bool:
     """Case does not matter, unless the name is also everyday English: `go` is not Go, and `the who` is no band."""
-    start, end = words.spans[match.first][0], words.spans[match.last][1]
-    if match.last - match.first + 1 == len(words.spans):
+    start, end = words.starts[match.first], words.ends[match.last]
+    if match.last - match.first + 1 == len(words.folded):
         return True
     if _continues(query[max(0, start - 2) : start][::-1]) or _continues(query[end : end + 2]):
         return False

@@ -1,9 +1,11 @@
 """The names that a namespace knows, and finding them in text. Nothing is loaded: the table's index is the trie."""
 
 import json
+import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import accumulate, chain, count, repeat
 from typing import NamedTuple
 
 from clew.graph import technologies
@@ -12,6 +14,8 @@ from clew.graph.reading import Lesson, Reach
 from clew.store.record import Connection
 
 MOST_WORDS = 16
+SPLIT = re.compile(f"({WORD.pattern})").split
+SPLIT_ASCII = re.compile(r"([a-z0-9]+(?:[+#]{1,2}(?!\w))?|&|(?<![^\s(`'\"])\.[a-z][a-z0-9]*(?:[+#]{1,2}(?!\w))?)").split
 PROBE = """
 SELECT value FROM json_each(?2)
 WHERE EXISTS (SELECT 1 FROM link_names WHERE namespace = ?1 AND key >= value AND key < value || char(1114111))
@@ -23,15 +27,16 @@ SELECT key, spelling, reach, titled FROM link_names WHERE namespace = ? AND key 
 
 class Words(NamedTuple):
     folded: list[str]
-    spans: list[tuple[int, int]]
+    starts: list[int]
+    ends: list[int]
 
     @classmethod
     def of(cls, text: str) -> "Words":
-        spans = [match.span() for match in WORD.finditer(text)]
-        if text.isascii():
-            lowered = text.lower()
-            return cls([lowered[start:end] for start, end in spans], spans)
-        return cls([fold(text[start:end]) for start, end in spans], spans)
+        plain = text.isascii()
+        # Gaps and words by turns, so that no Python code runs for each word.
+        pieces = SPLIT_ASCII(text.lower()) if plain else SPLIT(text)
+        edges = list(accumulate(map(len, pieces)))
+        return cls(pieces[1::2] if plain else list(map(fold, pieces[1::2])), edges[:-1:2], edges[1::2])
 
 
 class Match(NamedTuple):
@@ -46,9 +51,11 @@ class Match(NamedTuple):
 def find(db: Connection, namespace: str, texts: list[Words]) -> list[list[Match]]:
     """Every run of words that spells a known name. Runs grow a word at a time, with one query for all texts."""
     found: list[list[Match]] = [[] for _ in texts]
-    runs = [(number, at, word) for number, text in enumerate(texts) for at, word in enumerate(text.folded)]
+    runs: Iterable[tuple[int, int, str]] = chain.from_iterable(
+        zip(repeat(number), count(), text.folded) for number, text in enumerate(texts)
+    )
+    keys = set().union(*(text.folded for text in texts))
     for length in range(1, MOST_WORDS + 1):
-        keys = {key for _, _, key in runs}
         begun = [key for (key,) in db.execute(PROBE, (namespace, json.dumps(sorted(keys))))]
         known = _lessons(db, namespace, begun) if begun else {}
         for key in keys.intersection(technologies.SPACED):
@@ -61,32 +68,36 @@ def find(db: Connection, namespace: str, texts: list[Words]) -> list[list[Match]
                 continue
             words, end = texts[number].folded, at + length
             if key in known:
-                spelling = " ".join(words[at:end])
-                if fitting := [lesson for lesson in known[key] if length == 1 or lesson.spelling == spelling]:
+                fitting = known[key]
+                if length > 1:
+                    spelling = " ".join(words[at:end])
+                    fitting = [lesson for lesson in fitting if lesson.spelling == spelling]
+                if fitting:
                     found[number].append(Match(at, end - 1, key, fitting))
             if end < len(words):
                 longer.append((number, at, extend(key, words[end])))
-        if not (runs := longer):
+        if not longer:
             break
+        runs, keys = longer, {key for _, _, key in longer}
     return found
 
 
 def teach(db: Connection, namespace: str, change: Counter[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
     """Count teachers in and out. Returns the lessons with a first teacher, and those that lost their last."""
-    counts = sorted((lesson, count) for lesson, count in change.items() if count)
-    known = _lessons(db, namespace, [lesson.key for lesson, count in counts if count > 0])
+    counts = sorted((lesson, step) for lesson, step in change.items() if step)
+    known = _lessons(db, namespace, [lesson.key for lesson, step in counts if step > 0])
     db.executemany(
         "INSERT INTO link_names VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET teachers = teachers + ?6",
-        [(namespace, *lesson, count) for lesson, count in counts],
+        [(namespace, *lesson, step) for lesson, step in counts],
     )
     forget = "DELETE FROM link_names WHERE (namespace, key, spelling, reach, titled, teachers) = (?, ?, ?, ?, ?, 0)"
-    lost = [lesson for lesson, count in counts if count < 0 and db.execute(forget, (namespace, *lesson)).rowcount]
-    return [lesson for lesson, count in counts if count > 0 and lesson not in known.get(lesson.key, ())], lost
+    lost = [lesson for lesson, step in counts if step < 0 and db.execute(forget, (namespace, *lesson)).rowcount]
+    return [lesson for lesson, step in counts if step > 0 and lesson not in known.get(lesson.key, ())], lost
 
 
 def note_words(db: Connection, namespace: str, words: Iterable[str], loose: Iterable[str]) -> None:
     """Record which words have occurred, and which outside any spotted name."""
-    marks = {_mark(namespace, word) for word in words} | {_mark(namespace, word) + 1 for word in loose}
+    marks = [_mark(namespace, word) for word in words] + [_mark(namespace, word) + 1 for word in loose]
     db.execute("INSERT OR IGNORE INTO link_words SELECT value FROM json_each(?)", (json.dumps(sorted(marks)),))
 
 

@@ -1,5 +1,6 @@
 """Keeping the link tables in step with the memories and corrections, a batch at a time."""
 
+import gc
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -63,6 +64,16 @@ class Linker:
 
     def step(self) -> bool:
         """Link one batch. False if there was nothing to do."""
+        # A batch makes many objects and no cycles. Collecting meanwhile cost a quarter of the time and freed nothing.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return self._step()
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _step(self) -> bool:
         with self._record.reading() as db:
             rows, after = _next_rows(db)
             if not rows:

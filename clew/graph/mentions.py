@@ -1,7 +1,7 @@
 """Joining what a memory spells out with what its namespace knows, into its mentions and relations."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
@@ -43,14 +43,11 @@ class Links:
 
 def spotted_words(reading: Reading, words: Words) -> list[int]:
     """For each word, the number of the outermost spot that it is in, or -1."""
-    owners = [-1] * len(words.spans)
-    ends = [end for _, end in words.spans]
+    owners = [-1] * len(words.ends)
     for number, spot in enumerate(reading.spots):
-        at = bisect_right(ends, spot.start)
-        while at < len(ends) and words.spans[at][0] < spot.end:
+        for at in range(bisect_right(words.ends, spot.start), bisect_left(words.starts, spot.end)):
             if owners[at] < 0:
                 owners[at] = number
-            at += 1
     return owners
 
 
@@ -144,10 +141,11 @@ def _with_known(reading: Reading, words: Words, owners: list[int], matches: list
     taken = bytearray(len(owners))
     added: list[Spot] = []
     swallowed: set[int] = set()
+    matches = [match for match in matches if match.first < match.last or owners[match.first] < 0]
     for first, last, _, lessons in sorted(matches, key=lambda match: (match.first - match.last, match.first)):
-        if (first == last and owners[first] >= 0) or any(taken[first : last + 1]):
+        if any(taken[first : last + 1]):
             continue
-        start, end = words.spans[first][0], words.spans[last][1]
+        start, end = words.starts[first], words.ends[last]
         written = text[start:end]
         capitalised = not written[0].islower() and (first == last or not written[1:].islower())
         capitalised = capitalised or (first < last and written.split() == [written])

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from functools import lru_cache
 
 # `.NET`, `C++`, `C#` and `AT&T` keep their marks, which is what tells them from `NET`, `C` and `ATT`.
 WORD = re.compile(r"(?:(?<![^\s(`'\"])\.(?=[A-Za-z]))?[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*(?:[+#]{1,2}(?!\w))?|&")
@@ -18,7 +19,7 @@ def fold(word: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    return [fold(word) for word in WORD.findall(text)]
+    return WORD.findall(text.lower()) if text.isascii() else [fold(word) for word in WORD.findall(text)]
 
 
 def parts_of(name: str) -> list[str]:
@@ -31,6 +32,7 @@ def extend(key: str, word: str) -> str:
     return f"{key}.{word}" if key[-1:].isdigit() and word[:1].isdigit() else key + word
 
 
+@lru_cache(8_192)
 def key_of(name: str) -> str:
     if name.isalnum():
         return fold(name)

@@ -1,4 +1,4 @@
-"""The spaCy pipelines: a blank English one that cuts words and sentences, and an optional trained one."""
+"""What spaCy does: cutting text into words, and finding names with an optional trained pipeline."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from spacy.language import Language
+    from spacy.tokenizer import Tokenizer
 
 # spaCy's own rules cut at hyphens, dots and slashes, which would take `cart-svc` and `src/app.py` apart.
 PREFIX = re.compile(r"""^(?:[(\[{<"'“‘«„*`¿¡~|>]|\.\.+|-+(?![-\w]))""")
@@ -25,10 +26,12 @@ TRAINED_TYPES = {
     "ORG": "organization",
 }
 NOT_NAMES = {"DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL", "NORP", "LANGUAGE"}
-# spaCy keeps every word it has seen, so a pipeline is replaced once it has seen this many.
-MOST_WORDS = 150_000
+# spaCy keeps every word it has seen, so the tokenizer is replaced once it has seen this many.
+MOST_WORDS = 100_000
 TRAINED_CHARACTERS = 10_000
 WRAPPED_LINE = 60
+FULL_STOPS = frozenset(".!?。！？؟।")
+CLOSING = FULL_STOPS | frozenset(")]}\"'”’»,;:")
 
 
 class Sentence(NamedTuple):
@@ -40,12 +43,13 @@ class Pipeline:
     """Not thread-safe. Creating one imports spaCy."""
 
     def __init__(self, model: str | None) -> None:
-        self._rules = _rule_pipeline()
+        import spacy
+
+        self._tokenizer = _tokenizer()
+        self._columns = [spacy.attrs.IDX, spacy.attrs.LENGTH]
         self._trained: Language | None = None
         self.problem: str | None = None
         if model:
-            import spacy
-
             try:
                 self._trained = spacy.load(model)
             except Exception as error:  # a pipeline runs its own package's code, which may raise anything
@@ -56,25 +60,28 @@ class Pipeline:
                 )
 
     def sentences(self, text: str) -> list[Sentence]:
-        if len(self._rules.vocab) > MOST_WORDS:
-            self._rules = _rule_pipeline()
-        tokens = self._rules(text).to_array(["IDX", "LENGTH", "SENT_START"]).tolist()
+        """spaCy's sentencizer would cost as much as its tokenizer, and knows nothing of lines."""
+        if len(self._tokenizer.vocab) > MOST_WORDS:
+            self._tokenizer = _tokenizer()
         found: list[Sentence] = []
-        opens, line_start = True, 0
-        for start, length, mark in tokens:
+        words: list[str] = []
+        starts: list[int] = []
+        opens, ended, line_start = True, False, 0
+        for start, length in self._tokenizer(text).to_array(self._columns).tolist():
             word = text[start : start + length]
-            opens = opens or mark == 1
             if word.isspace():
                 if "\n" in word:
                     wrapped = word.count("\n") == 1 and start - line_start >= WRAPPED_LINE
                     opens = opens or not (wrapped and text[start + length : start + length + 1].islower())
                     line_start = start + length
             elif word not in "`*":
-                if opens:
-                    found.append(Sentence([], []))
-                    opens = False
-                found[-1].words.append(word)
-                found[-1].starts.append(start)
+                if opens or (ended and word not in CLOSING):
+                    words, starts, opens, ended = [], [], False, False
+                    found.append(Sentence(words, starts))
+                words.append(word)
+                starts.append(start)
+                if word in FULL_STOPS:
+                    ended = True
         return found
 
     def recognised(self, text: str) -> Iterator[tuple[int, int, str]]:
@@ -90,21 +97,16 @@ class Pipeline:
                     yield offset + start, offset + end, TRAINED_TYPES.get(label, label.lower())
 
 
-def _rule_pipeline() -> "Language":
-    import spacy
+def _tokenizer() -> "Tokenizer":
     from spacy.tokenizer import Tokenizer
     from spacy.vocab import Vocab
 
     # An empty vocabulary computes no lexical attributes, which are most of the cost of a word not seen before.
-    nlp = spacy.blank("en", vocab=Vocab())
-    nlp.max_length = 2**30
-    nlp.tokenizer = Tokenizer(
-        nlp.vocab,
+    return Tokenizer(
+        Vocab(),
         prefix_search=PREFIX.search,
         suffix_search=SUFFIX.search,
         infix_finditer=INFIX.finditer,
         token_match=WHOLE.match,
         max_cache_size=MOST_WORDS,
     )
-    nlp.add_pipe("sentencizer")
-    return nlp

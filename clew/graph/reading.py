@@ -77,14 +77,16 @@ class Reader:
         name = title_name(title, memory["text"], memory["type"] == "chunk") if title else None
         heading = f"{title}\n\n" if title and not name else ""
         fields = (memory[part] for part in ("text", "why", "impact", "details"))
-        reading.text = NOISE.sub(_blank, heading + "\n\n".join(filter(None, fields)))
+        reading.text = text = heading + "\n\n".join(filter(None, fields))
+        if len(text) >= 200 or "://" in text or "[" in text:
+            reading.text = NOISE.sub(_blank, text)
         reading.body = len(heading)
         self._spot(reading)
         for spot in reading.spots:
             reading.lessons.update(self.lessons(reading.text[spot.start : spot.end], spot))
         if name:
             self._entitle(reading, name)
-        for path in json.loads(memory["files"]):
+        for path in json.loads(memory["files"]) if memory["files"] != "[]" else ():
             kind = "file" if shape_of(path) == Shape.FILE or "/" in path else "identifier"
             self._state(reading, Stated(path, MENTION, kind, Evidence.CERTAIN))
         if memory["author"]:
@@ -106,7 +108,7 @@ class Reader:
             return Reach.ANYWHERE if spot.marked and key not in english.VERBS and key != "node" else Reach.NOWHERE
         if spot.type in ("file", "ticket") or key.isdigit():
             return Reach.NOWHERE
-        familiar = [is_ordinary(word) or word in technologies.CANONICAL for word in words]
+        familiar = (is_ordinary(word) or word in technologies.CANONICAL for word in words)
         if spot.marked and "-" in name and words[-1] not in english.SERVICE_WORDS and all(familiar):
             # `cluster-name` is a name, but `the cluster name` is prose.
             return Reach.ANYWHERE if spot.type == "service" else Reach.CAPITALISED

@@ -24,6 +24,9 @@ PEOPLE_DO = frozenset({"approved", "directed", "founded", "led", "reported", "re
 NOT_ALONE = STOP_WORDS.union(
     english.CALENDAR, english.NATIONALITIES, english.COMMON_ACRONYMS, english.HONORIFICS, english.COMPANY_FORMS
 ) | {"jr", "sr"}
+# A lower-case word with none of these beside it is not looked at, unless it opens the sentence.
+CUES_BEFORE = CLAUSE_OPENERS | NAMING | AGENT_CUES | SYSTEM_CUES | PERSON_CUES
+CUES_AFTER = english.SERVICE_WORDS | {",", "(", ")"}
 KIND_WORDS = english.SERVICE_WORDS | english.RESOURCE_WORDS
 LONGEST_PHRASE = 12
 LONGEST_COINAGE = 10
@@ -54,23 +57,24 @@ class SentenceRules:
     def __init__(self, sentence: Sentence) -> None:
         self.words, self.starts = sentence
         # The padding lets the rules look three words ahead and, by negative index, behind.
-        self.lower = [word.lower().replace("’", "'") for word in self.words] + [""] * 4
+        self.lower = "\n".join(self.words).lower().replace("’", "'").split("\n") + [""] * 4
         self.shapes = [*map(shape_of, self.words), Shape.OTHER, Shape.OTHER, Shape.OTHER]
         self.first = next((at for at, word in enumerate(self.words) if word[0].isalpha() or self.shapes[at]), 0)
 
     def spots(self) -> Iterator[Spot]:
-        at = 0
-        while at < len(self.words):
-            shape, end = self.shapes[at], at + 1
-            if shape == Shape.CAPITAL:
+        lower, end, lower_case = self.lower, 0, Shape.LOWER
+        for at, shape in enumerate(self.shapes):
+            if at < end or not shape:
+                continue
+            if shape is lower_case:
+                cued = lower[at - 1] in CUES_BEFORE or lower[at + 1] in CUES_AFTER or at == self.first
+                if cued and lower[at] not in STOP_WORDS and (spot := self._lower_case(at)):
+                    yield spot
+            elif shape is Shape.CAPITAL:
                 end = self._phrase_end(at)
                 yield from self._phrase(at, end)
-            elif shape == Shape.LOWER:
-                if self.lower[at] not in STOP_WORDS and (spot := self._lower_case(at)):
-                    yield spot
-            elif shape and (spot := self._hyphenated(at) if shape == Shape.HYPHENATED else self._coded(at)):
+            elif spot := self._hyphenated(at) if shape is Shape.HYPHENATED else self._coded(at):
                 yield spot
-            at = end
 
     def _spot(self, at: int, end: int, kind: str, evidence: Evidence, marked: bool = False) -> Spot:
         return Spot(self.starts[at], self.starts[end - 1] + len(self.words[end - 1]), kind, evidence, marked)
@@ -143,9 +147,8 @@ class SentenceRules:
             return self._spot(at, at + 1, "technology", Evidence.CERTAIN, True)
         if len(word) < 2 or is_generic(word):
             return None
-        if opens or cued or after in english.SERVICE_WORDS or after in (",", "(", ")"):
-            if spot := self._used_as_name(at, opens, cued):
-                return spot
+        if (opens or cued or after in CUES_AFTER) and (spot := self._used_as_name(at, opens, cued)):
+            return spot
         if before not in SYSTEM_CUES or not (word.isascii() and self._ends_phrase(at + 1) and is_rare(word)):
             return None
         if before in TOOL_CUES:
