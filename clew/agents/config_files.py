@@ -5,7 +5,9 @@ import copy
 import json
 import re
 import stat
+import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from difflib import unified_diff
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -109,7 +111,17 @@ def _edit_toml(text: str, edit: Callable[[Table], None]) -> str | None:
     if expected == original:
         return None
     edit(document)
-    edited = document.as_string()
-    if tomlkit.parse(edited).unwrap() != expected:
-        raise ValueError("its layout cannot be kept; write each server as a table, such as [mcp_servers.name]")
-    return edited if text.endswith("\n\n") else edited.removesuffix("\n").rstrip("\r\n") + "\n"
+    # A new table in the middle would swallow any bare keys after it, and then only the end is safe.
+    for edited in (document.as_string(), f"{text}\n{tomlkit.dumps(_added(original, expected))}"):
+        with suppress(tomllib.TOMLDecodeError):
+            if tomllib.loads(edited) == expected:
+                return edited if text.endswith("\n\n") else edited.rstrip("\r\n") + "\n"
+    raise ValueError("its layout cannot be kept; write each server as a table, such as [mcp_servers.name]")
+
+
+def _added(old: Table, new: Table) -> Table:
+    return {
+        key: _added(old[key], value) if isinstance(old.get(key), dict) else value
+        for key, value in new.items()
+        if old.get(key) != value
+    }

@@ -61,16 +61,15 @@ class Setup:
         wanted |= {"command": command, "args": [*arguments, "mcp", "--source", self.agent]}
         variables = {"CURSOR_PROJECT_DIR": "${workspaceFolder}"} if self.agent == "cursor" else {}
         variables |= {"CLEW_HOME": home} if (home := self._home()) else {}
-        if table.get(key) is None:
-            table[key] = {SERVER: wanted}
+        whole = wanted | ({"env": variables} if variables else {})
         # What the user added to the entry stays, unless it would send the agent to a server elsewhere.
-        server = part(part(table, key, {}), SERVER, wanted)
+        server = part(part(table, key, {SERVER: whole}), SERVER, whole)
         if "url" in server:
             raise ValueError(f"its server `{SERVER}` has a url; remove that entry to have it replaced")
         _update(server, wanted)
         if variables:
             _update(part(server, "env", variables), variables)
-        if not home and "CLEW_HOME" in (server.get("env") or ()):  # the hooks would use another store
+        if not home and "CLEW_HOME" in (server.get("env") or ()):  # or tools and hooks would use different stores
             _take(server, "env", "CLEW_HOME")
 
     def _edit_hooks(self, table: Table) -> None:

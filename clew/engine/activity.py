@@ -30,7 +30,7 @@ def note(workspace: Workspace, call: "Call") -> None:
     returned = getattr(response, "results", None) or getattr(response, "items", None) or [response]
     memories = [item for item in returned if isinstance(item, StoredMemory)]
     strengths = {getattr(memory, "strength", None) for memory in memories}
-    query = getattr(call.request, "query", None)
+    query = getattr(call.request, "query", None) or getattr(response, "query", None)
     entry = Entry(
         user=call.caller.user,
         client=call.caller.client,

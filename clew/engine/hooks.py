@@ -29,20 +29,20 @@ def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injectio
         primed = snapshot(workspace, caller, asked, without=set(request.injected))
         return Injection(text=primed.text, items=[*primed.items], notices=primed.notices)
 
-    hits, notices = candidates(workspace, caller, request)
-    new = [hit for hit in relevant(hits) if hit.id not in request.injected]
-    lines = (injection.entry(dict(hit), zone=zone(request.timezone), project=request.project) for hit in new)
-    return Injection(text=injection.block(lines), items=[*new], notices=notices)
-
-
-def candidates(workspace: Workspace, caller: Caller, request: HookRequest) -> tuple[list[Hit], list[str]]:
     # Redacted before it is cut, since half of a secret would no longer be recognised.
-    query = query_of(workspace.redactor.redact(request.prompt or "")[0])
+    query = query_of(workspace.redactor.redact(request.prompt)[0])
     if query is None:
-        return [], []
-    search = SearchRequest(
+        return Injection(text="", items=[])
+    found = routed(workspace, caller, search_for(query, namespaces, request))
+    new = [hit for hit in relevant(found.results) if hit.id not in request.injected]
+    lines = (injection.entry(dict(hit), zone=zone(request.timezone), project=request.project) for hit in new)
+    return Injection(text=injection.block(lines), items=[*new], query=query if new else None, notices=found.notices)
+
+
+def search_for(query: str, namespaces: list[str], request: HookRequest) -> SearchRequest:
+    return SearchRequest(
         query=query,
-        namespaces=[workspace.namespace(request.namespace)],
+        namespaces=namespaces,
         boost_project=request.project,
         include_captured=False,
         limit=CANDIDATES,
@@ -50,11 +50,10 @@ def candidates(workspace: Workspace, caller: Caller, request: HookRequest) -> tu
         route_by=request.route_by,
         timezone=request.timezone,
     )
-    found = routed(workspace, caller, search)
-    return [hit for hit in found.results if not hit.superseded_by], found.notices
 
 
 def relevant(hits: list[Hit]) -> list[Hit]:
+    hits = [hit for hit in hits if not hit.superseded_by]  # a question about the past brings them in
     if not any(hit.relevance >= RELEVANT for hit in hits):
         return []
     return [hit for hit in hits if hit.relevance >= ALSO_RELEVANT][:MOST_MEMORIES]

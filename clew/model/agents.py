@@ -97,6 +97,8 @@ class Injection(Response):
     text: str
     """What to add to the agent's context. Empty when nothing is relevant, or all of it was injected before."""
     items: list[Hit | StoredMemory]
+    query: str | None = None
+    """What was searched for, if it recalled anything. The activity log keeps this, and nothing of other prompts."""
     notices: list[str] = Field(default_factory=list)
 
 

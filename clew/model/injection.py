@@ -57,7 +57,7 @@ def entry(
     if len(text) > ENTRY_CHARACTERS and memory.get("snippet"):
         text = memory["snippet"]  # the part that matched, which the start of a long text may not hold
     parts = [f"{title}: {text}" if title and not text.startswith(title) else text]
-    parts += [f"{name.title()}: {memory[name]}" for name in ("why", "impact") if memory[name]]
+    parts += [f"({name.title()}: {memory[name]})" for name in ("why", "impact") if memory[name]]
     return flat(f"- [{', '.join(label)}] {' '.join(parts)}", width)
 
 

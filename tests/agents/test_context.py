@@ -50,7 +50,7 @@ def test_context_lists_the_project_and_what_has_none(served):
     assert (lines[0], len(lines)) == ("12 total, showing 10", 11)
     assert refs(served.cli_json("context"))[:5] == ["note", "task", "new", "taste", "rule"]
     assert served.cli_json("context", "--project")["total"] == 11
-    assert refs(served.cli_json("context", "--all-projects", "--limit", "2")) == ["pinned", "note"]
+    assert refs(served.cli_json("context", "--all-projects", "--limit", "2")) == ["pinned", "foreign"]
     assert refs(served.cli_json("context", "--source", "cursor")) == ["note", "rule"]
     assert refs(served.cli_json("context", "--query", "receipts", "--fts-only")) == ["new"]
     assert served.memory.context().model_dump(mode="json") == served.cli_json("context")

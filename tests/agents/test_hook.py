@@ -108,13 +108,15 @@ def test_a_setting_turns_it_off(served, agent):
     assert agent.start(CLEW_HOOKS__ENABLED="false") == agent.prompt(ASKED, CLEW_HOOKS__ENABLED="false") == ""
 
 
-def test_a_token_that_only_reads_is_enough_and_no_prompt_is_kept(served, agent, tmp_path):
+def test_a_token_that_only_reads_is_enough_and_only_a_prompt_that_recalls_is_logged(served, agent, tmp_path):
     token = served.memory.create_token("reader", read=["default"]).token
     remote = Agent(tmp_path / "laptop", agent.folder, CLEW_URL=served.url, CLEW_TOKEN=token)
 
     assert served.ids["deadlock"] in remote.prompt(ASKED)
-    [logged] = served.memory.activity(user="reader").items
-    assert (logged.client, logged.query, logged.results[0][:8]) == ("hook", None, served.ids["deadlock"])
+    assert remote.prompt("write a limerick about a walrus") == ""
+    silent, logged = served.memory.activity(user="reader").items
+    assert (logged.client, logged.query, logged.results[0][:8]) == ("hook", ASKED, served.ids["deadlock"])
+    assert silent.query is None
     assert not any(b"deadlock" in path.read_bytes() for path in remote.home.rglob("*") if path.is_file())
 
 

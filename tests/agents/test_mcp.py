@@ -187,7 +187,10 @@ async def test_two_stdio_servers_share_one_daemon_that_the_handshake_does_not_wa
             assert len(cli.daemons()) == 1
             hits = (await use(first, "search", query="crate"))[0]["results"]
             assert len(hits) == 8 and len({hit["session"] for hit in hits} - {None}) == 2
-            assert {(hit["source"], hit["project"]) for hit in hits} == {("claude-code", "shop"), ("an-editor", "books")}
+            assert {(hit["source"], hit["project"]) for hit in hits} == {
+                ("claude-code", "shop"),
+                ("an-editor", "books"),
+            }
 
             # This process is the parent of both, as an agent is.
             agent = Agent(cli.home, tmp_path / "shop")

@@ -3,6 +3,9 @@
 import pytest
 
 from clew.engine.prompts import QUERY_CHARACTERS, query_of
+from tests.support.hooks import Agent
+from tests.support.llm_server import LlmServer, says
+from tests.support.serving import NO_MODELS, serving
 
 TRACE = """it crashes on start:
 Traceback (most recent call last):
@@ -13,7 +16,9 @@ KeyError: 'TAX_RATE' at 0x7ffd3a
 any idea?"""
 
 
-@pytest.mark.parametrize("prompt", ["", " \n", "yes go on", "OK, thanks!", "do the 2nd one", "2", "👍", "let's try that"])
+@pytest.mark.parametrize(
+    "prompt", ["", " \n", "yes go on", "OK, thanks!", "do the second one", "2", "👍", "let's try that"]
+)
 def test_a_prompt_without_a_subject_is_not_searched(prompt):
     assert query_of(prompt) is None
 
@@ -39,3 +44,15 @@ def test_a_long_paste_keeps_its_ends_and_its_failure():
 @pytest.mark.parametrize("unit", ["a", "1", " ", "a:", "0-", "<clew-memory", ". ", "\n"])
 def test_any_huge_prompt_gives_a_short_query(unit):
     assert len(query_of(unit * (64_000 // len(unit))) or "") <= QUERY_CHARACTERS
+
+
+def test_a_language_model_reads_a_prompt_only_when_asked_to_and_never_its_secrets(tmp_path):
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    with LlmServer() as model, serving(tmp_path / "home", llm=model.llm(timeout=90), **NO_MODELS) as served:
+        model.play(says({"intent": "factual"}))
+        agent = Agent(served.home, tmp_path)
+
+        agent.prompt("why do receipts bounce?")
+        assert model.requests == []
+        agent.prompt(f"why does {secret} bounce receipts?", CLEW_HOOKS__USE_LLM="true")
+        assert "bounce receipts" in str(model.requests) and secret not in str(model.requests)
