@@ -16,7 +16,7 @@ TEXT_WIDTH = 100
 
 def _depths(context: click.Context, parameter: click.Parameter, value: str) -> list[int]:
     depth = click.IntRange(1, limits.RESULTS)
-    return sorted({depth.convert(part.strip(), parameter, context) for part in value.split(",")})
+    return sorted({depth(part.strip(), parameter, context) for part in value.split(",")})
 
 
 @click.command("eval")

@@ -106,4 +106,5 @@ class Embeddings:
     def closeness(self, cosines: Floats) -> Floats:
         """0 for an unrelated text, and about 1 for one that answers the query."""
         unrelated, related = self._scale or (0.0, 0.5)
-        return np.maximum(cosines - np.float32(unrelated), 0) / np.float32(related - unrelated)
+        above: Floats = np.maximum(cosines - np.float32(unrelated), 0)
+        return above / np.float32(related - unrelated)
