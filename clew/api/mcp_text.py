@@ -59,8 +59,11 @@ def graph(body: Json) -> Iterator[str]:
     yield "Entities:"
     yield from (f"- {_entity(node)}, depth {node['depth']}" for node in body["nodes"])
     yield "Links, with the ids of the memories that state them:" if body["edges"] else "It has no links."
+    depths = {node["id"]: node["depth"] for node in body["nodes"]}
     for edge in body["edges"]:
-        yield f"- {names[edge['source']]} {flat(edge['label'])} {names[edge['target']]}{_stated(edge)}"
+        # A memory that names five things makes ten co-mentions, and only those that lead outwards say anything.
+        if edge["typed"] or depths[edge["source"]] != depths[edge["target"]]:
+            yield f"- {names[edge['source']]} {flat(edge['label'])} {names[edge['target']]}{_stated(edge)}"
 
 
 def entity_context(body: Json) -> Iterator[str]:

@@ -52,8 +52,8 @@ class Tool:
 
     def input_schema(self) -> Json:
         schema = self.request.model_json_schema()
-        properties = {}
-        for name, declared in schema["properties"].items():
+        required, properties = schema.get("required", ()), {}
+        for name, declared in sorted(schema["properties"].items(), key=lambda it: it[0] not in required):
             if name not in self.unlisted:
                 plain = _plain(declared) | ({"description": self.hints[name]} if name in self.hints else {})
                 properties[self._public(name)] = plain | (
@@ -61,11 +61,7 @@ class Tool:
                 )
         if "pods" in properties:
             properties["scope"] = SCOPE
-        return {
-            "type": "object",
-            "properties": properties,
-            "required": [*map(self._public, schema.get("required", ()))],
-        }
+        return {"type": "object", "properties": properties, "required": [*map(self._public, required)]}
 
     def fields(self, arguments: Json, origin: Origin) -> Json:
         """The operation's request. What the agent gave wins, and a null project or session stays empty."""
