@@ -1,5 +1,6 @@
 """The embedded collection, on Qdrant Edge."""
 
+import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,12 +9,14 @@ from pathlib import Path
 import qdrant_edge as qdrant
 
 from clew.encoders.transformer import Floats
+from clew.model.errors import StorageFailure
 from clew.retrieval.collection import PAYLOAD_KEYS, CollectionFailure, Condition, Entry
 from clew.store import seal
 from clew.store.passages import PER_ROW
 
 # Past this share, checking the filter for each point takes longer than scoring the points that it would skip.
 WORTH_FILTERING = 0.3
+SPARE_BYTES = 32 << 20
 
 
 class EdgeCollection:
@@ -36,6 +39,9 @@ class EdgeCollection:
             return self._cursor
 
     def replace(self, rows: Sequence[int], entries: Sequence[Entry], cursor: int | None) -> None:
+        # Edge writes through memory maps, where a full disk is no error but a signal that ends the process.
+        if shutil.disk_usage(self._folder.parent).free < SPARE_BYTES + 2 * sum(it.vectors.nbytes for it in entries):
+            raise StorageFailure("The disk is too full for the vector index. Free some space.")
         points = [
             qdrant.Point(point, vector, {**entry.payload, "passages": len(entry.vectors)})
             for entry in entries

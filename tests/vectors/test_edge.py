@@ -1,5 +1,6 @@
 """The embedded collection's files, and what does not depend on the adapter."""
 
+import shutil
 import subprocess
 import sys
 
@@ -36,6 +37,21 @@ def test_a_shard_that_fails_while_open_gives_a_notice_and_heals(open_store):
 
     found, notice = store.search("ledger")
     assert (found, "could not be read" in notice) == ("a", True)
+
+    wait_for(lambda: not store.vectors.outage)
+    store.assert_in_step()
+
+
+def test_on_a_nearly_full_disk_it_is_searched_but_not_written(open_store, monkeypatch):
+    store = open_store({})
+    store.save(a="ledger balances")
+    usage = shutil.disk_usage(store.home)._replace(free=1 << 20)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "disk_usage", lambda folder: usage)
+        assert "disk is too full" in store.save(b="webhook retries").notices[0]
+        found, notice = store.search("ledger", mode="semantic")
+        assert (found, "no vectors yet" in notice) == ("a", True)
 
     wait_for(lambda: not store.vectors.outage)
     store.assert_in_step()
