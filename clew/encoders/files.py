@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import subprocess
 import sys
@@ -28,7 +29,7 @@ def cache_folder() -> Path:
 
 def local_folder(name: str) -> Path | None:
     """The model's folder, if it needs no download."""
-    folder = Path(name).expanduser()
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111  (Path's own raises for a user that does not exist)
     if folder.is_dir():
         return folder
     pointer = _pointer(name)

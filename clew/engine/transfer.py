@@ -106,8 +106,7 @@ class Restorer:
 
     def take(self, item: dict[str, Any]) -> Outcome:
         if item.get("record") == "correction":
-            correction = {**self.clean.deep(item), "namespace": self._writable(item.get("namespace"))}
-            return "created" if add_correction(self.db, correction) else "unchanged"
+            return self._correction(self.clean.deep(item), self._writable(item.get("namespace")))
         if item.get("record") == "document":
             return self._document(DocumentLine.model_validate(item))
         line = MemoryLine.model_validate(item)
@@ -126,6 +125,11 @@ class Restorer:
         name = str(namespace or self.namespace)
         self.caller.require_write(name)
         return name
+
+    def _correction(self, line: dict[str, Any], namespace: str) -> Outcome:
+        if isinstance(line.get("memory"), str) and WHOLE_ID.fullmatch(line["memory"]):
+            line["memory"] = self._id(line["memory"], namespace)
+        return "created" if add_correction(self.db, line | {"namespace": namespace}) else "unchanged"
 
     def _document(self, line: DocumentLine) -> Outcome:
         project = line.project and self.clean.key(line.project, "project")

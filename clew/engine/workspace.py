@@ -42,6 +42,9 @@ class Workspace:
             """None when `embedding.model` is none."""
             if self.vectors:
                 opened.callback(self.vectors.close)
+            elif (home / "vectors").exists():
+                # It would go stale unseen, and no purge would reach it. The record keeps the embeddings.
+                shutil.rmtree(home / "vectors")
             self.reranker = assembly.reranker(settings)
             self.graph = GraphIndex(home / "graph", self.record, settings, derived.rows_with)
             opened.callback(self.graph.close)
@@ -111,11 +114,9 @@ class Workspace:
         """Wipe what has been deleted from every file of the store. Returns notices, or raises if some may be left."""
         with self._linking:
             notices = self.graph.rebuild(relink=False)
-        with writing_to(self.home):
-            if self.vectors:
+        if self.vectors:
+            with writing_to(self.home):
                 notices += self.vectors.rebuild()
-            elif (self.home / "vectors").exists():  # from a time when there was an embedder
-                shutil.rmtree(self.home / "vectors")
         for wipe in self.on_purge:
             wipe()
         with self.record.writing() as db:

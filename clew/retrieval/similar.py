@@ -6,13 +6,16 @@ import numpy as np
 
 from clew.model.errors import Unavailable
 from clew.retrieval import query
-from clew.retrieval.catalog import Criteria
+from clew.retrieval.catalog import Criteria, Scope
 from clew.retrieval.evidence import Indexes
 from clew.retrieval.keyword import keyword_scores
+from clew.store import memories
 
 MOST = 3
 LEAST_CLOSENESS = 0.85
 LEAST_SHARED_WORDS = 0.4
+SHORTLIST = 20
+COMPARED_CHARACTERS = 2000
 
 
 def similar_rows(indexes: Indexes, row: int, namespace: str, text: str) -> dict[int, float | None]:
@@ -27,9 +30,22 @@ def similar_rows(indexes: Indexes, row: int, namespace: str, text: str) -> dict[
                 }
                 close = vectors.embeddings.closeness(np.array(list(found.values()), np.float32)) >= LEAST_CLOSENESS
                 return {other: round(found[other], 4) for other in list(found)[: min(MOST, int(close.sum()))]}
+    return dict.fromkeys(_sharing_words(indexes, scope, row, text[:COMPARED_CHARACTERS]))
+
+
+def _sharing_words(indexes: Indexes, scope: Scope, row: int, text: str) -> list[int]:
+    """BM25 only shortlists: its scores have no scale on which to say that nothing is near."""
     with indexes.record.reading() as db:
-        total = keyword_scores(db, query.parse(text[:2000].replace('"', " ")), scope, indexes.weights, False).total
-    # Words that only this memory holds weigh most in a small store, so the bar is set by its own score's root.
-    enough = np.flatnonzero(total > LEAST_SHARED_WORDS**2 * total.max())
-    best = enough[np.argsort(-total[enough], kind="stable")].tolist()
-    return dict.fromkeys([other for other in best if other != row][:MOST])
+        total = keyword_scores(db, query.parse(text.replace('"', " ")), scope, indexes.weights, False).total
+        matching = np.flatnonzero(total)
+        shortlist = memories.stored(db, matching[np.argsort(-total[matching], kind="stable")[:SHORTLIST]].tolist())
+    own, shares = _stems(text), {}
+    for other, memory in shortlist.items():
+        theirs = _stems(memory["text"][:COMPARED_CHARACTERS])
+        shares[other] = 2 * len(own & theirs) / max(len(own) + len(theirs), 1)
+    near = [other for other, share in shares.items() if share >= LEAST_SHARED_WORDS and other != row]
+    return sorted(near, key=lambda other: (-shares[other], -other))[:MOST]
+
+
+def _stems(text: str) -> set[str]:
+    return {term.stem for term in query.parse(text.replace('"', " "))}

@@ -39,6 +39,8 @@ CREATE TABLE IF NOT EXISTS activity (
 READABLE = """(namespaces != '[]' AND (:everything OR NOT EXISTS (
     SELECT 1 FROM json_each(namespaces) WHERE value NOT IN (SELECT value FROM json_each(:readable)))))"""
 TOUCHES = f"EXISTS (SELECT 1 FROM json_each(namespaces) WHERE value IN (:namespace, '{EVERY_NAMESPACE}'))"
+BROWSING = """(client = 'web' AND operation IN
+    ('list', 'pods', 'details', 'history', 'entities', 'entity', 'traverse', 'paths', 'corrections'))"""
 
 log = logging.getLogger(__name__)
 
@@ -80,12 +82,14 @@ class ActivityLog:
         user: str | None = None,
         client: str | None = None,
         operation: str | None = None,
+        browsing: bool = True,
     ) -> list[tuple[int, Entry]]:
         """The entries that `caller` may see, with their ticks. `before` is a tick; `since` is in microseconds."""
         values: dict[str, Any] = {"before": before, "since": since, "namespace": namespace}
         values |= {"user": user, "client": client, "operation": operation}
         tests = {"before": "tick < :before", "since": f"tick * {TICK_MICROS} >= :since", "namespace": TOUCHES}
         where = [tests.get(name, f"{name} = :{name}") for name, value in values.items() if value is not None]
+        where.append("1" if browsing else f"NOT {BROWSING}")
         where.append("1" if caller.owner else READABLE)
         values["readable"] = json.dumps(sorted(caller.read | caller.write))
         values |= {"everything": caller.can_read(EVERY_NAMESPACE), "limit": limit}

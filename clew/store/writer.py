@@ -87,7 +87,9 @@ class Writer:
         before, after = set(memories.predecessors(self.db, successor)), set(predecessors)
         if before == after:
             return False
-        if after & self._successors(successor):
+        # Only a memory that replaces another can be further along the chain, which spares most walks of it.
+        suspects = {id for id in after if id == successor or memories.predecessors(self.db, id)}
+        if suspects and suspects & self._successors(successor):
             raise Conflict("A memory cannot supersede itself, or one that replaced it. Remove that from `supersedes`.")
         self.db.execute("DELETE FROM supersessions WHERE successor = ?", (successor,))
         self.db.executemany("INSERT INTO supersessions VALUES (?, ?)", [(successor, id) for id in after])
