@@ -93,6 +93,18 @@ def test_a_copy_exported_without_its_original_stands_alone_and_is_not_revived(st
     assert (kept.text, kept.shared, len(lines)) == ("kept", False, 2)
 
 
+def test_lines_given_another_namespace_make_a_copy_of_it_once(store):
+    fill(store)
+    stated = {"record": "correction", "action": "declare", "name": "Bounces", "memory": store("details", id="owner").id}
+    store.restore([stated])
+    before = store.export()
+    lines = [line | {"namespace": "copy"} for line in store.export(namespaces=["default"])]
+
+    assert store.restore(lines).created == store.restore(lines).unchanged == len(lines)
+    assert store.texts(namespaces=["copy"], chunks=True) == store.texts(chunks=True)
+    assert store.export(namespaces=["default", "team"]) == before
+
+
 def test_an_edited_line_updates_its_memory_and_its_copies(store):
     store("share", id=store.remember("port is 3000", ref="port").id, to="team")
     original, copy = store.export()

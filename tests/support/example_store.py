@@ -1,5 +1,18 @@
-"""One of everything that a store can hold."""
+"""One of everything that a store can hold.
 
+`python -m tests.support.example_store` keeps it in tests/store/formats, as the fixture of the current format.
+"""
+
+import gzip
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from clew.store import migrations
+from tests.support.stores import Store
+
+FORMATS = Path(__file__).parents[1] / "store" / "formats"
 GUIDE = {
     "path": "docs/mail.md",
     "project": "shop",
@@ -43,3 +56,23 @@ def fill(store):
     store("save_document", **GUIDE)
     store("correct", action="alias", name="herald", other="postie")
     store("correct", action="relate", name="Marek", verb="reviews", other="herald")
+
+
+def keep_as_fixture():
+    name = FORMATS / str(len(migrations.STEPS))
+    record = name.with_suffix(".db.gz")
+    if record.exists():
+        sys.exit(f"{record} exists. The fixture of a released format never changes.")
+    with tempfile.TemporaryDirectory() as folder:
+        with Store(Path(folder)) as store:
+            fill(store)
+            store("create_token", name="ana", read=["team"])
+            store("purge")
+            lines = store.export()
+        FORMATS.mkdir(exist_ok=True)
+        record.write_bytes(gzip.compress((store.home / "record.db").read_bytes(), mtime=0))
+    name.with_suffix(".jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+
+if __name__ == "__main__":
+    keep_as_fixture()

@@ -8,6 +8,7 @@ from clew.graph.index import EDGES
 from clew.model.access import Caller, owner
 from clew.model.settings import load_settings
 
+NO_RERANKER = {"rerank": {"model": "none"}, "search": {"rerank": False}}
 NO_EMBEDDER = {"embedding": {"model": "none"}}
 
 
@@ -19,7 +20,7 @@ class Store:
         self.open(**settings)
 
     def open(self, **settings):
-        self.engine = Engine(self.home, load_settings(self.home, {"rerank": {"model": "none"}, **settings}))
+        self.engine = Engine(self.home, load_settings(self.home, NO_RERANKER | settings))
         self.workspace, self.settings = self.engine.workspace, settings
 
     def reopen(self, **settings):

@@ -1,0 +1,58 @@
+"""A store and an export of every format open whole in this version. docs/memories.md says how to add a format."""
+
+import gzip
+import json
+from contextlib import closing
+
+import pytest
+
+from clew.store import migrations
+from clew.store.record import Record
+from tests.support.example_store import FORMATS
+from tests.support.stores import NO_EMBEDDER, Store
+
+MAILER = "herald sends the receipts through Postmark"
+pytestmark = pytest.mark.parametrize("number", range(1, len(migrations.STEPS) + 1))
+
+
+def unpack(number, home):
+    home.mkdir()
+    (home / "record.db").write_bytes(gzip.decompress((FORMATS / f"{number}.db.gz").read_bytes()))
+    return home
+
+
+def exported(number):
+    return [json.loads(line) for line in (FORMATS / f"{number}.jsonl").read_text().splitlines()]
+
+
+def assert_holds(store, lines):
+    """A later version may export more fields, but none less."""
+    assert [{name: new.get(name) for name in old} for old, new in zip(lines, store.export(), strict=True)] == lines
+    assert store.found("port", as_of="2026-02-01", namespaces=["team"])[0] == "The API listens on port 3000"
+    assert store("entity", id="postie").name == "herald"
+    store("edit", id="mailer", text="herald sends the invoices")
+    assert store.found("invoices", namespaces=["team"]) == ["herald sends the invoices"]
+    store.assert_graph_agrees()
+
+
+def schema(home):
+    with closing(Record(home)) as record, record.reading() as db:
+        return dict(db.execute("SELECT name, sql FROM sqlite_master"))
+
+
+def test_a_store_opens_whole(number, tmp_path):
+    with Store(unpack(number, tmp_path / "home")) as store:
+        assert MAILER in store.found("who mails buyers their proof of purchase?", "semantic")[:2]
+        assert [token.name for token in store("tokens").items] == ["ana"]
+        assert_holds(store, exported(number))
+
+
+def test_an_export_is_imported_whole(number, tmp_path):
+    with Store(tmp_path, **NO_EMBEDDER) as store:
+        store.restore(exported(number))
+        assert_holds(store, exported(number))
+
+
+def test_an_upgraded_store_has_the_tables_of_a_new_one(number, tmp_path):
+    """This fails when a released step has been edited instead of a new one added."""
+    assert schema(tmp_path).items() <= schema(unpack(number, tmp_path / "old")).items()
