@@ -61,7 +61,7 @@ def routed(workspace: Workspace, caller: Caller, request: SearchRequest) -> Sear
 
 
 def _decide(workspace: Workspace, request: SearchRequest, scope: Scope, now: datetime) -> tuple[Decision, list[str]]:
-    by_rules = rules.decide(request.query, now, partial(_is_name, workspace, scope))
+    by_rules = rules.decide(request.query, now, partial(_names, workspace, scope))
     if request.route_by == "rules" or not workspace.settings.llm.model:
         return by_rules, []
     try:
@@ -77,8 +77,9 @@ def _decide(workspace: Workspace, request: SearchRequest, scope: Scope, now: dat
     return decision, []
 
 
-def _is_name(workspace: Workspace, scope: Scope, words: str) -> bool:
-    return any(
-        named.span == (0, len(words)) and any(scope.allows(row) for row, _ in named.rows)
-        for named in workspace.graph.named(words, scope.namespaces)
-    )
+def _names(workspace: Workspace, scope: Scope, text: str) -> list[rules.Name]:
+    return [
+        rules.Name(named.span, named.entity.type)
+        for named in workspace.graph.named(text, scope.namespaces)
+        if any(scope.allows(row) for row, _ in named.rows)
+    ]

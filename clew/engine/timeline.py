@@ -142,7 +142,7 @@ class Timeline:
         if not (hit.supersedes or hit.superseded_by):
             return []
         with self._workspace.record.reading() as db:
-            rows = memories.lineage(db, hit.id)
+            rows = memories.lineage(db, hit.id, hit.namespace)
         return self._workspace.read(row for row in rows if self._ever.allows(row))
 
     def _hit(self, memory: StoredMemory, relevance: float, known: Sequence[Hit]) -> Hit:

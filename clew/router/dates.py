@@ -3,6 +3,7 @@
 A name stands for a whole stretch, not a point, and one without a year for its latest occurrence.
 """
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ YEAR = r"(?P<year>(?:19|20)\d\d)"
 OF_YEAR = rf"(?:,? (?:of )?(?:{YEAR}|(?P<which>last|this|next) year))?"
 DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
 COUNT = rf"(?:a )?(?P<count>\d{{1,3}}|{'|'.join([*COUNTS, *VAGUE_COUNTS])})(?: of)?"
+WEEK_OF = r"(?P<week>the week of )?"
 UNIT = r"(?P<unit>day|week|month|quarter|year)"
 PART = rf"(?:(?:the )?(?P<part>{'|'.join(PARTS)})(?: of |[ -]))?"
 
@@ -67,7 +69,7 @@ def find_dates(text: str, now: datetime) -> Iterator[Dated]:
             days = _part(read(fields, now.date()), fields.get("part"))
         except (ValueError, OverflowError):  # 31 February is no date.
             continue
-        relative = read not in (_calendar, _quarter, _season) or "last" in fields
+        relative = read not in (_calendar, _quarter, _half, _season) or "last" in fields or "week" in fields
         yield Dated(Span.of(days, now.tzinfo), match.start(), match.end(), relative)
 
 
@@ -114,12 +116,18 @@ def _calendar(fields: Fields, today: date) -> Days:
     name = fields.get("month", "1")
     month = int(name) if name.isdigit() else [each[:3] for each in MONTHS].index(name[:3]) + 1
     unit = "day" if "day" in fields else "month" if "month" in fields else "year"
-    return _in_year(fields, today, month, int(fields.get("day", 1)), unit)
+    return _in_year(fields, today, month, int(fields.get("day", 1)), "week" if "week" in fields else unit)
 
 
 def _quarter(fields: Fields, today: date) -> Days:
     number = fields.get("number") or ("first", "second", "third", "fourth").index(fields["ordinal"]) + 1
     return _in_year(fields, today, int(number) * 3 - 2, 1, "quarter")
+
+
+def _half(fields: Fields, today: date) -> Days:
+    second = fields.get("number") == "2" or fields.get("ordinal") == "second"
+    start, _ = _in_year(fields, today, 7 if second else 1, 1, "month")
+    return start, _shifted(start, "month", 6)
 
 
 def _season(fields: Fields, today: date) -> Days:
@@ -143,6 +151,11 @@ def _running(fields: Fields, today: date) -> Days:
     return start, today + timedelta(days=1)
 
 
+def _hours(fields: Fields, today: date) -> Days:
+    """Whole days, enough of them to hold those hours at any time of day."""
+    return today - timedelta(days=math.ceil(_count(fields) / 24)), today + timedelta(days=1)
+
+
 def _near_day(fields: Fields, today: date) -> Days:
     return _around(today - timedelta(days=2 if "two" in fields else 1 if "one" in fields else 0), "day")
 
@@ -156,24 +169,29 @@ def _weekday(fields: Fields, today: date) -> Days:
 
 _FORMS: list[tuple[str, Callable[[Fields, date], Days]]] = [
     (rf"{YEAR}[-/](?P<month>[01]\d)(?:[-/](?P<day>[0-3]\d))?", _calendar),
-    (rf"(?:the )?{DAY} (?:of )?{MONTH}{OF_YEAR}", _calendar),
-    (rf"{MONTH}\.? (?:the )?{DAY}{OF_YEAR}", _calendar),
+    (rf"{WEEK_OF}(?:the )?{DAY} (?:of )?{MONTH}{OF_YEAR}", _calendar),
+    (rf"{WEEK_OF}{MONTH}\.? (?:the )?{DAY}{OF_YEAR}", _calendar),
     (rf"{PART}(?P<last>last )?{MONTH}{OF_YEAR}", _calendar),
     (rf"{PART}{YEAR}", _calendar),
     (rf"{PART}(?:q(?P<number>[1-4])|the (?P<ordinal>first|second|third|fourth) quarter){OF_YEAR}", _quarter),
+    (
+        rf"(?:h(?P<number>[12])|the (?P<ordinal>first|second) half(?: of the year|(?= of (?:\d|\w+ year)))){OF_YEAR}",
+        _half,
+    ),
     (rf"{PART}(?:earlier )?(?P<step>this|last|previous|next) {UNIT}", _adjacent),
     (rf"(?:the )?(?P<part>{'|'.join(PARTS)}) (?:of|in) the {UNIT}", _adjacent),
     (rf"{PART}(?:the |this |(?P<last>last ))?(?P<season>{'|'.join(SEASONS)}){OF_YEAR}", _season),
     (rf"{COUNT} {UNIT}s? (?:ago|back)", _ago),
     (rf"(?:the )?(?:last|past) {COUNT} {UNIT}s?", _running),
+    (rf"(?:the )?(?:last|past) (?:{COUNT} hours|hour)", _hours),
     (rf"(?:the last|the past|this past) {UNIT}", _running),
-    (r"recently|lately", _running),
+    (r"recently|lately|(?<!most )recent(?= \w+s\b)", _running),
     (r"(?P<two>the day before yesterday)|(?P<one>yesterday|last night)|today|this (?:morning|afternoon)", _near_day),
     (rf"(?:(?P<last>last)|(?<=on )|(?<=since )) ?(?P<weekday>{'|'.join(WEEKDAYS)}|weekend)", _weekday),
 ]
 # The guards keep the digits of a version, a path or a ticket from being read as a date.
 READERS = [(re.compile(rf"(?<![\w./#:-])(?:{form})(?![\w/-]|[.'’]\w)", re.I), read) for form, read in _FORMS]
 ANY_DATE = re.compile(
-    rf"day|week|month|quarter|year|night|morning|noon|recently|lately|\b(?:{MONTH}|{'|'.join(SEASONS)}|q\d|19\d\d|20\d\d)\b",
+    rf"hour|day|week|month|quarter|year|night|morning|noon|recent|lately|\b(?:{MONTH}|{'|'.join(SEASONS)}|[qh]\d|19\d\d|20\d\d)\b",
     re.I,
 )

@@ -22,8 +22,9 @@ def _words(alternatives: str) -> re.Pattern[str]:
 IRREGULAR = "broke|went|ran|came|got|made|took|said|sent|paid|built|wrote|led|held|kept|chose|left|found|began|did"
 PAST = _words(
     r"(?:was|were|did|had)(?:n['’]?t)?|used to"
-    rf"|(?:who|what|which|we|i|they)(?: (?!is|are|do|does|gets?)\w+){{0,2}} (?:\w+[^e\W]ed|agreed|{IRREGULAR})"
-    r"|(?:has|have|what['’]s)(?: \w+){0,2} (?:\w+ed|been|done|gone|broken|made)"
+    rf"|(?:who|what|which|we|i|they)(?: (?!is|are|do|does|gets?|to\b|be\b)\w+){{0,2}}"
+    rf" (?:\w+[^e\W]ed|agreed|{IRREGULAR})"
+    r"|(?:has|have|what['’]s)(?! to )(?: \w+){0,2} (?:\w+ed|been|done|gone|broken|made)"
 )
 PRESENT = _words(r"(?:is|are|do|does|can|could|should|must|would)(?:n['’]?t)?|how to|can['’]t")
 FORWARD = _words(
@@ -36,7 +37,9 @@ QUESTION = re.compile(
     re.I,
 )
 # Search words such as "incidents last week" have none of these; a task or a report has.
-SENTENCE = re.compile(r"^\w+ (?:the|a|an|this|that|it|me)\b|\b(?:i|we|you|it)\b|^(?:fix|add|run|write|make)\b", re.I)
+SENTENCE = re.compile(
+    r"^\w+ (?:the|a|an|this|that(?! \w+ed\b)|it|me)\b|\b(?:i|we|you|it)\b|^(?:fix|add|run|write|make)\b", re.I
+)
 RECORDS = re.compile(r"(?:\w+ )?(?:decisions|changes|incidents|outages|bugs|lessons|notes)\b", re.I)
 HAPPENING = _words(
     r"happen\w*|occur\w*|broke|break|broken|wrong|fail\w*|chang(?:e|ed|es)|decid\w+|decisions?|agreed?|shipped|ship"
@@ -51,17 +54,23 @@ PREPOSITION = re.compile(
 )
 RANGE_JOINT = re.compile(r" ?(?:and|to|until|through|[-–]) ?", re.I)
 EVENT = re.compile(
-    r"\b(?:(?P<before>before|prior to|until)|(?P<after>after|since)|at the time of|back when) +"
+    r"\b(?:(?:(?P<before>before|prior to|until|ahead of|(?:lead|runn)ing up to)"
+    r"|(?P<after>after|since|(?<!the )following)"
+    r"|during|(?:at|around) the time of|back when) +|(?:(?P<pre>pre-)|(?P<post>post-))(?=(?-i:[A-Z])))"
     r"(?P<event>(?:[^,;?!.]|\.(?=\w))+)",
     re.I,
 )
 NO_EVENT = re.compile(r"(?:that|this|then|now|it|all)\W*$", re.I)
 FORMERLY = _words(
     r"used to|did \w+ use to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|in the past|back then|at first|old|earlier"
-    r"|did we use|replaced?|before(?: that| this| then)?(?=\W*$)"
+    r"|when \w+ (?:still \w+|(?:was|were) still)|initial(?:ly)?|predecessor"
+    r"|did we (?:use|(?:start|begin) with)|replaced?|before(?: that| this| then)?(?=\W*$)"
 )
+PAST_BY_ITSELF = ("previously", "formerly", "predecessor")
 CHRONOLOGY = re.compile(
-    r"^(?:when (?:did|was|were)|since when|how long ago)\b|\b(?:history|timeline|evolution) of\b|\bover time\b", re.I
+    r"^(?:when (?:did|was|were)|since when|how long ago)\b|\b(?:history|timeline|evolution) of\b|\bover time\b"
+    r"|^(?:how )?(?:has|have|did) .{1,60} (?:changed?|evolved?)\W*$",
+    re.I,
 )
 QUOTED = re.compile(r'"[^"]*"|`[^`]*`')
 
@@ -80,7 +89,7 @@ def read_time(query: str, now: datetime) -> TimeHint | None:
             return hint
     if hint := _by_event(query, text, dates, now):
         return hint
-    if (found := FORMERLY.search(text)) and (_looks_back(text) or found[0].lower() in ("previously", "formerly")):
+    if (found := FORMERLY.search(text)) and (_looks_back(text) or found[0].lower() in PAST_BY_ITSELF):
         return TimeHint(found[0], "true", "before")
     if found := CHRONOLOGY.search(text):
         return TimeHint(found[0], "happened")
@@ -135,13 +144,14 @@ def _by_event(query: str, text: str, dates: list[Dated], now: datetime) -> TimeH
         return None
     rest = f"{text[: found.start()]} {text[found.end() :]}"
     # Without a past tense it is an order of steps: "run the tests before merging".
-    past, before_a_name = _looks_back(rest), found["before"] and found["event"][0].isupper()
+    before = found["before"] or found["pre"]
+    past, before_a_name = _looks_back(rest), before and found["event"][0].isupper()
     if not past and (PRESENT.search(rest) or not (before_a_name or RECORDS.match(rest))):
         return None
     within = next((each.span for each in dates if found.start() < each.start < found.end()), None)
     if within and within.start > now:
         return None
-    relation: Relation = "before" if found["before"] else "after" if found["after"] else "during"
+    relation: Relation = "before" if before else "after" if found["after"] or found["post"] else "during"
     sense = "happened" if relation == "after" else _sense(rest, stative=True)
     event = query[found.start("event") : found.end()].strip()
     return TimeHint(query[found.start() : found.end()].strip(), sense, relation, within, event)

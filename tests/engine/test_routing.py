@@ -35,11 +35,11 @@ def searcher(make_engine, server):
 
 def test_the_caller_decides_first_then_the_router_then_the_settings(call):
     call("remember_many", items=MEMORIES)
-    assert call("search", query="overview of herald").route is None
-    routed = call("search", query="overview of herald", defaults={"route": True, "graph": False, "limit": 1})
+    assert call("search", query="how does herald work").route is None
+    routed = call("search", query="how does herald work", defaults={"route": True, "graph": False, "limit": 1})
     assert (routed.route.intent, routed.route.by, routed.notices) == ("exploratory", "rules", [])
     assert routed.route.set == {"graph": True, "limit": 20} and len(routed.results) > 1
-    fixed = call("search", query="overview of herald", route=True, graph=False, limit=1)
+    fixed = call("search", query="how does herald work", route=True, graph=False, limit=1)
     assert fixed.route.set == {} and len(fixed.results) == 1
 
 

@@ -1,12 +1,23 @@
+import re
+from collections import Counter
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
-from clew.router.rules import decide
+from clew.router.rules import Name, decide
+
+PEOPLE = ("Ana", "Lena", "Tom")
+THINGS = ("herald", "ledger", "Argo CD", "OPS-12", "Grafana", "Kafka", "Postgres", "Redis", "Terraform")
+
+
+def find_names(text):
+    found = re.finditer(rf"\b(?:{'|'.join(PEOPLE + THINGS)})\b", text)
+    return [Name(name.span(), "person" if name[0] in PEOPLE else "service") for name in found]
 
 
 def decided(query):
-    return decide(query, datetime(2026, 12, 1, tzinfo=UTC), {"herald", "Argo CD", "OPS-12"}.__contains__)
+    return decide(query, datetime(2026, 12, 1, tzinfo=UTC), find_names)
 
 
 @pytest.mark.parametrize(
@@ -14,13 +25,18 @@ def decided(query):
     [
         ("which port does the proxy listen on", "factual"),
         ("what does a refund look like", "factual"),
+        ("which endpoint returns the order summary", "factual"),
+        ("explain why refunds are slow", "factual"),
+        ("what does herald send", "factual"),
         ("zebra", "factual"),
         ("OPS-12", "factual"),
         ("?", "factual"),
         ("herald", "entity"),
         ("Tell me about Argo CD.", "entity"),
         ("what is herald?", "entity"),
+        ("what have we got on the herald service", "entity"),
         ("tell me about our deployments", "exploratory"),
+        ("tell me about herald and ledger", "exploratory"),
         ("how does billing work", "exploratory"),
         ("what should I know before touching checkout", "exploratory"),
         ("how does Ana like her reviews", "preference"),
@@ -32,8 +48,21 @@ def test_intents(query, intent):
     assert decided(query).intent == intent
 
 
+@pytest.mark.parametrize("question", ["what does {} expect", "best way to reach {}", "does {} prefer tabs"])
+def test_only_a_person_has_preferences(question):
+    assert [decided(question.format(name)).intent for name in ("Ana", "Postgres")] == ["preference", "factual"]
+
+
 def test_parameters_follow_the_intent():
     assert (decided("OPS-12").graph, decided("who mails buyers").graph) == (False, True)
     assert (decided("overview of billing").limit, decided("who mails buyers").limit) == (20, None)
     assert decided("what did we decide last week").kinds == ("decision",)
     assert decided("tell me about Argo CD").entities == ("Argo CD",)
+
+
+def test_the_rules_read_questions_that_they_were_not_made_for():
+    """The file was written after the rules. A rule added for one of its lines makes this figure worthless."""
+    lines = [line.split("\t") for line in Path(__file__).with_name("unseen_questions.tsv").read_text().splitlines()]
+    right = Counter(intent for intent, query in lines if decided(query).intent == intent)
+    print({intent: f"{right[intent]} of {asked}" for intent, asked in Counter(line[0] for line in lines).items()})
+    assert right.total() >= 0.8 * len(lines)
