@@ -84,7 +84,17 @@ def test_an_answer_streams_with_its_citations_checked_and_its_sources_quoted(wit
 
     system, user = server.requests[0]["messages"]
     assert "receipts" not in system["content"]
-    assert INJECTION.replace("[7]", "(7)") in [source["text"] for source in json.loads(user["content"])["sources"]]
+    data, task = user["content"].split("\n\n")
+    assert INJECTION.replace("[7]", "(7)") in [source["text"] for source in json.loads(data)["sources"]]
+    assert task.endswith(json.dumps(RECEIPTS["query"]))
+
+
+def test_a_model_that_repeats_itself_is_stopped(with_model, server):
+    server.play(says("herald sends them [1]. " * 200))
+    *events, done = with_model().call("answer", RECEIPTS, owner())
+    assert done.response.answer.by == "extractive"
+    assert "repeating itself" in done.response.notices[0]
+    assert sum(len(event.text or "") for event in events) < 1000
 
 
 def test_an_answer_that_cites_nothing_is_flagged(with_model, server):
