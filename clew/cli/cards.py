@@ -38,7 +38,8 @@ def body(memory: Json, text: str) -> Iterator[str]:
 
 def summary(memory: Json, *, with_namespace: bool = False, start: str = "") -> str:
     """One line, for lists."""
-    text = f"{memory['title']}: {memory['text']}" if memory["title"] else memory["text"]
+    title, text = memory["title"], memory["text"]
+    text = f"{title}: {text}" if title and not text.startswith(title) else text
     return ending(f"{start}{heading(memory, with_namespace=with_namespace)}  ", text, 120)
 
 

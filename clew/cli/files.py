@@ -1,13 +1,14 @@
 """Getting files into a store, and a store out to a file."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from clew.cli import options
-from clew.cli.terminal import as_json, counted, line, progress, show
+from clew.cli.terminal import as_json, counted, line, notice, progress, show
 from clew.client.transport import Json
 
 OUTCOMES = ("created", "updated", "unchanged", "removed")
@@ -32,7 +33,7 @@ def import_(file: str, output: str, **fields: Any) -> None:
     """
     from clew.client.importing import import_file
 
-    with progress() as update:
+    with _resumable(), progress() as update:
         report = import_file(options.store().call, file, on_progress=_counter(update, "rows"), **options.given(fields))
     _finish(output, report, "row")
 
@@ -56,7 +57,7 @@ def ingest(paths: tuple[str, ...], output: str, **fields: Any) -> None:
     """
     from clew.client.ingesting import ingest_paths
 
-    with progress() as update:
+    with _resumable(), progress() as update:
         counter = _counter(update, "files")
         report = ingest_paths(options.store().call, paths, on_progress=counter, **options.given(fields))
     _finish(output, report, "document")
@@ -98,6 +99,15 @@ def export(namespaces: list[str] | None, all_namespaces: bool | None, graph: boo
     # A character reference means the same in XML, whatever the terminal's encoding.
     xml = (body["graphml"] or "").encode("ascii", "xmlcharrefreplace").decode()
     show("text" if output == "graphml" else "json", body, lambda body: [xml])
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        notice("Interrupted. What was stored is kept: run the same command again to finish, without making copies.")
+        raise click.exceptions.Exit(1) from None
 
 
 def _counter(update: Callable[[str], None], unit: str) -> Callable[[int, int | None], None]:

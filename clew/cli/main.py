@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from clew.cli.terminal import clean
+from clew.cli.terminal import wrapped
 from clew.model.errors import ClewError
 from clew.version import __version__
 
@@ -91,7 +91,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ClewError as error:
-            raise click.ClickException(clean(str(error))) from None
+            raise click.ClickException(wrapped(str(error), " " * len("Error: "), sys.stderr).lstrip()) from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -17,6 +17,8 @@ from clew.model.errors import LimitExceeded
 
 _ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|//|[{<$]")
 _MEDIA = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|ico|mp4|mov|zip|gz|css)$", re.IGNORECASE)
+# A saved terminal session has colour codes, which would run into the word that follows them.
+_NOT_TEXT = re.compile(r"\0|\x1b\[[0-9;]*[mK]")
 _LONGEST_PATH = 1024
 
 
@@ -50,7 +52,8 @@ def _parse(document: NewDocument, clean: Callable[[str], str]) -> Parsed:
         return parse_pdf(document.content, clean)
     if len(document.content.encode()) > limits.DOCUMENT_BYTES:
         raise LimitExceeded("A document holds 20 MB at most. Split it into smaller files.")
-    text = document.content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    text = document.content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = _NOT_TEXT.sub("", text)
     if written_in == "html":
         return parse_html(text, clean)
     return parse_markdown(clean(text)) if written_in == "markdown" else parse_text(clean(text))

@@ -1,10 +1,9 @@
 """What all requests and responses share."""
 
-from collections.abc import Iterable, Mapping
 from datetime import date, datetime
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
 from clew.model import limits
 from clew.model.errors import ClewError, InvalidInput, LimitExceeded
@@ -12,6 +11,8 @@ from clew.model.moments import parse_moment, zone
 
 T = TypeVar("T")
 LIMIT_ERRORS = {"string_too_long", "too_long", "limit_exceeded"}
+# Listing a problem takes far more memory than the bytes that caused it.
+MOST_PROBLEMS = 10_000
 
 
 class Request(BaseModel):
@@ -38,9 +39,11 @@ class Paged(Request):
 
 
 class Page(Response, Generic[T]):
+    # To find the docstrings of each Page[X], pydantic would search every loaded module, which slows a start.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
-    next: str | None = None
-    """The cursor of the next page; null on the last."""
+    next: str | None = Field(None, description="The cursor of the next page; null on the last.")
     total: int | None = None
 
 
@@ -73,12 +76,14 @@ Bound = Annotated[str, BeforeValidator(_to_bound), AfterValidator(_check_bound)]
 Zone = Annotated[str, StringConstraints(max_length=64), AfterValidator(_check_zone)]
 
 
-def refusal(problems: Iterable[Mapping[str, Any]]) -> ClewError:
+def refusal(error: ValidationError) -> ClewError:
     """One readable error for pydantic's list of them. It never repeats the input, which may hold a secret."""
-    found = list(problems)
+    if error.error_count() > MOST_PROBLEMS:
+        return InvalidInput(f"{error.error_count():,} values are wrong. Send a smaller part to see which.")
+    found = error.errors(include_url=False, include_context=False, include_input=False)
     lines = []
     for problem in found[:5]:
-        place = ".".join(str(part) for part in problem["loc"] if part != "body")
+        place = ".".join(str(part) for part in problem["loc"])
         message = str(problem["msg"]).removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             message = "there is no such field; check its spelling"

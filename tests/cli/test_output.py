@@ -164,6 +164,14 @@ def test_bad_rows_are_reported_by_line_and_the_good_ones_kept(served, tmp_path):
     assert json.loads(result.stdout)["created"] == 1
 
 
+def test_an_interrupted_import_says_how_to_finish(served, monkeypatch):
+    def interrupted(*arguments, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("clew.client.importing.import_file", interrupted)
+    assert "run the same command again" in served.cli("import", "rows.jsonl", exits=1).stderr
+
+
 def test_every_field_has_a_flag_and_an_empty_value_clears_it(served):
     texts = {
         name: f"the {name}"

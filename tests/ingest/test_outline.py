@@ -124,6 +124,11 @@ def test_text_has_underlined_headings():
     assert summary(found) == [(["Mail"], (3, 3), "herald sends."), (["Mail", "Retries"], (8, 8), "Three.")]
 
 
+def test_a_saved_terminal_session_loses_its_colour_codes():
+    document = NewDocument(path="build.txt", content="\x1b[1;32mherald\x1b[0m\x1b[K started\0")
+    assert [chunk.text for chunk in outline(document, str).chunks] == ["herald started"]
+
+
 def test_html_keeps_what_a_reader_sees():
     page = """<html><head><title>Mail &amp; more</title><style>p { color: red }</style></head>
 <body><nav><a href="home.html">Home</a></nav><h1>Mail</h1>
