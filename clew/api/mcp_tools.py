@@ -81,7 +81,7 @@ class Tool:
             # Checked here too, since a query string would turn a wrong type into text, and hide it.
             self.request.model_validate(fields)
         except ValidationError as error:
-            raise refusal(error.errors()) from None
+            raise refusal(error) from None
         return fields
 
     def _public(self, name: str) -> str:

@@ -78,7 +78,7 @@ class Engine:
         try:
             checked = operation.request.model_validate(request)
         except ValidationError as error:
-            raise refusal(error.errors()) from None
+            raise refusal(error) from None
         started = perf_counter()
 
         def finish(response: Any, error: Exception | None) -> None:

@@ -76,4 +76,4 @@ def _search_for(question: Question, request: Evaluate) -> SearchRequest:
     try:
         return SearchRequest.model_validate(fields)
     except ValidationError as error:
-        raise refusal(error.errors()) from None
+        raise refusal(error) from None

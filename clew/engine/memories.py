@@ -70,7 +70,7 @@ def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
         try:
             wanted = NewMemory(**{name: value for name, value in merged.items() if value is not None})
         except ValidationError as error:
-            raise refusal(error.errors()) from None
+            raise refusal(error) from None
         holder = memories.by_ref(writer.db, memory["namespace"], wanted.ref) if wanted.ref else None
         if holder and holder["id"] != memory["id"]:
             raise Conflict(f"The ref {wanted.ref!r} belongs to memory {holder['id'][:8]}. Choose another.")

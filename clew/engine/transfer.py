@@ -54,7 +54,7 @@ def import_items(workspace: Workspace, caller: Caller, request: Import) -> Impor
             except StorageFailure:
                 raise
             except (ClewError, ValidationError) as error:
-                cause = refusal(error.errors()) if isinstance(error, ValidationError) else error
+                cause = refusal(error) if isinstance(error, ValidationError) else error
                 rejected.append(Rejected(index=index, code=cause.code, message=str(cause)))
     return Imported(**outcomes, rejected=rejected, notices=clean.notices() + workspace.index())
 

@@ -108,7 +108,7 @@ def load_settings(home: Path, overrides: dict[str, Any] | None = None) -> Settin
     except SettingsError as error:
         raise InvalidInput(f"A CLEW_* variable is wrong: {error}. Write lists as JSON.") from None
     except ValidationError as error:
-        cause = refusal(error.errors())
+        cause = refusal(error)
         raise InvalidInput(f"A setting is wrong: {cause}. Correct it in {path} or its CLEW_* variable.") from None
 
 

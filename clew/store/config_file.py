@@ -96,7 +96,7 @@ def _checked(name: str, value: Any) -> Any:
         plain = valid.get_secret_value() if isinstance(valid, SecretStr) else to_jsonable_python(valid)
         json.dumps(plain, ensure_ascii=False, allow_nan=False).encode()
     except ValidationError as error:
-        raise InvalidInput(f"{name}: {refusal(error.errors())}. Nothing was changed.") from None
+        raise InvalidInput(f"{name}: {refusal(error)}. Nothing was changed.") from None
     except (ValueError, OverflowError):
         raise InvalidInput(f"{name}: TOML cannot hold that value. Nothing was changed.") from None
     return plain

@@ -93,6 +93,11 @@ def test_a_bad_field_is_refused_by_name(store, fields):
     assert store.export() == []
 
 
+def test_a_flood_of_bad_values_is_counted_and_not_listed(store):
+    with pytest.raises(InvalidInput, match="20,000 values are wrong"):
+        store.remember("a fact", tags=[None] * 20_000)
+
+
 def test_a_memory_is_found_by_id_prefix_or_ref(store):
     saved = store.remember("a fact", ref="key", namespace="team")
 

@@ -86,4 +86,4 @@ async def _read(request: Request, model: type[M]) -> M:
     try:
         return model.model_validate(inputs.body_fields(await inputs.read_body(request)))
     except ValidationError as error:
-        raise refusal(error.errors()) from None
+        raise refusal(error) from None
