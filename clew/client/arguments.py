@@ -114,6 +114,7 @@ class ActivityFields(PageFields, total=False):
     operation: str | None
     namespace: str | None
     since: When
+    browsing: bool
 
 
 class InsightsFields(TypedDict, total=False):

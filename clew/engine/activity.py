@@ -56,7 +56,7 @@ def activity(workspace: Workspace, caller: Caller, request: ListActivity) -> Pag
         request.limit + 1,
         before=int(request.cursor) if request.cursor else None,
         since=to_micros(request.since) if request.since else None,
-        **request.model_dump(include={"namespace", "user", "client", "operation"}),
+        **request.model_dump(include={"namespace", "user", "client", "operation", "browsing"}),
     )
     page = found[: request.limit]
     items = [Activity(at=from_micros(tick * TICK_MICROS), **entry._asdict()) for tick, entry in page]

@@ -56,6 +56,8 @@ class ListActivity(Paged):
     operation: Label | None = None
     namespace: Namespace | None = None
     since: Moment | None = None
+    browsing: bool = True
+    """Also what was only looked at in the dashboard. Its searches and changes are always listed."""
 
 
 class Activity(Response):

@@ -40,7 +40,6 @@ async function start() {
 
 function askToSignIn(reason) {
   stopRouter();
-  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
   fill(app, signInPage(reason, start));
   app.querySelector("input").focus();
 }

@@ -29,19 +29,35 @@ export async function insightsPage(root, { params, signal }) {
   };
   setTitle("Insights");
   fill(root, loading());
-  const choices = [["", "All namespaces"], ...(await namespaces(signal)).map((each) => [each.namespace, each.namespace])];
-  const controls = [select("Namespace", choices, filters.namespace, change("namespace")), select("Period", SPANS, filters.days, change("days"))];
+  const choices = [
+    ["", "All namespaces"],
+    ...(await namespaces(signal)).map((each) => [each.namespace, each.namespace]),
+  ];
+  const controls = [
+    select("Namespace", choices, filters.namespace, change("namespace")),
+    select("Period", SPANS, filters.days, change("days")),
+  ];
   fill(root, pageHeader("Insights", "How your agents' searches are going.", controls), body);
   await load(draw);
 }
 
 function report(found, namespace) {
-  const leftOut = found.web_searches ? `Left out: ${counted(found.web_searches, "search", "searches")} from this dashboard.` : "";
+  const leftOut = found.web_searches
+    ? `Left out: ${counted(found.web_searches, "search", "searches")} from this dashboard.`
+    : "";
   if (!found.searches) {
-    return empty("chart-column", "No agent has searched in this period", `Choose a longer one, or connect an agent with \`clew setup claude-code\`. ${leftOut}`);
+    return empty(
+      "chart-column",
+      "No agent has searched in this period",
+      `Choose a longer one, or connect an agent with \`clew setup claude-code\`. ${leftOut}`,
+    );
   }
   const sscope = namespace ? `namespace:${namespace}` : "all";
-  const missed = found.missed.map(({ query, count }) => [address("/memories", { search: query, sscope }), query, count]);
+  const missed = found.missed.map(({ query, count }) => [
+    address("/memories", { search: query, sscope }),
+    query,
+    count,
+  ]);
   const recalled = (list) => list.map(({ memory, count }) => [memoryAddress(memory.id), memory.text, count]);
   return h(
     ".stack",
@@ -70,20 +86,36 @@ function figures({ searches, errors, misses, median_ms, p95_ms, unrecalled, memo
 }
 
 function charts({ periods, step }) {
-  const style = step === "hour" ? { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } : { month: "short", day: "numeric" };
-  const shared = { periods, nameOf: (period) => new Date(period.start).toLocaleString(undefined, style), format: number };
+  const style =
+    step === "hour" ? { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } : { month: "short", day: "numeric" };
+  const shared = {
+    periods,
+    nameOf: (period) => new Date(period.start).toLocaleString(undefined, style),
+    format: number,
+  };
   const series = (label, name, colour) => ({ label, colour, value: (period) => period[name] });
   return h(
     ".charts",
     chart({ ...shared, title: "Searches", series: [series("searches", "searches", 0)] }),
-    chart({ ...shared, title: "Latency", format: duration, series: [series("p95", "p95_ms", "pale"), series("median", "median_ms", 2)] }),
+    chart({
+      ...shared,
+      title: "Latency",
+      format: duration,
+      series: [series("p95", "p95_ms", "pale"), series("median", "median_ms", 2)],
+    }),
     chart({ ...shared, title: "Found nothing good", series: [series("searches", "misses", 1)] }),
   );
 }
 
 function ranking(title, rows, otherwise) {
-  const item = ([href, text, count]) => h("li", h("a", { href, dir: "auto" }, inline(shorten(text, 160))), h("span.count", `${number(count)}×`));
-  return h("section.surface.ranking", { "aria-label": title }, h("h2", title), rows.length ? h("ol", rows.map(item)) : h("p.muted", otherwise));
+  const item = ([href, text, count]) =>
+    h("li", h("a", { href, dir: "auto" }, inline(shorten(text, 160))), h("span.count", `${number(count)}×`));
+  return h(
+    "section.surface.ranking",
+    { "aria-label": title },
+    h("h2", title),
+    rows.length ? h("ol", rows.map(item)) : h("p.muted", otherwise),
+  );
 }
 
 function searchers(label, list) {
@@ -93,5 +125,9 @@ function searchers(label, list) {
       h("td", h("a", { href: address("/activity", { [label.toLowerCase()]: name }) }, name)),
       [number(searches), percent(misses, searches - errors), duration(median_ms)].map((value) => h("td", value)),
     );
-  return h("section.surface.searchers", { "aria-label": `By ${label.toLowerCase()}` }, table([label, "Searches", "Missed", "Median"], list.map(row)));
+  return h(
+    "section.surface.searchers",
+    { "aria-label": `By ${label.toLowerCase()}` },
+    table([label, "Searches", "Missed", "Median"], list.map(row)),
+  );
 }

@@ -4,34 +4,50 @@ import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { duration, setTitle, words } from "../lib/format.js";
 import { address, memoryAddress, setAddress } from "../lib/router.js";
-import { badge, iconButton, pageHeader, select, strengthBadge, table } from "../ui/controls.js";
+import { badge, iconButton, pageHeader, select, strengthBadge, table, toggle } from "../ui/controls.js";
 import { showMore } from "../ui/paging.js";
 import { empty, region } from "../ui/states.js";
 
 const CLIENTS = ["mcp", "hook", "cli", "python", "http", "web"];
 const OPERATIONS = ["search", "answer", "hook", "prime", "context", "remember", "edit", "forget", "correct", "import"];
 const HEADINGS = ["Time", "Client", "User", "Operation", "Query or memory", "Outcome", "Took"];
-const TIME = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+const TIME = {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  second: "2-digit",
+  hourCycle: "h23",
+};
 
 export function activityPage(root, { params, signal }) {
-  const filters = Object.fromEntries(["client", "user", "operation"].map((name) => [name, params.get(name) ?? ""]));
+  const filters = Object.fromEntries(
+    ["client", "user", "operation", "browsing"].map((name) => [name, params.get(name) ?? ""]),
+  );
   const [body, users] = [h(""), h("datalist", { id: "users" })];
   const load = region(body, signal);
   const seen = new Set();
 
   async function rows(cursor, signal) {
-    const page = await get("/v1/activity", { ...filters, cursor }, signal);
+    const page = await get("/v1/activity", { ...filters, browsing: Boolean(filters.browsing), cursor }, signal);
     page.items.forEach((entry) => seen.add(entry.user));
-    fill(users, [...seen].map((value) => h("option", { value })));
+    fill(
+      users,
+      [...seen].map((value) => h("option", { value })),
+    );
     return [page.items.map(row), page.next];
   }
 
   async function draw(signal) {
     const [first, next] = await rows(null, signal);
     if (!first.length) {
-      return Object.values(filters).some(Boolean)
+      return filters.client || filters.user || filters.operation
         ? empty("activity", "No entry matches", "Choose another client, user or operation.")
-        : empty("activity", "Nothing has happened yet", "Every search and save shows up here. Try `clew search` in a terminal.");
+        : empty(
+            "activity",
+            "Nothing has happened yet",
+            "Every search and save shows up here. Try `clew search` in a terminal.",
+          );
     }
     const log = table(HEADINGS, first);
     async function addPage(cursor) {
@@ -49,14 +65,26 @@ export function activityPage(root, { params, signal }) {
   };
   const choices = (all, names) => [["", all], ...names.map((name) => [name, name])];
   const controls = [
+    toggle(
+      "Browsing",
+      Boolean(filters.browsing),
+      (on) => change("browsing")(on ? "1" : ""),
+      "Also what people looked at in this dashboard",
+    ),
     select("Client", choices("All clients", CLIENTS), filters.client, change("client")),
     select("Operation", choices("All operations", OPERATIONS), filters.operation, change("operation")),
-    h("input.user-filter", { "aria-label": "User", placeholder: "Any user", list: users.id, value: filters.user, onchange: (event) => change("user")(event.target.value.trim()) }),
+    h("input.user-filter", {
+      "aria-label": "User",
+      placeholder: "Any user",
+      list: users.id,
+      value: filters.user,
+      onchange: (event) => change("user")(event.target.value.trim()),
+    }),
     iconButton("refresh-cw", "Refresh", () => load(draw)),
     users,
   ];
   setTitle("Activity");
-  fill(root, pageHeader("Activity", "Every read and write, newest first.", controls), body);
+  fill(root, pageHeader("Activity", "Who read and wrote what, newest first.", controls), body);
   return load(draw);
 }
 

@@ -8,24 +8,36 @@ const PADDING = 20;
 /** Up to this many neighbours, there is room to label the links that are only co-mentions. */
 const FEW = 12;
 const CLOSEST_FIT = 1.05;
-const READABLE_ZOOM = 0.7;
+const READABLE_ZOOM = 0.8;
 
 export async function createCanvas(container, { onNode, onEdge }, signal) {
   const [{ default: cytoscape }] = await Promise.all([import("../../vendor/cytoscape.js"), document.fonts.ready]);
   signal.throwIfAborted();
-  const cy = cytoscape({ container, style: stylesheet(), minZoom: 0.2, maxZoom: 2.5, autounselectify: true, boxSelectionEnabled: false });
+  const cy = cytoscape({
+    container,
+    style: stylesheet(),
+    minZoom: 0.2,
+    maxZoom: 2.5,
+    autounselectify: true,
+    boxSelectionEnabled: false,
+  });
   const size = () => ({ width: cy.width(), height: cy.height() });
 
   function add({ nodes, edges }, positions) {
     cy.add(
       nodes.map(({ id, name, mentions }, place) => ({
-        data: { id, name: shorten(name, 80), caption: shorten(name, 20), size: Math.min(44, 13 + 3.5 * Math.log2(1 + mentions)) },
+        data: {
+          id,
+          name: shorten(name, 80),
+          caption: shorten(name, /\s/.test(name) ? 28 : 19),
+          size: Math.min(40, 14 + 2.4 * Math.log2(1 + mentions)),
+        },
         position: positions[place],
       })),
     );
     for (const edge of edges) {
       cy.getElementById(edge.id).remove();
-      cy.add({ data: { ...edge, weight: Math.min(3, 1 + 0.4 * Math.log2(edge.count || 1)) } });
+      cy.add({ data: { ...edge, weight: Math.min(2.2, 1 + 0.25 * Math.log2(edge.count || 1)) } });
     }
   }
 
@@ -49,7 +61,9 @@ export async function createCanvas(container, { onNode, onEdge }, signal) {
     container.classList.toggle("pointing", over);
   }
 
-  cy.on("tap", ({ target }) => (target === cy ? highlight(null) : target.isNode() ? onNode(target.id()) : onEdge(target.data())));
+  cy.on("tap", ({ target }) =>
+    target === cy ? highlight(null) : target.isNode() ? onNode(target.id()) : onEdge(target.data()),
+  );
   cy.on("mouseover", "node, edge", (event) => hover(event, true));
   cy.on("mouseout", "node, edge", (event) => hover(event, false));
   addEventListener("themed", () => cy.style(stylesheet()), { signal });
@@ -57,13 +71,17 @@ export async function createCanvas(container, { onNode, onEdge }, signal) {
   return {
     highlight,
     fit,
-    zoom: (factor) => cy.zoom({ level: cy.zoom() * factor, renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 } }),
+    zoom: (factor) =>
+      cy.zoom({ level: cy.zoom() * factor, renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 } }),
     colour: (colours) => cy.batch(() => colours.forEach((colour, id) => cy.getElementById(id).data("colour", colour))),
 
     drawAround({ nodes, edges }, centre) {
       // Neighbours of one community sit together, so that the links between them stay short.
       const others = nodes.filter((node) => node.id !== centre).sort((one, other) => one.community - other.community);
-      add({ nodes: [nodes.find((node) => node.id === centre), ...others], edges }, [{ x: 0, y: 0 }, ...ring(others.length, size())]);
+      add({ nodes: [nodes.find((node) => node.id === centre), ...others], edges }, [
+        { x: 0, y: 0 },
+        ...ring(others.length, size()),
+      ]);
       cy.getElementById(centre).addClass("start");
       if (others.length <= FEW && cy.width() >= 600) cy.edges("[!side]").addClass("labelled");
       fit();
@@ -71,7 +89,10 @@ export async function createCanvas(container, { onNode, onEdge }, signal) {
 
     drawPaths(added, paths) {
       const places = layers(paths, size());
-      add(added, added.nodes.map((node) => places.get(node.id)));
+      add(
+        added,
+        added.nodes.map((node) => places.get(node.id)),
+      );
       cy.edges().addClass("labelled");
       [paths[0][0], paths[0].at(-1)].forEach((id) => cy.getElementById(id).addClass("start"));
       fit();
@@ -79,7 +100,14 @@ export async function createCanvas(container, { onNode, onEdge }, signal) {
 
     grow(added, id) {
       const origin = cy.getElementById(id);
-      add(added, freePlaces(added.nodes.length, origin.position(), cy.nodes().map((node) => node.position())));
+      add(
+        added,
+        freePlaces(
+          added.nodes.length,
+          origin.position(),
+          cy.nodes().map((node) => node.position()),
+        ),
+      );
       if (!added.nodes.length) return;
       fit();
       if (cy.zoom() < READABLE_ZOOM) fit(origin.closedNeighborhood());

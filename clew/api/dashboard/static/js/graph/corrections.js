@@ -57,7 +57,10 @@ function merge(entity) {
   openDialog({
     title: `Merge ${entity.name}`,
     intro: "Its memories join the other entity, and its name becomes an alias. You can undo this.",
-    fields: field("Into", finder(() => entity.namespace, { name: "other", required: true })),
+    fields: field(
+      "Into",
+      finder(() => entity.namespace, { name: "other", required: true }),
+    ),
     action: "Merge",
     submit: ({ other }) => correct(entity, { action: "merge", other }, other),
   });
@@ -67,7 +70,16 @@ function split(entity) {
   openDialog({
     title: `Split ${entity.name}`,
     intro: "The name that you choose becomes an entity of its own. You can undo this.",
-    fields: field("Name to split off", select(null, entity.aliases.map((alias) => [alias, alias]), entity.aliases[0], null, { name: "other" })),
+    fields: field(
+      "Name to split off",
+      select(
+        null,
+        entity.aliases.map((alias) => [alias, alias]),
+        entity.aliases[0],
+        null,
+        { name: "other" },
+      ),
+    ),
     action: "Split",
     submit: ({ other }) => correct(entity, { action: "split", other }, entity.name),
   });

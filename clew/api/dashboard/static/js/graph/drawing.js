@@ -3,6 +3,17 @@
 import { COLOURS, typeColour } from "./entity.js";
 
 const SIDE_LINKS = 14;
+const SIDE_LINKS_EACH = 3;
+
+/** Without this limit, a hub among the neighbours would take every side link. */
+function spread(edges) {
+  const counts = new Map();
+  return edges.filter(({ source, target }) => {
+    if ([source, target].some((id) => counts.get(id) >= SIDE_LINKS_EACH)) return false;
+    [source, target].forEach((id) => counts.set(id, (counts.get(id) ?? 0) + 1));
+    return true;
+  });
+}
 
 export class Drawing {
   nodes = new Map();
@@ -24,12 +35,16 @@ export class Drawing {
     const isOwn = (edge) => edge.source === centre || edge.target === centre;
     const fresh = new Set(nodes.map((node) => node.id));
     const beside = edges.filter((edge) => !isOwn(edge) && (fresh.has(edge.source) || fresh.has(edge.target)));
-    const sideLinks = beside.slice(0, Math.min(SIDE_LINKS, nodes.length)).map((edge) => ({ ...edge, side: true }));
+    const sideLinks = spread(beside)
+      .slice(0, Math.min(SIDE_LINKS, nodes.length))
+      .map((edge) => ({ ...edge, side: true }));
     return { nodes, edges: this.#addEdges([...edges.filter(isOwn), ...sideLinks]) };
   }
 
   addPaths(graph) {
-    return { nodes: this.#addNodes(graph.nodes, graph), edges: this.#addEdges(graph.edges) };
+    const nodes = this.#addNodes(graph.nodes, graph);
+    const isStep = ({ source, target }) => this.nodes.get(source).depth !== this.nodes.get(target).depth;
+    return { nodes, edges: this.#addEdges(graph.edges.filter(isStep)) };
   }
 
   /** Each node's colour, and the key to them as `[colour, label]`. */
@@ -45,7 +60,9 @@ export class Drawing {
 
   /** Each response numbers its communities afresh, so they are matched through the nodes that are already drawn. */
   #addNodes(nodes, graph, centre) {
-    const known = graph.nodes.filter((node) => this.nodes.has(node.id)).sort((one, other) => (one.id === centre) - (other.id === centre));
+    const known = graph.nodes
+      .filter((node) => this.nodes.has(node.id))
+      .sort((one, other) => (one.id === centre) - (other.id === centre));
     const matched = new Map(known.map((node) => [node.community, this.nodes.get(node.id).community]));
     return nodes.map((node) => {
       if (!matched.has(node.community)) matched.set(node.community, this.#communities++);

@@ -11,7 +11,12 @@ let made = 0;
 /** `onPick` gets an entity, or just `{ name }` when Enter is pressed on what was typed. */
 export function finder(namespace, attributes, onPick) {
   let [found, active, timer, pending] = [[], -1];
-  const list = h("ul.suggestions", { id: `suggestions-${++made}`, role: "listbox", hidden: true, onmousedown: (event) => event.preventDefault() });
+  const list = h("ul.suggestions", {
+    id: `suggestions-${++made}`,
+    role: "listbox",
+    hidden: true,
+    onmousedown: (event) => event.preventDefault(),
+  });
   const input = h("input", {
     role: "combobox",
     autocomplete: "off",
@@ -45,7 +50,12 @@ export function finder(namespace, attributes, onPick) {
   function open(entities, otherwise) {
     found = entities;
     const options = found.map((entity, place) =>
-      h("li", { id: `${list.id}-${place}`, role: "option", onclick: () => pick(entity) }, entity.id ? named(entity) : h("span.name", entity.name), h("small", entity.type ?? "similar")),
+      h(
+        "li",
+        { id: `${list.id}-${place}`, role: "option", onclick: () => pick(entity) },
+        entity.id ? named(entity) : h("span.name", entity.name),
+        h("small", entity.type ?? "similar"),
+      ),
     );
     fill(list, options.length ? options : h("li.muted", otherwise)).hidden = false;
     input.ariaExpanded = true;

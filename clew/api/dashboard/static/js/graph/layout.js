@@ -10,7 +10,7 @@ export function ring(count, { width, height }) {
   const reach = Math.min(1, 0.55 + count / 40);
   const [rx, ry] = [Math.max(width / 2 - 70, 150) * reach, Math.max(height / 2 - 50, 190) * reach];
   return Array.from({ length: count }, (_, place) => {
-    const angle = (2 * Math.PI * (place + 0.5)) / count - Math.PI / 2;
+    const angle = (2 * Math.PI * place) / count - (count > 2 ? Math.PI / 2 : 0);
     const out = count > 12 && place % 2 ? 0.72 : 1;
     return { x: out * rx * Math.cos(angle), y: out * ry * Math.sin(angle) };
   });
@@ -19,7 +19,10 @@ export function ring(count, { width, height }) {
 /** The free places nearest to `origin`, those that face away from the middle first. */
 export function freePlaces(count, origin, taken) {
   const [found, outward] = [[], Math.atan2(origin.y, origin.x)];
-  const isFree = (place) => [...taken, ...found].every((other) => Math.abs(other.x - place.x) >= CELL.x || Math.abs(other.y - place.y) >= CELL.y);
+  const isFree = (place) =>
+    [...taken, ...found].every(
+      (other) => Math.abs(other.x - place.x) >= CELL.x || Math.abs(other.y - place.y) >= CELL.y,
+    );
   const spread = origin.x || origin.y ? 0.55 * Math.PI : Math.PI;
   for (let radius = 2.4 * RING_GAP; found.length < count; radius += RING_GAP) {
     for (let turn = 0; turn <= spread; turn += 20 / radius) {
@@ -39,7 +42,12 @@ export function layers(paths, { width, height }) {
     const ids = [...new Set(paths.map((path) => path[step]))];
     ids.forEach((id, place) => {
       const offset = place - (ids.length - 1) / 2;
-      places.set(id, width >= 600 || width > height ? { x: step * COLUMN, y: offset * ROW } : { x: offset * CELL.x, y: step * 1.5 * ROW });
+      places.set(
+        id,
+        width >= 600 || width > height
+          ? { x: step * COLUMN, y: offset * ROW }
+          : { x: offset * CELL.x, y: step * 1.5 * ROW },
+      );
     });
   });
   return places;

@@ -19,11 +19,19 @@ export async function graphPage(root, { params, signal }) {
   const choices = (await namespaces(signal)).map((each) => [each.namespace, each.namespace]);
   const chooser = select("Namespace", choices, namespace, (chosen) => go(address("/graph", { namespace: chosen })));
   const attributes = { "aria-label": "Find an entity", placeholder: "Find an entity", "data-shortcut": true };
-  const find = finder(() => namespace, attributes, (picked) => go(address("/graph", { entity: picked.id ?? picked.name, namespace })));
+  const find = finder(
+    () => namespace,
+    attributes,
+    (picked) => go(address("/graph", { entity: picked.id ?? picked.name, namespace })),
+  );
   const body = h(".graph-body");
   find.prepend(icon("search"));
   root.classList.toggle("wide", Boolean(entity));
-  fill(root, pageHeader("Graph", !entity && "The things that your memories name, and how they connect.", find, chooser), body);
+  fill(
+    root,
+    pageHeader("Graph", !entity && "The things that your memories name, and how they connect.", find, chooser),
+    body,
+  );
   if (!entity) return region(body, signal)((signal) => directory(namespace, params.get("type") ?? "", signal));
   fill(body, loading());
   // An id reaches any namespace, so only the entity can say which one this is.

@@ -19,7 +19,11 @@ export async function entityPanel(id, handlers, signal) {
   const entity = await get(`/v1/entities/${encodeURIComponent(id)}`, { limit: FETCHED }, signal);
   const typed = new Set(entity.relations.filter((each) => each.direction !== "both").map((each) => each.entity.id));
   const relations = entity.relations.filter((each) => each.direction !== "both" || !typed.has(each.entity.id));
-  const list = (some) => h("ul.relations", some.map((relation) => relationRow(entity, relation, handlers)));
+  const list = (some) =>
+    h(
+      "ul.relations",
+      some.map((relation) => relationRow(entity, relation, handlers)),
+    );
   const rest = relations.slice(LISTED);
   const everything = address("/memories", { search: entity.name, sscope: `namespace:${entity.namespace}`, k: 50 });
   return [
@@ -36,9 +40,18 @@ export async function entityPanel(id, handlers, signal) {
       button("Path", () => findPath(entity), { icon: "route" }),
       correctionButtons(entity),
     ),
-    relations.length > 0 && section("Relations", h("", list(relations.slice(0, LISTED)), rest.length > 0 && h("details", h("summary", `${rest.length} more`), list(rest)))),
+    relations.length > 0 &&
+      section(
+        "Relations",
+        h(
+          "",
+          list(relations.slice(0, LISTED)),
+          rest.length > 0 && h("details", h("summary", `${rest.length} more`), list(rest)),
+        ),
+      ),
     entity.memories.length > 0 && section("Memories", memoryList(entity.memories)),
-    entity.mentions > entity.memories.length && h("a.link", { href: everything }, "Search for more", icon("arrow-right")),
+    entity.mentions > entity.memories.length &&
+      h("a.link", { href: everything }, "Search for more", icon("arrow-right")),
   ];
 }
 
@@ -48,7 +61,10 @@ export async function edgePanel(edge, [source, target], back, signal) {
       if (error.status !== 404) throw error; // forgotten since the graph was drawn
     });
   const memories = (await Promise.all(edge.memories.map(read))).filter(Boolean);
-  const extent = edge.count > memories.length ? `The newest ${memories.length} of ${memoryCount(edge.count)}` : memoryCount(edge.count);
+  const extent =
+    edge.count > memories.length
+      ? `The newest ${memories.length} of ${memoryCount(edge.count)}`
+      : memoryCount(edge.count);
   return [
     button("Back", back, { icon: "arrow-left", look: "quiet.back" }),
     h("h2.statement", entityChip(source), " ", h("span", edge.label), " ", entityChip(target)),
@@ -63,11 +79,25 @@ export function pathsPanel({ paths, nodes, edges, notices }, handlers) {
   function hop(from, to) {
     const between = edges.filter((edge) => [from, to].includes(edge.source) && [from, to].includes(edge.target));
     const arrow = (edge) => (edge.typed ? (edge.source === from ? "↓ " : "↑ ") : "");
-    return h("li.hop", between.map((edge) => h("button.evidence", { onclick: () => handlers.showEdge(edge) }, `${arrow(edge)}${edge.label} · ${memoryCount(edge.count)}`)));
+    return h(
+      "li.hop",
+      between.map((edge) =>
+        h(
+          "button.evidence",
+          { onclick: () => handlers.showEdge(edge) },
+          `${arrow(edge)}${edge.label} · ${memoryCount(edge.count)}`,
+        ),
+      ),
+    );
   }
-  const steps = (path) => path.map((id, place) => [place > 0 && hop(path[place - 1], id), h("li", entityChip(nodeOf(id)))]);
+  const steps = (path) =>
+    path.map((id, place) => [place > 0 && hop(path[place - 1], id), h("li", entityChip(nodeOf(id)))]);
   return [
-    h("header", h("h2", `${nodeOf(paths[0][0]).name} to ${nodeOf(paths[0].at(-1)).name}`), h("p.muted", `${counted(paths.length, "shortest path")} of ${counted(paths[0].length - 1, "link")}`)),
+    h(
+      "header",
+      h("h2", `${nodeOf(paths[0][0]).name} to ${nodeOf(paths[0].at(-1)).name}`),
+      h("p.muted", `${counted(paths.length, "shortest path")} of ${counted(paths[0].length - 1, "link")}`),
+    ),
     paths.map((path, place) => section(`Path ${place + 1}`, h("ol.steps", steps(path)))),
     notices.map((text) => notice(text)),
   ];
@@ -79,14 +109,22 @@ function relationRow(entity, relation, handlers) {
   const edge = { ...relation, source: ends[0].id, target: ends[1].id, label: verb, typed: direction !== "both" };
   const link = h("button.other", { onclick: () => handlers.openNode(other.id), title: other.name }, named(other));
   const label = `${memoryCount(relation.count)}: ${ends[0].name} ${verb} ${ends[1].name}`;
-  const evidence = h("button.evidence.end", { onclick: () => handlers.showEdge(edge, ends), "aria-label": label, title: label }, number(relation.count), icon("chevron-right"));
+  const evidence = h(
+    "button.evidence.end",
+    { onclick: () => handlers.showEdge(edge, ends), "aria-label": label, title: label },
+    number(relation.count),
+    icon("chevron-right"),
+  );
   return h("li", direction === "in" ? [link, h("span.verb", `${verb} it`)] : [h("span.verb", verb), link], evidence);
 }
 
 function findPath({ id, name, namespace }) {
   openDialog({
     title: `Find a path from ${name}`,
-    fields: field("To", finder(() => namespace, { name: "to", required: true })),
+    fields: field(
+      "To",
+      finder(() => namespace, { name: "to", required: true }),
+    ),
     action: "Find path",
     submit: ({ to }) => go(address("/graph", { entity: id, to, namespace })),
   });

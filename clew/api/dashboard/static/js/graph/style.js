@@ -13,8 +13,15 @@ function resolved(name) {
 }
 
 export function stylesheet() {
-  const [text, muted, surface, line, accent] = ["text", "muted", "surface", "edge", "thread"].map(resolved);
-  const label = { "font-family": getComputedStyle(document.body).fontFamily, "text-background-color": surface, "text-background-shape": "roundrectangle", "text-background-padding": 2 };
+  const [text, muted, surface, line, typed, accent] = ["text", "muted", "surface", "edge", "relation", "thread"].map(
+    resolved,
+  );
+  const label = {
+    "font-family": getComputedStyle(document.body).fontFamily,
+    "text-background-color": surface,
+    "text-background-shape": "roundrectangle",
+    "text-background-padding": 2,
+  };
   const rules = {
     node: {
       ...label,
@@ -25,14 +32,21 @@ export function stylesheet() {
       "font-size": 13,
       "font-weight": 500,
       "text-valign": "bottom",
-      "text-margin-y": 6,
+      "text-margin-y": 5,
+      "text-wrap": "wrap",
+      "text-max-width": 92,
       "text-background-opacity": 0.85,
       "text-events": "yes",
       "border-width": 2,
       "border-color": surface,
       "overlay-opacity": 0,
     },
-    ...Object.fromEntries(Array.from({ length: COLOURS }, (_, colour) => [`node[colour = ${colour}]`, { "background-color": resolved(`series-${colour}`) }])),
+    ...Object.fromEntries(
+      Array.from({ length: COLOURS }, (_, colour) => [
+        `node[colour = ${colour}]`,
+        { "background-color": resolved(`series-${colour}`) },
+      ]),
+    ),
     "node.start": { "font-size": 15, "font-weight": 700 },
     "node.start, node.chosen": { "outline-width": 2, "outline-color": text, "text-margin-y": 9 },
     edge: {
@@ -47,14 +61,28 @@ export function stylesheet() {
       "text-events": "yes",
       "overlay-opacity": 0,
     },
-    "edge[?typed]": { "line-color": muted, "target-arrow-color": muted, "target-arrow-shape": "triangle", "arrow-scale": 0.9 },
+    "edge[?typed]": {
+      "line-color": typed,
+      "target-arrow-color": typed,
+      "target-arrow-shape": "triangle",
+      "arrow-scale": 0.9,
+    },
     "edge[?typed][!side], edge.labelled": { label: "data(label)" },
-    "edge[?side]": { opacity: 0.3, width: 1 },
+    "edge[?side]": { opacity: 0.4, width: 1 },
     "edge.near": { opacity: 1 },
     "edge.near[?typed]": { label: "data(label)" },
-    ".far": { opacity: 0.3 },
-    "edge.far": { opacity: 0.12, label: "" },
-    "edge.hovered, edge.chosen": { label: "data(label)", opacity: 1, width: 2.5, color: text, "line-color": accent, "target-arrow-color": accent, "z-index": 9 },
+    ".far": { opacity: 0.45 },
+    "edge.far": { opacity: 0.35, label: "" },
+    "edge.far[?side]": { opacity: 0.15 },
+    "edge.hovered, edge.chosen": {
+      label: "data(label)",
+      opacity: 1,
+      width: 2.5,
+      color: text,
+      "line-color": accent,
+      "target-arrow-color": accent,
+      "z-index": 9,
+    },
     "node.hovered": { opacity: 1, label: "data(name)", "z-index": 9, "text-background-opacity": 1 },
   };
   return Object.entries(rules).map(([selector, style]) => ({ selector, style }));

@@ -16,12 +16,23 @@ export function duration(ms) {
 }
 
 export function shorten(text, length) {
-  const letters = [...text.slice(0, 4 * length).replaceAll(/\s+/g, " ").trim()];
-  return letters.length > length ? `${letters.slice(0, length - 1).join("").trimEnd()}…` : letters.join("");
+  const letters = [
+    ...text
+      .slice(0, 4 * length)
+      .replaceAll(/\s+/g, " ")
+      .trim(),
+  ];
+  return letters.length > length
+    ? `${letters
+        .slice(0, length - 1)
+        .join("")
+        .trimEnd()}…`
+    : letters.join("");
 }
 
 /** What to call a memory in one line. */
-export const headline = (memory, length = 80) => shorten(memory.headings?.at(-1) || memory.title || memory.text, length);
+export const headline = (memory, length = 80) =>
+  shorten(memory.headings?.at(-1) || memory.title || memory.text, length);
 
 export function setTitle(title) {
   document.title = `${title} · Clew`;

@@ -55,7 +55,8 @@ history.scrollRestoration = "manual";
 addEventListener("popstate", () => location.hash || render({ returning: true }));
 addEventListener("click", (event) => {
   const link = event.target.closest?.("a[href^='/']");
-  if (!link || !outlet || event.defaultPrevented || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+  if (!link || !outlet || event.defaultPrevented || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey)
+    return;
   event.preventDefault();
   go(link.getAttribute("href"));
 });

@@ -27,7 +27,10 @@ export async function namespaces(signal) {
 export async function scopeChoices(stored, signal) {
   const groups = stored.map(async ({ namespace }, place) => {
     const projects = place < NAMESPACES_WITH_PROJECTS ? await projectsOf(namespace, signal) : [];
-    const within = projects.map((project) => [`namespace:${namespace},project:${project}`, `${namespace} / ${project}`]);
+    const within = projects.map((project) => [
+      `namespace:${namespace},project:${project}`,
+      `${namespace} / ${project}`,
+    ]);
     return { group: namespace, choices: [[`namespace:${namespace}`, namespace], ...within] };
   });
   return [["all", "All namespaces"], ...(await Promise.all(groups))];
@@ -35,5 +38,8 @@ export async function scopeChoices(stored, signal) {
 
 async function projectsOf(namespace, signal) {
   const { items } = await get("/v1/pods", { namespaces: namespace, limit: PROJECTS }, signal);
-  return items.filter((pod) => pod.type === "project").map((pod) => pod.name).sort();
+  return items
+    .filter((pod) => pod.type === "project")
+    .map((pod) => pod.name)
+    .sort();
 }

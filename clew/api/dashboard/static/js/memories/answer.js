@@ -12,16 +12,27 @@ export function answerPanel(results) {
   let text = "";
   const writer = h("span.muted", "Writing…");
   const body = h("", { "aria-live": "polite" });
-  const element = h("section.answer", { "aria-label": "Answer", "aria-busy": true }, h(".row", icon("sparkles"), h("h2", "Answer"), writer), body);
+  const element = h(
+    "section.answer",
+    { "aria-label": "Answer", "aria-busy": true },
+    h(".row", icon("sparkles"), h("h2", "Answer"), writer),
+    body,
+  );
 
   function citation(rank) {
     if (!results[rank - 1]) return `[${rank}]`;
-    return Object.assign(resultLink(rank, "a.citation", rank), { ariaLabel: `Result ${rank}`, title: headline(results[rank - 1]) });
+    return Object.assign(resultLink(rank, "a.citation", rank), {
+      ariaLabel: `Result ${rank}`,
+      title: headline(results[rank - 1]),
+    });
   }
 
   function show(whole) {
     text = whole;
-    fill(body, prose(text, (plain) => plain.split(/\[(\d+)\]/).map((part, place) => (place % 2 ? citation(part) : part))));
+    fill(
+      body,
+      prose(text, (plain) => plain.split(/\[(\d+)\]/).map((part, place) => (place % 2 ? citation(part) : part))),
+    );
   }
 
   function settle(label) {

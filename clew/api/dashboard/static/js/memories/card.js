@@ -4,16 +4,20 @@ import { h, icon } from "../lib/dom.js";
 import { day, headline, moment } from "../lib/format.js";
 import { memoryAddress } from "../lib/router.js";
 import { badge } from "../ui/controls.js";
-import { prose } from "../ui/prose.js";
+import { condensed, prose } from "../ui/prose.js";
 
-export const kindBadge = (memory) => (memory.type === "chunk" ? badge("chunk", { icon: "file-text" }) : h("span.kind", { "data-kind": memory.kind }, memory.kind));
+export const kindBadge = (memory) =>
+  memory.type === "chunk"
+    ? badge("chunk", { icon: "file-text" })
+    : h("span.kind", { "data-kind": memory.kind }, memory.kind);
 export const scopeOf = (memory) => [memory.namespace, memory.project].filter(Boolean).join(" / ");
 export const titleOf = (memory) => memory.headings.slice(-2).join(" › ") || memory.title;
 
 export function marks(memory) {
   return [
     memory.pinned && badge("pinned", { icon: "pin" }),
-    memory.shared && badge("shared", { icon: "share-2", tone: "info", title: "Linked with a copy in another namespace" }),
+    memory.shared &&
+      badge("shared", { icon: "share-2", tone: "info", title: "Linked with a copy in another namespace" }),
     memory.disputed && badge("disputed", { icon: "flag", tone: "danger", title: memory.dispute_reason }),
     memory.superseded_by && badge("superseded", { icon: "replace", tone: "medium" }),
     memory.archived && badge("archived", { icon: "archive", tone: "medium" }),
@@ -28,12 +32,14 @@ export function cardBody(memory, { text = memory.text, decorate } = {}) {
   return h(
     ".card-body",
     title ? h("h3", { dir: "auto" }, link) : link,
-    prose(text, decorate),
+    prose(memory.type === "chunk" ? condensed(text) : text, decorate),
     h(
       ".row.meta",
       kindBadge(memory),
       h("span.scope", scopeOf(memory)),
-      memory.document ? source(memory) : h("time", { datetime: memory.created_at, title: moment(memory.created_at) }, day(memory.created_at)),
+      memory.document
+        ? source(memory)
+        : h("time", { datetime: memory.created_at, title: moment(memory.created_at) }, day(memory.created_at)),
       marks(memory),
     ),
   );
@@ -42,7 +48,11 @@ export function cardBody(memory, { text = memory.text, decorate } = {}) {
 export const memoryCard = (memory) => h("article.card", { "data-id": memory.id }, cardBody(memory));
 
 export function memoryList(memories, label) {
-  return h("ul.cards.joined", { "aria-label": label }, memories.map((memory) => h("li", memoryCard(memory))));
+  return h(
+    "ul.cards.joined",
+    { "aria-label": label },
+    memories.map((memory) => h("li", memoryCard(memory))),
+  );
 }
 
 function source({ document, lines }) {

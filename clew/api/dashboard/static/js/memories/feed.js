@@ -22,7 +22,8 @@ const SHOWN = {
   archived: ["With archived", { include_archived: true }],
   all: ["Everything", { chunks: true, history: true, include_archived: true }],
 };
-const FIRST_STEPS = 'Save one with `clew remember "…"`, load files with `clew ingest docs/`, or connect an agent with `clew setup claude-code`.';
+const FIRST_STEPS =
+  'Save one with `clew remember "…"`, load files with `clew ingest docs/`, or connect an agent with `clew setup claude-code`.';
 
 export async function feed(stored, scopes, returning, signal) {
   const params = new URLSearchParams(location.search);
@@ -68,7 +69,11 @@ export async function feed(stored, scopes, returning, signal) {
     load((signal) => draw(PAGE, signal));
   };
   const input = (name, label, type) =>
-    h("label.inline", label, h("input", { type, value: filters[name], onchange: (event) => change(name)(event.target.value.trim()) }));
+    h(
+      "label.inline",
+      label,
+      h("input", { type, value: filters[name], onchange: (event) => change(name)(event.target.value.trim()) }),
+    );
   const extra = h(".row.extra", { id: "more-filters", hidden: !FILTERS.slice(3).some((name) => filters[name]) }, [
     input("tag", "Tag", "text"),
     input("source", "Source", "text"),
@@ -83,15 +88,32 @@ export async function feed(stored, scopes, returning, signal) {
   const selects = [
     select("Feed scope", scopes, scope(), change("scope")),
     select("Feed kind", [["", "Any kind"], ...KINDS.map((kind) => [kind, kind])], filters.kind, change("kind")),
-    fill(showing, select("Show", Object.entries(SHOWN).map(([name, [label]]) => [name, label]), shown(), change("show"))),
+    fill(
+      showing,
+      select(
+        "Show",
+        Object.entries(SHOWN).map(([name, [label]]) => [name, label]),
+        shown(),
+        change("show"),
+      ),
+    ),
   ];
-  await load((signal) => draw(Math.min(Math.max(PAGE, (returning && history.state?.cards) || 0), MOST_RESTORED), signal));
+  await load((signal) =>
+    draw(Math.min(Math.max(PAGE, (returning && history.state?.cards) || 0), MOST_RESTORED), signal),
+  );
   return h(".stack", h(".row.list-heading", h("h2", "Newest"), count, h(".row.end", selects, reveal)), extra, list);
 }
 
 function nothing(filters, stored) {
-  const reset = (label, fields) => button(label, () => (setAddress(address("/memories", fields), { replace: true }), render()));
-  if (Object.values(filters).some(Boolean)) return empty("inbox", "No memory matches", "Loosen a filter, or clear them all.", reset("Clear filters"));
+  const reset = (label, fields) =>
+    button(label, () => (setAddress(address("/memories", fields), { replace: true }), render()));
+  if (Object.values(filters).some(Boolean))
+    return empty("inbox", "No memory matches", "Loosen a filter, or clear them all.", reset("Clear filters"));
   const elsewhere = stored.slice(1).length > 0;
-  return empty("inbox", "No memories here yet", FIRST_STEPS, elsewhere && reset("Look in all namespaces", { scope: "all" }));
+  return empty(
+    "inbox",
+    "No memories here yet",
+    FIRST_STEPS,
+    elsewhere && reset("Look in all namespaces", { scope: "all" }),
+  );
 }

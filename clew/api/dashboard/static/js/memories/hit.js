@@ -13,7 +13,11 @@ const WHOLE_TEXT = 420;
 export function hitCard(hit, found) {
   const rank = found.results.indexOf(hit) + 1;
   const panel = h(".why", { id: `why-${rank}`, hidden: true });
-  const why = button(["Why", icon("chevron-down")], toggleWhy, { look: "quiet", "aria-expanded": false, "aria-controls": panel.id });
+  const why = button(["Why", icon("chevron-down")], toggleWhy, {
+    look: "quiet",
+    "aria-expanded": false,
+    "aria-controls": panel.id,
+  });
 
   function toggleWhy() {
     fill(panel, evidence(hit, found)).hidden = !panel.hidden;
@@ -24,8 +28,17 @@ export function hitCard(hit, found) {
     "article.card.hit",
     { id: `result-${rank}`, tabindex: -1, "data-id": hit.id },
     h("span.rank", rank),
-    h("", cardBody(hit, { text, decorate: marking(found.explain?.terms ?? []) }), hit.via.map((via) => path(via, hit, found))),
-    h(".verdict", scoreBar(hit, found.results), h(".row", strengthBadge(hit.strength), hit.text_match && badge("text match")), why),
+    h(
+      "",
+      cardBody(hit, { text, decorate: marking(found.explain?.terms ?? []) }),
+      hit.via.map((via) => path(via, hit, found)),
+    ),
+    h(
+      ".verdict",
+      scoreBar(hit, found.results),
+      h(".row", strengthBadge(hit.strength), hit.text_match && badge("text match")),
+      why,
+    ),
     panel,
   );
 }
@@ -44,7 +57,12 @@ export function resultLink(rank, selector, ...children) {
 function scoreBar(hit, all) {
   const best = Math.max(...all.map((each) => each.score));
   const share = best > 0 ? Math.max(0, Math.round((100 * hit.score) / best)) : 100;
-  const attributes = { role: "meter", "aria-label": "Score against the top result", "aria-valuenow": share, title: `Score ${hit.score}` };
+  const attributes = {
+    role: "meter",
+    "aria-label": "Score against the top result",
+    "aria-valuenow": share,
+    title: `Score ${hit.score}`,
+  };
   return h(".score", attributes, h(".bar", { "--share": `${share}%` }), `${share}%`);
 }
 
@@ -55,7 +73,20 @@ function path(via, hit, { results }) {
       ? h("a.step", { href: memoryAddress(via.seed) }, `memory ${via.seed.slice(0, 8)}`)
       : resultLink(place + 1, "a.step", h("b", place + 1), headline(results[place], 36));
   const link = via.entity
-    ? h("a.step.through", { href: address("/graph", { entity: via.entity, namespace: hit.namespace }) }, icon("waypoints"), via.entity)
+    ? h(
+        "a.step.through",
+        { href: address("/graph", { entity: via.entity, namespace: hit.namespace }) },
+        icon("waypoints"),
+        via.entity,
+      )
     : h("span.step.through", `same ${via.link}`);
-  return h(".path", { role: "group", "aria-label": "Path to this result" }, seed, h("i.thread"), link, h("i.thread"), h("span.here", "this memory"));
+  return h(
+    ".path",
+    { role: "group", "aria-label": "Path to this result" },
+    seed,
+    h("i.thread"),
+    link,
+    h("i.thread"),
+    h("span.here", "this memory"),
+  );
 }

@@ -31,6 +31,11 @@ export async function memoriesPage(root, { params, signal, returning }) {
   }
 
   const add = viewer.write.length > 0 && button("New memory", addMemory, { icon: "plus" });
-  fill(root, pageHeader("Memories", "See what your agents see, and why.", add), searchForm(readView(params), scopes, search), body);
+  fill(
+    root,
+    pageHeader("Memories", "See what your agents see, and why.", add),
+    searchForm(readView(params), scopes, search),
+    body,
+  );
   await show(readView(params), returning);
 }

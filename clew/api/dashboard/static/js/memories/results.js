@@ -49,12 +49,20 @@ async function follow(answering, { answer, showNotices }) {
 
 function draw(found, streaming = false) {
   const notices = h(".stack");
-  const showNotices = (texts) => fill(notices, texts.map((text) => notice(text)));
+  const showNotices = (texts) =>
+    fill(
+      notices,
+      texts.map((text) => notice(text)),
+    );
   const answer = (streaming || found.answer) && answerPanel(found.results);
   if (found.answer) answer.finish(found.answer);
   showNotices(found.notices);
   const cards = found.results.length
-    ? h("ol.cards", { "aria-label": "Results" }, found.results.map((hit) => h("li", hitCard(hit, found))))
+    ? h(
+        "ol.cards",
+        { "aria-label": "Results" },
+        found.results.map((hit) => h("li", hitCard(hit, found))),
+      )
     : empty("search", "Nothing found", "Try other words, fewer kinds or a wider scope.");
   const element = h(".stack", heading(found), notices, answer && answer.element, cards, searchTrace(found));
   return { element, answer, showNotices };
@@ -66,7 +74,13 @@ function heading({ results, took_ms, route, entity }) {
     h("h2", { role: "status" }, counted(results.length, "result")),
     h("span.muted", duration(took_ms)),
     route && badge(routing(route), { icon: "route", title: `Routed by ${route.by}` }),
-    entity && h("a.link.end", { href: address("/graph", { entity: entity.id }) }, icon("waypoints"), `See ${entity.name} in the graph`),
+    entity &&
+      h(
+        "a.link.end",
+        { href: address("/graph", { entity: entity.id }) },
+        icon("waypoints"),
+        `See ${entity.name} in the graph`,
+      ),
   );
 }
 

@@ -83,7 +83,12 @@ export function searchForm(initial, scopes, onSearch) {
     h(
       ".row.options",
       select("Search scope", scopes, view.sscope, (sscope) => change({ sscope })),
-      select("Results", PAGE_SIZES.map((size) => [size, `Top ${size}`]), view.k, (k) => change({ k: Number(k) })),
+      select(
+        "Results",
+        PAGE_SIZES.map((size) => [size, `Top ${size}`]),
+        view.k,
+        (k) => change({ k: Number(k) }),
+      ),
       h(".row.switches", Object.keys(SWITCHES).map(optionSwitch)),
       h("small.keys", { id: "search-keys" }, h("kbd", "Enter"), " searches, ", h("kbd", "Shift+Enter"), " adds a line"),
     ),

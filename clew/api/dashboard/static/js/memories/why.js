@@ -12,7 +12,11 @@ export function evidence(hit, { explain }) {
   const largest = Math.max(...signals.map(([, value]) => Math.abs(value)));
   const bars = signals.map(([name, value]) => [
     h("dt", words(name)),
-    h("dd", h(".bar", { "--share": `${(100 * Math.abs(value)) / (largest || 1)}%`, "data-negative": value < 0 }), h("span", figure(value))),
+    h(
+      "dd",
+      h(".bar", { "--share": `${(100 * Math.abs(value)) / (largest || 1)}%`, "data-negative": value < 0 }),
+      h("span", figure(value)),
+    ),
   ]);
   const places = (explain?.stages ?? [])
     .filter((stage) => stage.top.length)
@@ -34,7 +38,11 @@ export function evidence(hit, { explain }) {
 export function searchTrace({ explain }) {
   if (!explain) return null;
   const dropped = explain.dropped.map((memory) =>
-    h("tr", h("td", h("a", { href: memoryAddress(memory.id) }, shorten(memory.text, 110))), h("td.muted", memory.reason)),
+    h(
+      "tr",
+      h("td", h("a", { href: memoryAddress(memory.id) }, shorten(memory.text, 110))),
+      h("td.muted", memory.reason),
+    ),
   );
   const read = facts([
     ["Terms", explain.terms.join(", ") || "none"],
@@ -42,7 +50,11 @@ export function searchTrace({ explain }) {
     ["Stages", explain.stages.map((stage) => `${words(stage.name)} ${duration(stage.took_ms)}`).join(" · ")],
     ["Graph", explain.seeds.length && `${explain.links.length} links weighed, from ${explain.seeds.length} results`],
   ]);
-  return h("details.trace", h("summary", "How this search ran"), h(".surface.stack", read, dropped.length > 0 && table(["Left out", "Reason"], dropped)));
+  return h(
+    "details.trace",
+    h("summary", "How this search ran"),
+    h(".surface.stack", read, dropped.length > 0 && table(["Left out", "Reason"], dropped)),
+  );
 }
 
 function placeIn(top, id) {

@@ -11,28 +11,35 @@ import { attempt, toast } from "../ui/toast.js";
 import { edit, supersede } from "./editor.js";
 
 export function actions(memory, redraw) {
-  if (!canWrite(memory.namespace)) return h("p.row.actions.muted", icon("lock"), `This token may only read ${memory.namespace}.`);
+  if (!canWrite(memory.namespace))
+    return h("p.row.actions.muted", icon("lock"), `This token may only read ${memory.namespace}.`);
   const path = `/v1${memoryAddress(memory.id)}`;
   const own = memory.type === "fact";
-  const action = (name, label, picture, run, look) => button(label, () => attempt(run), { icon: picture, look, "data-action": name });
+  const action = (name, label, picture, run, look) =>
+    button(label, () => attempt(run), { icon: picture, look, "data-action": name });
 
   async function done(request, message) {
     const { notices } = await request;
     await redraw();
     toast(message, { notices });
   }
-  const pin = () => done(patch(path, { pinned: !memory.pinned }), memory.pinned ? "Unpinned." : "Pinned. Agents are primed with it.");
+  const pin = () =>
+    done(patch(path, { pinned: !memory.pinned }), memory.pinned ? "Unpinned." : "Pinned. Agents are primed with it.");
   return h(
     ".row.actions",
     { role: "group", "aria-label": "Actions" },
     own && action("edit", "Edit", "pencil", () => edit(memory, redraw)),
     own && !memory.superseded_by && action("supersede", "Supersede", "replace", () => supersede(memory)),
     memory.disputed
-      ? action("dispute", "Withdraw dispute", "flag", () => done(post(`${path}/dispute`, { clear: true }), "Dispute withdrawn."))
+      ? action("dispute", "Withdraw dispute", "flag", () =>
+          done(post(`${path}/dispute`, { clear: true }), "Dispute withdrawn."),
+        )
       : action("dispute", "Dispute", "flag", () => dispute(path, done)),
     action("pin", memory.pinned ? "Unpin" : "Pin", "pin", pin),
     own && action("share", "Share", "share-2", () => share(memory, path, done)),
-    memory.shared_with.map((to) => action("share", `Unshare from ${to}`, "x", () => done(post(`${path}/unshare`, { to }), "The copy is removed."))),
+    memory.shared_with.map((to) =>
+      action("share", `Unshare from ${to}`, "x", () => done(post(`${path}/unshare`, { to }), "The copy is removed.")),
+    ),
     memory.archived
       ? action("archive", "Restore", "undo-2", () => done(post(`${path}/restore`), "Restored."))
       : action("archive", "Archive", "archive", () => done(post(`${path}/archive`), "Archived.")),
@@ -58,7 +65,11 @@ async function share(memory, path, done) {
     intro: "A linked copy goes to another namespace. Edits, supersession and forgetting reach it.",
     fields: [
       field("Namespace", h("input", { name: "to", required: true, list: "namespaces", autocomplete: "off" })),
-      h("datalist", { id: "namespaces" }, offered.map((value) => h("option", { value }))),
+      h(
+        "datalist",
+        { id: "namespaces" },
+        offered.map((value) => h("option", { value })),
+      ),
     ],
     action: "Share",
     submit: ({ to }) => done(post(`${path}/share`, { to: to.trim() }), `Shared with ${to}.`),
@@ -73,7 +84,8 @@ function forget(path) {
   }
   openDialog({
     title: "Forget this memory?",
-    intro: "This deletes it with its history and its shared copies, and cannot be undone. Archiving keeps it out of search without losing it.",
+    intro:
+      "This deletes it with its history and its shared copies, and cannot be undone. Archiving keeps it out of search without losing it.",
     fields: checkbox("Also wipe it from the store's files (slower)", { name: "purge" }),
     action: "Forget",
     danger: true,

@@ -15,7 +15,10 @@ export function addMemory() {
   const namespace = canWrite(viewer.namespace) ? viewer.namespace : viewer.write[0];
   openDialog({
     title: "New memory",
-    fields: [fieldsOf({ kind: "fact" }), field("Namespace", h("input", { name: "namespace", required: true, value: namespace }))],
+    fields: [
+      fieldsOf({ kind: "fact" }),
+      field("Namespace", h("input", { name: "namespace", required: true, value: namespace })),
+    ],
     action: "Save",
     submit: (values) => save(parsed(values)),
   });
@@ -35,7 +38,9 @@ export function supersede(memory) {
 export function edit(memory, onSaved) {
   const fields = h(".stack", fieldsOf(memory));
   // Only what was touched is sent, so that a tag with a comma, or another writer's change, survives.
-  const opened = Object.fromEntries([...fields.querySelectorAll("[name]")].map((control) => [control.name, control.value]));
+  const opened = Object.fromEntries(
+    [...fields.querySelectorAll("[name]")].map((control) => [control.name, control.value]),
+  );
 
   async function submit(values) {
     const touched = Object.entries(values).filter(([name, value]) => value !== opened[name]);
@@ -43,7 +48,13 @@ export function edit(memory, onSaved) {
     await onSaved();
     toast(saved.outcome === "unchanged" ? "Nothing changed." : "Saved.", { notices: saved.notices });
   }
-  openDialog({ title: "Edit this memory", intro: "For a slip. If the fact itself has changed, supersede it instead.", fields, action: "Save", submit });
+  openDialog({
+    title: "Edit this memory",
+    intro: "For a slip. If the fact itself has changed, supersede it instead.",
+    fields,
+    action: "Save",
+    submit,
+  });
 }
 
 async function save(fields) {
@@ -57,18 +68,43 @@ function fieldsOf(memory) {
   const area = (name, rows, required = false) => h("textarea", { name, rows, required, value: memory[name] ?? "" });
   return [
     field("Text", area("text", 4, true)),
-    h(".pair", field("Title", line("title")), field("Kind", select(null, KINDS.map((kind) => [kind, kind]), memory.kind, null, { name: "kind" }))),
+    h(
+      ".pair",
+      field("Title", line("title")),
+      field(
+        "Kind",
+        select(
+          null,
+          KINDS.map((kind) => [kind, kind]),
+          memory.kind,
+          null,
+          { name: "kind" },
+        ),
+      ),
+    ),
     h(".pair", field("Tags", line("tags"), "Separated by commas"), field("Project", line("project"))),
     h(
       "details",
       { open: Boolean(memory.why || memory.impact || memory.details) },
       h("summary", "More fields"),
-      h(".stack", field("Why", area("why", 2)), field("Impact", area("impact", 2)), field("Details", area("details", 3)), field("Files", line("files"))),
+      h(
+        ".stack",
+        field("Why", area("why", 2)),
+        field("Impact", area("impact", 2)),
+        field("Details", area("details", 3)),
+        field("Files", line("files")),
+      ),
     ),
   ];
 }
 
 function parsed(values) {
-  const list = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
-  return Object.fromEntries(Object.entries(values).map(([name, text]) => [name, LISTS.includes(name) ? list(text) : text || null]));
+  const list = (text) =>
+    text
+      .split(",")
+      .map((item) => item.trim())
+      .filter(Boolean);
+  return Object.fromEntries(
+    Object.entries(values).map(([name, text]) => [name, LISTS.includes(name) ? list(text) : text || null]),
+  );
 }

@@ -17,7 +17,9 @@ export async function historyOf(memory, signal) {
   const entries = [
     ...chain.slice(0, own).map(relative("Older memory")),
     entry("This memory was saved", memory.created_at),
-    ...versions.map((version, place) => entry(version.change, version.replaced_at, before(version.fields, versions[place + 1]?.fields ?? memory))),
+    ...versions.map((version, place) =>
+      entry(version.change, version.replaced_at, before(version.fields, versions[place + 1]?.fields ?? memory)),
+    ),
     ...chain.slice(own + 1).map(relative("Newer memory")),
   ];
   return h("ol.timeline", entries.reverse());
@@ -30,7 +32,15 @@ function entry(label, at, content) {
 /** The text fields that a change replaced. Marks such as `archived` are told by the change's own name. */
 function before(fields, after) {
   const replaced = Object.entries(fields).filter(
-    ([name, value]) => isSet(value) && typeof value !== "boolean" && name in after && !name.endsWith("_at") && String(value) !== String(after[name]),
+    ([name, value]) =>
+      isSet(value) &&
+      typeof value !== "boolean" &&
+      name in after &&
+      !name.endsWith("_at") &&
+      String(value) !== String(after[name]),
   );
-  return replaced.length > 0 && facts(replaced.map(([name, value]) => [`${words(name)} was`, prose([value].flat().join(", "))]));
+  return (
+    replaced.length > 0 &&
+    facts(replaced.map(([name, value]) => [`${words(name)} was`, prose([value].flat().join(", "))]))
+  );
 }

@@ -16,23 +16,38 @@ import { historyOf } from "./history.js";
 const PARTS = { why: "Why", impact: "Impact", details: "Details" };
 
 export async function memoryPage(root, { id, signal }) {
-  const back = button("Back", () => (cameFromInside() ? history.back() : go("/memories")), { icon: "arrow-left", look: "quiet.back" });
+  const back = button("Back", () => (cameFromInside() ? history.back() : go("/memories")), {
+    icon: "arrow-left",
+    look: "quiet.back",
+  });
   const body = h("", loading());
 
   async function draw() {
     const memory = await get(`/v1${memoryAddress(id)}`, { namespace: viewer.namespace }, signal).catch((error) => {
       if (error.status !== 404) throw error;
     });
-    if (!memory) return fill(body, empty("inbox", "No such memory", "It was forgotten, or this token may not read it. Go back, or search for it."));
+    if (!memory)
+      return fill(
+        body,
+        empty("inbox", "No such memory", "It was forgotten, or this token may not read it. Go back, or search for it."),
+      );
     const past = h("");
     region(past, signal)((signal) => historyOf(memory, signal));
     const focused = document.activeElement?.dataset.action;
     setTitle(headline(memory, 60));
     fill(
       body,
-      h("header.memory-header", h(".row.meta", kindBadge(memory), h("span.scope", scopeOf(memory)), marks(memory)), h("h1", { dir: "auto" }, titleOf(memory) || "Memory")),
+      h(
+        "header.memory-header",
+        h(".row.meta", kindBadge(memory), h("span.scope", scopeOf(memory)), marks(memory)),
+        h("h1", { dir: "auto" }, titleOf(memory) || "Memory"),
+      ),
       actions(memory, draw),
-      h(".memory", h(".stack", warnings(memory), content(memory), section("History", past)), h("aside.stack", entities(memory), properties(memory))),
+      h(
+        ".memory",
+        h(".stack", warnings(memory), content(memory), section("History", past)),
+        h("aside.stack", entities(memory), properties(memory)),
+      ),
     );
     if (focused) body.querySelector(`[data-action="${focused}"]`)?.focus();
   }
@@ -41,7 +56,10 @@ export async function memoryPage(root, { id, signal }) {
 }
 
 function warnings({ disputed, dispute_reason, superseded_by, archived }) {
-  const successor = superseded_by === "unshared" ? "a memory that was not shared" : h("a.link", { href: memoryAddress(superseded_by) }, "a newer memory", icon("arrow-right"));
+  const successor =
+    superseded_by === "unshared"
+      ? "a memory that was not shared"
+      : h("a.link", { href: memoryAddress(superseded_by) }, "a newer memory", icon("arrow-right"));
   return [
     disputed && notice(`Disputed${dispute_reason ? `: ${dispute_reason}` : "."}`, "danger"),
     superseded_by && notice(["Left out of normal search, since it was superseded by ", successor], "warning"),
@@ -59,7 +77,8 @@ function entities({ entities }) {
 }
 
 function properties(memory) {
-  const tag = (name) => h("a.chip", { href: address("/memories", { tag: name, scope: `namespace:${memory.namespace}` }) }, name);
+  const tag = (name) =>
+    h("a.chip", { href: address("/memories", { tag: name, scope: `namespace:${memory.namespace}` }) }, name);
   const list = facts([
     ["Created", moment(memory.created_at)],
     ["Updated", moment(memory.updated_at) !== moment(memory.created_at) && moment(memory.updated_at)],
@@ -73,7 +92,14 @@ function properties(memory) {
     ["Document", memory.document && h("code", memory.document)],
     ["Lines", memory.lines?.join("–")],
     ["Tags", memory.tags.length && h(".chips", memory.tags.map(tag))],
-    ["Files", memory.files.length && h(".chips", memory.files.map((file) => h("code", file)))],
+    [
+      "Files",
+      memory.files.length &&
+        h(
+          ".chips",
+          memory.files.map((file) => h("code", file)),
+        ),
+    ],
     ["Ref", memory.ref && h("code", memory.ref)],
     ["Id", h("code.id", memory.id)],
   ]);

@@ -13,10 +13,13 @@ export function iconButton(name, label, onclick) {
 /** A choice is `[value, text]` or `{ group, choices }`. A value that is none of them, as from a link, is added. */
 export function select(label, choices, value, onchange, attributes = {}) {
   const option = (choice) =>
-    choice.group ? h("optgroup", { label: choice.group }, choice.choices.map(option)) : h("option", { value: choice[0] }, choice[1]);
+    choice.group
+      ? h("optgroup", { label: choice.group }, choice.choices.map(option))
+      : h("option", { value: choice[0] }, choice[1]);
   const changed = (event) => onchange?.(event.target.value);
   const element = h("select", { "aria-label": label, onchange: changed, ...attributes }, choices.map(option));
-  if (![...element.options].some((each) => each.value === String(value))) element.append(option([value, String(value)]));
+  if (![...element.options].some((each) => each.value === String(value)))
+    element.append(option([value, String(value)]));
   element.value = value;
   return element;
 }
@@ -38,7 +41,8 @@ export function badge(text, { tone = "neutral", icon: name, title } = {}) {
   return h("span.badge", { "data-tone": tone, title }, name && icon(name), text);
 }
 
-export const strengthBadge = (strength) => badge(strength, { tone: strength, title: "How well it answers the query by itself" });
+export const strengthBadge = (strength) =>
+  badge(strength, { tone: strength, title: "How well it answers the query by itself" });
 
 export function pageHeader(title, subtitle, ...actions) {
   return h("header.page-header", h("", h("h1", title), subtitle && h("p.muted", subtitle)), h(".row", actions));
@@ -50,9 +54,22 @@ export function section(title, ...children) {
 
 /** Pairs of a term and its value. One without a value is left out. */
 export function facts(pairs) {
-  return h("dl.facts", pairs.filter(([, value]) => value).map(([term, value]) => [h("dt", term), h("dd", value)]));
+  return h(
+    "dl.facts",
+    pairs.filter(([, value]) => value).map(([term, value]) => [h("dt", term), h("dd", value)]),
+  );
 }
 
 export function table(headings, rows) {
-  return h("table", h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)))), h("tbody", rows));
+  return h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        headings.map((heading) => h("th", { scope: "col" }, heading)),
+      ),
+    ),
+    h("tbody", rows),
+  );
 }

@@ -11,12 +11,19 @@ export function openDialog({ title, intro, fields, action, danger = false, submi
   const confirm = button(action, null, { type: "submit", look: danger ? "danger" : "primary" });
   const form = h(
     "form",
-    { onsubmit, onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit() },
+    {
+      onsubmit,
+      onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit(),
+    },
     h("h2", { id: "dialog-title" }, title),
     intro && h("p.muted", inline(intro)),
     fields,
     problem,
-    h("footer.row", button("Cancel", () => dialog.close()), confirm),
+    h(
+      "footer.row",
+      button("Cancel", () => dialog.close()),
+      confirm,
+    ),
   );
   const dialog = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() }, form);
 

@@ -28,7 +28,12 @@ export function shell() {
   return h(
     ".shell",
     button("Skip to content", () => main.focus(), { look: "skip" }),
-    h("header.sidebar", h("a.brand", { href: "/memories" }, brand()), h("nav", { "aria-label": "Main" }, links), account),
+    h(
+      "header.sidebar",
+      h("a.brand", { href: "/memories" }, brand()),
+      h("nav", { "aria-label": "Main" }, links),
+      account,
+    ),
     main,
   );
 }
@@ -62,7 +67,14 @@ addEventListener("navigated", () => {
 
 addEventListener("keydown", (event) => {
   const box = document.querySelector("[data-shortcut]");
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || !box || event.target.closest("input, textarea, select, dialog")) return;
+  if (
+    event.key !== "/" ||
+    event.ctrlKey ||
+    event.metaKey ||
+    !box ||
+    event.target.closest("input, textarea, select, dialog")
+  )
+    return;
   event.preventDefault();
   box.focus();
   box.select();

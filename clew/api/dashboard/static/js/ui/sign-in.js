@@ -8,11 +8,17 @@ import { inline } from "./prose.js";
 import { brand } from "./shell.js";
 import { notice } from "./states.js";
 
-const ADVICE = "On your own machine, `clew ui` opens a link that signs you in. On a team's server, its owner makes you a token with `clew token create`.";
+const ADVICE =
+  "On your own machine, `clew ui` opens a link that signs you in. On a team's server, its owner makes you a token with `clew token create`.";
 
 export function signInPage(reason, onSignedIn) {
   const problem = h("", reason && notice(reason, "warning"));
-  const token = h("input", { type: "password", required: true, autocomplete: "current-password", placeholder: "clew_…" });
+  const token = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    placeholder: "clew_…",
+  });
 
   async function onsubmit(event) {
     event.preventDefault();

@@ -11,14 +11,24 @@ export function empty(name, title, advice, ...actions) {
 }
 
 export function failure(error, retry) {
-  const state = empty("circle-exclamation-point", "That did not work", error.message, button("Try again", () => retry(), { icon: "refresh-cw" }));
+  const state = empty(
+    "circle-exclamation-point",
+    "That did not work",
+    error.message,
+    button("Try again", () => retry(), { icon: "refresh-cw" }),
+  );
   state.setAttribute("role", "alert");
   return state;
 }
 
 export function notice(text, tone = "info") {
   const attributes = { "data-tone": tone, role: tone === "danger" ? "alert" : null };
-  return h("p.notice", attributes, icon(tone === "info" ? "info" : "circle-exclamation-point"), h("span", typeof text === "string" ? inline(text) : text));
+  return h(
+    "p.notice",
+    attributes,
+    icon(tone === "info" ? "info" : "circle-exclamation-point"),
+    h("span", typeof text === "string" ? inline(text) : text),
+  );
 }
 
 /** Returns `load(draw)`, which fills `element` with what `draw(signal)` returns. A later load cancels an earlier one. */
@@ -33,7 +43,11 @@ export function region(element, pageSignal) {
       const content = await draw(signal);
       if (!signal.aborted) fill(element, content);
     } catch (error) {
-      if (!signal.aborted) fill(element, failure(error, () => load(draw)));
+      if (!signal.aborted)
+        fill(
+          element,
+          failure(error, () => load(draw)),
+        );
     }
   };
 }
