@@ -74,12 +74,12 @@ def test_it_follows_saves_edits_and_deletions(store, monkeypatch):
     assert store.search("parcel", mode="semantic", kinds=["decision"], projects=["shipping"]) == ("stays", "")
 
 
-def test_a_clean_restart_rewrites_nothing_and_missed_changes_are_caught_up(store, open_store, adapter, monkeypatch):
+def test_a_clean_restart_catches_up_without_refilling(store, open_store, adapter, provider, monkeypatch):
     store.save(a="ledger balances", b="webhook retries")
+    provider.down = True
+    store.save(a="parcel tracking")
     store.engine.close()
-    without = open_store(adapter, store.home, model="none")
-    without.save(a="parcel tracking")
-    without.engine.close()
+    provider.down = False
 
     reopened = open_store(adapter, store.home)
     monkeypatch.setattr(reopened.vectors.collection, "clear", lambda: pytest.fail("it was refilled"))
