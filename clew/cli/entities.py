@@ -63,7 +63,7 @@ def list_(output: str, **fields: Any) -> None:
 @click.argument("other", metavar="ALIAS")
 @where
 def alias(output: str, **fields: Any) -> None:
-    """Give an entity another name.
+    """Give an entity another name. Earlier memories that use it are linked too.
 
     \b
       clew entity alias herald postie
@@ -196,7 +196,10 @@ def _context(body: Json) -> Iterator[str]:
         yield f"Community: {line(', '.join(other['name'] for other in place['community']))}"
     if body["relations"]:
         yield paint("\nRelations", bold=True)
+    typed = {relation["entity"]["id"] for relation in body["relations"] if relation["direction"] != "both"}
     for relation in body["relations"]:
+        if relation["direction"] == "both" and relation["entity"]["id"] in typed:
+            continue
         other = line(relation["entity"]["name"])
         subject, target = (other, name) if relation["direction"] == "in" else (name, other)
         yield f"  {subject} {paint(line(relation['verb']), 'magenta')} {target}  {evidence(relation)}"

@@ -8,7 +8,7 @@ import click
 
 from clew.cli import options
 from clew.cli.entities import evidence, where
-from clew.cli.terminal import line, notice, paint, show
+from clew.cli.terminal import line, paint, show
 from clew.client.transport import Json
 from clew.model import limits
 
@@ -41,10 +41,7 @@ def path(output: str, **fields: Any) -> None:
     \b
       clew path Marek Postgres
     """
-    body = options.store().call("paths", options.given(fields))
-    show(output, body, _paths)
-    if output == "text" and not body["paths"] and not body["notices"]:
-        notice("No path links them within that depth.")
+    show(output, options.store().call("paths", options.given(fields)), _paths)
 
 
 def _links(graph: Json) -> dict[str, dict[str, Json]]:

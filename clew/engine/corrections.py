@@ -1,6 +1,6 @@
 """Correcting the graph, and undoing corrections."""
 
-from clew.engine.entities import chosen_namespaces, no_entity
+from clew.engine.entities import chosen_namespaces, did_you_mean, no_entity
 from clew.engine.registry import operation
 from clew.engine.workspace import Workspace
 from clew.graph import lookup
@@ -28,9 +28,8 @@ def correct(workspace: Workspace, caller: Caller, request: Correct) -> Corrected
             removed.update(kinds)
         with workspace.record.writing() as db:
             correction, created = save_correction(db, fields)
-            if created:
-                _check_fits(workspace, before, correction)
-    notices = [f"Secrets were redacted: {', '.join(sorted(removed))}."] if removed else []
+            notices = _check_fits(workspace, before, correction) if created else []
+    notices += [f"Secrets were redacted: {', '.join(sorted(removed))}."] if removed else []
     outcome = "created" if created else "unchanged"
     return Corrected.model_validate({**dict(correction), "outcome": outcome, "notices": notices + workspace.index()})
 
@@ -63,15 +62,21 @@ def undo_correction(workspace: Workspace, caller: Caller, request: UndoCorrectio
     return Corrected(**dict(to_correction(found[0])), outcome="undone", notices=workspace.index())
 
 
-def _check_fits(workspace: Workspace, db: Connection, correction: Correction) -> None:
-    """Refuse one that would do nothing, since that is nearly always a slip. `db` does not see it yet."""
+def _check_fits(workspace: Workspace, db: Connection, correction: Correction) -> list[str]:
+    """Refuse one that would do nothing, since that is nearly always a slip, and say what may surprise.
+
+    `db` does not see it yet.
+    """
     action, namespace, name, other = correction.action, correction.namespace, correction.name, correction.other
     first = workspace.graph.entity_named(db, namespace, name)
     second = workspace.graph.entity_named(db, namespace, other) if other else None
+    for spelling in filter(None, (name, other)):
+        if workspace.graph.ignored_by(db, namespace, spelling):
+            raise no_entity(workspace, db, namespace, spelling)
     if not first and (action in ("merge", "split", "ignore") or (action == "alias" and not second)):
-        raise no_entity(name, namespace, lookup.suggestions(db, [namespace], name))
+        raise no_entity(workspace, db, namespace, name)
     if other and not second and action == "merge":
-        raise no_entity(other, namespace, lookup.suggestions(db, [namespace], other))
+        raise no_entity(workspace, db, namespace, other)
     same = bool(first and second and first["id"] == second["id"])
     if same and action in ("merge", "relate"):
         raise Conflict(f"{name!r} and {other!r} are already one entity. `clew entity split` parts them.")
@@ -79,3 +84,7 @@ def _check_fits(workspace: Workspace, db: Connection, correction: Correction) ->
         raise Conflict(f"{name!r} and {other!r} are not one entity. `clew entity show` lists an entity's aliases.")
     if action == "split" and not other and first and first["name"] == name:
         raise Conflict(f"{name!r} is the entity's own name. Also give the alias or spelling to split from it.")
+    if action == "alias" and first and second and not same:
+        return [f"{second['name']} was an entity of its own, and is now merged into {first['name']}."]
+    new = [spelling for spelling, known in ((name, first), (other, second)) if spelling and not known]
+    return [f"{one} is a new entity. {did_you_mean(db, namespace, one)}".strip() for one in new if action == "relate"]

@@ -1,4 +1,4 @@
-"""Looking entities up and walking the graph. Archived and superseded memories are neither evidence nor a way through."""
+"""Looking entities up and walking the graph. An archived or superseded memory is no evidence and no way through."""
 
 from sqlite3 import Row
 
@@ -6,6 +6,7 @@ from clew.engine.registry import operation
 from clew.engine.scope import readable_namespaces
 from clew.engine.workspace import Workspace
 from clew.graph import analysis, context, lookup, traversal
+from clew.model import limits
 from clew.model.access import Caller
 from clew.model.entities import (
     Entities,
@@ -21,6 +22,8 @@ from clew.model.entities import (
 )
 from clew.model.errors import NotFound
 from clew.store.record import Connection
+
+LIST_THEM = "`clew entity list` shows what there is."
 
 
 @operation("entities", "read")
@@ -91,12 +94,28 @@ def find_entity(workspace: Workspace, db: Connection, caller: Caller, key: str, 
     if namespace:
         caller.require_read(namespace)
     namespace = workspace.namespace(namespace)
-    readable = caller.can_read(namespace)
-    if readable and (found := lookup.by_name(workspace.graph, db, namespace, key)):
+    if not caller.can_read(namespace):
+        raise _no_entity(key, namespace, LIST_THEM)
+    if found := lookup.by_name(workspace.graph, db, namespace, key):
         return found
-    raise no_entity(key, namespace, lookup.suggestions(db, [namespace], key) if readable else [])
+    raise no_entity(workspace, db, namespace, key)
 
 
-def no_entity(name: str, namespace: str, suggestions: list[str]) -> NotFound:
-    advice = f"Did you mean {', '.join(suggestions)}?" if suggestions else "`clew entity list` shows what there is."
+def no_entity(workspace: Workspace, db: Connection, namespace: str, name: str) -> NotFound:
+    """With the likeliest cause. For a caller who may read the namespace."""
+    if correction := workspace.graph.ignored_by(db, namespace, name):
+        advice = f"It is ignored; `clew entity undo {correction[: limits.ID_PREFIX]}` brings it back."
+    elif workspace.graph.entity_named(db, namespace, name):
+        advice = "Only archived or superseded memories name it; search with --history or --include-archived."
+    else:
+        advice = did_you_mean(db, namespace, name) or LIST_THEM
+    return _no_entity(name, namespace, advice)
+
+
+def did_you_mean(db: Connection, namespace: str, name: str) -> str:
+    suggestions = lookup.suggestions(db, [namespace], name)
+    return f"Did you mean {' or '.join(suggestions)}?" if suggestions else ""
+
+
+def _no_entity(name: str, namespace: str, advice: str) -> NotFound:
     return NotFound(f"No entity is called {name!r} in namespace {namespace!r}. {advice}")

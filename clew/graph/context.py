@@ -32,7 +32,8 @@ def aliases(graph: GraphIndex, db: Connection, entity: Row) -> list[str]:
     written = db.execute("SELECT DISTINCT mention FROM mentions WHERE entity = ? AND live", (entity["number"],))
     identities = graph.linker.identities(db, entity["namespace"])
     given = [name for key, name in identities.names.items() if identities.resolve(key) == entity["key"]]
-    return sorted({*given, *(" ".join(mention.split()) for (mention,) in written)} - {entity["name"]})[:MOST_ALIASES]
+    spellings = sorted({*given, *(" ".join(mention.split()) for (mention,) in written)})
+    return [spelling for spelling in spellings if spelling.lower() != entity["name"].lower()][:MOST_ALIASES]
 
 
 def rows_of(db: Connection, entity: Row, limit: int) -> list[int]:

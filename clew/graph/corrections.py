@@ -15,6 +15,8 @@ from clew.model.errors import InvalidInput, NotFound
 from clew.model.moments import from_micros, now_micros, to_micros
 from clew.store.record import Connection
 
+REVERSED_BY = {"split": ["alias", "merge"], "alias": ["split"], "merge": ["split"], "declare": ["declare"]}
+
 
 class CorrectionLine(Correct):
     namespace: Namespace
@@ -39,7 +41,7 @@ def save_correction(db: Connection, correction: dict[str, Any]) -> tuple[Correct
         AND type IS ? AND memory IS ? ORDER BY number DESC""",
         content,
     ).fetchall()
-    if same and (line.id in {found["id"] for found in same} or not _overridden(db, same[0])):
+    if same and (line.memory or line.id in {found["id"] for found in same} or not _overridden(db, same[0])):
         return to_correction(same[0]), False
     stating = "SELECT 1 FROM memories WHERE id = ? AND namespace = ?"
     if line.memory and not db.execute(stating, (line.memory, line.namespace)).fetchone():
@@ -71,7 +73,7 @@ def _validated(correction: dict[str, Any]) -> CorrectionLine:
     try:
         line = CorrectionLine.model_validate({key: value for key, value in correction.items() if key != "record"})
     except ValidationError as error:
-        raise refusal(error.errors()) from None
+        raise refusal(error) from None
     if not all(key_of(name) for name in (line.name, line.other, line.verb) if name):
         raise InvalidInput("A name or verb needs at least one letter or digit.")
     if line.name == line.other:
@@ -80,8 +82,8 @@ def _validated(correction: dict[str, Any]) -> CorrectionLine:
 
 
 def _overridden(db: Connection, correction: Row) -> bool:
-    """Whether a later split or merge has reversed it, so that making it again is not a repeat."""
-    reversing = {"split": ["alias", "merge"], "alias": ["split"], "merge": ["split"]}.get(correction["action"])
+    """Whether a later correction has reversed it, so that making it again is not a repeat."""
+    reversing = REVERSED_BY.get(correction["action"])
     if not reversing:
         return False
     query = f"SELECT name, other FROM corrections WHERE namespace = ? AND number > ? AND action {IN_LIST}"

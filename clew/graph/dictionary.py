@@ -36,6 +36,14 @@ def is_rare(word: str) -> bool:
     return not count or (count <= UNSEEN and not any(map(_count, (f"{word}s", f"{word}es", f"{word}ly"))))
 
 
+def is_name_like(word: str) -> bool:
+    """Rare, or listed with no relatives, as `marta` and `paris` are."""
+    relatives = max(_count(f"{word}s"), _count(f"{word}ly"), _conjugated(word))
+    return is_rare(word) or (
+        len(word) > 2 and _count(word) < FAMILIAR and relatives <= UNSEEN and not is_ordinary(word)
+    )
+
+
 @lru_cache(50_000)
 def is_ordinary(word: str) -> bool:
     """So everyday that it is seldom a name. `herald` is neither rare nor ordinary."""

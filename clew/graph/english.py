@@ -19,6 +19,10 @@ def _with_ending(verb: str, ending: str) -> str:
     return verb.removesuffix("e") + ending
 
 
+def _singular_and_past(verbs: frozenset[str]) -> frozenset[str]:
+    return frozenset(form for verb in verbs for form in (third_person(verb), _with_ending(verb, "ed")))
+
+
 DETERMINERS = _set("a an the this that these those our my your their its his her every each all any some no both")
 PREPOSITIONS = _set(
     """about above across after against along among around as at before behind below beside between beyond by despite
@@ -47,7 +51,8 @@ STOP_WORDS = (
         few several either neither none nothing nobody anything anyone anybody something someone somebody everything
         everyone everybody whatever whoever whenever mine ours yours theirs itself myself very too again ever even
         else however therefore thus hence instead otherwise meanwhile maybe perhaps please yes yeah yep ok okay oh
-        wow hey hi hello bye congrats cheers aw aww ah yay woah whoa oops hmm haha nope yup thanks thank sorry sure well let let's lets today tomorrow yesterday tonight last next second
+        wow hey hi hello bye congrats cheers aw aww ah yay woah whoa oops hmm haha nope yup
+        thanks thank sorry sure well let let's lets today tomorrow yesterday tonight last next second
         third same own down back away together half etc vs i'm i've i'll i'd im we're we've we'll we'd you're you've
         you'll you'd they're they've they'll true false null"""
     )
@@ -97,10 +102,9 @@ GENERIC_NOUNS = _set(
     webhook website websocket whitespace wifi work workaround worker workflow workload workspace"""
 )
 NOUN_ENDINGS = tuple(sorted(_set("ing tion sion ment ness ity ency ancy ance ence ism ship ly ed")))
-PERSON_VERBS = _set(
-    """agree approve ask believe decide dislike hate insist join know lead like love maintain manage mention own prefer
-    reckon recommend review say suggest think want work"""
-)
+OPINION_VERBS = _set("agree believe dislike hate insist like love prefer reckon recommend say suggest think want")
+# A service does these too, so they point to a person only after a capitalised name.
+PERSON_VERBS = OPINION_VERBS | _set("approve ask decide join know lead maintain manage mention own review work")
 _DOUBLING = _set("commit drop flag get log map plan prefer put run scan set ship skip stop strip submit swap wrap")
 VERBS = (
     PERSON_VERBS
@@ -129,9 +133,8 @@ PAST_VERBS = frozenset(_with_ending(verb, "ed") for verb in VERBS) | _set(
     "thought told took went wrote"
 )
 VERB_FORMS = VERBS | SINGULAR_VERBS | PAST_VERBS | {_with_ending(verb, "ing") for verb in VERBS}
-PERSON_VERB_FORMS = {form for verb in PERSON_VERBS for form in (third_person(verb), _with_ending(verb, "ed"))} | _set(
-    "said wrote told thought led signed"
-)
+OPINION_VERB_FORMS = _singular_and_past(OPINION_VERBS) | _set("said wrote told thought")
+PERSON_VERB_FORMS = _singular_and_past(PERSON_VERBS) | OPINION_VERB_FORMS | _set("led signed")
 GIVEN_NAMES = _set(
     """aaron adam ahmed aisha alan albert alex alexander ali alice amanda amir amy ana andrea andrew andy angela ann
     anna anne anthony antonio arthur barbara ben benjamin bill bob brian bruce carl carlos carol caroline catherine
@@ -162,10 +165,10 @@ RESOURCE_WORDS = _set(
 )
 # First or last parts that make a hyphenated word a description: `non-urgent`, `read-only`, `long-term`.
 MODIFIERS = _set(
-    """anti auto based best bi class co cross day de double driven e end ex facing free friendly full grade high hoc hour
-    known large law left level life line long low made mid minute month multi new non old only open party place post
-    pre purpose quality range re read ready real related right run safe scale self semi short side single size small
-    specific style sub term time top type way week wide world year"""
+    """anti auto based best bi class co cross day de double driven e end ex facing free friendly full grade high hoc
+    hour known large law left level life line long low made mid minute month multi new non old only open party place
+    post pre purpose quality range re read ready real related right run safe scale self semi short side single size
+    small specific style sub term time top type way week wide world year"""
 )
 
 

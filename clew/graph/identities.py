@@ -16,12 +16,12 @@ class Identities:
     def __init__(self, corrections: Iterable[Row] = ()) -> None:
         self._joined: dict[str, str] = {}
         self._apart: dict[str, str] = {}
-        self._ignored: set[str] = set()
+        self._ignored: dict[str, str] = {}
         self.names: dict[str, str] = {}
         """How corrections spell each key."""
         self._groups: list[set[str]] = []
         for correction in corrections:
-            self._apply(correction["action"], correction["name"], correction["other"])
+            self._apply(correction["action"], correction["name"], correction["other"], correction["id"])
 
     @classmethod
     def load(cls, db: Connection, namespace: str) -> "Identities":
@@ -37,8 +37,9 @@ class Identities:
             key = target
         return key
 
-    def is_ignored(self, key: str) -> bool:
-        return key in self._ignored
+    def ignored_by(self, key: str) -> str | None:
+        """The id of the correction that hides this entity."""
+        return self._ignored.get(key)
 
     def affected_by(self, keys: Iterable[str]) -> set[str]:
         """The entities that a correction about these keys can change."""
@@ -50,11 +51,11 @@ class Identities:
     def _step(self, key: str) -> str:
         return self._joined.get(key) or technologies.CANONICAL.get(key, key)
 
-    def _apply(self, action: str, name: str, other: str | None) -> None:
+    def _apply(self, action: str, name: str, other: str | None, correction_id: str) -> None:
         self._groups.append(keys_touched(name, other))
         key, other_key = self.own_key(name), self.own_key(other or name)
         if action == "ignore":
-            self._ignored.add(self.resolve(key))
+            self._ignored[self.resolve(key)] = correction_id
         elif action == "split":
             self._split(name, other or name, key, other_key)
         else:

@@ -41,6 +41,8 @@ class GraphIndex:
         self.record = record
         self.projection = Projection(folder, settings.graph.engine)
         self.linker = Linker(record, settings.spacy.model, rows_with)
+        self.notices: list[str] = []
+        """Why the projection is incomplete at the moment, if it is."""
         self._lock = threading.RLock()
         self._identity = self._current_identity()
         with record.reading() as db:
@@ -59,9 +61,12 @@ class GraphIndex:
     def rebuild(self, relink: bool) -> list[str]:
         """Write the projection afresh; with `relink`, first read every memory again."""
         with self._lock:
-            if relink:
-                self.linker.reset()
             self._cursor = None
+            if relink:
+                # Entities are numbered afresh, so the old projection would give wrong links meanwhile.
+                self.notices = ["The graph is being rebuilt, so some links are missing until that is done."]
+                self.projection.load((0, 0), 0, 0, ())
+                self.linker.reset()
             return self.catch_up()
 
     def cursors(self) -> dict[Topic, int]:
@@ -91,7 +96,12 @@ class GraphIndex:
         identities = self.linker.identities(db, namespace)
         key = identities.resolve(identities.own_key(name, name_key(name)))
         query = "SELECT * FROM entities WHERE namespace = ? AND key = ?"
-        return None if identities.is_ignored(key) else db.execute(query, (namespace, key)).fetchone()
+        return None if identities.ignored_by(key) else db.execute(query, (namespace, key)).fetchone()
+
+    def ignored_by(self, db: Connection, namespace: str, name: str) -> str | None:
+        """The id of the correction that hides this name."""
+        identities = self.linker.identities(db, namespace)
+        return identities.ignored_by(identities.resolve(identities.own_key(name, name_key(name))))
 
     def named(self, query: str, namespaces: Iterable[str]) -> list[Named]:
         """The entities that a query names, in its order. Where names overlap, the longest counts."""
@@ -147,11 +157,19 @@ class GraphIndex:
                 if cursor is None or not changes.floor(db, "links") <= cursor <= head or head - cursor > RELOAD_ROWS:
                     self._load(db)
                 elif rows := changes.since(db, "links", cursor)[0]:
-                    self.projection.replace(rows, db.execute(f"{EDGES} AND row {IN_LIST}", (listed(rows),)).fetchall())
+                    self._update(db, rows)
         except StorageFailure as failure:
-            return [f"Graph search is out of date. {failure}"]
-        self._cursor = head
-        return []
+            self.notices = [f"Graph search is out of date. {failure}"]
+        else:
+            self._cursor, self.notices = head, []
+        return list(self.notices)
+
+    def _update(self, db: Connection, rows: list[int]) -> None:
+        edges = db.execute(f"{EDGES} AND row {IN_LIST}", (listed(rows),)).fetchall()
+        try:
+            self.projection.replace(rows, edges)
+        except StorageFailure:
+            self._load(db)
 
     def _load(self, db: Connection) -> None:
         self._identity = self._current_identity()

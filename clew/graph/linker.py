@@ -7,6 +7,7 @@ from collections.abc import Callable
 from sqlite3 import Row
 
 from clew.graph import lexicon, tables
+from clew.graph.english import STOP_WORDS
 from clew.graph.identities import ACTIONS, Identities, keys_touched
 from clew.graph.lexicon import Words
 from clew.graph.links import MENTION
@@ -19,7 +20,7 @@ from clew.graph.tables import IN_LIST, listed
 from clew.store import changes
 from clew.store.record import Connection, Record, get_meta, set_meta
 
-RULES_VERSION = 5
+RULES_VERSION = 7
 """Raise it when the rules or the tables change: stores are then linked again."""
 BATCH_ROWS = 1_000
 BATCH_CHARACTERS = 400_000
@@ -220,8 +221,10 @@ def _cited(db: Connection, memories: list[Row]) -> dict[str, list[Row]]:
 def _read_correction(correction: Row) -> Reading:
     reading = Reading(-correction["number"], correction["namespace"])
     if correction["action"] in ("alias", "merge", "declare", "relate"):
-        reach = Reach.NOWHERE if correction["action"] == "merge" else Reach.ANYWHERE
         for name in filter(None, (correction["name"], correction["other"])):
+            # `The Who` and `Will` must not claim every `the who` and `will`.
+            reach = Reach.CAPITALISED if STOP_WORDS.issuperset(words_of(name)) else Reach.ANYWHERE
+            reach = Reach.NOWHERE if correction["action"] == "merge" else reach
             spellings = {" ".join(words_of(name)), " ".join(parts_of(name))}
             reading.lessons.update(Lesson(key_of(name), spelling, reach, False) for spelling in spellings)
     if not correction["memory"]:
@@ -233,7 +236,7 @@ def _declare(reading: Reading, correction: Row) -> None:
     if correction["action"] == "relate":
         reading.declared.append((correction["name"], correction["verb"], correction["other"]))
     elif correction["action"] == "declare":
-        evidence = Evidence.DECLARED if correction["type"] else Evidence.NONE
+        evidence = Evidence.DECLARED - correction["number"] if correction["type"] else Evidence.NONE
         reading.stated.append(Stated(correction["name"], MENTION, correction["type"] or "other", evidence))
 
 

@@ -80,7 +80,7 @@ class Joiner:
                 links.relations.add((source, verb, target))
         return links
 
-    def _add(self, links: Links, mention: str, role: int, kind: str, evidence: Evidence) -> str | None:
+    def _add(self, links: Links, mention: str, role: int, kind: str, evidence: int) -> str | None:
         """The entity's key, unless it is ignored."""
         identities = self.identities
         own = identities.own_key(mention, name_key(mention))
@@ -89,13 +89,13 @@ class Joiner:
         key = identities.resolve(own)
         if key in technologies.NAMES:
             name_rank, name = 0, technologies.NAMES[key]
-            kind, evidence = (kind, evidence) if evidence == Evidence.DECLARED else ("technology", Evidence.CERTAIN)
+            kind, evidence = (kind, evidence) if evidence <= Evidence.DECLARED else ("technology", Evidence.CERTAIN)
         elif own != key:
             name_rank, name = 9, identities.names.get(key, mention)
         else:
             name = " ".join(mention.split())
             name_rank = _name_rank(name, role, kind, evidence)
-        ignored = identities.is_ignored(key)
+        ignored = identities.ignored_by(key)
         linked = Linked(IGNORED if ignored else role, len(links.mentions), mention, name_rank, name, evidence, kind)
         if known := links.mentions.get(key):
             votes = (*min(known[3:5], linked[3:5]), *min(known[5:], linked[5:]))
@@ -124,9 +124,9 @@ def name_key(name: str) -> str:
     return key_of(head if head and last.lower().rstrip(".") in english.COMPANY_FORMS else name)
 
 
-def _name_rank(name: str, role: int, kind: str, evidence: Evidence) -> int:
+def _name_rank(name: str, role: int, kind: str, evidence: int) -> int:
     """Which spelling an entity shows: the lowest rank, then the first in order."""
-    if role == TITLE or evidence == Evidence.DECLARED:
+    if role == TITLE or evidence <= Evidence.DECLARED:
         return 1
     if kind == "service" and name.islower() and " " not in name:
         return 2 if "_" not in name and not name.isalpha() else 5

@@ -6,7 +6,13 @@ import unicodedata
 from functools import lru_cache
 
 # `.NET`, `C++`, `C#` and `AT&T` keep their marks, which is what tells them from `NET`, `C` and `ATT`.
-WORD = re.compile(r"(?:(?<![^\s(`'\"])\.(?=[A-Za-z]))?[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*(?:[+#]{1,2}(?!\w))?|&")
+# Chinese, Japanese and Korean put no space around a name, so each of their characters is a word.
+CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LETTER = rf"[^\W_{CJK}]"
+WORD = re.compile(
+    rf"(?:(?<![^\s(`'\"])\.(?=[A-Za-z]))?{_LETTER}+(?:[\u0300-\u036f]+{_LETTER}*)*(?:[+#]{{1,2}}(?!{_LETTER}|_))?"
+    rf"|[&{CJK}]"
+)
 HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 ACCENT = re.compile("[\u0300-\u036f]")
 LONGEST_NAME = 256

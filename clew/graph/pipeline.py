@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from clew.graph.names import CJK
+
 if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.tokenizer import Tokenizer
 
 # spaCy's own rules cut at hyphens, dots and slashes, which would take `cart-svc` and `src/app.py` apart.
-PREFIX = re.compile(r"""^(?:[(\[{<"'“‘«„*`¿¡~|>]|\.\.+|-+(?![-\w]))""")
-SUFFIX = re.compile(r"""(?:['’]s|[-)\]}>"'”’»*`,;:!?.…|])$""")
-INFIX = re.compile(
-    r"""[()\[\]{}<>,;"“”`—–=|…!?*/，。、：；（）]|--+|\.\.+|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"""
-)
+PREFIX = re.compile(r"""^(?:[(\[{<"'“‘«„*`¿¡~|>，。、：；（）]|\.\.+|-+(?![-\w]))""")
+SUFFIX = re.compile(r"""(?:['’]s|[-)\]}>"'”’»*`,;:!?.…|，。、：；（）！？])$""")
+INFIX = re.compile(r"""[()\[\]{}<>,;"“”`—–=|…!?*/，。、：；（）]|--+|\.\.+""")
+UNSPACED = re.compile(f"[{CJK}]+")
 WHOLE = re.compile(
     r"(?:[A-Za-z]\.){2,}$|[A-Z]\.$|(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Inc|Ltd|Co|Corp|No|vs|etc|approx)\.$"
     r"|(?:~|\.{1,2})?/[\w.{}:/-]*[\w/}]$|[\w.@-]+/(?:[\w.-]+/)*(?:[\w.-]*\.[A-Za-z]\w*)?$"
@@ -63,12 +64,13 @@ class Pipeline:
         """spaCy's sentencizer would cost as much as its tokenizer, and knows nothing of lines."""
         if len(self._tokenizer.vocab) > MOST_WORDS:
             self._tokenizer = _tokenizer()
+        spaced = text if text.isascii() else UNSPACED.sub(_set_apart, text)
         found: list[Sentence] = []
         words: list[str] = []
         starts: list[int] = []
         opens, ended, line_start = True, False, 0
-        for start, length in self._tokenizer(text).to_array(self._columns).tolist():
-            word = text[start : start + length]
+        for start, length in self._tokenizer(spaced).to_array(self._columns).tolist():
+            word = spaced[start : start + length]
             if word.isspace():
                 if "\n" in word:
                     wrapped = word.count("\n") == 1 and start - line_start >= WRAPPED_LINE
@@ -95,6 +97,11 @@ class Pipeline:
             for start, end, label in found:
                 if label not in NOT_NAMES:
                     yield offset + start, offset + end, TRAINED_TYPES.get(label, label.lower())
+
+
+def _set_apart(run: re.Match[str]) -> str:
+    """Spaces around it, at the same length, so that a Latin name beside it is a token."""
+    return f" {run[0][1:-1]} "[: len(run[0])]
 
 
 def _tokenizer() -> "Tokenizer":

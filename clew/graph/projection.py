@@ -129,7 +129,8 @@ class Projection:
     def shortest_paths(self, start: int, end: int, depth: int, limit: int) -> list[list[int]]:
         """Through live memories. A path is the rows and entities between its ends, alternating, a row first."""
         found = self._query(
-            f"""MATCH (a:Entity {{id: {start:d}}})-[p:Mentions* ALL SHORTEST 1..{2 * depth:d} (r, n | WHERE r.live = 1)]-
+            f"""MATCH (a:Entity {{id: {start:d}}})
+            -[p:Mentions* ALL SHORTEST 1..{2 * depth:d} (r, n | WHERE r.live = 1)]-
             (b:Entity {{id: {end:d}}}) RETURN properties(nodes(p), 'id') LIMIT {limit:d}"""
         )
         return [path for (path,) in found]

@@ -12,14 +12,16 @@ from clew.graph import english, technologies
 from clew.graph.dictionary import is_ordinary, is_rare
 from clew.graph.english import is_generic
 from clew.graph.links import AUTHOR, MENTION, TITLE
-from clew.graph.names import LONGEST_NAME, key_of, parts_of, words_of
+from clew.graph.names import CJK, LONGEST_NAME, key_of, parts_of, words_of
 from clew.graph.pipeline import Pipeline
 from clew.graph.shapes import Shape, shape_of
 from clew.graph.spotting import Evidence, SentenceRules, Spot
 from clew.graph.titles import short_form, title_name
 
 # Addresses, redaction marks and unbroken runs such as base64 hold no names.
-NOISE = re.compile(r"https?://[^\s)>\]]*|\[(?:REDACTED|redacted)[^\]\n]{0,60}\]|(?<!\S)\S{200,}")
+NOISE = re.compile(
+    rf"https?://[^\s)>\]{CJK}]*|\[(?:REDACTED|redacted)[^\]\n]{{0,60}}\]|(?<![^\s{CJK}])[^\s{CJK}]{{200,}}"
+)
 FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.MULTILINE | re.DOTALL)
 BACKTICKED = re.compile(r"`([^`\n]{1,100})`")
 CODE_NAME = re.compile(r"[\w./@~][\w./@:+#-]*(?<![-:])(?=(?:\(\))?$)")
@@ -47,7 +49,7 @@ class Stated(NamedTuple):
     name: str
     role: int
     type: str
-    evidence: Evidence
+    evidence: int
 
 
 @dataclass
@@ -140,7 +142,7 @@ class Reader:
         trained = [
             Spot(start + (4 if text[start : start + 4].lower() == "the " else 0), end, kind, Evidence.TRAINED)
             for start, end, kind in self.pipeline.recognised(text)
-            if start >= reading.body and not is_generic(text[start:end].lower()) and "\n" not in text[start:end]
+            if start >= reading.body and _may_be_name(text[start:end])
         ]
         spots = _overlaid(spots, trained) if trained else spots
         reading.spots = [spot for spot in spots if spot.end - spot.start <= LONGEST_NAME]
@@ -184,6 +186,11 @@ class Reader:
             # A title in sentence case, such as `Association football`, is written in lower case elsewhere.
             marked = marked or (len(words) > 1 and form[1:].islower() and words[0] not in english.STOP_WORDS)
             reading.lessons.update(self.lessons(form, Spot(0, 0, kind, marked=marked), titled=len(words) > 1))
+
+
+def _may_be_name(written: str) -> bool:
+    word = written.lower()
+    return "\n" not in word and not (is_generic(word) if written.istitle() else word.isalpha() and is_ordinary(word))
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -64,9 +64,10 @@ def stated_in(text: str, start: int, end: int, names: list[tuple[int, int, str]]
     if text[start:end].rstrip().endswith("?") or DOUBT.search(text, start, names[0][0]):
         return
     last: tuple[str, str, bool] | None = None
+    moved: str | None = None
     for (opening, left_end, left), (right_start, right_end, right) in pairwise(names):
         if right_start - left_end > LONGEST_GAP:
-            last = None
+            last = moved = None
             continue
         gap = " ".join(text[left_end:right_start].replace("`", "").lower().split())
         before = text[max(start, opening - LONGEST_GAP) : opening].replace("`", "")
@@ -81,7 +82,11 @@ def stated_in(text: str, start: int, end: int, names: list[tuple[int, int, str]]
             last = None if OBJECT.search(lead.replace("`", "")) else (subject, verb, backward)
         elif (gap == "to" and MIGRATION.search(before)) or (gap in ("with", "for") and SUBSTITUTION.search(before)):
             last = (left, "replaces", True)
+            if moved and moved != right:
+                yield moved, "uses", right
         elif not LIST.fullmatch(gap) or ANOTHER_CLAUSE.match(text, right_end):
             last = None
+        # In `moved herald from SendGrid to Postmark`, herald now uses what comes after `to`.
+        moved = left if gap == "from" else None
         if last and last[0] != right:
             yield (right, last[1], last[0]) if last[2] else (last[0], last[1], right)

@@ -15,7 +15,8 @@ FILE = re.compile(
     rf".+\.(?:{EXTENSIONS})|\.[a-z][\w.-]+|(?:Docker|Make|Jenkins|Gem|Proc)file|[^/].*/.*|/(?:etc|var|usr)/.+"
 )
 TICKET = re.compile(r"(?!(?:UTF|SHA|ISO|AES|RSA|GPT|COVID|TLS|HTTP)-)[A-Z][A-Z0-9]{1,9}-\d{1,7}|#\d{2,7}")
-NOT_A_NAME = re.compile(r"[vqhpx]\d[\d.x]*|(?:[a-z]\.)+[a-z]?|.*[\\%$].*|[kmgt]i?b", re.IGNORECASE)
+NOT_A_NAME = re.compile(r"[vqhpx]\d[\d.x]*|(?:[a-z]\.)+[a-z]?|.*[\\%$].*|.*-", re.IGNORECASE)
+UNITS = frozenset({"kB", "KiB", "MiB", "GiB", "TiB", "kHz", "MHz", "GHz", "Mbps", "Gbps", "kWh"})
 INITIALS = re.compile(r"(?:[A-Z]\.)+|[A-Z][a-z]{1,3}\.")
 CONTRACTION = re.compile(r".*['’](?:d|re|ve|ll|m|t|all|mon)")
 # `either/or/both` is prose. A path has a usual folder's name, or a mark that words lack.
@@ -40,6 +41,8 @@ class Shape(IntEnum):
 @lru_cache(100_000)
 def shape_of(word: str) -> Shape:
     if word.isalpha():
+        if word in UNITS:
+            return Shape.OTHER
         if word.islower():
             return Shape.LOWER
         if word[0].isupper():

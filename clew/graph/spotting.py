@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from clew.graph import english, technologies
-from clew.graph.dictionary import is_ordinary, is_rare, is_third_person
+from clew.graph.dictionary import is_name_like, is_ordinary, is_rare, is_third_person
 from clew.graph.english import DETERMINERS, STOP_WORDS, is_generic
 from clew.graph.names import HUMP, key_of
 from clew.graph.pipeline import Sentence
@@ -33,7 +33,7 @@ LONGEST_COINAGE = 10
 
 
 class Evidence(IntEnum):
-    """Why a name has its type. An entity takes the type with the lowest."""
+    """Why a name has its type. An entity takes the type with the lowest. A later declaration goes below zero."""
 
     DECLARED = 0
     CERTAIN = 1
@@ -117,7 +117,8 @@ class SentenceRules:
             return self.lower[end + 1] in english.PERSON_VERBS or self.lower[end + 1] == "rather"
         if self.lower[end] == "is" and self.lower[end + 1] == "on":
             return self.lower[end + 2] in ("call", "leave", "holiday", "vacation")
-        return self._verb_after(end) in english.PERSON_VERB_FORMS
+        verbs = english.OPINION_VERB_FORMS if self.words[at].islower() else english.PERSON_VERB_FORMS
+        return self._verb_after(end) in verbs or self.lower[at - 1] in ("says", "said")
 
     def _stated_type(self, at: int, end: int) -> str | None:
         """From `X is our billing service`, `a job called X` or `the X service`."""
@@ -193,7 +194,7 @@ class SentenceRules:
             return None
         if stated:
             return self._spot(at, at + 1, stated, Evidence.STATED, True)
-        if word in english.GIVEN_NAMES or before in PERSON_CUES or (is_rare(word) and self._acts_as_person(at, at + 1)):
+        if word in english.GIVEN_NAMES or before in PERSON_CUES or (opens and self._acts_as_person(at, at + 1)):
             return self._spot(at, at + 1, "person", Evidence.LIKELY, True)
         if after in (":", "("):
             return self._spot(at, at + 1, "other", Evidence.NONE, True)
@@ -323,7 +324,7 @@ class SentenceRules:
         if is_ordinary(lower):
             return spot if spot.evidence == Evidence.STATED and not is_generic(lower) else None
         after = self.lower[at + 1]
-        if is_rare(lower) or after == "'s":
+        if is_name_like(lower) or after == "'s":
             listed = after == "and" and self.shapes[at + 2] == Shape.CAPITAL
             return spot if verb or listed or after in ("'s", ":", "(") else None
         # `Laughter is free` uses a dictionary word as such; `Renovate opens the PRs` uses one as a name.

@@ -37,7 +37,8 @@ def pairs_in(members: Mapping[int, list[int]]) -> Pairs:
 def edges_of(db: Connection, entities: Mapping[int, Row], pairs: Pairs) -> list[Edge]:
     """A typed edge for each relation between these entities, and a plain one for each other pair."""
     stated: dict[tuple[int, str, int], list[int]] = defaultdict(list)
-    query = f"SELECT r.* FROM relations r JOIN mentions m ON (m.row, entity) = (r.row, source) WHERE live AND source {IN_LIST}"
+    query = f"""SELECT r.* FROM relations r JOIN mentions m ON (m.row, entity) = (r.row, source)
+        WHERE live AND source {IN_LIST}"""
     for row, source, verb, target in db.execute(query, (listed(entities),)):
         if target in entities:
             stated[source, verb, target].append(row)

@@ -101,8 +101,8 @@ def _settle(db: Connection, gone: Iterable[tuple[Any, ...]], new: Iterable[tuple
     """Update counts, names and types from the difference alone, so that a much-mentioned entity costs no more."""
     changes: dict[int, list[tuple[int, int, bool, Linked]]] = defaultdict(list)
     for sign, mentions in ((-1, gone), (1, new)):
-        for row, entity, is_live, *linked in mentions:
-            changes[entity].append((sign, row, is_live, Linked._make(linked)))
+        for row, entity, is_live, *fields in mentions:
+            changes[entity].append((sign, row, is_live, Linked._make(fields)))
     query = f"SELECT number, {SETTLED} FROM entities WHERE number {IN_LIST}"
     settled, orphans = [], []
     for number, *votes, uses, degree, live, shown in db.execute(query, (listed(changes),)).fetchall():

@@ -49,7 +49,8 @@ def around(graph: GraphIndex, db: Connection, start: Row, depth: int, limit: int
         for row, named in members.items()
     }
     edges = edges_of(db, entities, pairs_in(ranked))
-    return Graph(nodes=nodes_of(entities, edges, depths), edges=edges, truncated=bool(notices), notices=notices)
+    nodes = nodes_of(entities, edges, depths)
+    return Graph(nodes=nodes, edges=edges, truncated=bool(notices), notices=notices + graph.notices)
 
 
 def between(graph: GraphIndex, db: Connection, start: Row, end: Row, depth: int, limit: int) -> Paths:
@@ -73,12 +74,14 @@ def between(graph: GraphIndex, db: Connection, start: Row, end: Row, depth: int,
     edges = edges_of(db, entities, pairs)
     truncated = len(ranked) > limit or len(raw) == RAW_PATHS
     notices = ["There are more paths of this length."] if truncated else []
+    if not kept:
+        notices = [f"No path joins {start['name']} and {end['name']} within depth {depth}."]
     return Paths(
         paths=[[known[number]["id"] for number in route] for route in kept],
         nodes=nodes_of(entities, edges, {number: at for route in kept for at, number in enumerate(route)}),
         edges=edges,
         truncated=truncated,
-        notices=notices if kept else [f"No path of {depth} links or fewer joins {start['name']} and {end['name']}."],
+        notices=notices + graph.notices,
     )
 
 
@@ -88,7 +91,8 @@ def whole(db: Connection, namespaces: list[str]) -> Graph:
     )
     entities = {entity["number"]: entity for entity in found}
     members: dict[int, list[int]] = defaultdict(list)
-    query = f"SELECT row, entity FROM mentions WHERE entity {IN_LIST} AND live AND role != {IGNORED} ORDER BY role, position"
+    query = f"""SELECT row, entity FROM mentions WHERE entity {IN_LIST} AND live AND role != {IGNORED}
+        ORDER BY role, position"""
     for row, entity in db.execute(query, (listed(entities),)):
         members[row].append(entity)
     edges = edges_of(db, entities, pairs_in(members))
