@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from clew.model import limits
@@ -61,11 +61,18 @@ class LlmSettings(Section):
 
 
 class QdrantSettings(Section):
-    url: str | None = Field(None, pattern=r"^https?://[^\s/]\S*$")
+    url: str | None = None
     api_key: SecretStr | None = None
     shards: int = Field(1, ge=1)
     replicas: int = Field(1, ge=1)
     timeout: float = Field(5, gt=0)
+
+    @field_validator("url")
+    @classmethod
+    def _is_address(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"https?://[^\s/]\S*", url):
+            raise ValueError("write the whole address, such as http://localhost:6333")
+        return url
 
 
 class GraphSettings(Section):
