@@ -44,7 +44,7 @@ def submit(page, action, **fields):
     dialog = page.get_by_role("dialog")
     for label, value in fields.items():
         dialog.get_by_label(label, exact=True).fill(value)
-        dialog.get_by_role("heading").click()  # closes any suggestions
+        dialog.get_by_role("heading").click()  # or suggestions may still come, and move the button
     button(dialog, action).click()
     expect(dialog).to_have_count(0)
 

@@ -83,7 +83,7 @@ export async function createCanvas(container, { onNode, onEdge }, signal) {
         ...ring(others.length, size()),
       ]);
       cy.getElementById(centre).addClass("start");
-      if (others.length <= FEW && cy.width() >= 600) cy.edges("[!side]").addClass("labelled");
+      if (others.length <= FEW && cy.width() >= 480) cy.edges("[!side]").addClass("labelled");
       fit();
     },
 

@@ -29,7 +29,7 @@ export async function explore(body, { entity, to, namespace }, signal) {
   try {
     graph = await (to
       ? get("/v1/paths", { start: entity, end: to, namespace }, signal)
-      : around(entity, body.clientWidth < 600 ? FIRST.narrow : FIRST.roomy));
+      : around(entity, body.clientWidth < 480 ? FIRST.narrow : FIRST.roomy));
   } catch (error) {
     if (error.status !== 404) throw error;
     fill(body, empty("search", "No such entity", error.message, h("a.button", { href: "/graph" }, "Browse entities")));

@@ -26,7 +26,8 @@ export function finder(namespace, attributes, onPick) {
     "aria-expanded": false,
     ...attributes,
     onkeydown,
-    onblur: close,
+    // In a dialog the list takes up room, and closing it would move the button that is being pressed.
+    onblur: () => (input.closest("dialog") ? cancel() : close()),
     oninput() {
       clearTimeout(timer);
       highlight(-1);
@@ -62,9 +63,13 @@ export function finder(namespace, attributes, onPick) {
     highlight(-1);
   }
 
-  function close() {
+  function cancel() {
     clearTimeout(timer);
     pending?.abort();
+  }
+
+  function close() {
+    cancel();
     [found, list.hidden, input.ariaExpanded] = [[], true, false];
     highlight(-1);
   }

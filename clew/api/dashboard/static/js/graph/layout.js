@@ -2,6 +2,7 @@
 
 const CELL = { x: 118, y: 62 };
 const RING_GAP = 70;
+const LINE_GAP = 60;
 const COLUMN = 210;
 const ROW = 96;
 
@@ -18,7 +19,7 @@ export function ring(count, { width, height }) {
 
 /** The free places nearest to `origin`, those that face away from the middle first. */
 export function freePlaces(count, origin, taken) {
-  const [found, outward] = [[], Math.atan2(origin.y, origin.x)];
+  const [found, angles, outward] = [[], [], Math.atan2(origin.y, origin.x)];
   const isFree = (place) =>
     [...taken, ...found].every(
       (other) => Math.abs(other.x - place.x) >= CELL.x || Math.abs(other.y - place.y) >= CELL.y,
@@ -28,7 +29,11 @@ export function freePlaces(count, origin, taken) {
     for (let turn = 0; turn <= spread; turn += 20 / radius) {
       for (const angle of [outward + turn, outward - turn]) {
         const place = { x: origin.x + radius * Math.cos(angle), y: origin.y + radius * Math.sin(angle) };
-        if (found.length < count && isFree(place)) found.push(place);
+        // Two nodes in line with the origin would share one line and one place for its label.
+        const isApart = angles.every((other) => Math.abs(other - angle) * radius >= LINE_GAP);
+        if (found.length === count || !isApart || !isFree(place)) continue;
+        found.push(place);
+        angles.push(angle);
       }
     }
   }

@@ -15,7 +15,7 @@ const PAGE = 30;
 const MOST_RESTORED = 1000;
 const FILTERS = ["scope", "kind", "show", "tag", "source", "since", "until"];
 const SHOWN = {
-  live: ["Live memories", {}],
+  live: ["Live", {}],
   pinned: ["Pinned", { pinned: true }],
   chunks: ["With documents", { chunks: true }],
   history: ["With superseded", { history: true }],

@@ -92,6 +92,10 @@ export function searchForm(initial, scopes, onSearch) {
       h(".row.switches", Object.keys(SWITCHES).map(optionSwitch)),
       h("small.keys", { id: "search-keys" }, h("kbd", "Enter"), " searches, ", h("kbd", "Shift+Enter"), " adds a line"),
     ),
-    h(".chips", { role: "group", "aria-label": "Kinds to search" }, KINDS.map(kindChip)),
+    h(
+      ".chips",
+      { role: "group", "aria-label": "Kinds to search" },
+      [...new Set([...KINDS, ...view.kinds])].map(kindChip),
+    ),
   );
 }
