@@ -73,7 +73,7 @@ def _run(
     try:
         token, variables = given or stored_token(home), " ".join(variable_marks().values())
         address = Address(mode, os.getpid(), __version__, url, digest, token, secrets.token_hex(), variables)
-        server = Server(engine, address, public=not bound.is_loopback, on_ready=lambda: on_ready(url))
+        server = Server(engine, address, public=not bound.is_loopback, on_ready=lambda: on_ready(url), alone=True)
         log.info("started", extra={"fields": {"url": url, "pid": address.pid, "version": __version__}})
         server.run([listener])
         deleted = server.store_deleted

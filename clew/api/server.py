@@ -1,10 +1,13 @@
 """uvicorn, with a daemon's habits: it announces itself, watches its store, idles out and leaves politely."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
+import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -20,12 +23,17 @@ from clew.router import gateway
 
 DRAIN_SECONDS = 60
 PARTING_SECONDS = 0.2
+LIBRARY_MODULES = 50
 
 log = logging.getLogger(__name__)
 
 
 class Server(uvicorn.Server):
-    def __init__(self, engine: Engine, address: Address, *, public: bool, on_ready: Callable[[], None]) -> None:
+    def __init__(
+        self, engine: Engine, address: Address, *, public: bool, on_ready: Callable[[], None], alone: bool = False
+    ) -> None:
+        """`alone`: the process does nothing else, so the server may tune its garbage collector."""
+        self._alone, self._frozen_modules = alone, len(sys.modules)
         self.service = Service(engine, address, self._leave, public)
         self.store_deleted = False
         self.warming = threading.Thread(target=engine.workspace.warm, name="clew-warm", daemon=True)
@@ -48,6 +56,7 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        self.service.used_at = time.monotonic()  # a slow start is not idleness
         write_address(self._home, self.service.address)
         self.warming.start()
         self._on_ready()
@@ -65,7 +74,15 @@ class Server(uvicorn.Server):
             elif not self.should_exit and stamp(self._home / ADDRESS_FILE) is None:
                 log.warning("address file removed")  # no client could find this daemon, or start another
                 self._leave()
+        if self._alone:
+            self._freeze_libraries()
         return await super().on_tick(counter)
+
+    def _freeze_libraries(self) -> None:
+        """Walking the objects of spaCy or litellm would stall a search for longer than the search takes."""
+        if len(sys.modules) > self._frozen_modules + LIBRARY_MODULES and not self.service.in_flight:
+            self._frozen_modules = len(sys.modules)
+            gc.freeze()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         if not self.store_deleted:

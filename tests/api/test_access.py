@@ -40,11 +40,15 @@ def attempts(served, name, hidden_namespace, hidden_ids):
     plain = {"query": "herald receipts", "text": "herald sends the receipts", "path": "plan.md", "content": "herald"}
     plain |= {"name": "herald", "start": "herald", "end": "Postmark", "to": "ana", "action": "ignore"}
     plain |= {"items": [{"text": "herald sends receipts"}], "graph": True, "explain": True, "route": True}
+    plain |= {"prompt": "which service sends the receipts, and who owns herald?", "reply": "herald sends them."}
+    plain |= {"questions": [{"text": "herald receipts", "gold": ["plan", "mailer"]}]}
     places = [{"namespace": it, "namespaces": [it]} for it in (hidden_namespace, "team", "ana")]
     places += [{"all_namespaces": True, "history": True}, {"namespaces": ["team"], "boost_namespace": hidden_namespace}]
     for place in places:
         for id in (*hidden_ids, "plan", "herald") if "id" in known else [None]:
             fields = {key: value for key, value in (plain | place | {"id": id}).items() if key in known}
+            if "search" in known:
+                fields["search"] = {key: value for key, value in place.items() if key != "namespace"}
             yield {"namespace": hidden_namespace} | fields if "{namespace}" in ROUTES[name][1] else fields
 
 
@@ -55,7 +59,8 @@ def test_a_second_token_sees_and_changes_nothing(served, name):
     for fields in attempts(served, name, "vault", ids):
         reply = served.operation(name, fields, token=served.guest)
         text, sent = reply.body.decode(errors="replace").lower(), json.dumps(fields)
-        assert reply.status == 403 if name in OWNERS else reply.status < 500, (fields, text)
+        # A request that is refused as malformed would prove nothing.
+        assert reply.status == 403 if name in OWNERS else reply.status in (200, 403, 404), (fields, text)
         assert [word for word in (*SECRETS, "vault", *ids) if word in text and word[:8] not in sent] == [], fields
     assert list(served.memory.export(["vault"])) == before
 

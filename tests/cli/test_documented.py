@@ -60,6 +60,7 @@ def test_the_examples_run(tmp_path, monkeypatch):
     Path("memories.jsonl").write_text(
         '{"text": "Marek owns `herald` and `ledger`"}\n{"text": "herald uses Postgres"}\n'
     )
+    Path("questions.jsonl").write_text('{"text": "who sends the receipts?", "gold": ["mailer"]}\n')
     # The commands that delete go last, so that the others find what they name.
     names = sorted(
         COMMANDS.keys() - NOT_RUN_HERE,

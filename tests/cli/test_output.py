@@ -22,6 +22,7 @@ def served(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("output") / "home", rerank={"model": "none"}) as served:
         served.memory.remember("Receipts are mailed to buyers by herald", ref="mailer", created_at="2026-03-10T12:00Z")
         served.memory.remember("Marek is on call for herald", ref="owner", created_at="2026-01-10T12:00Z")
+        served.memory.correct("declare", "herald", type="service")
         yield served
 
 
@@ -40,7 +41,7 @@ def in_terminal(served, *arguments):
 
 def test_a_graph_result_shows_its_path(served):
     mailer, owner = (served.memory.details(ref).id[:8] for ref in ("mailer", "owner"))
-    lines = served.cli("search", "who do I ask about receipts?", "--graph").stdout.splitlines()
+    lines = served.cli("search", "who do I ask about receipts?", "--graph", "--fts-only").stdout.splitlines()
 
     assert lines[0].startswith(f"[1] {mailer}  fact  2026-03-1")
     assert lines[3].startswith(f"[2] {owner}")
@@ -64,7 +65,7 @@ def test_the_route_the_time_and_the_answer_are_shown(served):
 
 
 def test_why_prints_the_evidence(served):
-    printed = served.cli("why", "who do I ask about receipts?", "--graph", "-l", "1").stdout
+    printed = served.cli("why", "who do I ask about receipts?", "--graph", "--fts-only", "-l", "1").stdout
     for part in ("SIGNAL", "score  ", "terms: ", "keyword", "seeds: [1]", "via herald, from [1]", "Dropped"):
         assert part in printed
 
