@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from clew.api import openapi, problems
 from clew.api.dashboard.pages import add_pages
@@ -37,7 +38,7 @@ def create_app(service: Service) -> FastAPI:
     add_operations(app, service)
     method, path = ROUTES["stop"]
     app.router.add_route(path, stop, [method])
-    app.router.add_route("/mcp", McpRoute(service), ["POST"])
+    app.router.routes.append(Route("/mcp", McpRoute(service), methods=["POST"]))
     app.router.add_route("/healthz", health, ["GET"])
     app.router.add_route("/metrics", metrics, ["GET"])
     add_signing_in(app)

@@ -20,7 +20,7 @@ def config(context: click.Context, output: str) -> None:
     """Show or change the settings. Secrets are masked.
 
     With `url` set, these commands act on that server's settings, except for this client's own: url, token,
-    namespace, session and search.
+    namespace, session, search and hooks.
 
     \b
       clew config

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from clew.model.errors import InvalidInput
 
 CONFIG_FILE = "config.toml"
-CLIENT_SETTINGS = ("url", "token", "namespace", "session", "search")
+CLIENT_SETTINGS = ("url", "token", "namespace", "session", "search", "hooks")
 SEARCH_PREFIX = "CLEW_SEARCH__"
 
 
