@@ -121,6 +121,7 @@ def _finish(output: str, report: Json, unit: str) -> None:
         click.echo(line(f"{place}: {problem['message']}"), err=True)
     counts = [f"{report[outcome]:,} {outcome}" for outcome in OUTCOMES if outcome in report]
     counts += [counted(len(problems), "problem")] if problems else []
-    show(output, report, lambda _: [f"{unit.capitalize()}s: {', '.join(counts)}."])
+    facts = f" Extracted {counted(report['extracted'], 'fact')}." if "extracted" in report else ""
+    show(output, report, lambda _: [f"{unit.capitalize()}s: {', '.join(counts)}.{facts}"])
     if problems:
         raise click.exceptions.Exit(1)

@@ -115,6 +115,8 @@ class _Ingest:
         else:
             self._saved.add((saved["project"], saved["path"]))
             self.report.counts[saved["outcome"]] += 1
+            if options["extract"]:
+                self.report.counts["extracted"] += saved["extracted"]
             self.report.notify(*saved["notices"])
 
     def _identify(self, file: Path, start: Path) -> tuple[str | None, str]:

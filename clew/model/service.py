@@ -180,5 +180,7 @@ class FileReport(Response):
     updated: int
     unchanged: int
     removed: int = 0
+    extracted: int = 0
+    """How many facts `extract` distilled."""
     problems: list[FileProblem]
     notices: list[str]

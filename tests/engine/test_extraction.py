@@ -1,7 +1,9 @@
 import pytest
 
 from clew.model.access import owner
+from clew.model.errors import Unavailable
 from tests.support.llm_server import LlmServer, embeds, fails, says
+from tests.support.serving import NO_MODELS, serving
 
 MAIL = "# Mail\n\nherald sends the receipts through Postmark. " + "It has done so for a long time now. " * 10
 BACKUPS = "\n\n# Backups\n\nThey are kept for 35 days. " + "Nobody has had to restore one so far. " * 10
@@ -76,3 +78,34 @@ def test_a_remote_embedder_serves_search_sees_no_secret_and_may_fail(make_engine
     server.play(fails(500))
     found = engine.call("search", {"query": "receipts"}, owner())
     assert found.results[0].text.startswith("herald") and found.notices
+
+
+def test_the_command_says_how_many_facts_it_extracted(server, tmp_path):
+    server.play(says({"facts": [USES, KEPT]}))
+    (tmp_path / "ops.md").write_text(MAIL)
+    with serving(tmp_path / "home", **NO_MODELS, llm=server.llm()) as served:
+        assert served.cli("ingest", tmp_path / "ops.md", "--extract").stdout.endswith(" Extracted 2 facts.\n")
+
+
+def test_a_reindex_at_a_provider_resumes_and_search_works_meanwhile(make_engine, server, tmp_path):
+    before = make_engine(tmp_path / "home", **NO_MODELS)
+    notes = [{"text": f"note number{number} about receipts"} for number in range(600)]
+    before.call("remember_many", {"items": notes}, owner())
+    before.close()
+    engine, meanwhile = make_engine(tmp_path / "home", embedding=server.embedding(), rerank={"model": "none"}), []
+
+    def searches_then_embeds(handler):
+        meanwhile.append(engine.call("search", {"query": "number7", "mode": "keyword"}, owner()).results[0].text)
+        meanwhile.append(engine.call("status", {}, owner()).installation.reindexing.total)
+        embeds(handler)
+
+    server.play(searches_then_embeds, *[embeds] * 7, fails(500))
+    with pytest.raises(Unavailable):
+        engine.call("reindex", {}, owner())
+    assert meanwhile == ["note number7 about receipts", len(notes)]
+
+    server.play(embeds)
+    engine.call("reindex", {}, owner())
+    assert 0 < sum(len(request["input"]) for request in server.requests) < len(notes) / 2
+    found = engine.call("search", {"query": "note number7 about receipts", "mode": "semantic"}, owner())
+    assert found.results[0].similarity > 0.99
