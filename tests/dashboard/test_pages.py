@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from clew.model.errors import NotFound
-from tests.support.pages import button, click_drawn, drawn, panel, search, sign_in, submit
+from tests.support.pages import button, click_drawn, drawn, panel, search, sign_in, submit, visit
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 
@@ -66,7 +66,7 @@ def test_saving_editing_and_superseding(page, memory):
 
 def test_disputing_pinning_sharing_archiving_and_forgetting(page, memory):
     saved = memory.remember("mail-svc sends the receipts", why="Buyers want proof", details="It retries three times.")
-    page.goto(f"/memories/{saved.id}")
+    visit(page, f"/memories/{saved.id}")
     marks = page.locator(".memory-header .badge")
     expect(page.locator(".content .prose")).to_have_text([saved.text, saved.why, saved.details])
     expect(page.get_by_role("region", name="Entities").get_by_role("link")).to_have_text(["mail-svc"])
@@ -98,7 +98,7 @@ def test_disputing_pinning_sharing_archiving_and_forgetting(page, memory):
     submit(page, "Forget")
     with pytest.raises(NotFound):
         memory.details(saved.id)
-    page.goto(f"/memories/{saved.id}")
+    visit(page, f"/memories/{saved.id}")
     expect(page.locator(".state")).to_contain_text("No such memory")
 
 
@@ -124,7 +124,7 @@ def test_finding_expanding_and_reading_a_link(page, services):
 
 
 def test_paths(page, memory, services):
-    page.goto("/graph?entity=Redis")
+    visit(page, "/graph?entity=Redis")
     button(panel(page, "Redis"), "Path").click()
     submit(page, "Find path", To="Kafka")
     steps = panel(page, "Redis to Kafka")
@@ -133,14 +133,14 @@ def test_paths(page, memory, services):
     expect(steps.locator(".prose")).to_have_text([services[1].text])
 
     memory.remember("Terraform is slow")
-    page.goto("/graph?entity=Redis&to=Terraform")
+    visit(page, "/graph?entity=Redis&to=Terraform")
     expect(page.locator(".state")).to_contain_text("No path")
-    page.goto("/graph?entity=Rediss")
+    visit(page, "/graph?entity=Rediss")
     expect(page.locator(".state")).to_contain_text("Did you mean Redis?")
 
 
 def test_merging_splitting_ignoring_and_undoing(page, memory, services):
-    page.goto("/graph?entity=post-svc")
+    visit(page, "/graph?entity=post-svc")
     button(page, "Merge").click()
     submit(page, "Merge", Into="mail-svc")
     expect(panel(page, "mail-svc")).to_contain_text("Also written post-svc")
@@ -159,7 +159,7 @@ def test_merging_splitting_ignoring_and_undoing(page, memory, services):
 
 def test_a_hub_is_cut_to_what_can_be_read(page, memory):
     memory.remember_many([{"text": f"shard{number}-svc uses Redis"} for number in range(150)])
-    page.goto("/graph?entity=Redis")
+    visit(page, "/graph?entity=Redis")
     expect(panel(page, "Redis")).to_contain_text("150 neighbours")
     expect(page.locator(".extent")).to_have_text("21 entities, 20 links. Click Redis for more.")
     click_drawn(page, "node[name = 'Redis']")
@@ -176,7 +176,7 @@ def test_a_hub_is_cut_to_what_can_be_read(page, memory):
 def test_web_searches_are_in_the_log_and_not_in_the_figures(page, served, memory, namespace):
     memory.remember("herald sends the receipts")
     search(page, "okapi from the web")
-    page.goto(f"/insights?namespace={namespace}")
+    visit(page, f"/insights?namespace={namespace}")
     expect(page.locator(".state")).to_contain_text("Left out: 1 search from this dashboard")
 
     token = memory.create_token("marek", read=[namespace]).token
@@ -214,7 +214,7 @@ def test_markup_stays_text(page, memory, namespace):
         f"/insights?namespace={namespace}",
     ]
     for screen in screens:
-        page.goto(screen)
+        visit(page, screen)
         expect(
             page.locator("main :is(.prose, .name, .subject, .ranking, .panel h2)", has_text=MARKUP).first
         ).to_be_visible()
@@ -235,7 +235,7 @@ def test_every_screen_fits_a_phone(page, memory, services):
         "/insights": ".chart",
     }
     for screen, content in screens.items():
-        page.goto(screen)
+        visit(page, screen)
         expect(page.locator(content).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 360, screen
     expect(page.get_by_role("link", name="Graph", exact=True)).to_be_in_viewport()

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 from playwright.sync_api import expect
 
 from tests.support.llm_server import LlmServer, says
-from tests.support.pages import button, card_ids, search, searched
+from tests.support.pages import button, card_ids, search, searched, visit
 from tests.support.serving import serving
 
 # litellm loads in the server's own thread, across tests, and pytest resets the filter that silences it.
@@ -116,7 +116,7 @@ def test_results_are_those_of_the_mcp_tool(page, served, llm):
         ({"sscope": "all", "k": 50, "route": 1}, {"all_namespaces": True, "limit": 50, "route": True}),
     ]
     for view, arguments in cases:
-        page.goto(f"/memories?{urlencode({'search': BRIDGED} | view)}")
+        visit(page, f"/memories?{urlencode({'search': BRIDGED} | view)}")
         expected = over_mcp(served, {"query": BRIDGED} | arguments)
         expect(page.locator(".hit")).to_have_count(len(expected))
         scores = page.get_by_role("meter").evaluate_all("(bars) => bars.map((bar) => Number(bar.title.split(' ')[1]))")
@@ -130,7 +130,7 @@ def test_a_card_shows_its_standing_its_path_and_why(page, memory):
     memory.dispute("linked")
     query = "zebra newsletter"
     hits = {hit.ref: hit for hit in memory.search(query, graph=True, explain=True).results}
-    page.goto(f"/memories?search={query}&graph=1")
+    visit(page, f"/memories?search={query}&graph=1")
     first, linked = (page.locator(f"[data-id='{hits[ref].id}']") for ref in ("sender", "linked"))
 
     expect(first.locator(".badge")).to_have_text(["shared", hits["sender"].strength, "text match"])
@@ -208,7 +208,7 @@ def test_waiting_failing_and_finding_nothing_each_say_so(page):
     expect(page.get_by_role("alert")).to_contain_text("run clew ui")
     searched(page, button(page, "Try again").click)
 
-    page.goto("/memories?search=zebra&sscope=namespace:void")
+    visit(page, "/memories?search=zebra&sscope=namespace:void")
     expect(page.locator(".state")).to_contain_text("a wider scope")
-    page.goto("/memories?search=zebra&kinds=rumour")
+    visit(page, "/memories?search=zebra&kinds=rumour")
     expect(page.get_by_role("alert")).to_contain_text("kinds")

@@ -17,6 +17,11 @@ def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
 
 
+def visit(page, address):
+    """As a link within the app does, which is much quicker than loading the page again."""
+    page.evaluate("(address) => import('/static/js/lib/router.js').then(({ go }) => void go(address))", address)
+
+
 def sign_in(page, token):
     page.get_by_label("Token").fill(token)
     page.keyboard.press("Enter")
