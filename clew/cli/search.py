@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from clew.cli import cards, options
-from clew.cli.terminal import clean, line, notice, paint, short, show, when, wrapped
+from clew.cli.terminal import Flow, line, notice, paint, short, show, when, wrapped
 from clew.client.client import Client
 from clew.client.transport import Json
 from clew.model import limits
@@ -98,11 +98,12 @@ def preamble(body: Json) -> Iterator[str]:
         chosen = "".join(f"; {name} {_setting(value)}" for name, value in others.items())
         lines.append(f"Route: {route['intent']}, by {route['by']}{chosen}")
         if used := route["time"]:
-            event = f", dated by {short(used['event'])}" if used["event"] else ""
-            lines.append(f'Time: "{used["phrase"]}" means {_period(used)}{event}')
+            lines.append(f'Time: "{used["phrase"]}" means {_period(used)}')
+            if used["event"]:
+                lines.append(f"Dated by: {short(used['event'])}  {line(used['event_text'], 80)}")
     if entity := body["entity"]:
         lines.append(f"Entity: {entity['name']} ({entity['type']})")
-    yield from (paint(line(text), dim=True) for text in lines)
+    yield from (paint(wrapped(line(text), ""), dim=True) for text in lines)
     if lines:
         yield ""
 
@@ -148,16 +149,16 @@ def _print_for_a_prompt(client: Client, request: Json, output: str) -> None:
 
 def _stream_answer(client: Client, request: Json) -> Json:
     body: Json = {}
-    written = ""
+    written, flow = "", Flow()
     for event in client.stream("answer", request):
         body = event["response"] or body
         if event["event"] == "results":
             click.echo("".join(f"{text}\n" for text in preamble(body)), nl=False)
         elif event["event"] == "delta":
             written += event["text"]
-            click.echo(clean(event["text"]), nl=False)
+            click.echo(flow.add(event["text"]), nl=False)
     if written:
-        click.echo()
+        click.echo(flow.add("\n"), nl=False)
 
     def rest(body: Json) -> Iterator[str]:
         if answer := body["answer"]:

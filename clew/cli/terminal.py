@@ -52,6 +52,29 @@ def wrapped(text: str, indent: str, stream: TextIO | None = None) -> str:
     return "\n".join(indent + part if part else "" for part in lines)
 
 
+class Flow:
+    """`wrapped`, for text that arrives in pieces. In a terminal a word is held back until it is whole."""
+
+    def __init__(self) -> None:
+        self._width = min(screen, WIDEST) if (screen := columns()) else None
+        self._column, self._held = 0, ""
+
+    def add(self, piece: str) -> str:
+        """What can be printed now. A newline brings out all that was held."""
+        if self._width is None:
+            return clean(piece)
+        *parts, self._held = re.split(r"(?<=\S)(?=\s)|(?<=\n)", self._held + clean(piece))
+        printed = ""
+        for part in parts:
+            if part.endswith("\n"):
+                printed, self._column = printed + "\n", 0
+            elif self._column and self._column + len(part) > self._width:
+                printed, self._column = f"{printed}\n{part.lstrip()}", len(part.lstrip())
+            else:
+                printed, self._column = printed + part, self._column + len(part)
+        return printed
+
+
 def columns(stream: TextIO | None = None) -> int | None:
     """The width of the terminal; None in a pipe. Default: standard output."""
     stream = stream or sys.stdout

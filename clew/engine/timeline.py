@@ -76,7 +76,9 @@ class Timeline:
             )
         found.query = anytime.query
         bounds = {"since": period.since, "until": period.until, "as_of": period.as_of}
-        used = TimeUsed(phrase=hint.phrase, event=event.id if event else None, **bounds)
+        used = TimeUsed(phrase=hint.phrase, **bounds)
+        if event:
+            used.event, used.event_text = event.id, event.snippet
         return self._page(found, hits), used, self._not_asked(period.filters())
 
     def _event(self, hint: TimeHint, anytime: list[Hit]) -> Hit | None:

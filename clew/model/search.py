@@ -123,6 +123,8 @@ class TimeUsed(Response):
     as_of: datetime | None = None
     event: str | None = None
     """The id of the memory whose date was taken."""
+    event_text: str | None = None
+    """A snippet of that memory, which need not be among the results."""
 
 
 class Route(Response):

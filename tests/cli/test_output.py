@@ -11,6 +11,7 @@ from contextlib import suppress
 import click
 import pytest
 
+from clew.cli.terminal import Flow
 from tests.support.serving import serving
 
 COLUMNS = 80
@@ -99,6 +100,14 @@ def test_lines_fit_a_terminal_and_stay_whole_in_a_pipe(served):
         )
         assert "nightly" in printed or command == "activity"
         assert max(map(len, click.unstyle(printed).splitlines())) <= COLUMNS
+
+
+@pytest.mark.parametrize("size", [1, 3, 1000])
+def test_a_streamed_answer_is_wrapped_between_words(monkeypatch, size):
+    monkeypatch.setattr("clew.cli.terminal.columns", lambda: 20)
+    text, flow = "herald sends the receipts [1].\n\n  Marek is on call for it [2].\n", Flow()
+    printed = "".join(flow.add(text[at : at + size]) for at in range(0, len(text), size))
+    assert printed == "herald sends the\nreceipts [1].\n\n  Marek is on call\nfor it [2].\n"
 
 
 def test_stored_text_cannot_drive_the_terminal(served):

@@ -99,7 +99,10 @@ def test_a_reindex_at_a_provider_resumes_and_search_works_meanwhile(make_engine,
         meanwhile.append(engine.call("status", {}, owner()).installation.reindexing.total)
         embeds(handler)
 
-    server.play(searches_then_embeds, *[embeds] * 7, fails(500))
+    def fails_near_the_end(handler):
+        (fails(500) if "number599" in str(handler.body) else embeds)(handler)
+
+    server.play(searches_then_embeds, fails_near_the_end)
     with pytest.raises(Unavailable):
         engine.call("reindex", {}, owner())
     assert meanwhile == ["note number7 about receipts", len(notes)]

@@ -56,6 +56,7 @@ def test_an_event_is_found_in_the_store_and_lends_its_date(ask):
     found = ask("what did we use before Typesense")
     assert refs(found)[:2] == ["elastic", "typesense"]
     assert (found.route.time.event, f"{found.route.time.as_of:%F}") == (found.results[1].id, "2026-08-11")
+    assert found.route.time.event_text == found.results[1].text
 
     before, after = ask("what did we decide before the migration"), ask("what did we decide after the migration")
     assert refs(before)[0] == "weekly" and "refunds" not in refs(before)
