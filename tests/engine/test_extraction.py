@@ -94,13 +94,16 @@ def test_a_reindex_at_a_provider_resumes_and_search_works_meanwhile(make_engine,
     before.close()
     engine, meanwhile = make_engine(tmp_path / "home", embedding=server.embedding(), rerank={"model": "none"}), []
 
+    def texts_sent():
+        return sum(len(request["input"]) for request in server.requests)
+
     def searches_then_embeds(handler):
         meanwhile.append(engine.call("search", {"query": "number7", "mode": "keyword"}, owner()).results[0].text)
         meanwhile.append(engine.call("status", {}, owner()).installation.reindexing.total)
         embeds(handler)
 
     def fails_near_the_end(handler):
-        (fails(500) if "number599" in str(handler.body) else embeds)(handler)
+        (fails(500) if texts_sent() > len(notes) - 50 else embeds)(handler)
 
     server.play(searches_then_embeds, fails_near_the_end)
     with pytest.raises(Unavailable):
@@ -109,6 +112,6 @@ def test_a_reindex_at_a_provider_resumes_and_search_works_meanwhile(make_engine,
 
     server.play(embeds)
     engine.call("reindex", {}, owner())
-    assert 0 < sum(len(request["input"]) for request in server.requests) < len(notes) / 2
+    assert 0 < texts_sent() < len(notes) / 2
     found = engine.call("search", {"query": "note number7 about receipts", "mode": "semantic"}, owner())
     assert found.results[0].similarity > 0.99
