@@ -155,6 +155,7 @@ class Agreement(RuleBasedStateMachine):
 
     def vectors_are_those_of_the_present_texts(self):
         vectors = self.store.workspace.vectors
+        vectors.wait_until_open()  # a search of nothing does not open it
         with self.store.workspace.record.reading() as db:
             texts = dict(db.execute("SELECT row, text FROM memories"))
             assert db.execute("SELECT count(*) FROM embeddings").fetchone()[0] == len(self.memories)
