@@ -44,6 +44,12 @@ def is_name_like(word: str) -> bool:
     )
 
 
+def needs_article(word: str) -> bool:
+    """Whether it is a singular that can be counted. Such a word without `a` or `the` is being used as a name."""
+    plurals = (f"{word}s", f"{word}es", f"{word.removesuffix('y')}ies")
+    return max(map(_count, plurals)) > max(UNSEEN, _count(word) / 50)
+
+
 @lru_cache(50_000)
 def is_ordinary(word: str) -> bool:
     """So everyday that it is seldom a name. `herald` is neither rare nor ordinary."""

@@ -165,7 +165,7 @@ class GraphIndex:
         return list(self.notices)
 
     def _update(self, db: Connection, rows: list[int]) -> None:
-        edges = db.execute(f"{EDGES} AND row {IN_LIST}", (listed(rows),)).fetchall()
+        edges = [tuple(edge) for edge in db.execute(f"{EDGES} AND row {IN_LIST}", (listed(rows),))]
         try:
             self.projection.replace(rows, edges)
         except StorageFailure:

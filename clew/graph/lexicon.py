@@ -83,7 +83,7 @@ def find(db: Connection, namespace: str, texts: list[Words]) -> list[list[Match]
 
 
 def teach(db: Connection, namespace: str, change: Counter[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
-    """Count teachers in and out. Returns the lessons with a first teacher, and those that lost their last."""
+    """Count teachers in and out. Returns the lessons that say something new, and those with no teacher left."""
     counts = sorted((lesson, step) for lesson, step in change.items() if step)
     known = _lessons(db, namespace, [lesson.key for lesson, step in counts if step > 0])
     db.executemany(
@@ -92,7 +92,7 @@ def teach(db: Connection, namespace: str, change: Counter[Lesson]) -> tuple[list
     )
     forget = "DELETE FROM link_names WHERE (namespace, key, spelling, reach, titled, teachers) = (?, ?, ?, ?, ?, 0)"
     lost = [lesson for lesson, step in counts if step < 0 and db.execute(forget, (namespace, *lesson)).rowcount]
-    return [lesson for lesson, step in counts if step > 0 and lesson not in known.get(lesson.key, ())], lost
+    return [lesson for lesson, step in counts if step > 0 and _adds_to(known.get(lesson.key, []), lesson)], lost
 
 
 def note_words(db: Connection, namespace: str, words: Iterable[str], loose: Iterable[str]) -> None:
@@ -101,17 +101,23 @@ def note_words(db: Connection, namespace: str, words: Iterable[str], loose: Iter
     db.execute("INSERT OR IGNORE INTO link_words SELECT value FROM json_each(?)", (json.dumps(sorted(marks)),))
 
 
-def spellings_to_seek(db: Connection, namespace: str, lessons: list[Lesson]) -> Iterator[tuple[str, str]]:
-    """The keys and spellings that earlier memories may hold. Most new names need no search: their words are new."""
+def spellings_to_seek(db: Connection, namespace: str, lessons: list[Lesson]) -> Iterator[tuple[str, int]]:
+    """The spellings, with their reach, that earlier memories may hold. A name of new words needs no search."""
     marks = {word: _mark(namespace, word) for lesson in lessons for word in (lesson.key, *lesson.spelling.split())}
     asked = json.dumps([mark + loose for mark in marks.values() for loose in (0, 1)])
     seen = {mark for (mark,) in db.execute("SELECT mark FROM link_words JOIN json_each(?) ON mark = value", (asked,))}
     for lesson in lessons:
         if marks[lesson.key] + 1 in seen:
-            yield lesson.key, lesson.key
+            yield lesson.key, lesson.reach
         words = [marks[word] for word in lesson.spelling.split()]
         if len(words) > 1 and seen.issuperset(words) and (lesson.titled or any(mark + 1 in seen for mark in words)):
-            yield lesson.key, lesson.spelling
+            yield lesson.spelling, lesson.reach
+
+
+def _adds_to(known: list[Lesson], new: Lesson) -> bool:
+    return not any(
+        old.spelling == new.spelling and old.reach >= new.reach and old.titled >= new.titled for old in known
+    )
 
 
 def _mark(namespace: str, word: str) -> int:

@@ -11,8 +11,8 @@ from clew.graph.english import STOP_WORDS
 from clew.graph.identities import ACTIONS, Identities, keys_touched
 from clew.graph.lexicon import Words
 from clew.graph.links import MENTION
-from clew.graph.mentions import Joiner, Links, name_key, spotted_words
-from clew.graph.names import WORD, fold, key_of, parts_of, words_of
+from clew.graph.mentions import Joiner, Links, name_key, spotted_words, written_as_name
+from clew.graph.names import key_of, parts_of, words_of
 from clew.graph.pipeline import Pipeline
 from clew.graph.reading import Lesson, Reach, Reader, Reading, Stated
 from clew.graph.spotting import Evidence
@@ -20,7 +20,7 @@ from clew.graph.tables import IN_LIST, listed
 from clew.store import changes
 from clew.store.record import Connection, Record, get_meta, set_meta
 
-RULES_VERSION = 7
+RULES_VERSION = 8
 """Raise it when the rules or the tables change: stores are then linked again."""
 BATCH_ROWS = 1_000
 BATCH_CHARACTERS = 400_000
@@ -153,20 +153,24 @@ class Linker:
             keys = {key for lesson in lost for key in (lesson.key, name_key(lesson.spelling))}
             identities = self.identities(db, namespace)
             stale.update(tables.rows_naming(db, namespace, identities.affected_by(map(identities.resolve, keys))))
-        sought: dict[int, list[str]] = defaultdict(list)
         batch = {reading.row for reading in news}
-        for _, spelling in set(lexicon.spellings_to_seek(db, namespace, [lesson for lesson in gained if lesson.reach])):
+        return stale | self._holding(db, namespace, [lesson for lesson in gained if lesson.reach], batch)
+
+    def _holding(self, db: Connection, namespace: str, lessons: list[Lesson], batch: set[int]) -> set[int]:
+        """The rows, linked before this batch, whose text has one of these names."""
+        sought: dict[int, list[tuple[str, int]]] = defaultdict(list)
+        for spelling, reach in set(lexicon.spellings_to_seek(db, namespace, lessons)):
             for row in self._rows_with(db, namespace, spelling):
                 if row not in batch:
-                    sought[row].append(spelling)
+                    sought[row].append((spelling, reach))
         query = f"""SELECT row, title, text, why, impact, details FROM memories JOIN link_rows USING (row)
             WHERE row {IN_LIST}"""
-        for row, *fields in db.execute(query, (listed(sought),)):
-            # Keyword search also matches stems and prefixes, and this check costs far less than linking again.
-            text = f" {' '.join(WORD.findall(fold(' '.join(filter(None, fields)))))} "
-            if any(f" {spelling} " in text for spelling in sought[row]):
-                stale.add(row)
-        return stale
+        # Keyword search also matches stems and any case, and this check costs far less than linking again.
+        return {
+            row
+            for row, *fields in db.execute(query, (listed(sought),))
+            if _holds("\n\n".join(filter(None, fields)), sought[row])
+        }
 
     def _join(self, db: Connection, namespace: str, news: list[Reading], words: dict[int, Words]) -> dict[int, Links]:
         joiner = Joiner(self.identities(db, namespace))
@@ -238,6 +242,18 @@ def _declare(reading: Reading, correction: Row) -> None:
     elif correction["action"] == "declare":
         evidence = Evidence.DECLARED - correction["number"] if correction["type"] else Evidence.NONE
         reading.stated.append(Stated(correction["name"], MENTION, correction["type"] or "other", evidence))
+
+
+def _holds(text: str, spellings: list[tuple[str, int]]) -> bool:
+    words = Words.of(text)
+    for spelling, reach in spellings:
+        wanted = spelling.split()
+        for first in (at for at, word in enumerate(words.folded) if word == wanted[0]):
+            if words.folded[first : first + len(wanted)] == wanted:
+                written = text[words.starts[first] : words.ends[first + len(wanted) - 1]]
+                if reach == Reach.ANYWHERE or written_as_name(written, len(wanted) > 1):
+                    return True
+    return False
 
 
 def _packed(lessons: set[Lesson]) -> str:

@@ -92,6 +92,8 @@ class Joiner:
             kind, evidence = (kind, evidence) if evidence <= Evidence.DECLARED else ("technology", Evidence.CERTAIN)
         elif own != key:
             name_rank, name = 9, identities.names.get(key, mention)
+            # What is merged in lends its type only to an entity that has none to speak of.
+            evidence = evidence if evidence <= Evidence.DECLARED else max(evidence, Evidence.GUESSED)
         else:
             name = " ".join(mention.split())
             name_rank = _name_rank(name, role, kind, evidence)
@@ -124,6 +126,13 @@ def name_key(name: str) -> str:
     return key_of(head if head and last.lower().rstrip(".") in english.COMPANY_FORMS else name)
 
 
+def written_as_name(written: str, several_words: bool) -> bool:
+    """With capitals that starting a sentence does not explain, or with its words joined: `cold-archive`."""
+    if not several_words:
+        return not written[0].islower()
+    return written.split() == [written] or not (written[0].islower() or written[1:].islower())
+
+
 def _name_rank(name: str, role: int, kind: str, evidence: int) -> int:
     """Which spelling an entity shows: the lowest rank, then the first in order."""
     if role == TITLE or evidence <= Evidence.DECLARED:
@@ -147,8 +156,7 @@ def _with_known(reading: Reading, words: Words, owners: list[int], matches: list
             continue
         start, end = words.starts[first], words.ends[last]
         written = text[start:end]
-        capitalised = not written[0].islower() and (first == last or not written[1:].islower())
-        capitalised = capitalised or (first < last and written.split() == [written])
+        capitalised = written_as_name(written, first < last)
         usable = [lesson for lesson in lessons if lesson.reach > (Reach.NOWHERE if capitalised else Reach.CAPITALISED)]
         inside = set(owners[first : last + 1])
         covered = [number for number in inside if number >= 0]

@@ -22,7 +22,7 @@ Edge = tuple[int, int, int, int]
 SCHEMA = (
     "CREATE NODE TABLE Memory(id INT64 PRIMARY KEY)",
     "CREATE NODE TABLE Entity(id INT64 PRIMARY KEY)",
-    "CREATE REL TABLE Mentions(FROM Memory TO Entity, memory INT64, role INT64, live INT64)",
+    "CREATE REL TABLE Mentions(FROM Memory TO Entity, memory INT64, role INT8, live INT8)",
 )
 ADD = """MATCH (m:Memory {{id: {0:d}}}), (e:Entity {{id: {1:d}}})
     CREATE (m)-[:Mentions {{memory: {0:d}, role: {2:d}, live: {3:d}}}]->(e)"""
@@ -90,12 +90,16 @@ class Projection:
 
     def replace(self, rows: Sequence[int], edges: Sequence[Edge]) -> None:
         """Give these rows these edges. No reader sees it half done. After a failure, the graph must be loaded again."""
-        self._size += len(edges) * (max(rows) > self._highest_row)
+        before = self.mentions_in([row for row in rows if self._lowest_row <= row <= self._highest_row])
+        kept = {(row, entity, role, live) for entity, row, role, live in before}
+        # Deleting is slow, and a row that is linked again has usually only gained an edge.
+        emptied = {edge[0] for edge in kept.difference(edges)}
+        edges = [edge for edge in edges if edge[0] in emptied or edge not in kept]
+        self._size += len(edges) - sum(edge[0] in emptied for edge in kept)
         if self._size > self._room:
             with self._alone():
                 self._stop()
                 self._start(self._size)
-        known = [row for row in rows if self._lowest_row <= row <= self._highest_row]
         lowest, highest = min(self._lowest_row, *rows), max(self._highest_row, *rows)
         entities = max([self._highest_entity, *(edge[1] for edge in edges)])
         statements = [
@@ -107,7 +111,7 @@ class Projection:
             )
             if first <= last
         ]
-        statements += [f"{_match(*OF_ROWS, known)} DELETE r"] if known else []
+        statements += [f"{_match(*OF_ROWS, sorted(emptied))} DELETE r"] if emptied else []
         if len(edges) <= COPY_EDGES:
             with self._connection() as connection:
                 _transact(connection, [*statements, *(ADD.format(*edge) for edge in edges)])

@@ -9,7 +9,7 @@ from sqlite3 import Row
 from typing import NamedTuple
 
 from clew.graph import english, technologies
-from clew.graph.dictionary import is_ordinary, is_rare
+from clew.graph.dictionary import is_name_like, is_ordinary, is_rare
 from clew.graph.english import is_generic
 from clew.graph.links import AUTHOR, MENTION, TITLE
 from clew.graph.names import CJK, LONGEST_NAME, key_of, parts_of, words_of
@@ -24,6 +24,7 @@ NOISE = re.compile(
 )
 FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.MULTILINE | re.DOTALL)
 BACKTICKED = re.compile(r"`([^`\n]{1,100})`")
+ALSO_WORDS = frozenset({"bill", "bob", "eve", "frank", "grace", "jack", "mark"})
 CODE_NAME = re.compile(r"[\w./@~][\w./@:+#-]*(?<![-:])(?=(?:\(\))?$)")
 
 
@@ -125,7 +126,7 @@ class Reader:
             return Reach.NOWHERE
         if not (name.istitle() or name.isupper()) and not any(map(is_rare, parts_of(name))):
             return Reach.ANYWHERE if parts_of(name)[-1] in english.SERVICE_WORDS else Reach.CAPITALISED
-        person = spot.type == "person" and key not in ("bill", "mark", "grace", "frank", "jack", "eve", "bob")
+        person = spot.type == "person" and key not in ALSO_WORDS and (key in english.GIVEN_NAMES or is_name_like(key))
         return Reach.ANYWHERE if person or is_rare(key) or not key.isalpha() else Reach.CAPITALISED
 
     def _spot(self, reading: Reading) -> None:

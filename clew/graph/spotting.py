@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from clew.graph import english, technologies
-from clew.graph.dictionary import is_name_like, is_ordinary, is_rare, is_third_person
+from clew.graph.dictionary import is_name_like, is_ordinary, is_rare, is_third_person, needs_article
 from clew.graph.english import DETERMINERS, STOP_WORDS, is_generic
 from clew.graph.names import HUMP, key_of
 from clew.graph.pipeline import Sentence
@@ -190,7 +190,9 @@ class SentenceRules:
                 # `grouped by buyer` reads like `rendered by scribe`, so only the verb can tell.
                 found = lower[at - 2] not in GROUPED and not lower[at - 2].endswith(("ised", "ized"))
                 found = found and lower[at - 2].endswith(("ed", "en", "nt", "un", "ilt", "eld"))
-        if not found:
+        sure = at == self.first or stated or before in NAMING or before in PERSON_CUES or word in english.GIVEN_NAMES
+        # Otherwise `caused by tuberculosis` would make a service of it, in every memory.
+        if not found or not (sure or needs_article(word) or (is_rare(word) and len(word) <= LONGEST_COINAGE)):
             return None
         if stated:
             return self._spot(at, at + 1, stated, Evidence.STATED, True)
@@ -287,7 +289,7 @@ class SentenceRules:
         word = self.lower[at]
         if word == "the" or (word in english.NATIONALITIES and key_of(self.words[end - 1]) in technologies.CANONICAL):
             return True
-        if word in TOOL_CUES:
+        if word in TOOL_CUES or word in PERSON_CUES:
             return True
         if not opens or word in english.GIVEN_NAMES or key_of("".join(self.words[at:end])) in technologies.CANONICAL:
             return False
@@ -295,7 +297,7 @@ class SentenceRules:
             return word not in english.NUMBERS
         inflected = word.endswith(("ed", "ing", "ly")) and is_ordinary(word)
         addressed = end - at == 2 and self.lower[at + 1] in english.GIVEN_NAMES and self.lower[end] in ("!", ",")
-        return inflected or word in english.VERB_FORMS or word in PERSON_CUES or (addressed and is_ordinary(word))
+        return inflected or word in english.VERB_FORMS or (addressed and is_ordinary(word))
 
     def _single(self, at: int, opens: bool) -> Spot | None:
         word, lower = self.words[at], self.lower[at].rstrip(".")

@@ -13,7 +13,8 @@ from clew.graph.tables import IN_LIST, listed
 from clew.model.entities import Graph, Paths
 from clew.store.record import Connection
 
-ROWS_PER_LEVEL = 4_000
+ROWS_PER_NODE = 3
+FEWEST_ROWS = 300
 RAW_PATHS = 2_000
 
 
@@ -23,7 +24,7 @@ def around(graph: GraphIndex, db: Connection, start: Row, depth: int, limit: int
     members: dict[int, list[tuple[int, int]]] = defaultdict(list)
     frontier, notices = list(entities), []
     for level in range(1, depth + 1):
-        rows, sampled = _rows_to_follow(graph, frontier, set(members))
+        rows, sampled = _rows_to_follow(graph, frontier, set(members), max(FEWEST_ROWS, limit * ROWS_PER_NODE))
         if sampled:
             notices.append(f"Depth {level} has too many memories to follow, so the newest were followed.")
         for entity, row, role, _ in graph.projection.mentions_in(rows):
@@ -101,7 +102,7 @@ def whole(db: Connection, namespaces: list[str]) -> Graph:
     return Graph(nodes=nodes_of(entities, edges, {}), edges=edges, notices=[notice] if crowded else [])
 
 
-def _rows_to_follow(graph: GraphIndex, frontier: list[int], followed: set[int]) -> tuple[list[int], bool]:
+def _rows_to_follow(graph: GraphIndex, frontier: list[int], followed: set[int], most: int) -> tuple[list[int], bool]:
     """The frontier's live rows, and whether some were left out. Each entity gives its best in turn."""
     turns: Counter[int] = Counter()
     order: dict[int, int] = {}
@@ -110,7 +111,7 @@ def _rows_to_follow(graph: GraphIndex, frontier: list[int], followed: set[int]) 
         if live and row not in followed:
             turns[entity] += 1
             order[row] = min(order.get(row, turns[entity]), turns[entity])
-    return sorted(order, key=lambda row: (order[row], -row))[:ROWS_PER_LEVEL], len(order) > ROWS_PER_LEVEL
+    return sorted(order, key=lambda row: (order[row], -row))[:most], len(order) > most
 
 
 def _most_informative(db: Connection, shares: dict[int, float], frontier: list[int]) -> list[Row]:

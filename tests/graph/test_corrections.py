@@ -86,6 +86,13 @@ def test_the_latest_correction_wins(space):
         assert space.entity("ledger").name == name
 
 
+def test_a_merged_entity_keeps_the_targets_name_and_type(space):
+    space.save("Marta prefers tabs.", "cart-svc is slow.")
+    space.correct("merge", "Marta", "cart-svc")
+    merged = space.entity("Marta")
+    assert (merged.name, merged.type, merged.aliases) == ("cart-svc", "service", ["Marta"])
+
+
 def test_a_declared_relation_can_be_walked(space):
     space.save(*MEMORIES)
     space.relate("herald", "depends on", "ledger")

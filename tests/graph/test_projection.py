@@ -47,8 +47,8 @@ def test_readers_never_see_half_a_change(graph):
     graph.replace(rows, [(row, 1, 0, 1) for row in rows])
 
     def rewrite():
-        for changed in (rows, rows[:5]) * 3:
-            graph.replace(changed, [(row, 1, 2, 1) for row in changed])
+        for turn, changed in enumerate((rows, rows[:5]) * 3):
+            graph.replace(changed, [(row, 1, 1 + turn % 3, 1) for row in changed])
 
     with ThreadPoolExecutor(1) as pool:
         writer, counts = pool.submit(rewrite), set()
