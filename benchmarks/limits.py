@@ -73,7 +73,7 @@ def past_the_limits() -> Iterator[tuple[str, str, object, str]]:
     yield "document, just over", "POST /v1/documents", document, "20 MB"
     yield "batch of 1,001", batch, {"items": [{"text": "item"}] * (limits.BATCH_ITEMS + 1)}, "1000"
     yield "batch of 900,000", batch, {"items": [{}] * 900_000}, "1000"
-    yield "900,000 unknown fields", save, {f"f{n}": 0 for n in range(900_000)}, "field"
+    yield "900,000 unknown fields", save, {f"f{n}": 0 for n in range(900_000)}, "values are wrong"
     yield "body, one byte over", save, b" " * (limits.BODY_BYTES + 1), "32 MB"
     yield "body of 2 GB, length not declared", save, (b" " * MB for _ in range(2048)), "32 MB"
     yield "JSON 33 deep", save, b'{"text":' + b"[" * 32 + b"]" * 32 + b"}", "32 levels"

@@ -137,8 +137,11 @@ def main() -> None:
             with ThreadPoolExecutor(len(clients)) as threads:
                 list(threads.map(lambda client: client.run(started + options.seconds), clients))
             report(clients, time.monotonic() - started, psutil.Process(server.process.pid).memory_info().rss / 1e6)
-        logged = [line for line in Path(folder, "stderr.txt").read_text().splitlines() if "unexpected" in line]
-        print(*logged[:3], sep="\n", end="\n" * bool(logged), file=sys.stderr)
+        logged = [
+            json.loads(line) for line in Path(folder, "stderr.txt").read_text().splitlines() if '"frames"' in line
+        ]
+        for place, count in Counter(f"{line['error']} at {line['frames'][-1]}" for line in logged).most_common(5):
+            print(f"Logged, {count:,} times: {place}")
         expected = {ref: text for client in clients for ref, text in client.stored.items()}
         faults = sum((client.faults for client in clients), audit(Path(folder), expected))
     if faults:
