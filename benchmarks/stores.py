@@ -26,6 +26,11 @@ def questions(data: Path) -> list[dict]:
     return [question for question in lines(data / "queries.jsonl") if question["gold"]]
 
 
+def scored(data: Path) -> list[tuple[int, dict]]:
+    """The questions, numbered from 1. Those about the past need `--route`, and routing.py measures them."""
+    return [pair for pair in enumerate(questions(data), 1) if pair[1].get("intent") != "temporal"]
+
+
 def open_store(data: Path, reindex: bool = False) -> clew.Memory:
     """Loads the corpus again if it has changed. `reindex` links it again, for when Clew has changed."""
     home = CACHE / data.resolve().name

@@ -35,6 +35,7 @@ def setting(workspace: Workspace, request: SearchRequest, name: str) -> Any:
 
 def planned(workspace: Workspace, caller: Caller, request: SearchRequest, steer: Steer = NO_STEER) -> Plan:
     filters = request.model_copy(update={"chunks": setting(workspace, request, "chunks")})
+    wants_no_model = request.mode == "keyword" or workspace.reranker is None
     return Plan(
         # A remote embedder would see the query.
         query=workspace.redactor.redact(request.query)[0].replace("\0", " "),
@@ -42,8 +43,7 @@ def planned(workspace: Workspace, caller: Caller, request: SearchRequest, steer:
         limit=setting(workspace, request, "limit"),
         mode=request.mode,
         graph=setting(workspace, request, "graph"),
-        # Whoever asks for keywords alone wants no model, unless they say so.
-        rerank=bool(request.rerank) if request.mode == "keyword" else setting(workspace, request, "rerank"),
+        rerank=bool(request.rerank) if wants_no_model else setting(workspace, request, "rerank"),
         boost_namespace=request.boost_namespace,
         boost_project=request.boost_project,
         steer=steer if steer.window or request.mode != "hybrid" else replace(steer, window=_window(request)),
@@ -79,7 +79,7 @@ def _hits(workspace: Workspace, request: SearchRequest, evidence: Evidence, rank
     found = workspace.fields({*dict(page), *(path.seed for path in paths.values())}, details=True)
     snipper = Snipper(evidence.terms, setting(workspace, request, "snippet_tokens"))
     hits = []
-    for (row, score), relevance in zip(page, relevances(evidence, ranking.rows[: len(page)]), strict=True):
+    for (row, score), relevance in zip(page, relevances(evidence, ranking, len(page)), strict=True):
         memory, path, cosine = found.get(row), paths.get(row), evidence.cosines.get(row)
         if memory is None:
             continue

@@ -100,7 +100,7 @@ class Hit(StoredMemory):
     similarity: float | None = None
     """The cosine with the query; null when no embedder took part."""
     relevance: float = 0.0
-    """Absolute, from 0 to 1: how well this answers the query by itself. `strength` names its band."""
+    """Absolute, from 0 to 1: how likely this is to answer the query. `strength` names its band."""
     strength: Strength
     text_match: bool
     via: list[Via] = Field(default_factory=list)

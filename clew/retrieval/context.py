@@ -24,40 +24,41 @@ def add_context(evidence: Evidence, ranking: Ranking) -> Ranking:
     rows = rows[rows != 0]
     own = direct_signals(evidence, rows)
     before, after = beside(evidence, rows)
-    scores = evidence.score("context", rows, own | _borrowed(evidence, rows, before, after))
+    signals = own | _borrowed(evidence, rows, before, after) | _place(evidence, rows, before)
     alone = dict(zip(rows.tolist(), weighted(own, evidence.weights, len(rows)).tolist(), strict=True))
-    direct = dict(ranking.top(evidence.plan.limit))
-    chunk = evidence.scope.columns["chunk"]
+    direct, chunk = dict(ranking.top(evidence.plan.limit)), evidence.scope.columns["chunk"]
     paths = {}
     for row, *sides in zip(rows.tolist(), before.tolist(), after.tolist(), strict=True):
         lender = max(sides, key=lambda side: alone.get(side, -np.inf))
-        if alone.get(lender, -np.inf) > alone[row] + (4 if row in direct else 0):
+        if row not in direct and alone.get(lender, -np.inf) > alone[row]:
             paths[row] = Path(lender, "document" if chunk[row] else "thread")
-    return Ranking.of(rows, scores, paths)
+    return Ranking.of(rows, evidence.score("context", rows, signals), paths)
 
 
 def _borrowed(evidence: Evidence, rows: Rows, before: Rows, after: Rows) -> Signals:
-    keywords, columns = evidence.keywords, evidence.scope.columns
-    terms, closeness = keywords.by_term(rows), evidence.closeness(rows)
-    signals: Signals = {}
-    turn = ~columns["chunk"][rows]
-    b2, a2 = beside(evidence, before)[0], beside(evidence, after)[1]
-    for name, side in (("before", before), ("after", after), ("before2", b2), ("after2", a2)):
-        signals[f"words_{name}"] = np.maximum(keywords.by_term(side) - terms, 0).sum(axis=0) / keywords.attainable
-        signals[f"meaning_{name}"] = np.maximum(evidence.closeness(side) - closeness, 0) * (side != 0)
-    same = columns["sequence"][rows]
-    together = (same[:, None] == same) & (same != 0) | np.eye(len(rows), dtype=bool)
-    signals["words_around"] = (together * terms.sum(axis=0)).max(axis=1) / keywords.attainable - terms.sum(axis=0) / keywords.attainable
-    signals["meaning_around"] = (together * closeness).max(axis=1) - closeness
-    pooled = (together[None] * terms[:, None, :]).max(axis=2)
-    signals["cover_around"] = keywords.coverage(pooled) - keywords.coverage(terms)
-    mem = evidence.memories([*rows.tolist(), *before.tolist()])
-    signals["asks"] = np.array([mem[r]["text"].rstrip().endswith("?") for r in rows.tolist()], np.float32) * turn
-    asked = np.array([r != 0 and "?" in mem[r]["text"] for r in before.tolist()], np.float32) * turn
-    signals["asked"] = asked
-    signals["asked_words"] = asked * signals["words_before"]
-    signals["asked_meaning"] = asked * signals["meaning_before"]
-    signals["opens"] = ((before == 0) & (same != 0) & turn).astype(np.float32)
-    signals["opens_doc"] = ((before == 0) & ~turn).astype(np.float32)
-    signals["turn_length"] = turn * np.log(1 + columns["length"][rows] / evidence.scope.mean_length)
-    return signals
+    """Only what the others have beyond the row's own counts."""
+    keywords, sequence = evidence.keywords, evidence.scope.columns["sequence"][rows]
+    terms = keywords.by_term(rows)
+    # Two away as well, since that is the same speaker's turn.
+    nearby = np.stack([rows, before, after, beside(evidence, before)[0], beside(evidence, after)[1]])
+    meaning = evidence.meaning(nearby.ravel()).reshape(nearby.shape)
+    together = (sequence[:, None] == sequence) & (sequence != 0) | np.eye(len(rows), dtype=bool)
+    return {
+        "words_before": np.maximum(keywords.by_term(before) - terms, 0).sum(axis=0) / keywords.attainable,
+        "meaning_nearby": meaning.max(axis=0) - meaning[0],
+        "coverage_around": keywords.coverage((together * terms[:, None, :]).max(axis=2)) - keywords.coverage(terms),
+    }
+
+
+def _place(evidence: Evidence, rows: Rows, before: Rows) -> Signals:
+    columns = evidence.scope.columns
+    chunk = columns["chunk"][rows]
+    turn = (columns["sequence"][rows] != 0) & ~chunk
+    # A row whose predecessor is merely hidden counts as first, so that a score tells nothing of hidden rows.
+    first = before == 0
+    signals = {"opens_thread": turn & first, "opens_document": chunk & first}
+    if turn.any():
+        texts = evidence.texts([*rows[turn].tolist(), *before[turn].tolist()])
+        signals["replies"] = turn & np.array(["?" in texts.get(row, "") for row in before.tolist()])
+        signals["asks"] = turn & np.array([texts.get(row, "").rstrip().endswith("?") for row in rows.tolist()])
+    return {name: values.astype(np.float32) for name, values in signals.items()}

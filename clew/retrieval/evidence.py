@@ -1,5 +1,6 @@
 """What one search knows about rows. Each thing is worked out once, when a stage first asks for it."""
 
+import json
 from dataclasses import dataclass, field
 from sqlite3 import Row
 
@@ -15,7 +16,7 @@ from clew.retrieval import query
 from clew.retrieval.catalog import Catalog, Rows
 from clew.retrieval.keyword import keyword_scores
 from clew.retrieval.plan import Plan
-from clew.retrieval.ranking import Path, Scored, Signals, weighted
+from clew.retrieval.ranking import Ranking, Scored, Signals, weighted
 from clew.retrieval.vectors import VectorIndex
 from clew.retrieval.weights import Weights
 from clew.store import memories
@@ -39,6 +40,8 @@ class Evidence:
         self.notices: list[str] = []
         self.terms = query.parse(plan.query)
         self.named: list[Named] = []
+        """In the query, or in the router's hints."""
+        self.in_query: list[Named] = []
         self.subject: Named | None = None
         """The entity, when the query is nothing but its name."""
         self.vector: Floats | None = None
@@ -48,10 +51,11 @@ class Evidence:
         self.seeds: list[int] = []
         self.crowded: dict[int, str] = {}
         self._memories: dict[int, Row] = {}
+        self._best_closeness = 1.0
         with indexes.record.reading() as db:
             self.keywords = keyword_scores(db, self.terms, self.scope, self.weights, plan.mode == "keyword")
 
-    def search_vectors(self) -> list[int]:
+    def search_vectors(self, text: str) -> list[int]:
         """The nearest rows; or none, with a notice, when search by meaning is unavailable."""
         vectors = self.indexes.vectors
         if self.plan.mode == "keyword" or not len(self.scope.rows):
@@ -62,7 +66,7 @@ class Evidence:
             return []
         try:
             vectors.wait_until_open()
-            vector = vectors.embeddings.model.get().embed_query(self.plan.query)
+            vector = vectors.embeddings.model.get().embed_query(text)
             self.cosines = vectors.nearest(vector, self.scope, max(self.weights.pool, self.plan.limit))
         except Unavailable as error:
             self.notices.append(f"Search by meaning was skipped. {error}")
@@ -70,6 +74,7 @@ class Evidence:
         if vectors.outage:
             self.notices.append(f"The newest memories have no vectors yet. {vectors.outage}")
         self.vector = vector
+        self._best_closeness = float(self.closeness(np.array(list(self.cosines)[:1], np.int64)).max(initial=1e-6))
         return list(self.cosines)
 
     def closeness(self, rows: Rows) -> Floats:
@@ -82,6 +87,15 @@ class Evidence:
             self.cosines |= dict.fromkeys(missing, 0.0) | vectors.embeddings.cosines(self.vector, missing)
         return vectors.embeddings.closeness(np.array([self.cosines[row] for row in wanted], np.float32))
 
+    def meaning(self, rows: Rows) -> Floats:
+        """Closeness as a share of the nearest row's."""
+        return self.closeness(rows) / np.float32(self._best_closeness)
+
+    def texts(self, rows: list[int]) -> dict[int, str]:
+        query = "SELECT row, text FROM memories WHERE row IN (SELECT value FROM json_each(?))"
+        with self.indexes.record.reading() as db:
+            return dict(db.execute(query, (json.dumps(rows),)).fetchall())
+
     def memories(self, rows: list[int]) -> dict[int, Row]:
         """Without any that were forgotten while this search ran."""
         if missing := [row for row in rows if row not in self._memories]:
@@ -89,8 +103,14 @@ class Evidence:
                 self._memories |= memories.stored(db, missing)
         return {row: self._memories[row] for row in rows if row in self._memories}
 
-    def score(self, stage: str, rows: Rows, signals: Signals, paths: list[Path] | None = None) -> Floats:
+    def score(self, stage: str, rows: Rows, signals: Signals) -> Floats:
         """The weighted sum of the signals, which are kept as evidence."""
         total = weighted(signals, self.weights, len(rows))
-        self.scored.append(Scored(stage, rows, signals, total, paths))
+        self.scored.append(Scored(stage, rows, signals, total))
         return total
+
+    def adjust(self, stage: str, ranking: Ranking, signals: Signals) -> Ranking:
+        """The ranking, with the weighted signals added to its scores."""
+        total = weighted(signals, self.weights, len(ranking.rows))
+        self.scored.append(Scored(stage, ranking.rows, signals, total, rivals=ranking))
+        return Ranking.of(ranking.rows, ranking.scores + total, ranking.paths)

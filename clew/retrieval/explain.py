@@ -12,15 +12,20 @@ DROPPED_SHOWN = 10
 
 
 def parts(evidence: Evidence, row: int, path: Path | None) -> dict[str, float]:
-    """Each leg's own score, then what each signal added in each stage."""
-    found = {"bm25": float(evidence.keywords.total[row]), "cosine": evidence.cosines.get(row)}
-    found["rerank_logit"] = evidence.logits.get(row)
+    """Each leg's own score, then what each signal added. A link's signals take the place of a direct hit's."""
+    added: dict[str, float] = {}
     for scored in evidence.scored:
         for place in np.flatnonzero(scored.rows == row).tolist():
             if scored.paths is None or scored.paths[place] == path:
-                added = {name: values[place] * getattr(evidence.weights, name) for name, values in scored.signals.items()}
-                found |= {name: float(value) for name, value in added.items() if abs(value) > 0.005}
-    return {name: round(value, 4) for name, value in found.items() if value is not None}
+                own = {name: values[place] * getattr(evidence.weights, name) for name, values in scored.signals.items()}
+                added = own if scored.paths else added | own
+    legs = {
+        "bm25": evidence.keywords.total[row],
+        "cosine": evidence.cosines.get(row),
+        "rerank_logit": evidence.logits.get(row),
+    }
+    found = legs | {name: value for name, value in added.items() if abs(value) > 0.005}
+    return {name: round(float(value), 4) for name, value in found.items() if value is not None}
 
 
 def explanation(evidence: Evidence, trace: Trace, ranking: Ranking, on_page: int) -> Explanation:
@@ -46,7 +51,14 @@ def explanation(evidence: Evidence, trace: Trace, ranking: Ranking, on_page: int
         ],
         seeds=[ids[row] for row in evidence.seeds if row in ids],
         links=[
-            LinkFollowed(id=ids[row], seed=ids[path.seed], link=path.link, entity=path.entity, strength=shown(min(kept, 0)), score=shown(min(score, 0)))
+            LinkFollowed(
+                id=ids[row],
+                seed=ids[path.seed],
+                link=path.link,
+                entity=path.entity,
+                strength=shown(min(kept, 0)),
+                score=shown(min(score, 0)),
+            )
             for score, row, path, kept in links
             if row in ids and path.seed in ids
         ],

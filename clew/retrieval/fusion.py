@@ -31,17 +31,15 @@ def fuse(evidence: Evidence, rows: Rows) -> Ranking:
 
 def direct_signals(evidence: Evidence, rows: Rows) -> Signals:
     signals: Signals = {}
-    if not len(rows):
-        return signals
     if evidence.vector is not None:
-        signals["meaning"] = evidence.closeness(rows)
-        signals["meaning_rel"] = signals["meaning"] / max(signals["meaning"].max(), 1e-6)
+        signals["meaning"] = evidence.meaning(rows)
     if _uses_words(evidence):
         keywords = evidence.keywords
-        signals["words"] = keywords.total[rows] / keywords.attainable
-        signals["words_rel"] = keywords.total[rows] / max(keywords.best, 1e-6)
+        signals["words"] = keywords.total[rows] / np.float32(keywords.attainable)
         signals["coverage"] = keywords.coverage(keywords.by_term(rows))
-        signals["length"] = np.log(1 + evidence.scope.columns["length"][rows] / evidence.scope.mean_length)
+        signals["length"] = np.log1p(evidence.scope.columns["length"][rows] / evidence.scope.mean_length, dtype="f4")
+        if evidence.vector is not None and not evidence.named:
+            signals["paraphrase"] = signals["meaning"] - signals["coverage"]
     if evidence.plan.mode == "hybrid":
         signals |= _name_signals(evidence, rows)
     return signals | _favour_signals(evidence, rows)
@@ -52,32 +50,21 @@ def _uses_words(evidence: Evidence) -> bool:
 
 
 def _name_signals(evidence: Evidence, rows: Rows) -> Signals:
+    if not evidence.named:
+        return {}
     place = {row: index for index, row in enumerate(rows.tolist())}
-    signals: Signals = {}
-
-    def note(name: str, index: int, value: float) -> None:
-        values = signals[name] if name in signals else signals.setdefault(name, np.zeros(len(rows), np.float32))
-        values[index] = max(values[index], value)
-
+    titled, mentioned, author, subject = np.zeros((4, len(rows)), np.float32)
     for named in evidence.named:
-        titled = sum(role == "title" for _, role in named.rows)
-        rare = len(named.rows) ** -0.5
-        text = evidence.plan.query[named.span[0]:named.span[1]]
-        for row, role in named.rows:
-            if (index := place.get(row)) is None:
-                continue
-            if role == "title":
-                note("titled", index, titled**-0.5)
-                note("titled_rare", index, rare)
-                note("titled_cap", index, titled**-0.5 * (not text.islower()))
-                note("titled_long", index, titled**-0.5 * (" " in text))
-            elif role == "author":
-                note("by_author", index, 1)
+        rarity = len(named.rows) ** -0.5
+        for index, role in [(place[row], role) for row, role in named.rows if row in place]:
+            if role == "author":
+                author[index] = 1
             else:
-                note("about_name" if role == "subject" else "has_name", index, rare)
+                values = titled if role == "title" else mentioned
+                values[index] = max(values[index], rarity)
             if named is evidence.subject:
-                note("the_entity", index, 1)
-    return signals
+                subject[index] = 1
+    return {"titled": titled, "named": mentioned, "author": author, "the_entity": subject}
 
 
 def _favour_signals(evidence: Evidence, rows: Rows) -> Signals:

@@ -11,14 +11,15 @@ ASKING = frozenset(
     "describe explain regarding".split()
 )
 LONGEST_NAME = 8
+AUTHORED_SHARE = 1 / 3
 
 
 def find_names(evidence: Evidence) -> None:
-    """Sets `named` and `subject`. An entity that no visible memory mentions is not named."""
+    """Sets `named`, `in_query` and `subject`. An entity that no visible memory mentions is not named."""
     plan = evidence.plan
     if plan.mode != "hybrid" and not plan.graph and len(evidence.terms) > LONGEST_NAME:
         return
-    in_query = _visible(evidence, plan.query)
+    evidence.in_query = in_query = _visible(evidence, plan.query)
     hinted = [named for name in plan.steer.entities for named in _visible(evidence, name)]
     evidence.named = list({named.entity.id: named for named in (*hinted, *in_query)}.values())
     for named in in_query:
@@ -26,6 +27,22 @@ def find_names(evidence: Evidence) -> None:
         if all(part in STOP_WORDS or part in ASKING for word in rest for part in word.parts):
             evidence.subject = named
             return
+
+
+def in_first_person(evidence: Evidence) -> str:
+    """The query to embed. An author writes "I", and it is the others who write the author's name."""
+    query = evidence.plan.query
+    if evidence.plan.mode != "hybrid" or evidence.subject:
+        return query
+    authors = [named.span for named in evidence.in_query if _mostly_author(named)]
+    for start, end in sorted(set(authors), reverse=True):
+        possessive = query[end : end + 2] in ("'s", "’s")
+        query = query[:start] + (f"my{query[end + 2 :]}" if possessive else f"I{query[end:]}")
+    return query
+
+
+def _mostly_author(named: Named) -> bool:
+    return sum(role == "author" for _, role in named.rows) > AUTHORED_SHARE * len(named.rows)
 
 
 def _visible(evidence: Evidence, text: str) -> list[Named]:

@@ -1,7 +1,7 @@
 """Rows in order of score, and the signals that a score is the weighted sum of."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -35,12 +35,19 @@ class Ranking:
         order = order[np.sort(np.unique(rows[order], return_index=True)[1])]
         return cls(rows[order], scores[order] - (scores[order[0]] if len(order) else 0), paths or {})
 
+    def joined(self, rows: Rows, scores: Floats, paths: list[Path] | None = None) -> "Ranking":
+        """With these rows too. A row takes the path that gave it its best score."""
+        known, via = dict(self.top(len(self.rows))), dict(self.paths)
+        for row, score, path in zip(rows.tolist(), scores.tolist(), paths or (), strict=False):
+            if score > known.get(row, -np.inf):
+                known[row], via[row] = score, path
+        return Ranking.of(np.concatenate([self.rows, rows]), np.concatenate([self.scores, scores]), via)
+
     def top(self, count: int) -> list[tuple[int, float]]:
         return list(zip(self.rows[:count].tolist(), self.scores[:count].tolist(), strict=True))
 
 
-@dataclass(frozen=True)
-class Scored:
+class Scored(NamedTuple):
     """What one stage made of some rows. `why` prints this."""
 
     stage: str
@@ -49,6 +56,10 @@ class Scored:
     total: Floats
     paths: list[Path] | None = None
     """For links: the path to each row. A row appears once for each seed that reaches it."""
+    ceilings: Floats | None = None
+    """For links: the score that each cannot pass."""
+    rivals: Ranking | None = None
+    """The ranking that links join, or that the total is added to."""
 
 
 def weighted(signals: Signals, weights: object, size: int) -> Floats:

@@ -4,7 +4,6 @@ from sqlite3 import Row
 
 import numpy as np
 
-from clew.encoders.transformer import Floats
 from clew.model.errors import Unavailable
 from clew.retrieval.context import beside
 from clew.retrieval.evidence import Evidence
@@ -14,47 +13,47 @@ from clew.store import passages
 
 PASSAGE_CHARACTERS = 1100
 QUERY_CHARACTERS = 400
+LEAD_CHARACTERS = 120
+NOISE_LOGIT = -8
+"""Below this the model finds nothing in a text, and the order that it gives means nothing."""
 
 
 def rerank(evidence: Evidence, ranking: Ranking) -> Ranking:
     """Reads as many as the budget of characters allows. Those that it reads stay ahead of those that it does not."""
-    weights = evidence.weights
-    memories = evidence.memories(ranking.rows[: weights.rerank_depth].tolist())
-    texts = {row: passage(evidence, memory) for row, memory in memories.items()}
-    if evidence.plan.graph:
-        before = dict(zip(texts, beside(evidence, np.array(list(texts), np.int64))[0].tolist(), strict=True))
-        earlier = evidence.memories([row for row in before.values() if row])
-        for row, other in before.items():
-            if other in earlier and memories[row]["type"] == "fact":
-                texts[row] = f"{earlier[other]['text'][-120:].partition(' ')[2]} {texts[row]}"
-    spent = np.cumsum([len(text) for text in texts.values()])
-    rows = list(texts)[: int((spent <= weights.rerank_characters).sum())]
-    logits = read(evidence, [texts[row] for row in rows])
-    if logits is None:
-        return ranking
-    evidence.logits |= zip(rows, logits.tolist(), strict=True)
-    read_ones = np.isin(ranking.rows, rows)
-    lift = np.zeros(len(ranking.rows), np.float32)
-    lift[read_ones] = logits - logits.min()
-    signals = {"fused": ranking.scores, "reranker": lift}
-    return Ranking.of(ranking.rows, evidence.score("rerank", ranking.rows, signals), ranking.paths)
-
-
-def read(evidence: Evidence, texts: list[str], query: str | None = None) -> Floats | None:
-    """The logits of these texts; or None, with a notice, if the model is unavailable."""
-    reranker = evidence.indexes.reranker
+    texts = _within_budget(evidence, ranking)
     if not texts:
-        return None
+        return ranking
     try:
-        if reranker is None:
-            raise Unavailable("`rerank.model` is none; set `search.rerank = false` to stop this notice.")
-        return reranker.get().logits(_shortened(query or evidence.plan.query), texts)
+        if evidence.indexes.reranker is None:
+            raise Unavailable("`rerank.model` is none. Name a cross-encoder there.")
+        logits = evidence.indexes.reranker.get().logits(_shortened(evidence.plan.query), list(texts.values()))
     except Unavailable as error:
         evidence.notices.append(f"Results were not reranked. {error}")
-        return None
+        return ranking
+    evidence.logits |= zip(texts, logits.tolist(), strict=True)
+    lift = np.zeros(len(ranking.rows), np.float32)
+    lift[np.isin(ranking.rows, list(texts))] = np.maximum(logits - NOISE_LOGIT, 0)
+    return evidence.adjust("rerank", ranking, {"reranker": lift})
 
 
-def passage(evidence: Evidence, memory: Row) -> str:
+def _within_budget(evidence: Evidence, ranking: Ranking) -> dict[int, str]:
+    """With the graph, a turn is read after the end of the turn that it answers."""
+    rows = ranking.rows[: evidence.weights.rerank_depth]
+    turns = rows[~evidence.scope.columns["chunk"][rows]] if evidence.plan.graph else rows[:0]
+    before = dict(zip(turns.tolist(), beside(evidence, turns)[0].tolist(), strict=True)) if len(turns) else {}
+    earlier = evidence.texts([row for row in before.values() if row])
+    texts, room = {}, evidence.weights.rerank_characters
+    for row, memory in evidence.memories(rows.tolist()).items():
+        text = _passage(evidence, memory)
+        if lead := earlier.get(before.get(row, 0)):
+            text = f"{lead[-LEAD_CHARACTERS:].partition(' ')[2]} {text}"
+        if (room := room - len(text)) < 0:
+            break
+        texts[row] = text
+    return texts
+
+
+def _passage(evidence: Evidence, memory: Row) -> str:
     """What the model reads of a memory: all of a short one, and the best-matching stretch of a long one."""
     text = passages.body(memory)
     if len(text) > 2 * PASSAGE_CHARACTERS:

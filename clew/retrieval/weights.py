@@ -1,87 +1,71 @@
-"""The one ranking configuration."""
+"""The one ranking configuration. A score is a sum of signals, each multiplied by the weight of the same name.
+
+benchmarks/fit.py fits the weights, except those that are marked as set by hand.
+"""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Weights:
+    # BM25 and the sizes of the stages, all set by hand
     columns: tuple[tuple[str, float], ...] = (("t", 2.0), ("b", 1.0), ("d", 0.6), ("g", 1.0), ("k", 0.2), ("a", 1.0))
-    saturation: float = 1.2
-    length_penalty: float = 0.75
-    longer_word: float = 0.2
-    broken_phrase: float = 0.7
-    pool: int = 50
-    seeds: int = 5
-    rerank_depth: int = 24
-    rerank_characters: int = 10_000
-    the_entity: float = 12.0
-    favoured_namespace: float = 1.5
-    favoured_project: float = 0.7
-    favoured_kind: float = 1.0
-    other_query: float = 1.0
-    meaning: float = 0.78
-    meaning_rel: float = 10.02
-    words: float = 2.58
-    words_rel: float = -0.31
-    coverage: float = 11.96
-    length: float = 1.41
-    dated: float = 3.27
-    about_name: float = 0.64
-    titled: float = -0.86
-    titled_rare: float = 7.13
-    titled_cap: float = 1.82
-    titled_long: float = -0.27
-    has_name: float = 0.83
-    by_author: float = 4.33
-    words_before: float = 3.77
-    meaning_before: float = 1.5
-    words_after: float = -0.99
-    meaning_after: float = 0.86
-    words_before2: float = 1.41
-    meaning_before2: float = 2.03
-    words_after2: float = -1.4
-    meaning_after2: float = 2.39
-    words_around: float = 0.79
-    meaning_around: float = 2.6
-    cover_around: float = 6.78
-    asks: float = -0.68
-    asked: float = 0.87
-    asked_words: float = 2.79
-    asked_meaning: float = -0.15
-    opens: float = 1.88
-    opens_doc: float = 3.59
-    turn_length: float = 0.47
-    link: float = -4.18
-    seed: float = 0.71
-    seed_first: float = -0.2
-    link_title: float = 0.94
-    link_subject: float = 2.43
-    link_doc: float = 0.01
-    link_back: float = 3.07
-    link_back_subject: float = -0.65
-    link_same: float = 0.06
-    link_degree: float = -1.42
-    link_degree_title: float = -1.71
-    link_homonyms: float = -2.4
-    link_named: float = -1.07
-    link_more: float = 1.88
-    link_long: float = 0.58
-    link_long_title: float = 2.2
-    link_near: float = 1.13
-    link_early: float = 2.09
-    seed_named: float = -3.83
-    seed_named_title: float = 3.59
-    seed_coverage: float = -2.75
-    seed_meaning: float = -0.46
-    link_residual: float = 13.12
-    link_cover: float = 6.13
-    link_words: float = -6.89
-    link_meaning: float = 4.87
-    link_own: float = 0.13
-    link_alike: float = -3.05
-    fused: float = 1
-    reranker: float = 0.4
+    """A word in the title, body, details, tags and files, kind and source, or author."""
+    saturation: float = 1.2  # BM25's k1
+    length_penalty: float = 0.75  # BM25's b
+    longer_word: float = 0.2  # `authentication`, for `auth`
+    broken_phrase: float = 0.7  # a phrase's word that stands apart from the others
+    pool: int = 50  # candidates from each leg
+    seeds: int = 5  # hits whose links are followed
+    rerank_depth: int = 24  # the most hits that the cross-encoder reads
+    rerank_characters: int = 10_000  # and the most text
 
-    def __getattr__(self, name):
-        if name.startswith("__"): raise AttributeError(name)
-        return 0.0
+    # Direct hits
+    meaning: float = 6.49  # closeness to the query, as a share of the nearest memory's
+    words: float = 1.6  # BM25, as a share of what all the query's terms would score
+    coverage: float = 9.74  # the share of the query's terms that it holds, by rarity
+    paraphrase: float = 6.46  # meaning less coverage, when the query names no entity
+    length: float = 0.54  # gives back some of what BM25 takes from a long text
+    titled: float = 5.97  # its title is an entity in the query; less for a common one
+    named: float = 1.08  # it mentions an entity in the query; less for a common one
+    author: float = 3.5  # the query names its author
+    dated: float = 6.0  # it was written at a time that the query names
+    the_entity: float = 12.0  # by hand: it mentions the entity that is the whole query
+    favoured_namespace: float = 2.0  # by hand: it is in `boost_namespace`
+    favoured_project: float = 0.7  # by hand: it is in `boost_project`
+    favoured_kind: float = 1.0  # by hand: it is of a kind that the router favours
+    other_query: float = -2.0  # by hand: it was found by one of the router's rephrasings
+    in_other_query: float = 1.0  # by hand: its score there
+
+    # Context, in a thread or a document
+    words_before: float = 5.88  # BM25 that the part before it has beyond its own
+    meaning_nearby: float = 5.26  # meaning that a part up to two away has beyond its own
+    coverage_around: float = 4.97  # coverage that the other candidates of its thread or document add
+    opens_thread: float = 2.19  # it is the first turn
+    opens_document: float = 3.74  # it is the first chunk
+    replies: float = 1.1  # the turn before it holds a question
+    asks: float = -0.66  # it is a turn that ends in a question
+
+    reranker: float = 0.43  # the cross-encoder's logit, above the level of noise
+
+    # Links
+    other_side: float = 3.0  # by hand: its title is a name in the query that the best hit is not about
+    seed: float = 0.56  # the score of the hit that links to it
+    link: float = -5.87  # what any link costs
+    link_to_title: float = 2.19  # the entity is its title
+    link_to_subject: float = 1.96  # the entity is its subject
+    link_from_title: float = 2.06  # the entity is the seed's title
+    link_to_chunk: float = -2.16  # it is a chunk, and those name many things in passing
+    link_by_document: float = 2.0  # by hand: the seed links to its document
+    link_degree: float = -1.84  # log of the number of memories that name the entity
+    link_namesakes: float = -2.13  # log of the number that have it as their title
+    other_links: float = 2.09  # it shares more entities with the seed
+    link_aside: float = -3.03  # the query names the seed, and this only mentions what the seed does
+    link_meaning: float = 5.85  # its own meaning
+    added_coverage: float = 9.13  # coverage that it adds to the seed's
+    added_words: float = 3.29  # BM25 that it adds to the seed's
+    repeated_words: float = -7.57  # BM25 that only repeats the seed's
+
+    # Crowding, by hand
+    near_copy: float = -2.5  # for each near-copy above it
+    same_document: float = -1.5  # for each chunk of its document above it

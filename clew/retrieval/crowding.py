@@ -1,0 +1,58 @@
+"""Keeps near-copies, and the chunks of one document, from filling a page. They move down and are never dropped."""
+
+from bisect import insort
+from collections import Counter
+
+import numpy as np
+
+from clew.retrieval.evidence import Evidence
+from clew.retrieval.ranking import Ranking
+
+SHARED_WORDS = 0.8
+COMPARED_CHARACTERS = 1500
+
+
+def spread(evidence: Evidence, ranking: Ranking) -> Ranking:
+    """A row pays for each of its kind above it. Rows are read only until the page can no longer change."""
+    weights, limit = evidence.weights, evidence.plan.limit
+    rows, originals, documents = ranking.rows.tolist(), Originals(), Counter[int]()
+    counts = np.zeros((2, len(rows)), np.float32)
+    page: list[float] = []
+    for place, score in enumerate(ranking.scores.tolist()):
+        if len(page) >= limit and score <= page[-limit]:
+            break
+        if place % limit == 0:
+            memories = evidence.memories(rows[place : place + limit])
+        if (memory := memories.get(rows[place])) is None:
+            continue
+        copies, siblings = originals.count(f"{memory['title'] or ''} {memory['text']}"), 0
+        if memory["type"] == "chunk":
+            siblings = documents[memory["document"]]
+            documents[memory["document"]] += 1
+        if copies or siblings:
+            counts[:, place] = copies, siblings
+            evidence.crowded[rows[place]] = (
+                f"{'a near-copy' if copies else 'in the same document as one'} ranked higher"
+            )
+        insort(page, score + weights.near_copy * copies + weights.same_document * siblings)
+    if not evidence.crowded:
+        return ranking
+    return evidence.adjust("spread", ranking, {"near_copy": counts[0], "same_document": counts[1]})
+
+
+class Originals:
+    """Compares words and not vectors, so that it works in every mode."""
+
+    def __init__(self) -> None:
+        self._copies: Counter[frozenset[str]] = Counter()
+
+    def count(self, text: str) -> int:
+        """How many near-copies of this text came before it."""
+        words = frozenset(text[:COMPARED_CHARACTERS].lower().split())
+        for other in self._copies:
+            shared = len(words & other)
+            if shared >= SHARED_WORDS * (len(words) + len(other) - shared):
+                words = other
+                break
+        self._copies[words] += 1
+        return self._copies[words] - 1

@@ -1,0 +1,148 @@
+import pytest
+
+from clew.engine.retrieve import NOTHING_GOOD, retrieve
+from clew.model.access import owner
+from clew.model.search import SearchRequest
+from clew.retrieval.plan import Steer
+from tests.support.stores import Store
+
+OTHERS = [
+    "Backups are kept for 35 days",
+    "The office printer needs a badge",
+    "Invoices are numbered without gaps",
+    "We deploy on Tuesdays after lunch",
+    "Product photos are resized on upload",
+    "On-call hands over every Wednesday",
+    "Feature flags are polled every five minutes",
+    "The warehouse is refreshed at night",
+    "Coupons cannot be stacked",
+    "Passwords need twelve characters",
+    "Translations take about a week",
+    "Dark mode is nearly finished",
+]
+
+
+def test_a_paraphrase_beats_a_stray_word(shelf):
+    shelf.add(*OTHERS, "Buyers may return an item within 30 days of delivery")
+    assert shelf.texts("how long can a customer wait to send back a purchase")[0].startswith("Buyers may return")
+
+
+def test_strength_is_absolute(shelf):
+    shelf.add(*OTHERS)
+    for options in ({}, {"rerank": True}, {"mode": "keyword"}):
+        found = shelf.search("how long are backups kept", **options)
+        assert (found.results[0].strength, found.notices) == ("strong", [])
+    for options in ({}, {"rerank": True}):
+        found = shelf.search("who painted the Sistine Chapel", **options)
+        assert {hit.strength for hit in found.results} == {"weak"}
+        assert found.notices == [NOTHING_GOOD]
+
+
+def test_a_name_starts_from_its_entity(shelf):
+    own = ["`herald` sends the receipts", "Marek moved herald to Postmark", "Quiet hours are enforced by herald"]
+    shelf.add(*OTHERS, *own, "Postmark drops mail after one bounce")
+    for query in ("herald", "what do I know about herald"):
+        found = shelf.search(query, graph=True, rerank=True)
+        assert found.entity.name == "herald"
+        assert {hit.text for hit in found.results[:3]} == set(own)
+
+
+def test_a_linked_fact_comes_with_its_path_and_below_its_seed(shelf):
+    [seed, linked, *_] = shelf.add("Receipts are sent by `herald`", "herald pauses between 22:00 and 08:00", *OTHERS)
+    found = shelf.search("why do receipts arrive late", graph=True, rerank=True, limit=3, explain=True)
+    assert [hit.id for hit in found.results[:2]] == [seed.id, linked.id]
+    assert [via.model_dump() for via in found.results[1].via] == [
+        {"seed": seed.id, "link": "entity", "entity": "herald"}
+    ]
+    assert found.results[0].via == []
+    assert found.results[1].evidence["link_to_subject"] > 0
+    assert found.explain.seeds[0] == seed.id
+    assert [stage.name for stage in found.explain.stages][-5:] == ["context", "rerank", "expand", "spread", "read"]
+
+
+def test_a_page_full_of_direct_hits_keeps_a_place_for_a_link(shelf):
+    places = "Oslo Lima Cairo Perth Quito Hanoi Accra Seoul Porto Tunis Dakar Minsk".split()
+    chores = "printed shredded audited archived numbered scanned signed stamped filed counted sorted copied".split()
+    fillers = [f"{place} sends the {chore} receipts" for place, chore in zip(places, chores, strict=True)]
+    shelf.add("`herald` sends the receipts to buyers", "Ask Marek about anything in `herald`", *fillers)
+    query = "what sends the receipts to buyers"
+    assert "Ask Marek about anything in `herald`" not in shelf.texts(query)
+    [linked] = [hit for hit in shelf.search(query, graph=True).results if "Marek" in hit.text]
+    assert linked.via[0].entity == "herald"
+
+
+def test_an_answer_is_found_through_the_turn_that_asked(shelf):
+    turns = [("Ana", "Which vendor did you pick for the payroll software?"), ("Ben", "Went with the Danish one.")]
+    asked, answer = shelf.add(*({"author": author, "text": text} for author, text in turns), thread="chat")
+    shelf.add(*OTHERS, "Payroll runs on the 25th", "Vendor contracts are signed by legal", "Pick any software licence")
+    query = "which payroll software vendor was picked"
+    assert answer.text not in shelf.texts(query, limit=3)
+    [hit] = [hit for hit in shelf.search(query, graph=True, limit=3).results if hit.id == answer.id]
+    assert (hit.via[0].seed, hit.via[0].link) == (asked.id, "thread")
+
+
+def test_a_link_between_documents_is_followed(shelf):
+    shelf.add(*OTHERS)
+    shelf.document("docs/outage.md", "# Checkout outage\n\nWhen checkout is down, follow [these steps](steps.md).")
+    shelf.document("docs/steps.md", "# Steps\n\nDrain the node, then flip the breaker.")
+    found = shelf.search("checkout is down", graph=True, limit=3).results
+    assert [(hit.document, [via.link for via in hit.via]) for hit in found[:2]] == [
+        ("docs/outage.md", []),
+        ("docs/steps.md", ["document"]),
+    ]
+
+
+def test_the_author_and_the_date_that_a_query_names_count(shelf):
+    said = [("Ana", "2026-03-10"), ("Ben", "2026-03-11"), ("Ana", "2026-07-02"), ("Ben", "2026-07-03")]
+    shelf.add(
+        *({"text": f"I repainted room {n}", "author": who, "created_at": day} for n, (who, day) in enumerate(said))
+    )
+    assert shelf.texts("what did Ana repaint in March 2026")[0] == "I repainted room 0"
+    assert shelf.texts("what did Ben repaint in July 2026")[0] == "I repainted room 3"
+
+
+def test_near_copies_make_room_and_are_not_dropped(shelf):
+    copies = [f"The nightly export job failed again because the disk was full on run {n}" for n in range(8)]
+    shelf.add(*copies, "The export job is owned by the data team")
+    found = shelf.search("nightly export job", limit=4, explain=True)
+    assert "The export job is owned by the data team" in [hit.text for hit in found.results]
+    assert "a near-copy ranked higher" in {dropped.reason for dropped in found.explain.dropped}
+    assert len(shelf.texts("nightly export job")) == 9
+
+
+def test_one_document_does_not_fill_a_page(shelf):
+    topics = ["keys", "tokens", "logs", "nodes", "certificates", "passwords"]
+    sections = (f"## Rotating {topic}\n\n" + f"Rotate the {topic} every quarter. " * 12 for topic in topics)
+    shelf.document("long.md", "# Rotation\n\n" + "\n\n".join(sections))
+    shelf.document("short.md", "# Calendar\n\nWe rotate the on-call person once in each quarter of the year.")
+    assert "short.md" in [hit.document for hit in shelf.search("rotate every quarter", limit=4).results]
+
+
+def test_a_routers_other_queries_bring_their_best_hits(shelf):
+    shelf.add(*OTHERS)
+    request = SearchRequest(query="backups and deploys", namespaces=[shelf.namespace], limit=3)
+    steer = Steer(queries=["can coupons be stacked"])
+    plain, steered = (retrieve(shelf.store.workspace, owner(), request, it).results for it in (Steer(), steer))
+    assert "Coupons cannot be stacked" not in [hit.text for hit in plain]
+    assert "Coupons cannot be stacked" in [hit.text for hit in steered[1:]]
+
+
+def test_searching_changes_nothing_and_explaining_changes_no_order(shelf):
+    shelf.add(*OTHERS, "`herald` sends invoices", "herald is slow at night")
+    runs = [shelf.search("invoices at night", graph=True, rerank=True, explain=it).results for it in (0, 1, 0)]
+    assert len({tuple((hit.id, hit.score) for hit in hits) for hits in runs}) == 1
+
+
+def test_the_reranker_reads_a_bounded_amount(shelf):
+    shelf.add(*(f"Note {n} on the billing system. " + f"Detail number {n} of billing. " * 30 for n in range(40)))
+    hits = shelf.search("billing system", rerank=True, explain=True, limit=40).results
+    assert 5 <= sum("rerank_logit" in hit.evidence for hit in hits) <= 12
+
+
+@pytest.mark.parametrize("model", ["none", "/no/such/folder"])
+def test_search_goes_on_without_its_reranker(tmp_path, model):
+    with Store(tmp_path / "home", rerank={"model": model}, embedding={"model": "none"}) as store:
+        store.remember("Backups are kept for 35 days")
+        found = store("search", query="backups", rerank=True)
+    assert [hit.text for hit in found.results] == ["Backups are kept for 35 days"]
+    assert found.notices[0].startswith("Results were not reranked.")
