@@ -67,6 +67,14 @@ def test_a_models_decision_is_clamped_and_widens_nothing(searcher, server):
     assert len(server.requests) == 1
 
 
+def test_rephrasings_are_searched_and_fused_within_the_callers_access(searcher, server):
+    search = searcher()
+    server.play(says({"intent": "factual", "queries": ["staging cluster weekends", "salaries accountant"]}))
+    asked = {"query": "which receipts go out", "mode": "keyword", "graph": False}
+    assert [hit.ref for hit in search(**asked).results] == ["mail"]
+    assert {hit.ref for hit in search(**asked, route=True).results} == {"mail", "staging"}
+
+
 def test_a_model_can_set_the_time_in_any_language(searcher, server):
     time = {"time": "happened_then", "time_phrase": "im März", "first_day": "2026-03-01", "last_day": "2026-03-31"}
     server.play(says({"intent": "temporal", **time}))

@@ -11,9 +11,6 @@ from tests.support.llm_server import KEY, LlmServer, bag_of_words, drops, embeds
 
 HELLO = [{"role": "user", "content": "hello"}]
 
-# pytest resets the filter that the gateway sets for this warning of litellm's.
-pytestmark = pytest.mark.filterwarnings("ignore:Item .* on TypedDict class")
-
 
 @pytest.fixture
 def server():
