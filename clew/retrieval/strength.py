@@ -12,10 +12,11 @@ STRONG, MEDIUM = 0.7, 0.3
 # Logistic models of whether a hit answers the query, one for each set of models that read it. benchmarks/fit.py
 # fits them. The columns are those of `clues`.
 MODELS = {
-    "keywords": (-3, 5, 1, 0, 0, 0, 0, 0),
-    "embedder": (-5, 2, 1, 0, 0, 0, 5, 0),
-    "reranker": (-5, 2, 1, 0, 0, 0, 5, 0),
+    "keywords": (-6.2, 1.34, 5.03, -0.17, 1.58, 1.64, 0.0, 0.0),
+    "embedder": (-4.82, 1.03, 1.1, -0.24, 0.39, 0.28, 4.87, 0.0),
+    "reranker": (-3.93, 0.4, 1.13, -0.22, 0.41, 0.14, 4.48, 0.63),
 }
+COVERAGE = 1
 LINK_FADE = 6.0
 
 
@@ -23,7 +24,10 @@ def relevances(evidence: Evidence, ranking: Ranking, count: int) -> list[float]:
     """Of the first `count` rows. A linked row has some of its seed's, the less the further it ranks below it."""
     rows, table = ranking.rows[:count], clues(evidence, ranking.rows[:count])
     models = np.array([MODELS[model_for(evidence, row)] for row in rows.tolist()]).reshape(table.shape)
-    found = dict(zip(rows.tolist(), (1 / (1 + np.exp(-(table * models).sum(axis=1)))).tolist(), strict=True))
+    chances = 1 / (1 + np.exp(-(table * models).sum(axis=1)))
+    # A look-up of a word or a name has found what it asked for, however little the rest of the text resembles it.
+    least = np.where(table[:, COVERAGE] > 0.9, STRONG if evidence.subject else MEDIUM, 0)
+    found = dict(zip(rows.tolist(), np.maximum(chances, least).tolist(), strict=True))
     scores = dict(ranking.top(count))
     for row, score in scores.items():
         if (path := ranking.paths.get(row)) and path.seed in scores:
@@ -45,7 +49,7 @@ def clues(evidence: Evidence, rows: Rows) -> Floats:
     known = [len(found.rows) > 0 for found in keywords.matches]
     named = {row for each in evidence.named for row, role in each.rows[:200] if role != "author"}
     table = np.ones((8, len(rows)), np.float32)
-    table[1] = coverage
+    table[COVERAGE] = coverage
     table[2] = np.log1p(np.minimum(coverage * keywords.attainable / rarest, len(known)))  # in rare words
     table[3] = np.log(max(len(known), 1))
     table[4] = sum(known) / max(len(known), 1)  # how much of the query the store knows at all

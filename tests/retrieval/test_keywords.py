@@ -35,7 +35,8 @@ def refs(shelf, query):
 @pytest.mark.parametrize(
     ("query", "first"),
     [
-        ("retries?", "retries"),
+        ("seconds?", "phrase"),
+        ("webhook retries?", "retries"),
         ("webhook retries zebra", "retries"),
         ("deploy.md", "deploy"),
         ("v2.1.0", "version"),

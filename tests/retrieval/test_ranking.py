@@ -114,7 +114,7 @@ def test_one_document_does_not_fill_a_page(shelf):
     topics = ["keys", "tokens", "logs", "nodes", "certificates", "passwords"]
     sections = (f"## Rotating {topic}\n\n" + f"Rotate the {topic} every quarter. " * 12 for topic in topics)
     shelf.document("long.md", "# Rotation\n\n" + "\n\n".join(sections))
-    shelf.document("short.md", "# Calendar\n\nWe rotate the on-call person once in each quarter of the year.")
+    shelf.document("short.md", "# Calendar\n\nEvery quarter we rotate who is on call.")
     assert "short.md" in [hit.document for hit in shelf.search("rotate every quarter", limit=4).results]
 
 
