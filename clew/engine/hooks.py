@@ -1,7 +1,9 @@
 """What a hook adds to an agent's context. The hook keeps its session's state, so nothing here depends on the past."""
 
+import numpy as np
+
 from clew.engine.priming import snapshot
-from clew.engine.prompts import query_of
+from clew.engine.prompts import query_of, telling_words
 from clew.engine.registry import operation
 from clew.engine.routing import routed
 from clew.engine.workspace import Workspace
@@ -11,10 +13,14 @@ from clew.model.agents import HookRequest, Injection, PrimeRequest
 from clew.model.moments import zone
 from clew.model.search import Hit, SearchRequest
 
-RELEVANT = 0.5
+RELEVANT = 0.45
 """The relevance that the best memory must reach for a prompt to get any."""
-ALSO_RELEVANT = 0.25
-"""Once one has, the prompt is known to be about something stored, and the next ones need less."""
+RELEVANT_IF_SHORT = 0.7
+"""A few words resemble some memory by chance, and mostly refer to what is on the screen."""
+SHORT_WORDS, FULL_WORDS = 3, 8
+"""Between these numbers of telling words, the threshold falls from the one to the other."""
+SHARE_OF_BEST = 0.5
+"""How much of the best memory's relevance the others need."""
 MOST_MEMORIES = 3
 CANDIDATES = 10
 
@@ -34,7 +40,7 @@ def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injectio
     if query is None:
         return Injection(text="", items=[])
     found = routed(workspace, caller, search_for(query, namespaces, request))
-    new = [hit for hit in relevant(found.results) if hit.id not in request.injected]
+    new = [hit for hit in relevant(found.results, query) if hit.id not in request.injected]
     lines = (injection.entry(dict(hit), zone=zone(request.timezone), project=request.project) for hit in new)
     return Injection(text=injection.block(lines), items=[*new], query=query if new else None, notices=found.notices)
 
@@ -52,8 +58,9 @@ def search_for(query: str, namespaces: list[str], request: HookRequest) -> Searc
     )
 
 
-def relevant(hits: list[Hit]) -> list[Hit]:
+def relevant(hits: list[Hit], query: str) -> list[Hit]:
     hits = [hit for hit in hits if not hit.superseded_by]  # a question about the past brings them in
-    if not any(hit.relevance >= RELEVANT for hit in hits):
+    best = max((hit.relevance for hit in hits), default=0.0)
+    if best < np.interp(len(telling_words(query)), (SHORT_WORDS, FULL_WORDS), (RELEVANT_IF_SHORT, RELEVANT)):
         return []
-    return [hit for hit in hits if hit.relevance >= ALSO_RELEVANT][:MOST_MEMORIES]
+    return [hit for hit in hits if hit.relevance >= SHARE_OF_BEST * best][:MOST_MEMORIES]

@@ -15,6 +15,12 @@ STEERING = STOP_WORDS | frozenset(
     looks look sounds seems works work worked like one first second last option way thing instead thats whats
     ll ve re don doesn didn isn""".split()
 )
+# What is done to the work at hand, and what that work is called, in any project.
+CHORES = frozenset(
+    """fix add remove delete change changes update edit make write revert rename move refactor clean up simplify explain
+    show check code file files function functions method class line lines variable comment comments test tests bug bugs
+    error errors issue problem typo broken fail fails failed failing pass passing""".split()
+)
 _WORD = re.compile(r"[^\W\d_]{2,}|[^\W\x00-\x7f]|\w*\d\w*[^\W\d]\w*|[^\W\d]\w*\d")
 _WRAPPED = re.compile(
     rf"{injection.OPEN}.*?(?:{injection.CLOSE}|\Z)|<system-reminder>.*?(?:</system-reminder>|\Z)", re.S
@@ -30,9 +36,13 @@ def without_injected(text: str) -> str:
     return _WRAPPED.sub(" ", text).strip()
 
 
+def telling_words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold())) - STEERING
+
+
 def names_a_subject(text: str) -> bool:
-    """False for `yes go on` and its like."""
-    return any(word not in STEERING for word in _WORD.findall(text.casefold()))
+    """False for `yes go on` and for `fix that bug`. A question may well be about such things in general."""
+    return bool(telling_words(text) - (frozenset() if "?" in text else CHORES))
 
 
 def query_of(prompt: str) -> str | None:

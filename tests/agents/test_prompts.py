@@ -17,13 +17,15 @@ any idea?"""
 
 
 @pytest.mark.parametrize(
-    "prompt", ["", " \n", "yes go on", "OK, thanks!", "do the second one", "2", "👍", "let's try that"]
+    "prompt", ["", " \n", "yes go on", "OK, thanks!", "do the second one", "fix that bug", "2", "👍", "let's try that"]
 )
 def test_a_prompt_without_a_subject_is_not_searched(prompt):
     assert query_of(prompt) is None
 
 
-@pytest.mark.parametrize("prompt", ["herald", "S3?", "数据库", "why does worker-2 restart? It did so twice."])
+@pytest.mark.parametrize(
+    "prompt", ["herald", "which tests fail?", "S3?", "数据库", "why does worker-2 restart? It did so twice."]
+)
 def test_a_short_prompt_is_searched_as_it_is(prompt):
     assert query_of(prompt) == prompt
 
