@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -75,7 +76,12 @@ def is_daemon_variable(name: str) -> bool:
 
 def local_zone() -> str:
     """This machine's time zone by name, which knows about summer time; else its present offset."""
-    name = os.environ.get("TZ", "").removeprefix(":") or os.path.realpath("/etc/localtime")
+    return _local_zone(os.environ.get("TZ", ""), int(time.time() // 60))
+
+
+@lru_cache(maxsize=1)
+def _local_zone(variable: str, _minute: int) -> str:
+    name = variable.removeprefix(":") or os.path.realpath("/etc/localtime")
     name = name.rpartition("zoneinfo/")[2].removeprefix("posix/")
     area = name.partition("/")[0]
     areas = ("Africa", "America", "Asia", "Atlantic", "Australia", "Etc", "Europe", "Indian", "Pacific", "US", "UTC")

@@ -15,7 +15,6 @@ from clew.graph.mentions import IGNORED, name_key
 from clew.graph.projection import Edge, Projection
 from clew.graph.tables import IN_LIST, listed
 from clew.model.errors import StorageFailure
-from clew.model.memories import Mention
 from clew.model.search import EntityRef
 from clew.model.settings import Settings
 from clew.store import changes
@@ -84,11 +83,12 @@ class GraphIndex:
         with self._lock:
             self.projection.close(self._identity, self._cursor)
 
-    def entities_of(self, rows: Iterable[int]) -> dict[int, list[Mention]]:
-        found: dict[int, list[Mention]] = {row: [] for row in rows}
+    def entities_of(self, rows: Iterable[int]) -> dict[int, list[dict[str, str]]]:
+        """The fields of each row's Mentions."""
+        found: dict[int, list[dict[str, str]]] = {row: [] for row in rows}
         with self.record.reading() as db:
-            for m in db.execute(MENTIONS, (listed(found),)):
-                found[m["row"]].append(Mention(id=m["id"], name=m["name"], type=m["type"], mention=m["mention"]))
+            for row, _, mention, _, id, name, type, _ in db.execute(MENTIONS, (listed(found),)):
+                found[row].append({"id": id, "name": name, "type": type, "mention": mention})
         return found
 
     def entity_named(self, db: Connection, namespace: str, name: str) -> Row | None:

@@ -49,9 +49,13 @@ class Originals:
     def count(self, text: str) -> int:
         """How many near-copies of this text came before it."""
         words = frozenset(text[:COMPARED_CHARACTERS].lower().split())
+        least, most = len(words) * SHARED_WORDS, len(words) / SHARED_WORDS
         for other in self._copies:
-            shared = len(words & other)
-            if shared >= SHARED_WORDS * (len(words) + len(other) - shared):
+            if (
+                least <= len(other) <= most
+                and (both := len(words & other)) >= least
+                and both >= SHARED_WORDS * len(words | other)
+            ):
                 words = other
                 break
         self._copies[words] += 1

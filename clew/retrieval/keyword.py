@@ -5,8 +5,6 @@ scoring them in numpy is faster, keeps the statistics within the searched namesp
 terms a row covers.
 """
 
-import math
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -19,49 +17,46 @@ from clew.store.record import Connection
 from clew.store.terms import RAW
 
 SHORTEST_PREFIX = 4
+COVERED_AT = 0.6
+"""A term counts as wholly there once it scores this share of its rarity."""
 _LAST = "\U0010ffff"
-_READ = "SELECT group_concat(doc), group_concat(col, '') FROM occurrences WHERE "
-
-
-@dataclass(frozen=True)
-class Matches:
-    """One term's visible rows, ascending, and what it adds to each."""
-
-    term: Term
-    idf: float
-    rows: Rows
-    scores: Floats
+# A key is a term's number and a row in one integer, so that all terms are worked on at once.
+_ROW_BITS = 40
+_ROW = (1 << _ROW_BITS) - 1
 
 
 class KeywordScores:
-    def __init__(self, matches: list[Matches], size: int) -> None:
-        self.matches = matches
+    def __init__(self, keys: Rows, scores: Floats, idfs: Floats, size: int) -> None:
+        """`keys` ascend, and a term whose idf is 0 takes no part."""
+        terms = np.flatnonzero(idfs)
+        self._starts = terms[:, None] << _ROW_BITS
+        self._keys, self._scores = keys, scores
+        self.idfs = idfs[terms]
         self.total = np.zeros(size, np.float32)
-        for found in matches:
-            self.total[found.rows] += found.scores
-        self.best = float(self.total.max())
-        self.idfs = np.array([found.idf for found in matches], np.float32)
+        np.add.at(self.total, keys & _ROW, scores)
         self.attainable = float(self.idfs.sum()) or 1.0
         """What a row of average length would score if it held each term once."""
 
+    def known_terms(self) -> int:
+        """How many of the terms any visible row holds."""
+        return int(np.count_nonzero(np.diff(self._keys.searchsorted(self._starts + np.array([0, _ROW])))))
+
     def by_term(self, rows: Rows) -> Floats:
         """A line for each term, and a column for each row."""
-        table = np.zeros((len(self.matches), len(rows)), np.float32)
-        for line, found in zip(table, self.matches, strict=True):
-            if len(found.rows):
-                places = found.rows.searchsorted(rows)
-                np.multiply(
-                    found.scores.take(places, mode="clip"), found.rows.take(places, mode="clip") == rows, out=line
-                )
+        wanted = self._starts + rows
+        if not len(self._keys):
+            return np.zeros(wanted.shape, np.float32)
+        places = self._keys.searchsorted(wanted)
+        table: Floats = self._scores.take(places, mode="clip") * (self._keys.take(places, mode="clip") == wanted)
         return table
 
     def coverage(self, table: Floats) -> Floats:
         """The share of the query, by rarity, that each column of a `by_term` table holds."""
-        shares: Floats = self.idfs @ np.minimum(table / (self.idfs[:, None] * 0.6), 1) / self.attainable
+        shares: Floats = np.minimum(table / COVERED_AT, self.idfs[:, None]).sum(axis=0) / self.attainable
         return shares
 
     def top(self, count: int) -> Rows:
-        rows = np.flatnonzero(self.total)
+        rows = np.flatnonzero(self.total > 0)
         if len(rows) > count:
             scores = self.total[rows]
             rows = rows[scores >= np.partition(scores, -count)[-count]][::-1]
@@ -70,25 +65,24 @@ class KeywordScores:
 
 def keyword_scores(db: Connection, terms: list[Term], scope: Scope, weights: Weights, exact: bool) -> KeywordScores:
     """Unless `exact`, the words of a phrase also count for a little when they stand apart."""
-    required = {term.required: _matching(db, term.required) for term in terms if term.required}
-    matches = []
-    for term in terms:
-        rows, frequency, spread = _frequencies(db, term, scope, weights)
-        if term.whole and not len(rows):
-            continue
-        idf = term.weight * math.log(1 + (scope.population_size - spread + 0.5) / (spread + 0.5))
-        length = scope.columns["length"][rows] * np.float32(weights.length_penalty / scope.mean_length)
-        saturation = weights.saturation * (1 - weights.length_penalty + length)
-        scores = (idf * (weights.saturation + 1) * frequency / (frequency + saturation)).astype(np.float32)
-        keep = scope.mask[rows]
-        if term.required:
-            met = np.isin(rows, required[term.required])
-            if exact or term.strict:
-                keep &= met
-            else:
-                scores[~met] *= weights.broken_phrase
-        matches.append(Matches(term, idf, rows[keep], scores[keep]))
-    return KeywordScores(matches, len(scope.mask))
+    keys, frequency = _frequencies(db, terms, scope, weights)
+    numbers, rows = keys >> _ROW_BITS, keys & _ROW
+    spread = np.bincount(numbers, np.minimum(frequency, 1), len(terms))
+    # The joined form of a compound is a guess, so its absence costs no coverage.
+    shares = [term.weight * (found > 0 or not term.whole) for term, found in zip(terms, spread.tolist(), strict=True)]
+    idfs = (np.log((scope.population_size + 1) / (spread + 0.5)) * shares).astype(np.float32)
+    length = scope.columns["length"][rows].astype(np.float32) * (weights.length_penalty / scope.mean_length)
+    saturation = weights.saturation * (1 - weights.length_penalty + length)
+    scores = idfs[numbers] * (weights.saturation + 1) * frequency / (frequency + saturation)
+    keep = scope.mask[rows]
+    for expression in {term.required for term in terms if term.required}:
+        bound = [number for number, term in enumerate(terms) if term.required == expression]
+        unmet = np.isin(numbers, bound) & ~np.isin(rows, _matching(db, expression))
+        if exact or terms[bound[0]].strict:
+            keep &= ~unmet
+        else:
+            scores[unmet] *= weights.broken_phrase
+    return KeywordScores(keys[keep], scores[keep], idfs, len(scope.mask))
 
 
 def _matching(db: Connection, expression: str) -> Rows:
@@ -96,34 +90,44 @@ def _matching(db: Connection, expression: str) -> Rows:
     return np.fromstring(rows or "", np.int64, sep=",")
 
 
-def _frequencies(db: Connection, term: Term, scope: Scope, weights: Weights) -> tuple[Rows, Floats, float]:
-    """The rows that hold the term, its column-weighted count in each, and how many rows it is spread over."""
-    reads: list[tuple[str, tuple[str, ...], float]] = [("term = ?", (term.stem,), 1.0)]
+def _frequencies(db: Connection, terms: list[Term], scope: Scope, weights: Weights) -> tuple[Rows, Floats]:
+    """The keys of the searched namespaces' rows that hold a term, and its column-weighted count in each."""
+    spans = [(number, *span) for number, term in enumerate(terms) for span in _spans(term, weights)]
+    listed = None
+    if spans:
+        listed, columns = db.execute(_reading(len(spans)), [end for span in spans for end in span[1:3]]).fetchone()
+    if not listed:
+        return np.empty(0, np.int64), np.empty(0, np.float32)
+    rows, span = np.divmod(np.fromstring(listed, np.int64, sep=","), len(spans))
+    keys = np.array([number << _ROW_BITS for number, *_ in spans])[span] + rows
+    counts = _column_weights(weights.columns)[np.frombuffer(columns.encode(), np.uint8)]
+    counts *= np.array([share for *_, share in spans], np.float32)[span]
+    order = keys.argsort(kind="stable")
+    keys = keys[order]
+    starts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1])))
+    keys, frequency = keys[starts], np.add.reduceat(counts[order], starts)
+    counted = scope.population.take(keys & _ROW, mode="clip")
+    return keys[counted], frequency[counted]
+
+
+def _spans(term: Term, weights: Weights) -> list[tuple[str, str, float]]:
+    """The first and last indexed words that count for a term, and for how much."""
     if term.prefix == "asked":
-        reads = [("term >= ? AND term < ?", (start, start + _LAST), 1.0) for start in (term.word, RAW + term.word)]
-    elif term.prefix == "allowed" and len(term.word) >= SHORTEST_PREFIX and not term.word[-1].isdigit():
-        reads.append(("term >= ? AND term < ?", (term.word + "a", term.word + _LAST), weights.longer_word))
-    all_rows, all_counts = [], []
-    for condition, values, share in reads:
-        listed, columns = db.execute(_READ + condition, values).fetchone()
-        if listed:
-            all_rows.append(np.fromstring(listed, np.int64, sep=","))
-            all_counts.append(_column_weights(weights.columns, share)[np.frombuffer(columns.encode(), np.uint8)])
-    if not all_rows:
-        return np.empty(0, np.int64), np.empty(0, np.float32), 0
-    rows, counts = np.concatenate(all_rows), np.concatenate(all_counts)
-    order = rows.argsort(kind="stable")
-    rows = rows[order]
-    starts = np.flatnonzero(np.concatenate(([True], rows[1:] != rows[:-1])))
-    rows, frequency = rows[starts], np.add.reduceat(counts[order], starts)
-    counted = scope.population.take(rows, mode="clip")
-    rows, frequency = rows[counted], frequency[counted]
-    return rows, frequency, float(np.minimum(frequency, 1).sum())
+        return [(start, start + _LAST, 1.0) for start in (term.word, RAW + term.word)]
+    longer = term.prefix == "allowed" and len(term.word) >= SHORTEST_PREFIX and not term.word[-1].isdigit()
+    return [(term.stem, term.stem, 1.0), *[(term.word + "a", term.word + _LAST, weights.longer_word)] * longer]
 
 
-@lru_cache(maxsize=16)
-def _column_weights(columns: tuple[tuple[str, float], ...], share: float) -> Floats:
+@lru_cache(maxsize=128)
+def _reading(spans: int) -> str:
+    values = ", ".join(f"({number}, ?, ?)" for number in range(spans))
+    return f"""SELECT group_concat(doc * {spans} + column1), group_concat(col, '')
+    FROM (VALUES {values}) CROSS JOIN occurrences ON term >= column2 AND term <= column3"""
+
+
+@lru_cache(maxsize=4)
+def _column_weights(columns: tuple[tuple[str, float], ...]) -> Floats:
     table = np.zeros(128, np.float32)
     for name, weight in columns:
-        table[ord(name)] = weight * share
+        table[ord(name)] = weight
     return table

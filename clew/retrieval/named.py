@@ -1,30 +1,31 @@
 """The entities that a query names."""
 
 from clew.graph.links import Named
+from clew.graph.names import LONGEST_NAME
 from clew.retrieval.evidence import Evidence
 from clew.retrieval.query import STOP_WORDS
 from clew.store import terms
 
-# What is left of "what do we know about X" or "tell me everything on X" once the name and stop words are gone.
-ASKING = frozenset(
+# What is left of "what do we know about X" or "tell me everything on X" once the name is gone.
+NO_NAME = STOP_WORDS | frozenset(
     "know known tell show give find everything info information details notes memories remember recall please "
     "describe explain regarding".split()
 )
-LONGEST_NAME = 8
+FEW_TERMS = 3
 AUTHORED_SHARE = 1 / 3
 
 
 def find_names(evidence: Evidence) -> None:
     """Sets `named`, `in_query` and `subject`. An entity that no visible memory mentions is not named."""
     plan = evidence.plan
-    if plan.mode != "hybrid" and not plan.graph and len(evidence.terms) > LONGEST_NAME:
+    if plan.mode != "hybrid" and not plan.graph and not _may_be_a_name(evidence):
         return
     evidence.in_query = in_query = _visible(evidence, plan.query)
     hinted = [named for name in plan.steer.entities for named in _visible(evidence, name)]
     evidence.named = list({named.entity.id: named for named in (*hinted, *in_query)}.values())
     for named in in_query:
         rest = terms.words(f"{plan.query[: named.span[0]]} {plan.query[named.span[1] :]}")
-        if all(part in STOP_WORDS or part in ASKING for word in rest for part in word.parts):
+        if all(part in NO_NAME for word in rest for part in word.parts):
             evidence.subject = named
             return
 
@@ -39,6 +40,18 @@ def in_first_person(evidence: Evidence) -> str:
         possessive = query[end : end + 2] in ("'s", "’s")
         query = query[:start] + (f"my{query[end + 2 :]}" if possessive else f"I{query[end:]}")
     return query
+
+
+def _may_be_a_name(evidence: Evidence) -> bool:
+    """Whether the query is an entity once its asking words are taken off. Far quicker than looking for every name."""
+    words = evidence.plan.query.split()
+    if len(evidence.terms) <= FEW_TERMS:
+        return True
+    telling = [place for place, word in enumerate(words) if word.lower() not in NO_NAME]
+    name = " ".join(words[min(telling, default=0) :]).rstrip("?!.")
+    graph = evidence.indexes.graph
+    with evidence.indexes.record.reading() as db:
+        return len(name) <= LONGEST_NAME and any(graph.entity_named(db, it, name) for it in evidence.scope.namespaces)
 
 
 def _mostly_author(named: Named) -> bool:

@@ -1,6 +1,7 @@
 """The stretch of a result's text that best shows why it matched."""
 
 import re
+from bisect import bisect_left
 from itertools import accumulate
 
 from clew.retrieval.query import Term
@@ -19,6 +20,8 @@ class Snipper:
 
     def snip(self, text: str, *others: str | None) -> str:
         """From `text`; or, when only one of the `others` holds a term, from that."""
+        if not any(others) and text.count(" ") < self._tokens and len(self._split(text)) <= self._tokens:
+            return " ".join(text.split())
         for candidate in (text, *others):
             if candidate and (snippet := self._around_matches(candidate)):
                 return snippet
@@ -26,23 +29,27 @@ class Snipper:
 
     def _around_matches(self, text: str) -> str | None:
         tokens = self._split(text)
-        folded = [terms.fold(token) for token in tokens] if not text.isascii() else self._split(text.lower())
-        joined = " ".join(folded)
+        joined = " ".join(tokens).lower()
+        if not joined.isascii():
+            joined = " ".join([token if token.isascii() else terms.fold(token) for token in joined.split(" ")])
         present = [start for start in self._starts if start in joined]
         if not present:
             return None
         if len(tokens) <= self._tokens:
             return " ".join(text.split())
         hits = sorted(hit for start in present for hit in _places(joined, start))
+        places, starts = zip(*hits, strict=True)
         covered = [
-            {start for place, start in hits if first <= place < first + self._tokens - LEAD_IN} for first, _ in hits
+            len(set(starts[index : bisect_left(places, first + self._tokens - LEAD_IN)]))
+            for index, first in enumerate(places)
         ]
-        best = hits[max(range(len(hits)), key=lambda index: len(covered[index]))][0]
+        best = places[covered.index(max(covered))]
         return self._window(tokens, max(0, min(best - LEAD_IN, len(tokens) - self._tokens)))
 
     def _split(self, text: str) -> list[str]:
         tokens = text.split()
-        return tokens if text.isascii() and max(map(len, tokens), default=0) <= 80 else _TOKEN.findall(text)
+        plain = max(map(len, tokens), default=0) <= 80 and (text.isascii() or max(text) < "\u3040")
+        return tokens if plain else _TOKEN.findall(text)
 
     def _window(self, tokens: list[str], first: int) -> str:
         last = first + self._tokens

@@ -46,13 +46,13 @@ def clues(evidence: Evidence, rows: Rows) -> Floats:
     keywords = evidence.keywords
     coverage = keywords.coverage(keywords.by_term(rows))
     rarest = np.log(1 + (evidence.scope.population_size - 0.5) / 1.5) if len(rows) else 1.0
-    known = [len(found.rows) > 0 for found in keywords.matches]
+    terms = max(len(keywords.idfs), 1)
     named = {row for each in evidence.named for row, role in each.rows[:200] if role != "author"}
     table = np.ones((8, len(rows)), np.float32)
     table[COVERAGE] = coverage
-    table[2] = np.log1p(np.minimum(coverage * keywords.attainable / rarest, len(known)))  # in rare words
-    table[3] = np.log(max(len(known), 1))
-    table[4] = sum(known) / max(len(known), 1)  # how much of the query the store knows at all
+    table[2] = np.log1p(np.minimum(coverage * keywords.attainable / rarest, terms))  # in rare words
+    table[3] = np.log(terms)
+    table[4] = keywords.known_terms() / terms  # how much of the query the store knows at all
     table[5] = [row in named for row in rows.tolist()]
     table[6] = evidence.closeness(rows)
     table[7] = [evidence.logits.get(row, 0) / 10 for row in rows.tolist()]
