@@ -1,6 +1,6 @@
 """How often the prompt hook is rightly silent, how often it helps, and what it costs beside `clew search`.
 
-python benchmarks/hooks.py DATA [--misses] [--timed N]
+python benchmarks/hooks.py DATA [--prompts FILE] [--misses] [--timed N]
 
 DATA holds corpus.jsonl and prompts.jsonl, in which an empty `gold` means that nothing should be injected. Every
 prompt is the first of its session, in a folder that is no project of the corpus, and goes to a real hook process.
@@ -86,10 +86,11 @@ def cost(bench: Bench, prompts: list[dict]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="a folder with corpus.jsonl and prompts.jsonl")
+    parser.add_argument("--prompts", type=Path, metavar="FILE", help="other prompts about the same corpus")
     parser.add_argument("--misses", action="store_true", help="list the prompts that went wrong")
     parser.add_argument("--timed", type=int, default=30, metavar="N", help="how many prompts to time; 0 for none")
     options = parser.parse_args()
-    written = (options.data / "prompts.jsonl").read_text(encoding="utf-8").splitlines()
+    written = (options.prompts or options.data / "prompts.jsonl").read_text(encoding="utf-8").splitlines()
     prompts = [json.loads(line) for line in written if line.strip()]
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
