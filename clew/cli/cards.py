@@ -31,7 +31,7 @@ def heading(memory: Json, *, with_namespace: bool = False) -> str:
 
 def body(memory: Json, text: str) -> Iterator[str]:
     title = " > ".join(memory["headings"]) or memory["title"]
-    if title:
+    if title and not text.startswith(f"{title}: "):
         yield paint(wrapped(line(title), INDENT), bold=True)
     yield wrapped(text, INDENT)
 

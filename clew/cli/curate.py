@@ -119,7 +119,8 @@ def forget(id: str | None, document: str | None, project_name: str | None, yes: 
         body = client.call("purge", {})
     else:
         raise click.UsageError("Say what to forget: an ID, --document PATH or --namespace NS.")
-    show(output, body, _forgotten)
+    unit = ("chunk", "chunks") if document is not None else ("memory", "memories")
+    show(output, body, lambda body: _forgotten(body, unit))
 
 
 def _document(client: Client, path: str, project: str | None, fields: Json) -> Json:
@@ -145,9 +146,9 @@ def _documents(client: Client, namespace: str | None) -> Iterator[Json]:
         request["cursor"] = page["next"]
 
 
-def _forgotten(body: Json) -> Iterator[str]:
+def _forgotten(body: Json, unit: tuple[str, str]) -> Iterator[str]:
     if body["purged"] and not body["forgotten"]:
         yield "Wiped what was forgotten from the store's files."
         return
     wiped = ", and wiped the text from the store's files" if body["purged"] else ""
-    yield f"Forgot {counted(body['forgotten'], 'memory or chunk', 'memories or chunks')}{wiped}."
+    yield f"Forgot {counted(body['forgotten'], *unit)}{wiped}."

@@ -130,5 +130,10 @@ def filter_fields(client: Client, options: Json) -> Json:
     if scope or pods == ["auto"]:
         fields["pods"] = client.pods()
     elif pods not in (None, ["global"]):
+        if odd := [pod for pod in pods if not re.match(r"(project|session):.", pod)]:
+            raise click.UsageError(
+                f"{odd[0]!r} is no pod. --pod-scope takes auto, global, or a list of project:NAME and session:ID, "
+                "as `clew pods` shows them."
+            )
         fields["pods"] = pods
     return fields

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from clew.cli import cards, options
+from clew.cli.free_text import FreeText
 from clew.cli.terminal import paint, short, show
 from clew.client.transport import Json
 from clew.model.kinds import KINDS
@@ -32,7 +33,7 @@ fields = options.stacked(
 )
 
 
-@click.command()
+@click.command(cls=FreeText)
 @click.argument("text", required=False)
 @fields
 @options.namespace

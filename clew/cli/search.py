@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from clew.cli import cards, options
+from clew.cli.free_text import Query
 from clew.cli.terminal import Flow, line, notice, paint, short, show, when, wrapped
 from clew.client.client import Client
 from clew.client.transport import Json
@@ -34,14 +35,14 @@ search_options = options.stacked(
 )
 
 
-@click.command()
+@click.command(cls=Query)
 @search_options
 @click.option("--hook", is_flag=True, help="Print a block to put into an agent's prompt, within --max-tokens.")
 def search(output: str, hook: bool, **values: Any) -> None:
     """Find memories and document chunks (also: recall).
 
     QUERY may come from standard input. It may hold "a phrase", prefix*, AND and OR; put -- before a
-    query that starts with a dash.
+    query that looks like an option.
 
     \b
       clew search "who mails buyers?" --graph
@@ -138,7 +139,11 @@ def _print_for_a_prompt(client: Client, request: Json, output: str) -> None:
     if output == "json" or request.get("synthesize"):
         raise click.UsageError("--hook prints the results as text. Leave out --format json and --synthesize.")
     body = client.call("search", request | {"include_captured": False, "synthesize": False})
-    lines = [injection.entry(hit) + (" (weak match)" if hit["strength"] == "weak" else "") for hit in body["results"]]
+    project = client.project()
+    lines = [
+        injection.entry(hit, project=project) + (" (weak match)" if hit["strength"] == "weak" else "")
+        for hit in body["results"]
+    ]
     if "max_tokens" in request:
         fitting = injection.within(lines, request["max_tokens"])
         if lines and not fitting:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from clew.cli import options
+from clew.cli.free_text import Query
 from clew.cli.search import advise_if_empty, numbers, path, response, search_options, search_request
 from clew.cli.terminal import WIDEST, columns, line, paint, short, show, table
 from clew.client.transport import Json
@@ -14,7 +15,7 @@ BEST_SHOWN = 5
 SCORE_WIDTH = 10
 
 
-@click.command()
+@click.command(cls=Query)
 @search_options
 def why(output: str, **values: Any) -> None:
     """Search, and show the scores, the links and what was dropped.

@@ -150,6 +150,12 @@ def test_a_terminal_gets_colour_and_a_search_loads_no_heavy_library(served):
         ("search x --kind nope", 2, "decision"),
         ("search x --limit 51", 2, "50"),
         ("search x --scope --pod-scope global", 2, "only one"),
+        ("search x --pod-scope shop", 2, "project:NAME"),
+        ("search x --project shop", 2, "--project-name shop"),
+        ("search x -n 5", 2, "No such option"),
+        ("search --grpah", 2, "--graph"),
+        ("search x --limit", 2, "requires an argument"),
+        ("remember -p", 2, "No such option"),
         ("edit mailer", 2, "at least one field"),
         ("forget", 2, "Say what to forget"),
         ("forget --namespace default", 2, "--yes"),
@@ -164,6 +170,27 @@ def test_a_terminal_gets_colour_and_a_search_loads_no_heavy_library(served):
 def test_a_mistake_gets_its_exit_code_and_the_next_step(served, arguments, code, says):
     result = served.cli(*arguments.split(), exits=code)
     assert (result.stdout, says in result.stderr) == ("", True)
+
+
+@pytest.mark.parametrize("command", ["search", "why"])
+@pytest.mark.parametrize("query", ["-receipts", "--force receipts", "- receipts", "-l receipts", "--x=1 receipts"])
+def test_a_query_may_start_with_a_dash(served, command, query):
+    found = served.cli_json(command, "-l1", query, "--fts-only", "--kind=fact")
+    assert (found["query"], [hit["ref"] for hit in found["results"]]) == (query, ["mailer"])
+
+
+def test_a_memory_and_its_fields_may_start_with_a_dash(served):
+    saved = served.cli_json("remember", "- first\n- second", "--why", "--force is banned", "--namespace", "dashes")
+    assert (saved["text"], saved["why"]) == ("- first\n- second", "--force is banned")
+    assert served.cli_json("search", "--project", "first", "--namespace", "dashes")["results"][0]["id"] == saved["id"]
+    assert "--force" in served.cli("search", "--namespace", "dashes", "--", "--force").stdout
+
+
+def test_what_the_reader_knows_is_not_repeated(served):
+    served.memory.remember("Ana: speaks Czech", title="Ana", ref="ana", namespace="once")
+    assert served.cli("search", "Czech", "--namespace", "once").stdout.count("Ana") == 1
+    assert "project" not in served.cli("search", "Czech", "--hook", "--namespace", "once").stdout
+    assert served.cli("forget", "ana", "--namespace", "once").stdout == "Forgot 1 memory.\n"
 
 
 def test_bad_rows_are_reported_by_line_and_the_good_ones_kept(served, tmp_path):
