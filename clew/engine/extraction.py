@@ -27,7 +27,8 @@ def extract(workspace: Workspace, caller: Caller, document_number: int) -> tuple
     with workspace.record.reading() as db:
         chunks = db.execute(PENDING, (document_number,)).fetchall()
     clean = Cleaner(workspace)
-    saved, left, problem = 0, len(chunks), None
+    saved, left = 0, len(chunks)
+    problem: Unavailable | None = None
     for chunk in chunks:
         caller.require_write(chunk["namespace"])
         where = " > ".join([chunk["path"], *json.loads(chunk["headings"])])
