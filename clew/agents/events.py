@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from clew.agents import sessions
 from clew.client.client import connect
-from clew.client.profile import local_zone, read_config
+from clew.client.profile import local_zone
 from clew.client.project import current_project
 from clew.client.transport import Json
 from clew.model import limits
+from clew.model.config_toml import read_config
 from clew.model.errors import InvalidInput
 
 START, PROMPT, STOP = "SessionStart", "UserPromptSubmit", "Stop"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clew.client.transport import Json
-from clew.model import limits
+from clew.model.ids import short
 from clew.model.injection import entry, flat
 
 
@@ -13,13 +13,13 @@ def results(body: Json) -> Iterator[str]:
     if not body["results"]:
         yield "Nothing found. Other words or fewer filters may find more."
     for number, hit in enumerate(body["results"], 1):
-        paths = "".join(f", via {flat(via['entity'] or via['link'])} from {_short(via['seed'])}" for via in hit["via"])
+        paths = "".join(f", via {flat(via['entity'] or via['link'])} from {short(via['seed'])}" for via in hit["via"])
         yield f"{number}. {entry(hit).removeprefix('- ')} ({hit['strength']}{paths})"
 
 
 def saved(body: Json) -> Iterator[str]:
-    replaced = f" It supersedes {', '.join(map(_short, body['supersedes']))}." if body["supersedes"] else ""
-    yield f"Memory {_short(body['id'])}: {body['outcome']}.{replaced}"
+    replaced = f" It supersedes {', '.join(map(short, body['supersedes']))}." if body["supersedes"] else ""
+    yield f"Memory {short(body['id'])}: {body['outcome']}.{replaced}"
     if body["similar"]:
         yield "Similar memories. If the new one replaces any, send it again with their ids in `supersedes`:"
         yield from (entry(other, 240, project=body["project"]) for other in body["similar"])
@@ -86,8 +86,4 @@ def _entity(entity: Json) -> str:
 
 
 def _stated(link: Json) -> str:
-    return f" [{', '.join(map(_short, link['memories'][:3]))}]" if link["memories"] else ""
-
-
-def _short(id: str) -> str:
-    return id[: limits.ID_PREFIX]
+    return f" [{', '.join(map(short, link['memories'][:3]))}]" if link["memories"] else ""

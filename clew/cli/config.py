@@ -9,8 +9,9 @@ import click
 from clew.cli import options
 from clew.cli.terminal import line, notice, show
 from clew.client.address import read_address
-from clew.client.profile import CLIENT_SETTINGS, CONFIG_FILE, find_home, load_profile
+from clew.client.profile import CLIENT_SETTINGS, find_home, load_profile
 from clew.client.transport import Json
+from clew.model.config_toml import CONFIG_FILE
 
 
 @click.group(invoke_without_command=True)

@@ -7,7 +7,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from clew.client.profile import CONFIG_FILE, is_daemon_variable
+from clew.client.profile import is_daemon_variable
+from clew.model.config_toml import CONFIG_FILE
 
 ADDRESS_FILE = "daemon.json"
 TOKEN_FILE = "owner.token"

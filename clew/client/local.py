@@ -8,7 +8,7 @@ from pathlib import Path
 
 from clew.client.address import ADDRESS_FILE, Address, config_digest, read_address, stamp, variable_marks
 from clew.client.connection import Connection, greet
-from clew.client.profile import CONFIG_FILE
+from clew.model.config_toml import CONFIG_FILE
 from clew.model.errors import Unavailable
 from clew.version import __version__
 

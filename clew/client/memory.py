@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, Unpack
 
@@ -12,6 +12,7 @@ from clew.client import arguments
 from clew.client.client import Client, connect
 from clew.client.local import START_SECONDS
 from clew.client.profile import CLIENT_SETTINGS, find_home, load_profile
+from clew.client.report import Progress
 from clew.client.transport import Json
 from clew.model import entities as graph
 from clew.model import memories, service
@@ -26,7 +27,6 @@ from clew.model.search import SearchResponse
 
 R = TypeVar("R", bound=BaseModel)
 AnyPath = str | os.PathLike[str]
-OnProgress = Callable[[int, int | None], None]
 
 
 def open(
@@ -180,7 +180,7 @@ class Memory:
         return self._typed(Page[Pod], "pods", **options)
 
     def import_file(
-        self, path: AnyPath, *, on_progress: OnProgress | None = None, **options: Unpack[arguments.ImportFields]
+        self, path: AnyPath, *, on_progress: Progress | None = None, **options: Unpack[arguments.ImportFields]
     ) -> service.FileReport:
         """Import JSON Lines, JSON, CSV or an export. Bad rows are listed in `problems`, and the others are kept."""
         from clew.client.importing import import_file
@@ -188,7 +188,7 @@ class Memory:
         return service.FileReport(**import_file(self.client.call, path, on_progress=on_progress, **options))
 
     def ingest(
-        self, *paths: AnyPath, on_progress: OnProgress | None = None, **options: Unpack[arguments.DocumentFields]
+        self, *paths: AnyPath, on_progress: Progress | None = None, **options: Unpack[arguments.DocumentFields]
     ) -> service.FileReport:
         """Store files, folders and globs as documents."""
         from clew.client.ingesting import ingest_paths

@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from clew.model.config_toml import CONFIG_FILE, read_config
 from clew.model.errors import InvalidInput
 
-CONFIG_FILE = "config.toml"
 CLIENT_SETTINGS = ("url", "token", "namespace", "session", "search", "hooks")
 SEARCH_PREFIX = "CLEW_SEARCH__"
 
@@ -51,19 +51,6 @@ def load_profile(home: Path, overrides: dict[str, Any] | None = None) -> Profile
         raise InvalidInput(f"The setting search must be a table. Write it as [search] in {home / CONFIG_FILE}.")
     defaults = {key: value for section in sections for key, value in section.items()}
     return Profile(text("url"), text("token"), text("namespace"), text("session"), defaults)
-
-
-def read_config(home: Path) -> dict[str, Any]:
-    path = home / CONFIG_FILE
-    try:
-        written = path.read_text(encoding="utf-8-sig")
-        import tomllib
-
-        return tomllib.loads(written)
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (OSError, ValueError) as error:
-        raise InvalidInput(f"Cannot read {path}: {error}. Correct the file; it must be TOML in UTF-8.") from None
 
 
 def is_client_variable(name: str) -> bool:

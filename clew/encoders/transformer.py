@@ -19,7 +19,7 @@ Floats = NDArray[np.float32]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-CHARACTERS_PER_TOKEN = 12  # generous: it only spares tokenizing what truncation would drop
+MOST_CHARACTERS_PER_TOKEN = 12  # generous: it only spares tokenizing what truncation would drop
 
 
 class Transformer:
@@ -31,7 +31,7 @@ class Transformer:
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(max_tokens)
-        self._characters = max_tokens * CHARACTERS_PER_TOKEN
+        self._characters = max_tokens * MOST_CHARACTERS_PER_TOKEN
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # it would keep a plan for every length of text

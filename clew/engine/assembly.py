@@ -15,12 +15,11 @@ from clew.retrieval.collection import Collection
 from clew.retrieval.edge import EdgeCollection
 from clew.retrieval.embeddings import Embeddings
 from clew.retrieval.vectors import VectorIndex
-from clew.router.embedder import RemoteEmbedder
+from clew.router.embedder import REMOTE, RemoteEmbedder
 from clew.store.private_files import write_private
 from clew.store.record import Record
 
 OFF = "none"
-REMOTE = "litellm:"
 COPY_FILE = "qdrant.id"
 
 # The stores that one process opens share their models.

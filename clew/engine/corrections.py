@@ -5,12 +5,12 @@ from clew.engine.registry import operation
 from clew.engine.workspace import Workspace
 from clew.graph import lookup
 from clew.graph.corrections import save_correction, to_correction
-from clew.graph.tables import IN_LIST, listed
 from clew.model import limits
 from clew.model.access import Caller
 from clew.model.base import Page
 from clew.model.entities import Correct, Corrected, Correction, ListCorrections, UndoCorrection
 from clew.model.errors import Conflict, NotFound
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection
 
 

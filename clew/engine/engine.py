@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from time import perf_counter
@@ -25,7 +24,8 @@ MODULES = (
     "documents",
     "entities",
     "corrections",
-    "transfer",
+    "exporting",
+    "importing",
     "search",
     "context",
     "priming",
@@ -67,7 +67,6 @@ class Engine:
                 f"Cannot open the store in {home}: {error.strerror}. "
                 "Check that the disk has space and that this user may write there, or set CLEW_HOME."
             ) from error
-        self.observers: list[Callable[[Call], None]] = [partial(note, self.workspace)]
 
     def call(self, name: str, request: dict[str, Any] | BaseModel, caller: Caller) -> Any:
         operation = OPERATIONS.get(name)
@@ -82,9 +81,7 @@ class Engine:
         started = perf_counter()
 
         def finish(response: Any, error: Exception | None) -> None:
-            call = Call(name, caller, checked, response, error, (perf_counter() - started) * 1000)
-            for observe in self.observers:
-                observe(call)
+            note(self.workspace, Call(name, caller, checked, response, error, (perf_counter() - started) * 1000))
 
         try:
             response = operation.handler(self.workspace, caller, checked)

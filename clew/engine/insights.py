@@ -1,6 +1,5 @@
 """Summing up the agents' searches."""
 
-import json
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from clew.model.moments import from_micros, now_micros, to_micros, zone
 from clew.model.search import Filters
 from clew.retrieval.catalog import Scope
 from clew.store.activity import TICK_MICROS, Entry
+from clew.store.lists import IN_LIST, listed
 
 SEARCHES = ("search", "answer", "hook")
 
@@ -97,20 +97,20 @@ def _recall(workspace: Workspace, scope: Scope, entries: list[Entry], limit: int
     by_id = Counter(found for entry in entries if not _is_miss(entry) for found in entry.results)
     counts = np.zeros(len(scope.mask), np.int64)
     with workspace.record.reading() as db:
-        query = "SELECT row, id FROM memories WHERE id IN (SELECT value FROM json_each(?))"
-        for row, found in db.execute(query, (json.dumps(list(by_id)),)):
+        query = f"SELECT row, id FROM memories WHERE id {IN_LIST}"
+        for row, found in db.execute(query, (listed(by_id),)):
             if scope.allows(row):
                 counts[row] = by_id[found]
     recalled = np.flatnonzero(counts)
     facts = scope.rows[~scope.columns["chunk"][scope.rows]]
 
-    def listed(rows: Any) -> list[Recalled]:
+    def counted(rows: Any) -> list[Recalled]:
         fields = workspace.fields(rows[:limit].tolist())
         return [Recalled(memory=StoredMemory(**memory), count=int(counts[row])) for row, memory in fields.items()]
 
     return {
-        "most_recalled": listed(recalled[np.argsort(-counts[recalled], kind="stable")]),
-        "least_recalled": listed(facts[np.lexsort((scope.columns["created_at"][facts], counts[facts]))]),
+        "most_recalled": counted(recalled[np.argsort(-counts[recalled], kind="stable")]),
+        "least_recalled": counted(facts[np.lexsort((scope.columns["created_at"][facts], counts[facts]))]),
         "memories": len(facts),
         "unrecalled": int(np.count_nonzero(counts[facts] == 0)),
     }

@@ -11,6 +11,7 @@ from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.memories import StoredMemory
+from clew.model.moments import YEARS
 from clew.model.search import Hit, SearchRequest, SearchResponse, TimeUsed
 from clew.retrieval.catalog import Scope
 from clew.retrieval.plan import Steer
@@ -91,7 +92,7 @@ class Timeline:
         ordered = sorted([*anytime, *successors], key=lambda hit: hit.relevance)
         by_question = [hit for hit in ordered if not hint.span or hint.span.start <= hit.created_at < hint.span.end]
         event = choose_event(hint.event, by_words, by_question, dated=hint.span is not None)
-        if event is None or event.created_at.year not in range(1900, 9000):
+        if event is None or event.created_at.year not in YEARS:
             return None
         asked = max((hit.relevance for hit in by_question if hit.id == event.id), default=0.0)
         return _lifted(event.model_copy(update={"relevance": asked}), MEDIUM)

@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from clew.graph.names import key_of
-from clew.graph.tables import IN_LIST, listed
 from clew.model.base import Label, Moment, Namespace, refusal
 from clew.model.entities import Correct, Correction
 from clew.model.errors import InvalidInput, NotFound
 from clew.model.moments import from_micros, now_micros, to_micros
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection
 
 REVERSED_BY = {"split": ["alias", "merge"], "alias": ["split"], "merge": ["split"], "declare": ["declare"]}

@@ -13,12 +13,12 @@ from clew.graph.linker import Linker, RowsWith
 from clew.graph.links import ROLES, SUBJECT, Link, Named
 from clew.graph.mentions import IGNORED, name_key
 from clew.graph.projection import Edge, Projection
-from clew.graph.tables import IN_LIST, listed
 from clew.model.errors import StorageFailure
 from clew.model.search import EntityRef
 from clew.model.settings import Settings
 from clew.store import changes
 from clew.store.changes import Topic
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection, Record
 
 HUB_DEGREE = 100

@@ -16,8 +16,8 @@ from clew.graph.names import key_of, parts_of, words_of
 from clew.graph.pipeline import Pipeline
 from clew.graph.reading import Lesson, Reach, Reader, Reading, Stated
 from clew.graph.spotting import Evidence
-from clew.graph.tables import IN_LIST, listed
 from clew.store import changes
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection, Record, get_meta, set_meta
 
 RULES_VERSION = 8

@@ -6,8 +6,8 @@ from sqlite3 import Row
 from clew.graph import technologies
 from clew.graph.index import GraphIndex, to_ref
 from clew.graph.names import key_of
-from clew.graph.tables import IN_LIST, listed
 from clew.model.entities import Entities, Entity, FoundEntity
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection
 
 SUGGESTIONS = 5

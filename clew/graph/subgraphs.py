@@ -7,8 +7,8 @@ from sqlite3 import Row
 
 from clew.graph import analysis
 from clew.graph.lookup import to_entity
-from clew.graph.tables import IN_LIST, listed
 from clew.model.entities import CO_MENTION, Edge, Node
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection
 
 Pairs = dict[tuple[int, int], list[int]]

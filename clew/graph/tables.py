@@ -1,12 +1,12 @@
 """The link tables in the record. They are derived: dropping them and linking again gives the same entities."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from clew.graph.mentions import IGNORED, Linked, Links
 from clew.graph.names import entity_id
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection
 
 # A negative row is a correction's number: it teaches and names entities as a memory does.
@@ -39,12 +39,6 @@ EXTRAS = (
         BEGIN INSERT OR IGNORE INTO link_pending VALUES (-old.number); END""",
 )
 SETTLED = "name_rank, name, type_rank, type, uses, degree, live, shown"
-IN_LIST = "IN (SELECT value FROM json_each(?))"
-
-
-def listed(values: Iterable[Any]) -> str:
-    """The parameter of IN_LIST."""
-    return json.dumps(list(values))
 
 
 def reset(db: Connection) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from clew.model.base import Label, Namespace, Paged, Request, Response
+from clew.model.memories import Outcome
 
 DocumentFormat = Literal["markdown", "text", "html", "pdf"]
 
@@ -53,7 +54,7 @@ class Document(Response):
 
 
 class SavedDocument(Document):
-    outcome: Literal["created", "updated", "unchanged"]
+    outcome: Outcome
     extracted: int = 0
     notices: list[str] = Field(default_factory=list)
 

@@ -9,6 +9,8 @@ from clew.model.memories import NewMemory
 
 Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
+STATE = ("archived", "disputed", "dispute_reason", "captured", "extracted_from", "extracted_by", "position")
+"""What a line carries unchanged from its row, beyond the fields of a new memory."""
 
 
 class ExportLine(RootModel[dict[str, Any]]):

@@ -18,6 +18,7 @@ def _check_text(text: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(_check_text)]
+Outcome = Literal["created", "updated", "unchanged"]
 
 
 class NewMemory(Request):
@@ -120,7 +121,7 @@ class Similar(StoredMemory):
 
 
 class Saved(StoredMemory):
-    outcome: Literal["created", "updated", "unchanged"]
+    outcome: Outcome
     similar: list[Similar] = Field(default_factory=list)
     """The nearest live memories, in case this one should supersede any."""
     notices: list[str] = Field(default_factory=list)

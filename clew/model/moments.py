@@ -5,6 +5,8 @@ from zoneinfo import ZoneInfo
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+YEARS = range(1900, 9000)
+"""Within these, calendar arithmetic cannot overflow."""
 
 
 def to_micros(moment: datetime) -> int:

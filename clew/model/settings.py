@@ -1,7 +1,6 @@
 """Settings: `config.toml` in the store's folder, then `CLEW_*` variables, then explicit values."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,9 +9,8 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from clew.model import limits
 from clew.model.base import Namespace, refusal
+from clew.model.config_toml import CONFIG_FILE, read_config
 from clew.model.errors import InvalidInput
-
-CONFIG_FILE = "config.toml"
 
 
 class Section(BaseModel):
@@ -106,12 +104,9 @@ class Settings(BaseSettings):
 
 def load_settings(home: Path, overrides: dict[str, Any] | None = None) -> Settings:
     """`overrides` nests as the file does: `{"llm": {"model": "ollama/llama3.2"}}`."""
-    path = home / CONFIG_FILE
+    path, written = home / CONFIG_FILE, read_config(home)
     try:
-        written = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
         return Settings(**_merged(_merged(written, EnvSettingsSource(Settings)()), overrides or {}))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
-        raise InvalidInput(f"Cannot read {path}: {error}. Correct the file; it must be TOML in UTF-8.") from None
     except SettingsError as error:
         raise InvalidInput(f"A CLEW_* variable is wrong: {error}. Write lists as JSON.") from None
     except ValidationError as error:

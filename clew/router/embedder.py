@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from clew.model.settings import EmbeddingSettings
 from clew.router import gateway
 
-PREFIX = "litellm:"
+REMOTE = "litellm:"
 BATCH = 64
 # A search waits for its query's vector and can do without it; indexing can afford to sit out a rate limit.
 QUERY_SECONDS, QUERY_ATTEMPTS = 10.0, 2
@@ -18,7 +18,7 @@ BATCH_SECONDS, BATCH_ATTEMPTS = 90.0, 7
 class RemoteEmbedder:
     def __init__(self, settings: EmbeddingSettings) -> None:
         self.name = settings.model
-        model = settings.model.removeprefix(PREFIX)
+        model = settings.model.removeprefix(REMOTE)
         self._queries = gateway.Provider("embedding", model, settings, QUERY_SECONDS)
         self._batches = gateway.Provider("embedding", model, settings, BATCH_SECONDS)
         self._width = 0

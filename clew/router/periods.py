@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from clew.model.memories import StoredMemory
-from clew.model.moments import MICROSECOND
+from clew.model.moments import MICROSECOND, YEARS
 from clew.router.dates import Span, find_dates
 from clew.router.decision import TimeHint
 
@@ -34,7 +34,7 @@ class Period:
 
     def named_by(self, memory: StoredMemory) -> bool:
         """Whether its text tells of this stretch. Things are often written down after they happen."""
-        if self.span is None or memory.created_at.year not in range(1900, 9000):
+        if self.span is None or memory.created_at.year not in YEARS:
             return False
         dates = find_dates(memory.text[:CHARACTERS_READ], memory.created_at.astimezone(self.span.start.tzinfo))
         return any(self.span.start <= each.span.start and each.span.end <= self.span.end for each in dates)

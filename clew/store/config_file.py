@@ -14,8 +14,9 @@ from pydantic_core import to_jsonable_python
 from tomlkit.exceptions import TOMLKitError
 
 from clew.model.base import refusal
+from clew.model.config_toml import CONFIG_FILE
 from clew.model.errors import InvalidInput
-from clew.model.settings import CONFIG_FILE, Settings
+from clew.model.settings import Settings
 from clew.store.private_files import make_home, write_private, writing_to
 
 MASK = "********"

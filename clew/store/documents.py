@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 from sqlite3 import Row
 
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection
 from clew.store.writer import Columns, Writer
 
@@ -56,8 +57,8 @@ def replace_chunks(writer: Writer, number: int, chunks: list[Columns]) -> None:
 def linked_chunks(db: Connection, chunk: Row) -> list[int]:
     """The opening chunks of the documents that this one links to."""
     targets = {_target(db, chunk, link) for link in json.loads(chunk["links"])[:10]} - {None, chunk["document"]}
-    query = "SELECT row FROM memories WHERE document IN (SELECT value FROM json_each(?)) AND position < 30"
-    return [row for (row,) in db.execute(query, (json.dumps(list(targets)),))]
+    query = f"SELECT row FROM memories WHERE document {IN_LIST} AND position < 30"
+    return [row for (row,) in db.execute(query, (listed(targets),))]
 
 
 def _target(db: Connection, chunk: Row, link: str) -> int | None:

@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from sqlite3 import Row
 from typing import Any
 
-from clew.model.memories import StoredMemory, Version
+from clew.model.memories import Version
 from clew.model.moments import from_micros
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection
 
 LISTS = ("tags", "files", "headings", "supersedes")
 TIMES = ("created_at", "updated_at", "superseded_at")
 
-_SELECT = """
+_SELECT = f"""
 SELECT row, id, ref, type, text, title, why, impact, iif(?, details, NULL) AS details,
     details IS NOT NULL AS has_details, kind, tags, files, namespace, project, session, source, author, thread,
     created_at, updated_at, superseded_by, superseded_at, pinned, disputed, dispute_reason, archived, captured,
@@ -24,13 +25,13 @@ SELECT row, id, ref, type, text, title, why, impact, iif(?, details, NULL) AS de
     ) AS supersedes,
     shared_from IS NOT NULL OR EXISTS (SELECT 1 FROM memories WHERE shared_from = m.id) AS shared,
     (SELECT path FROM documents WHERE number = m.document) AS document
-FROM memories AS m WHERE row IN (SELECT value FROM json_each(?))
+FROM memories AS m WHERE row {IN_LIST}
 """
 
 
 def fields(db: Connection, rows: Iterable[int], details: bool = True) -> dict[int, dict[str, Any]]:
     """The fields of a StoredMemory, without its entities, for each of these rows that exists."""
-    cursor = db.execute(_SELECT, (details, json.dumps([int(row) for row in rows])))
+    cursor = db.execute(_SELECT, (details, listed(map(int, rows))))
     names = [column[0] for column in cursor.description]
     found = {}
     for values in cursor.fetchall():
@@ -46,14 +47,10 @@ def fields(db: Connection, rows: Iterable[int], details: bool = True) -> dict[in
     return found
 
 
-def fetch(db: Connection, rows: Iterable[int], details: bool = True) -> dict[int, StoredMemory]:
-    return {row: StoredMemory(**memory) for row, memory in fields(db, rows, details).items()}
-
-
 def stored(db: Connection, rows: Iterable[int]) -> dict[int, Row]:
     """The table's own rows."""
-    query = "SELECT * FROM memories WHERE row IN (SELECT value FROM json_each(?))"
-    return {memory["row"]: memory for memory in db.execute(query, (json.dumps([int(row) for row in rows]),))}
+    query = f"SELECT * FROM memories WHERE row {IN_LIST}"
+    return {memory["row"]: memory for memory in db.execute(query, (listed(map(int, rows)),))}
 
 
 def by_id(db: Connection, id: str) -> Row | None:

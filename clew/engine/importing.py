@@ -1,42 +1,30 @@
-"""Export, and the import that restores one or takes in plain memories."""
+"""The import, which restores an export or takes in plain memories."""
 
 import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
 from sqlite3 import Row
 from typing import Any
 
 from pydantic import ValidationError
 
 from clew.engine.registry import operation
-from clew.engine.saving import Cleaner, Outcome, predecessor_ids, put, to_columns
+from clew.engine.saving import Cleaner, predecessor_ids, put, to_columns
 from clew.engine.workspace import Workspace
-from clew.graph.corrections import add_correction, export_corrections
+from clew.graph.corrections import add_correction
 from clew.model.access import Caller
 from clew.model.base import refusal
 from clew.model.errors import ClewError, Conflict, InvalidInput, StorageFailure
-from clew.model.exports import DocumentLine, ExportLine, MemoryLine
-from clew.model.memories import Export, Import, Imported, Rejected
+from clew.model.exports import STATE, DocumentLine, MemoryLine
+from clew.model.ids import short
+from clew.model.memories import Import, Imported, Outcome, Rejected
 from clew.model.moments import to_micros
 from clew.store import documents, memories
-from clew.store.record import Connection
-from clew.store.writer import CONTENT, MIRRORED, Columns, Writer, changing, encode, readable
+from clew.store.writer import MIRRORED, Columns, Writer, changing, encode
 
-STATE = ("archived", "disputed", "dispute_reason", "captured", "extracted_from", "extracted_by", "position")
-EXPORTED = ("id", "ref", "namespace", *CONTENT, "created_at", "updated_at", *STATE, "headings", "links")
 MARKS = ("pinned", "archived", "disputed", "dispute_reason")
-MEANT_WHEN_EMPTY = ("position", "document_project")
 WHOLE_ID = re.compile("[0-9a-f]{32}")
-
-
-@operation("export", "read")
-def export(workspace: Workspace, caller: Caller, request: Export) -> Iterator[ExportLine]:
-    """Everything needed to restore the store, except its tokens, as JSON Lines."""
-    for name in request.namespaces or ():
-        caller.require_read(name)
-    return map(ExportLine.model_construct, _lines(workspace, caller, request.namespaces))
 
 
 @operation("import", "write")
@@ -57,47 +45,6 @@ def import_items(workspace: Workspace, caller: Caller, request: Import) -> Impor
                 cause = refusal(error) if isinstance(error, ValidationError) else error
                 rejected.append(Rejected(index=index, code=cause.code, message=str(cause)))
     return Imported(**outcomes, rejected=rejected, notices=clean.notices() + workspace.index())
-
-
-def _lines(workspace: Workspace, caller: Caller, chosen: list[str] | None) -> Iterator[dict[str, Any]]:
-    with workspace.record.reading() as db:
-        db.execute("BEGIN")  # one snapshot, however long the reader takes
-        try:
-            query = "SELECT namespace FROM documents UNION SELECT namespace FROM corrections"
-            known = {*memories.namespaces(db), *(name for (name,) in db.execute(query))}
-            names = sorted(name for name in known if caller.can_read(name) and (chosen is None or name in chosen))
-            among = "WHERE +namespace IN (SELECT value FROM json_each(?))"
-            for document in db.execute(f"SELECT * FROM documents {among} ORDER BY number", (json.dumps(names),)):
-                line = readable(dict(document), ("namespace", "path", "title", "fingerprint", "updated_at"))
-                yield {"record": "document", **line, "project": document["project"] or None}
-            for memory in db.execute(f"SELECT * FROM memories {among} ORDER BY row", (json.dumps(names),)):
-                yield _memory_line(db, memory, names)
-            yield from export_corrections(db, names)
-        finally:
-            db.execute("ROLLBACK")
-
-
-def _memory_line(db: Connection, memory: Row, namespaces: list[str]) -> dict[str, Any]:
-    line = readable(dict(memory), EXPORTED)
-    line["supersedes"] = memories.predecessors(db, memory["id"])
-    line["versions"] = [version.model_dump(mode="json") for version in memories.versions(db, memory["row"])]
-    original = memory["shared_from"] and memories.by_id(db, memory["shared_from"])
-    if original and original["namespace"] in namespaces:
-        line["shared_from"] = original["id"]
-    elif original and memory["superseded_by"] and not _replaced_here(db, memory["id"]):
-        line["archived"] = True  # its successor stays behind, and it must not come back as current
-    if memory["document"]:
-        query = "SELECT path, project, fingerprint FROM documents WHERE number = ?"
-        line["document"], project, fingerprint = db.execute(query, (memory["document"],)).fetchone()
-        line["document_project"] = project if project != (memory["project"] or "") else None
-        line["document_fingerprint"] = fingerprint if memory["type"] == "chunk" else None
-        line["lines"] = memory["first_line"] and [memory["first_line"], memory["last_line"]]
-    line["record"] = "chunk" if memory["type"] == "chunk" else None
-    return {name: value for name, value in line.items() if value or (value is not None and name in MEANT_WHEN_EMPTY)}
-
-
-def _replaced_here(db: Connection, id: str) -> bool:
-    return bool(db.execute("SELECT 1 FROM supersessions WHERE predecessor = ?", (id,)).fetchone())
 
 
 class Restorer:
@@ -190,13 +137,15 @@ class Restorer:
         existing = memories.by_id(self.db, id)
         holder = memories.by_ref(self.db, namespace, line.ref) if line.ref else None
         if holder and holder["id"] != id:
-            raise Conflict(f"The ref {line.ref!r} belongs to memory {holder['id'][:8]}. Forget it, or change the ref.")
+            raise Conflict(
+                f"The ref {line.ref!r} belongs to memory {short(holder['id'])}. Forget it, or change the ref."
+            )
         if existing:
             if existing["shared_from"] or existing["type"] == "chunk":
                 # Its content comes from the original or the file; only its marks are its own.
                 columns = {name: columns[name] for name in MARKS if name in columns}
             elif line.record == "chunk":
-                raise Conflict(f"The id of this chunk belongs to memory {id[:8]}. Forget that memory first.")
+                raise Conflict(f"The id of this chunk belongs to memory {short(id)}. Forget that memory first.")
             changed = self.writer.update(existing, columns, "imported")
         else:
             when = {"updated_at": to_micros(line.updated_at)} if line.updated_at else {}
