@@ -9,6 +9,7 @@ from clew.engine.saving import Cleaner
 from clew.engine.workspace import Workspace
 from clew.model.answers import AnswerEvent
 from clew.model.search import Hit, SearchRequest, SearchResponse
+from clew.router.sources import Judge
 from clew.router.synthesis import synthesize
 from clew.store import memories
 
@@ -19,11 +20,12 @@ def with_chunks(request: SearchRequest) -> tuple[SearchRequest, list[str]]:
     return request.model_copy(update={"chunks": True}), notices
 
 
-def answer_events(workspace: Workspace, found: SearchResponse, today: date) -> Iterator[AnswerEvent]:
+def answer_events(workspace: Workspace, found: SearchResponse, today: date, *, rerank: bool) -> Iterator[AnswerEvent]:
     started = perf_counter()
     yield AnswerEvent(event="results", response=found)
     hits = [_with_details(workspace, hit) if hit.has_details else hit for hit in found.results]
-    with closing(synthesize(workspace.settings.llm, found.query, hits, today, Cleaner(workspace))) as writing:
+    judge = _judge(workspace) if rerank else None
+    with closing(synthesize(workspace.settings.llm, found.query, hits, today, Cleaner(workspace), judge)) as writing:
         try:
             while True:
                 yield AnswerEvent(event="delta", text=next(writing))
@@ -32,6 +34,14 @@ def answer_events(workspace: Workspace, found: SearchResponse, today: date) -> I
     took_ms = round(found.took_ms + (perf_counter() - started) * 1000, 2)
     done = found.model_copy(update={"answer": answer, "notices": found.notices + notices, "took_ms": took_ms})
     yield AnswerEvent(event="done", response=done)
+
+
+def _judge(workspace: Workspace) -> Judge | None:
+    """If the cross-encoder could not be loaded, the search has said so."""
+    if not workspace.reranker or workspace.reranker.state != "ready":
+        return None
+    model = workspace.reranker.get()
+    return lambda query, sentences: model.logits(query, sentences).tolist()
 
 
 def _with_details(workspace: Workspace, hit: Hit) -> Hit:

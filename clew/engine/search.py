@@ -30,7 +30,8 @@ def answer(workspace: Workspace, caller: Caller, request: SearchRequest) -> Iter
     request, notices = with_chunks(request)
     found = _found(workspace, caller, request)
     found.notices += notices
-    return answer_events(workspace, found, local_now(request).date())
+    rerank = setting(workspace, request, "rerank") and request.mode != "keyword"
+    return answer_events(workspace, found, local_now(request).date(), rerank=rerank)
 
 
 def _found(workspace: Workspace, caller: Caller, request: SearchRequest) -> SearchResponse:

@@ -1,8 +1,9 @@
 """Which results an answer may draw on, and which of their sentences."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import Stemmer
 
@@ -13,9 +14,19 @@ SOURCE_TOKENS = 400
 CHARACTERS_PER_TOKEN = 4
 # What a source costs beyond its text: its number, title, date and marks.
 OVERHEAD_TOKENS = 30
+JUDGED_SENTENCES, JUDGED_CHARACTERS = 24, 400
+# A sentence that the judge rates far below the best is left out, even if there is room.
+JUDGED_SHARE = 0.2
 
-SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:[-*+#|]|\d+\.) )")
+SENTENCE_END = re.compile(
+    r"(?m)(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.)\s+(?=[^a-z])|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:(?:[-*+#]|\d+\.) |\|))"
+)
 WORD = re.compile(r"\w+")
+ITEM = re.compile(r"\s*(?:[-*+] |\d+\. |\|)")
+TABLE_RULE = re.compile(r"\s*\|[-:| ]*-[-:| ]*")
+
+Judge = Callable[[str, Sequence[str]], list[float]]
+"""How well each sentence answers a query, on any scale."""
 
 
 @dataclass(frozen=True)
@@ -53,33 +64,69 @@ def fitted(groups: Sequence[list[Source]], budget: int = BUDGET_TOKENS) -> list[
     return taken
 
 
-def excerpt(query: str, hit: Hit, characters: int) -> str:
+def excerpt(query: str, hit: Hit, characters: int, judge: Judge | None = None) -> str:
     """All that a memory says if it fits, or else the sentences nearest the query, in their own order."""
     parts = (hit.text, hit.why and f"Why: {hit.why}", hit.impact and f"Impact: {hit.impact}", hit.details)
     whole = "\n\n".join(filter(None, parts))
-    if len(whole) <= characters:
-        return whole
     found = sentences(whole)
-    stems = [_stems(sentence) for sentence in found]
-    # A word that few of the sentences hold tells more. The snippet shows where the search matched.
-    worth = {stem: 1 / holders for stem in _stems(query) if (holders := sum(stem in each for each in stems))}
-    snippet = _stems(hit.snippet)
-    scores = [sum(worth.get(stem, 0) for stem in each) + len(each & snippet) / (len(snippet) + 1) for each in stems]
+    if len(whole) <= characters or not found:
+        return whole[:characters]
+    scores = _by_words(query, hit, found)
+    if judge:
+        scores = _judged(query, found, scores, judge)
     # The sentence after a match often holds the answer.
     scores = [score + before / 3 for score, before in zip(scores, [0, *scores], strict=False)]
     chosen: list[int] = []
     for at in sorted(range(len(found)), key=lambda at: -scores[at]):
         if not chosen and len(found[at]) > characters:
             return f"{found[at][:characters]}…"
-        if len(found[at]) > characters:
+        if len(found[at]) > characters or (judge and chosen and scores[at] < JUDGED_SHARE * scores[chosen[0]]):
             break
         chosen.append(at)
         characters -= len(found[at]) + 1
-    return " ".join(found[at] if at - 1 in chosen or at == min(chosen) else f"… {found[at]}" for at in sorted(chosen))
+    chosen.sort()
+    pieces = [found[chosen[0]]]
+    for before, at in pairwise(chosen):
+        own_line = ITEM.match(found[at]) or found[before].endswith("|")
+        pieces += ["" if at == before + 1 else " …", "\n" if own_line else " ", found[at]]
+    return "".join(pieces)
+
+
+def laid_out(text: str) -> str:
+    """For quoting: prose runs on, while a list's item, a table's row and a line of code each keep a line."""
+    pieces: list[str] = []
+    in_code = closed = False
+    for line in filter(str.strip, text.splitlines()):
+        fence = line.lstrip().startswith("```")
+        if in_code or fence:
+            pieces += ["\n", line.rstrip()]
+        elif not TABLE_RULE.fullmatch(line):
+            pieces += ["\n" if closed or ITEM.match(line) else " ", " ".join(line.split())]
+        in_code ^= fence
+        closed = fence or line.lstrip().startswith("|")
+    return "".join(pieces[1:])
+
+
+def _by_words(query: str, hit: Hit, found: list[str]) -> list[float]:
+    stems = [_stems(sentence) for sentence in found]
+    # A word that few of the sentences hold tells more. The snippet shows where the search matched.
+    worth = {stem: 1 / holders for stem in _stems(query) if (holders := sum(stem in each for each in stems))}
+    snippet = _stems(hit.snippet)
+    return [sum(worth.get(stem, 0) for stem in each) + len(each & snippet) / (len(snippet) + 1) for each in stems]
+
+
+def _judged(query: str, found: list[str], by_words: list[float], judge: Judge) -> list[float]:
+    """The judge reads only so many, so in a long text the words decide which."""
+    read = sorted(range(len(found)), key=lambda at: -by_words[at])[:JUDGED_SENTENCES]
+    opinions = judge(query[:JUDGED_CHARACTERS], [found[at][:JUDGED_CHARACTERS] for at in read])
+    lowest, by_place = min(opinions), dict(zip(read, opinions, strict=True))
+    return [by_place.get(at, lowest) - lowest for at in range(len(found))]
 
 
 def sentences(text: str) -> list[str]:
-    return [" ".join(part.split()) for part in SENTENCE_END.split(text) if part.strip()]
+    return [
+        " ".join(part.split()) for part in SENTENCE_END.split(text) if part.strip() and not TABLE_RULE.fullmatch(part)
+    ]
 
 
 def _stems(text: str) -> set[str]:

@@ -13,13 +13,13 @@ from clew.router import gateway
 from clew.router.caveats import caveats
 from clew.router.citations import Citations, without_marks
 from clew.router.replies import without_thoughts
-from clew.router.sources import Source, excerpt, fitted, linked_groups
+from clew.router.sources import Judge, Source, excerpt, fitted, laid_out, linked_groups
 
 NOTHING = "Nothing relevant is stored about this."
 # Far more than the answer needs, because a reasoning model spends tokens before it writes any.
 ANSWER_TOKENS = 2_048
 LOOP_CHARACTERS, LOOP_TURNS = 120, 3
-QUOTES, QUOTE_CHARACTERS = 4, 320
+QUOTES, FIRST_QUOTE_CHARACTERS, QUOTE_CHARACTERS = 4, 480, 320
 # A further group is quoted only if it is nearly as relevant as the best.
 QUOTED_SHARE = 0.75
 
@@ -36,9 +36,14 @@ Writing = Generator[str, None, tuple[Answer, list[str]]]
 
 
 def synthesize(
-    settings: LlmSettings, query: str, hits: Sequence[Hit], today: date, clean: Callable[[str], str]
+    settings: LlmSettings,
+    query: str,
+    hits: Sequence[Hit],
+    today: date,
+    clean: Callable[[str], str],
+    judge: Judge | None = None,
 ) -> Writing:
-    """`[n]` cites the nth of `hits`. `clean` redacts each text that goes to the provider."""
+    """`[n]` cites the nth of `hits`. `clean` redacts what goes to the provider; `judge` picks sentences to quote."""
     groups = linked_groups(query, hits)
     relevant = [group for group in groups if any(source.hit.strength != "weak" for source in group)]
     if not relevant:
@@ -54,7 +59,7 @@ def synthesize(
             notices.append(f"{failure} The answer was extracted from the results instead.")
         if written:
             yield "\n\n"
-    answer = _extracted(query, relevant)
+    answer = _extracted(query, relevant, judge)
     yield answer.text
     return answer, notices
 
@@ -86,13 +91,16 @@ def _is_looping(text: str) -> bool:
     return text.count(text[-LOOP_CHARACTERS:]) >= LOOP_TURNS
 
 
-def _extracted(query: str, groups: list[list[Source]]) -> Answer:
+def _extracted(query: str, groups: list[list[Source]], judge: Judge | None) -> Answer:
     relevance = [max(source.hit.relevance for source in group) for group in groups]
     near = [group for group, own in zip(groups, relevance, strict=True) if own >= QUOTED_SHARE * relevance[0]]
     quotes: dict[str, int] = {}
     for source in sorted((source for group in near for source in group), key=lambda source: source.number)[:QUOTES]:
-        quotes.setdefault(without_marks(" ".join(excerpt(query, source.hit, QUOTE_CHARACTERS).split())), source.number)
-    text = "\n".join(f"{quote} [{number}]" for quote, number in quotes.items())
+        # Without a judge, more room mostly fills with sentences that are beside the point.
+        room = FIRST_QUOTE_CHARACTERS if judge and not quotes else QUOTE_CHARACTERS
+        quotes.setdefault(without_marks(laid_out(excerpt(query, source.hit, room, judge))), source.number)
+    # Anything after a closing fence would keep the code block open.
+    text = "\n".join(quote + ("\n" if quote.endswith("```") else " ") + f"[{n}]" for quote, n in quotes.items())
     return _finished(text, [source for group in groups for source in group], list(quotes.values()), "extractive")
 
 

@@ -44,6 +44,31 @@ def test_chunks_are_forced_on_and_cut_to_the_sentences_that_matter(call):
     assert "chunks" in found.notices[0]
 
 
+def test_a_sentence_is_picked_by_its_meaning(call):
+    filler = " ".join(f"Backups of shard {number} are labelled in green." for number in range(8))
+    call("remember", text=f"{filler} Restores are logged. We delete backups after 35 days. {filler}")
+    assert "35 days" in call("search", query="how long are backups kept", synthesize=True).answer.text
+
+
+def test_a_quoted_list_table_or_code_block_keeps_its_lines(call):
+    wrapped = "To roll back\na release:\n\n1. Stop the\n   deploy\n2. Tell Ana\n\n"
+    rest = "| Env | Host |\n|---|---|\n| live | web-1 |\n\nThen run:\n```sh\ncd ops\nshipit rollback\n```"
+    call("remember", text=wrapped + rest)
+    answer = call("search", query="how do I roll back a release", synthesize=True).answer
+    assert answer.text.splitlines() == [
+        *("To roll back a release:", "1. Stop the deploy", "2. Tell Ana", "| Env | Host |", "| live | web-1 |"),
+        *("Then run:", "```sh", "cd ops", "shipit rollback", "```", "[1]"),
+    ]
+
+
+def test_only_the_matching_row_of_a_long_table_is_quoted(call):
+    rows = [f"| {name} | {name}.internal.example.com | the platform team |" for name in map("app{}".format, range(14))]
+    wanted = "| staging | stg.example.com | Ana |"
+    call("remember", text="\n".join(["| Env | Host | Owner |", "|---|---|---|", *rows[:7], wanted, *rows[7:]]))
+    lines = call("search", query="staging host", synthesize=True).answer.text.removesuffix(" [1]").splitlines()
+    assert wanted in [line.removesuffix(" …") for line in lines] and len(lines) < 10
+
+
 def test_an_answer_reads_the_details_that_results_leave_out(call):
     call("remember", text="Notes on backups.", details="Backups are kept for 35 days.")
     found = call("search", query="how long are backups kept", synthesize=True)

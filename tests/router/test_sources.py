@@ -2,7 +2,7 @@ import pytest
 
 from clew.model.search import Hit, Via
 from clew.router.caveats import caveats
-from clew.router.sources import Source, fitted, linked_groups
+from clew.router.sources import Source, fitted, linked_groups, sentences
 
 
 def hit(id, text="word " * 56, seed=None):
@@ -32,3 +32,7 @@ def test_linked_results_enter_the_budget_together(budget, numbers):
 def test_disagreement_is_the_same_statement_with_another_value(one, other, noted):
     sources = [Source(1, hit("a"), one), Source(2, hit("b"), other)]
     assert list(caveats(sources, [1])) == ["[1] and [2] may disagree."] * noted
+
+
+def test_a_numbered_step_keeps_its_number():
+    assert sentences("Steps:\n1. Stop it. Wait.\n12. Start it") == ["Steps:", "1. Stop it.", "Wait.", "12. Start it"]
