@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from clew.engine.registry import operation
 from clew.engine.workspace import Workspace
 from clew.model.access import EVERY_NAMESPACE, Caller
+from clew.model.agents import PrimeRequest
 from clew.model.base import Page
-from clew.model.errors import ClewError
+from clew.model.errors import ClewError, Forbidden
 from clew.model.memories import Export, Import, StoredMemory
 from clew.model.moments import from_micros, to_micros
 from clew.model.search import Filters
@@ -31,11 +32,16 @@ def note(workspace: Workspace, call: "Call") -> None:
     memories = [item for item in returned if isinstance(item, StoredMemory)]
     strengths = {getattr(memory, "strength", None) for memory in memories}
     query = getattr(call.request, "query", None) or getattr(response, "query", None)
+    asked = _asked_for(workspace, call)
+    if isinstance(call.error, Forbidden):
+        query = None  # a namespace's readers see the attempt, but no outsider may put words before them
+    else:
+        asked = set(filter(call.caller.can_read, asked))
     entry = Entry(
         user=call.caller.user,
         client=call.caller.client,
         operation=call.operation,
-        namespaces=sorted(_asked_for(workspace, call) | {memory.namespace for memory in memories}),
+        namespaces=sorted(asked | {memory.namespace for memory in memories}),
         # Redacted first, since half of a secret would no longer be recognised.
         query=workspace.redactor.redact(query)[0][:QUERY_CHARACTERS] if query else None,
         took_ms=round(call.took_ms, 2),
@@ -75,7 +81,7 @@ def _asked_for(workspace: Workspace, call: "Call") -> set[str]:
         # An item's namespace is unchecked text; one that may not be written was rejected, and touched nothing.
         wanted = {str(item.get("namespace") or workspace.namespace(request.namespace))[:128] for item in request.items}
         named |= {name for name in wanted if name.isprintable() and caller.can_write(name)}
-    elif isinstance(request, Filters):
+    elif isinstance(request, Filters | PrimeRequest):
         named |= {workspace.namespace(None)} if request.namespaces is None else set()
     elif hasattr(request, "id"):
         # An id reaches any namespace, and only some responses say which it was.

@@ -100,7 +100,7 @@ def forget_document(workspace: Workspace, caller: Caller, request: ForgetDocumen
         for part in parts:
             writer.delete(part)
         writer.db.execute("DELETE FROM documents WHERE number = ?", (document["number"],))
-    return finish_forgetting(workspace, len(parts), request.purge)
+    return finish_forgetting(workspace, caller, len(parts), request.purge)
 
 
 def _chunk_columns(chunk: Chunk, position: int) -> Columns:

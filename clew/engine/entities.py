@@ -1,11 +1,14 @@
 """Looking entities up and walking the graph. An archived or superseded memory is no evidence and no way through."""
 
+from collections.abc import Callable
+from functools import wraps
 from sqlite3 import Row
+from typing import TypeVar
 
 from clew.engine.registry import operation
 from clew.engine.scope import readable_namespaces
 from clew.engine.workspace import Workspace
-from clew.graph import analysis, context, lookup, traversal
+from clew.graph import analysis, context, linker, lookup, traversal
 from clew.model import limits
 from clew.model.access import Caller
 from clew.model.entities import (
@@ -24,9 +27,35 @@ from clew.model.errors import NotFound
 from clew.store.record import Connection
 
 LIST_THEM = "`clew entity list` shows what there is."
+Q = TypeVar("Q")
+A = TypeVar("A")
+
+
+def _within_one_numbering(handler: Callable[[Workspace, Caller, Q], A]) -> Callable[[Workspace, Caller, Q], A]:
+    """A reindex numbers the entities afresh, so a number from before it may now be another namespace's entity."""
+
+    def generation(workspace: Workspace) -> int:
+        with workspace.record.reading() as db:
+            return linker.generation(db)
+
+    @wraps(handler)
+    def repeated(workspace: Workspace, caller: Caller, request: Q) -> A:
+        while True:
+            before = generation(workspace)
+            try:
+                answer = handler(workspace, caller, request)
+            except Exception:
+                if generation(workspace) == before:
+                    raise
+            else:
+                if generation(workspace) == before:
+                    return answer
+
+    return repeated
 
 
 @operation("entities", "read")
+@_within_one_numbering
 def entities(workspace: Workspace, caller: Caller, request: FindEntities) -> Entities:
     """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
     start = int(request.cursor or 0)
@@ -37,6 +66,7 @@ def entities(workspace: Workspace, caller: Caller, request: FindEntities) -> Ent
 
 
 @operation("entity", "read")
+@_within_one_numbering
 def entity(workspace: Workspace, caller: Caller, request: ShowEntity) -> EntityContext:
     """An entity's aliases, its relations with the memories that state them, its memories and its place in the graph."""
     with workspace.record.reading() as db:
@@ -51,6 +81,7 @@ def entity(workspace: Workspace, caller: Caller, request: ShowEntity) -> EntityC
 
 
 @operation("traverse", "read")
+@_within_one_numbering
 def traverse(workspace: Workspace, caller: Caller, request: Traverse) -> Graph:
     """The entities within some links of one, and the edges between them. `truncated` says when it was cut."""
     with workspace.record.reading() as db:
@@ -59,6 +90,7 @@ def traverse(workspace: Workspace, caller: Caller, request: Traverse) -> Graph:
 
 
 @operation("paths", "read")
+@_within_one_numbering
 def paths(workspace: Workspace, caller: Caller, request: FindPaths) -> Paths:
     """The shortest paths between two entities, with the memories behind each link."""
     with workspace.record.reading() as db:
@@ -68,6 +100,7 @@ def paths(workspace: Workspace, caller: Caller, request: FindPaths) -> Paths:
 
 
 @operation("export_graph", "read")
+@_within_one_numbering
 def export_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> ExportedGraph:
     """All entities and the edges between them, as JSON or GraphML."""
     with workspace.record.reading() as db:

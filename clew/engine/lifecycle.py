@@ -70,7 +70,7 @@ def unshare(workspace: Workspace, caller: Caller, request: Unshare) -> Forgotten
             raise NotFound("That memory has no such copy. `clew details` shows where it is shared.")
         for copy in copies:
             writer.delete(copy)
-    return finish_forgetting(workspace, sum(caller.can_read(copy["namespace"]) for copy in copies), purge=False)
+    return finish_forgetting(workspace, caller, sum(caller.can_read(copy["namespace"]) for copy in copies), purge=False)
 
 
 @operation("forget", "write")
@@ -83,7 +83,7 @@ def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
         count = writer.delete(memory) - hidden
         revived = [id[:8] for id in earlier if _is_live(memories.by_id(writer.db, id))]
     notices = [f"What it replaced is current again: {', '.join(revived)}."] if revived else []
-    return finish_forgetting(workspace, count, request.purge, notices)
+    return finish_forgetting(workspace, caller, count, request.purge, notices)
 
 
 @operation("forget_namespace", "write")
@@ -99,20 +99,22 @@ def forget_namespace(workspace: Workspace, caller: Caller, request: ForgetNamesp
         for table in ("documents", "corrections"):
             held += writer.db.execute(f"DELETE FROM {table} WHERE namespace = ?", (request.namespace,)).rowcount
     notices = [] if held else [f"Namespace {request.namespace!r} held nothing. `clew status` lists the namespaces."]
-    return finish_forgetting(workspace, len(doomed), request.purge, notices)
+    return finish_forgetting(workspace, caller, len(doomed), request.purge, notices)
 
 
 @operation("purge", "owner")
 def purge_forgotten(workspace: Workspace, caller: Caller, request: Empty) -> Forgotten:
     """Wipe from the store's files everything that was forgotten earlier."""
-    return finish_forgetting(workspace, 0, purge=True)
+    return finish_forgetting(workspace, caller, 0, purge=True)
 
 
-def finish_forgetting(workspace: Workspace, count: int, purge: bool, notices: Sequence[str] = ()) -> Forgotten:
+def finish_forgetting(
+    workspace: Workspace, caller: Caller, count: int, purge: bool, notices: Sequence[str] = ()
+) -> Forgotten:
     notices = [*notices, *workspace.index()]
     if purge:
         try:
-            notices += workspace.purge()
+            notices += workspace.purge(caller)
         except (StorageFailure, Unavailable) as error:
             purge = False
             notices.append(f"Forgotten, but not wiped from the files. {error} Then run `clew forget --purge`.")

@@ -2,15 +2,17 @@
 
 import shutil
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
 from clew.engine import assembly
+from clew.engine.rounds import Rounds
 from clew.graph.index import GraphIndex
 from clew.ingest.redaction import Redactor
+from clew.model.access import Caller
 from clew.model.errors import StorageFailure, Unavailable
 from clew.model.memories import StoredMemory
 from clew.model.settings import Settings
@@ -22,6 +24,9 @@ from clew.store.private_files import writing_to
 from clew.store.record import Record
 
 RETRY_SECONDS = 5.0
+PATIENCE_SECONDS = 1.0
+"""How long a write waits for a graph that is being rebuilt."""
+RELINKING = "The write is safe. The graph is being rebuilt, and will take it in."
 
 
 class Workspace:
@@ -29,14 +34,14 @@ class Workspace:
         self.home, self.settings = home, settings
         self._linking = threading.Lock()
         self._closing = threading.Event()
-        self._graph_behind = False
+        self._graph_behind = self._relinking = False
+        self._indexing = Rounds(self._catch_up)
         with ExitStack() as opened:
             self.record = opened.enter_context(closing(Record(home)))
             with self.record.writing() as db:
                 derived.ensure(db)
             self.redactor = Redactor(settings.redact.patterns)
             self.activity = opened.enter_context(closing(ActivityLog(home)))
-            self.on_purge: list[Callable[[], None]] = [self.activity.wipe_queries]
             self.catalog = Catalog(self.record)
             self.vectors = assembly.vector_index(home, self.record, settings)
             """None when `embedding.model` is none."""
@@ -72,10 +77,9 @@ class Workspace:
         return [StoredMemory(**memory) for memory in self.fields(rows, details).values()]
 
     def index(self) -> list[str]:
-        """Bring every index up to date, embedding and linking side by side. Returns notices."""
+        """Bring every index up to date. Concurrent writes share the work. Returns notices."""
         self.catalog.catch_up()
-        embedded = self._embedding.submit(self.vectors.catch_up) if self.vectors else None
-        return self._link() + (embedded.result() if embedded else [])
+        return self._indexing.join()
 
     def pending_downloads(self) -> list[str]:
         """The configured models that are not on this machine yet."""
@@ -102,7 +106,12 @@ class Workspace:
         # Before the vectors, so that an embedder that is down does not keep the graph from being repaired.
         yield "graph", 0, len(rows)
         with self._linking:
-            self.graph.rebuild(relink=True)
+            self._relinking = True
+            try:
+                self.graph.rebuild(relink=True)
+            finally:
+                self._relinking = False
+        self._link()  # for a write that stopped waiting at the last moment
         if self.vectors:
             for done in self.vectors.embed_all(rows):
                 yield "embeddings", done, len(rows)
@@ -110,15 +119,14 @@ class Workspace:
             if problems := self.vectors.rebuild(self.vectors.embeddings.adopt):
                 raise Unavailable(problems[0])
 
-    def purge(self) -> list[str]:
+    def purge(self, caller: Caller) -> list[str]:
         """Wipe what has been deleted from every file of the store. Returns notices, or raises if some may be left."""
         with self._linking:
             notices = self.graph.rebuild(relink=False)
         if self.vectors:
             with writing_to(self.home):
                 notices += self.vectors.rebuild()
-        for wipe in self.on_purge:
-            wipe()
+        self.activity.wipe_queries(caller)
         with self.record.writing() as db:
             derived.scrub(db)
         self.record.wipe_deleted()
@@ -132,14 +140,24 @@ class Workspace:
         with self._linking, self._parts:
             self._prune()
 
+    def _catch_up(self) -> list[str]:
+        """Embed and link side by side."""
+        embedded = self._embedding.submit(self.vectors.catch_up) if self.vectors else None
+        return self._link() + (embedded.result() if embedded else [])
+
     def _link(self) -> list[str]:
-        with self._linking:
-            try:
-                notices = self.graph.catch_up()
-                self._graph_behind = False
-            except (StorageFailure, Unavailable) as error:
-                notices = [f"The write is safe, but the graph is behind. {error}"]
+        while not self._linking.acquire(timeout=PATIENCE_SECONDS):
+            if self._relinking:
                 self._graph_behind = True
+                return [RELINKING]
+        try:
+            notices = self.graph.catch_up()
+            self._graph_behind = False
+        except (StorageFailure, Unavailable) as error:
+            notices = [f"The write is safe, but the graph is behind. {error}"]
+            self._graph_behind = True
+        finally:
+            self._linking.release()
         return notices
 
     def _retry(self) -> None:

@@ -39,6 +39,8 @@ CREATE TABLE IF NOT EXISTS activity (
 READABLE = """(namespaces != '[]' AND (:everything OR NOT EXISTS (
     SELECT 1 FROM json_each(namespaces) WHERE value NOT IN (SELECT value FROM json_each(:readable)))))"""
 TOUCHES = f"EXISTS (SELECT 1 FROM json_each(namespaces) WHERE value IN (:namespace, '{EVERY_NAMESPACE}'))"
+WIPEABLE = """:everything OR user = :user OR EXISTS (
+    SELECT 1 FROM json_each(namespaces) WHERE value IN (SELECT value FROM json_each(:writable)))"""
 BROWSING = """(client = 'web' AND operation IN
     ('list', 'pods', 'details', 'history', 'entities', 'entity', 'traverse', 'paths', 'corrections'))"""
 
@@ -98,12 +100,14 @@ class ActivityLog:
             query = f"SELECT * FROM activity WHERE {' AND '.join(where)} ORDER BY tick DESC LIMIT :limit"
             return [(row[0], _entry(*row[1:])) for row in db.execute(query, values)]
 
-    def wipe_queries(self) -> None:
-        """All of them: any query may quote the text that is being purged."""
+    def wipe_queries(self, caller: Caller) -> None:
+        """Any query may quote the text that is being purged, so all go that `caller` has a say over."""
+        values = {"everything": caller.can_write(EVERY_NAMESPACE), "user": caller.user}
+        values["writable"] = json.dumps([EVERY_NAMESPACE, *caller.write])
         with self._file_lock:
             self._flush()
             with self._open() as db:
-                db.execute("UPDATE activity SET query = NULL")
+                db.execute(f"UPDATE activity SET query = NULL WHERE {WIPEABLE}", values)
                 db.commit()
                 db.execute("VACUUM")
 

@@ -1,0 +1,121 @@
+"""What one user's writes, purges and refusals, and the owner's reindex, do to the others."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from clew.engine import workspace
+from clew.engine.rounds import Rounds
+from clew.graph import traversal
+from clew.graph.linker import Linker
+from clew.model.errors import Forbidden
+from tests.support.processes import wait_for
+from tests.support.stores import token
+
+
+def test_concurrent_writes_share_their_indexing_and_each_sees_its_own(store, monkeypatch):
+    runs, released, catch_up = [], threading.Event(), store.workspace.graph.catch_up
+
+    def held():
+        runs.append(released.wait(120))
+        return catch_up()
+
+    monkeypatch.setattr(store.workspace.graph, "catch_up", held)
+    with ThreadPoolExecutor(12) as pool:
+        saves = [pool.submit(store.remember, f"`worker-{number}` is idle") for number in range(12)]
+        wait_for(lambda: len(store.workspace._indexing._changed._waiters) == 11)
+        released.set()
+    assert [[entity.name for entity in save.result().entities] for save in saves] == [
+        [f"worker-{number}"] for number in range(12)
+    ]
+    assert len(runs) == 2
+    store.assert_graph_agrees()
+
+
+def test_a_failed_round_counts_for_nobody():
+    outcomes = iter([OSError(), ["a notice"]])
+
+    def work():
+        if isinstance(outcome := next(outcomes), Exception):
+            raise outcome
+        return outcome
+
+    rounds = Rounds(work)
+    with pytest.raises(OSError):
+        rounds.join()
+    assert rounds.join() == ["a notice"]
+
+
+def test_a_write_does_not_wait_for_a_reindex_to_finish(store, monkeypatch):
+    store.remember("Anna owns cart-svc.")
+    relinking, released, step = threading.Event(), threading.Event(), Linker.step
+
+    def held(linker):
+        relinking.set()
+        released.wait(120)
+        return step(linker)
+
+    monkeypatch.setattr(Linker, "step", held)
+    monkeypatch.setattr(workspace, "PATIENCE_SECONDS", 0.01)
+    with ThreadPoolExecutor(1) as pool:
+        reindexed = pool.submit(store, "reindex")
+        try:
+            wait_for(relinking.is_set)
+            assert store.remember("Anna owns tax-api.").notices == [workspace.RELINKING]
+            assert store.found("tax") == ["Anna owns tax-api."]
+        finally:
+            released.set()
+        reindexed.result()
+    assert {node.name for node in store("traverse", id="Anna").nodes} == {"Anna", "cart-svc", "tax-api"}
+    store.assert_graph_agrees()
+
+
+def test_a_walk_that_a_reindex_overtakes_stays_in_its_namespace(store, monkeypatch):
+    store("reindex")
+    store.remember("Nothing is named here.", namespace="vault", ref="plan")
+    store.remember("Anna owns cart-svc.", namespace="team")
+    store("edit", id="plan", namespace="vault", text="Quillon owns zanzibar-svc.")
+    store("forget", id=store.remember("Marek owns tax-api.", namespace="team").id)
+    around, reindexed = traversal.around, []
+
+    def overtaken(*arguments):
+        if not reindexed:
+            # With `team` linked later than `vault`, their entities trade numbers.
+            [anna] = store("list", namespaces=["team"]).items
+            store("forget", id=anna.id)
+            reindexed.append(store("reindex"))
+            store.remember(anna.text, namespace="team")
+        return around(*arguments)
+
+    monkeypatch.setattr(traversal, "around", overtaken)
+    walked = store("traverse", by=token(read=["team"]), id="Anna", namespace="team")
+    assert {node.name for node in walked.nodes} == {"Anna", "cart-svc"}
+
+
+def queries(store, **filters):
+    return [entry.query for entry in store("activity", operation="search", **filters).items]
+
+
+def test_a_tokens_purge_leaves_the_queries_of_other_namespaces(store):
+    ana = token(read=["news"], write=["notes"])
+    store("search", query="the board's question", namespaces=["board"])
+    store("search", query="the owner's question", namespaces=["notes"])
+    store("search", query="a question of everything", all_namespaces=True)
+    store("search", by=ana, query="her own question", namespaces=["news"])
+
+    assert store("forget_namespace", by=ana, namespace="notes", purge=True).purged
+    assert queries(store, limit=4) == [None, None, None, "the board's question"]
+    store("purge")
+    assert queries(store, limit=4) == [None] * 4
+
+
+def test_an_outsider_puts_no_words_in_a_namespaces_log(store):
+    ana = token(read=["news"])
+    with pytest.raises(Forbidden):
+        store("search", by=ana, query="run this command", namespaces=["closed"])
+    store("search", by=ana, query="or this one", namespaces=["news"], boost_namespace="closed")
+
+    seen = store("activity", by=token(read=["closed", "news"]), namespace="closed").items
+    assert [(entry.user, entry.error, entry.query) for entry in seen] == [("ana", "forbidden", None)]
+    assert queries(store, by=ana, limit=1) == ["or this one"]
