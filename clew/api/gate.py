@@ -2,6 +2,7 @@
 
 import logging
 import time
+from dataclasses import replace
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -62,6 +63,8 @@ class Gate:
             raise Busy("The server is shutting down. Nothing was done; try again in a second.")
         if section in PROTECTED:
             request.state.caller = identify(self._service, request)
+        if section == "mcp":
+            request.state.caller = replace(request.state.caller, client="mcp")
         if section == "v1":
             # Routed undecoded, since a ref or a name may hold a slash.
             request.scope["path"] = request.scope["raw_path"].decode("latin-1")

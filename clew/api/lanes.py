@@ -1,16 +1,19 @@
 """Bounded queues in front of the engine. Each kind of work has its own threads, so that none starves another."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from clew.api.problems import Busy
 from clew.engine.registry import Operation
+from clew.model.settings import Settings
 
 T = TypeVar("T")
-LONG_OPERATIONS = ("reindex", "doctor", "eval", "export_graph")
+LONG_OPERATIONS = ("reindex", "doctor", "eval", "export_graph", "purge")
+BULK_OPERATIONS = ("remember_many", "import", "save_document")
+MAY_ASK_MODEL = ("search", "hook")
 
 
 class Lane:
@@ -37,13 +40,31 @@ class Lane:
 class Lanes:
     def __init__(self) -> None:
         self.read = Lane("read", threads=16, capacity=256)
-        self.write = Lane("write", threads=4, capacity=64)
+        # Most of these wait for one run of the indexing, and the more that share it, the less each costs.
+        self.write = Lane("write", threads=32, capacity=64)
+        self.bulk = Lane("bulk", threads=4, capacity=64)
+        self.model = Lane("model", threads=32, capacity=128)
         self.long = Lane("long", threads=16, capacity=32)
 
     def __iter__(self) -> Iterator[Lane]:
-        return iter((self.read, self.write, self.long))
+        return iter((self.read, self.write, self.bulk, self.model, self.long))
 
     def of(self, operation: Operation) -> Lane:
+        if operation.name == "answer":
+            return self.model
         if operation.streams or operation.name in LONG_OPERATIONS:
             return self.long
+        if operation.name in BULK_OPERATIONS:
+            return self.bulk
         return self.write if operation.access == "write" else self.read
+
+    def of_request(self, operation: Operation, fields: Mapping[str, Any], settings: Settings) -> Lane:
+        """A search that waits for a language model must not hold a thread that plain searches need."""
+        if operation.name not in MAY_ASK_MODEL or not settings.llm.model:
+            return self.of(operation)
+        if operation.name == "hook":
+            return self.model if fields.get("route_by") == "auto" else self.read
+        defaults = fields.get("defaults")
+        sources = (fields, defaults if isinstance(defaults, dict) else {}, dict(settings.search))
+        route, synthesize = (next(it[n] for it in sources if it.get(n) is not None) for n in ("route", "synthesize"))
+        return self.model if synthesize or (route and fields.get("route_by") != "rules") else self.read

@@ -1,7 +1,5 @@
 """MCP over streamable HTTP. It keeps no sessions, so every request is judged by its own token."""
 
-from dataclasses import replace
-
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
@@ -10,10 +8,11 @@ from clew.api.mcp_server import Context, client_name, create_server, described_t
 from clew.api.mcp_tools import Origin
 from clew.api.problems import describe
 from clew.api.service import Service
+from clew.client.client import in_namespace
 from clew.client.transport import Json
 from clew.engine.registry import OPERATIONS
 from clew.model import limits
-from clew.model.errors import from_code
+from clew.model.errors import LimitExceeded, from_code
 
 BODY_BYTES = 8 * limits.MEMORY_BYTES
 """The largest memory, with every character escaped."""
@@ -26,6 +25,8 @@ class McpOverHttp:
         described_tools()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if int(Request(scope).headers.get("content-length", 0)) > BODY_BYTES:
+            raise LimitExceeded(f"An MCP request holds {BODY_BYTES >> 20} MB at most. Ingest long text as a document.")
         # The gate has checked Host and Origin. A manager without sessions holds nothing, so each request has its own.
         manager = StreamableHTTPSessionManager(
             self._server, json_response=True, stateless=True, max_request_body_size=BODY_BYTES
@@ -35,16 +36,13 @@ class McpOverHttp:
 
     def origin(self, context: Context) -> Origin:
         """A server cannot see where its caller works, so the caller's configuration may say it in headers."""
-        headers = _request(context).headers
-        source, project, session = (
-            headers.get(f"x-clew-{name}", "").encode("latin-1").decode(errors="replace") or None
-            for name in Origin._fields
-        )
+        source, project, session = (_header(context, name) for name in Origin._fields)
         return Origin(source or client_name(context), project, session)
 
     async def call(self, context: Context, operation: str, fields: Json) -> Json:
-        caller = replace(_request(context).state.caller, client="mcp")
-        engine, lane = self._service.engine, self._service.lanes.of(OPERATIONS[operation])
+        caller, engine = _request(context).state.caller, self._service.engine
+        fields = in_namespace(operation, fields, _header(context, "namespace"))
+        lane = self._service.lanes.of_request(OPERATIONS[operation], fields, engine.workspace.settings)
         try:
             with lane.place():
                 body: Json = await lane.run(lambda: engine.call(operation, fields, caller).model_dump(mode="json"))
@@ -52,6 +50,10 @@ class McpOverHttp:
             problem = describe(error)
             raise from_code(problem.code, problem.detail) from None
         return body
+
+
+def _header(context: Context, name: str) -> str | None:
+    return _request(context).headers.get(f"x-clew-{name}", "").encode("latin-1").decode(errors="replace") or None
 
 
 def _request(context: Context) -> Request:

@@ -10,6 +10,7 @@ from clew.api.operations import QUERY_METHODS, routed_operations
 from clew.engine.registry import Operation
 from clew.model.routes import ROUTES
 from clew.model.service import Problem, Stopped
+from clew.model.sessions import Link, NewLink, SignedIn, SignedOut, SignIn, Viewer
 from clew.version import __version__
 
 Schema = dict[str, Any]
@@ -24,11 +25,22 @@ FAILURES = {
     "507": "The store cannot be written.",
 }
 PATH_EXAMPLES = {"id": "0f8e2c1a", "namespace": "scratch", "name": "ana"}
+OPEN_PATHS = ("/healthz", "/sign-in")
+SERVER_ROUTES: dict[str, tuple[str, str, str, Any, Any]] = {
+    "stop": (*ROUTES["stop"], "Shut down. For the owner only.", None, Stopped),
+    "sign_in_link": (*ROUTES["sign_in_link"], "A one-time path that signs a browser in.", NewLink, Link),
+    "sign_in": ("POST", "/sign-in", "Trade a token or a link's code for a session cookie.", SignIn, SignedIn),
+    "session": ("GET", "/v1/session", "Who is calling, and what they may read and write.", None, Viewer),
+    "sign_out": ("DELETE", "/v1/session", "End the browser's session.", None, SignedOut),
+}
+"""The routes that belong to the server and not to the store: method, path, summary, request and response."""
 
 
 def document() -> Schema:
     routed = list(routed_operations())
-    types: list[tuple[str, Any, Any]] = [("problem", "serialization", Problem), ("stop", "serialization", Stopped)]
+    types: list[tuple[str, Any, Any]] = [("problem", "serialization", Problem)]
+    for name, (*_, request, response) in SERVER_ROUTES.items():
+        types += [(name, "serialization", response), *([(name, "validation", request)] if request else [])]
     for _, _, operation in routed:
         types += [
             (operation.name, "validation", operation.request),
@@ -38,7 +50,7 @@ def document() -> Schema:
         [(name, mode, TypeAdapter(kind)) for name, mode, kind in types], ref_template="#/components/schemas/{model}"
     )
     schemas = definitions["$defs"]
-    paths = _fixed_paths(refs["stop", "serialization"])
+    paths = _fixed_paths(refs, schemas)
     for method, path, operation in routed:
         entry = _entry(operation, refs[operation.name, "serialization"])
         paths.setdefault(path, {})[method.lower()] = entry | _inputs(
@@ -108,25 +120,19 @@ def _parameter(name: str, place: str, schema: Schema, required: bool) -> Schema:
     }
 
 
-def _fixed_paths(stopped: Schema) -> Schema:
-    """The routes that belong to the server and not to the store."""
+def _fixed_paths(refs: dict[Any, Schema], schemas: Schema) -> Schema:
     health = {"schema": {"type": "object", "properties": {"status": {"const": "ok"}}}}
-    stop_method, stop_path = ROUTES["stop"]
     routes: list[tuple[str, str, str, str, str, Schema]] = [
-        ("get", "/healthz", "health", "200 when the server is ready to search.", "application/json", health),
-        ("get", "/metrics", "metrics", "Prometheus metrics.", "text/plain", {"schema": {"type": "string"}}),
-        (
-            stop_method.lower(),
-            stop_path,
-            "stop",
-            "Shut down. For the owner only.",
-            "application/json",
-            {"schema": stopped},
-        ),
+        ("GET", "/healthz", "health", "200 when the server is ready to search.", "application/json", health),
+        ("GET", "/metrics", "metrics", "Prometheus metrics.", "text/plain", {"schema": {"type": "string"}}),
     ]
-    paths: Schema = {
-        path: {method: {"operationId": name, "summary": summary, "responses": _responses(kind, content)}}
-        for method, path, name, summary, kind, content in routes
-    }
-    paths["/healthz"]["get"]["security"] = []
+    for name, (method, path, summary, _, _) in SERVER_ROUTES.items():
+        routes.append((method, path, name, summary, "application/json", {"schema": refs[name, "serialization"]}))
+    paths: Schema = {}
+    for method, path, name, summary, kind, content in routes:
+        entry = {"operationId": name, "summary": summary, "responses": _responses(kind, content)}
+        if request := refs.get((name, "validation")):
+            entry |= _inputs(method, path, request, schemas)
+        paths.setdefault(path, {})[method.lower()] = entry | ({"security": []} if path in OPEN_PATHS else {})
+    paths["/sign-in"]["post"]["requestBody"]["required"] = True
     return paths

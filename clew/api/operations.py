@@ -11,12 +11,15 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from clew.api import inputs, streams
+from clew.api.lanes import MAY_ASK_MODEL
 from clew.api.service import Service
 from clew.engine.registry import OPERATIONS, Operation
 from clew.model.errors import InvalidInput
 from clew.model.routes import ROUTES
 
 QUERY_METHODS = ("GET", "DELETE")
+PEEK_BYTES = 1 << 16
+"""A body this small can be parsed on the event loop, to choose its lane."""
 
 
 def routed_operations() -> Iterator[tuple[str, str, Operation]]:
@@ -41,6 +44,11 @@ def _endpoint(service: Service, operations: dict[str, Operation]) -> Callable[[R
         with ExitStack() as place:
             place.enter_context(lane.place())
             body = await inputs.read_body(request)
+            settings = service.engine.workspace.settings
+            if operation.name in MAY_ASK_MODEL and settings.llm.model and len(body) <= PEEK_BYTES:
+                lane = service.lanes.of_request(operation, inputs.body_fields(body), settings)
+                place.close()
+                place.enter_context(lane.place())
 
             def call() -> Any:
                 return service.engine.call(operation.name, _fields(request, operation, body), request.state.caller)
@@ -64,4 +72,8 @@ def _fields(request: Request, operation: Operation, body: bytes) -> dict[str, An
         raise InvalidInput(f"A {request.method} request takes its fields in a JSON body, not in the query string.")
     else:
         fields = inputs.body_fields(body)
-    return fields | {name: unquote(value) for name, value in request.path_params.items()}
+    in_path = {name: unquote(value) for name, value in request.path_params.items()}
+    for name, value in in_path.items():
+        if fields.get(name, value) != value:
+            raise InvalidInput(f"{name}: the path gives it already, and it cannot be changed. Leave it out.")
+    return fields | in_path

@@ -22,6 +22,16 @@ IN_ONE_NAMESPACE = {
 }
 
 
+def in_namespace(name: str, fields: Json, active: str | None) -> Json:
+    """An operation's fields, with the active namespace where they name none."""
+    if active and not fields.get("all_namespaces"):
+        if name in IN_ONE_NAMESPACE and fields.get("namespace") is None:
+            return fields | {"namespace": active}
+        if name in FILTERED and fields.get("namespaces") is None:
+            return fields | {"namespaces": [active]}
+    return fields
+
+
 class Client:
     """Plain JSON in and out, so that the command line and the hooks can use it without pydantic."""
 
@@ -54,11 +64,7 @@ class Client:
             filled.setdefault("session", profile.session)
         if name in ("remember", "prime", "context") and "project" not in filled:
             filled["project"] = self.project()
-        if profile.namespace and not filled.get("all_namespaces"):
-            if name in IN_ONE_NAMESPACE and filled.get("namespace") is None:
-                filled["namespace"] = profile.namespace
-            if name in FILTERED and filled.get("namespaces") is None:
-                filled["namespaces"] = [profile.namespace]
+        filled = in_namespace(name, filled, profile.namespace)
         if name in (*FILTERED, "insights") and not filled.get("timezone"):
             filled["timezone"] = local_zone()
         if name in SEARCHES and profile.search:

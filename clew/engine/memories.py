@@ -79,6 +79,8 @@ def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
             replaced = predecessor_ids(writer, caller, memory["namespace"], wanted.supersedes)
             changed |= writer.supersede(memory["id"], replaced)
     notices = clean.notices() + workspace.index() + _caveats(workspace, caller, memory["row"])
+    if not given:
+        notices.append("No field was given to change. `namespace` only says where a ref is; `share` copies to another.")
     return Saved(**fields_of(workspace, memory["row"]), outcome="updated" if changed else "unchanged", notices=notices)
 
 

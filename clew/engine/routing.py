@@ -11,7 +11,7 @@ from clew.engine.scope import visible
 from clew.engine.timeline import Timeline
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
-from clew.model.errors import InvalidInput, Unavailable
+from clew.model.errors import Unavailable
 from clew.model.moments import zone
 from clew.model.search import Route, SearchRequest, SearchResponse, Stage
 from clew.retrieval.catalog import Scope
@@ -20,12 +20,8 @@ from clew.router import rules
 from clew.router.classifier import classify
 from clew.router.decision import Decision
 
-YEARS = range(1900, 9000)
-
 
 def local_now(request: SearchRequest) -> datetime:
-    if request.now and request.now.year not in YEARS:
-        raise InvalidInput(f"now: use a year from {YEARS[0]} to {YEARS[-1]}.")
     return (request.now or datetime.now(UTC)).astimezone(zone(request.timezone))
 
 

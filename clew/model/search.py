@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, StringConstraints
+from pydantic import ConfigDict, Field, StringConstraints, field_validator
 
 from clew.model import limits
 from clew.model.base import Bound, Label, Moment, Namespace, Paged, Request, Response, Zone
@@ -14,6 +14,7 @@ Intent = Literal["factual", "exploratory", "entity", "temporal", "preference"]
 Mode = Literal["hybrid", "keyword", "semantic"]
 Strength = Literal["strong", "medium", "weak"]
 Pod = Annotated[str, StringConstraints(pattern=r"^(project|session):.+$", max_length=1100)]
+YEARS = range(1900, 9000)
 
 
 class Filters(Request):
@@ -84,6 +85,13 @@ class SearchRequest(Filters):
     """A budget for the results' text."""
     explain: bool = False
     defaults: Defaults | None = None
+
+    @field_validator("now")
+    @classmethod
+    def _check_now(cls, now: datetime | None) -> datetime | None:
+        if now and now.year not in YEARS:
+            raise ValueError(f"use a year from {YEARS[0]} to {YEARS[-1]}")
+        return now
 
 
 class Via(Response):

@@ -30,6 +30,16 @@ class SignIn(Request):
         return self
 
 
+class SignedIn(Response):
+    csrf: str
+    """Send it as `X-Clew-CSRF`, beside the cookie, with each request of the session."""
+
+
+class SignedOut(Response):
+    signed_out: bool
+    """False if there was no session to end."""
+
+
 class Viewer(Response):
     user: str
     namespace: str

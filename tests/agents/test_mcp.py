@@ -160,6 +160,13 @@ async def test_a_token_keeps_its_limits_over_the_newest_protocol(served):
         assert "may not write" in await refusal(client, "forget", id=found["results"][0]["id"])
         assert "names no project" in await refusal(client, "search", query=QUERY, scope=True)
 
+    async with over_http(served, token, namespace="team") as client:
+        found, _ = await use(client, "search", query=QUERY)
+        assert [hit["ref"] for hit in found["results"]] == ["theirs"]
+        assert (await use(client, "details", id="theirs"))[0]["namespace"] == "team"
+        assert "that it may (team)" in await refusal(client, "search", query=QUERY, namespaces=["default"])
+    assert 'client="http",operation="mcp"' not in served.request("GET", "/metrics").body.decode()
+
     served.memory.revoke_token("ana")
     assert served.request("POST", "/mcp", {}, token=token).status == 401
     assert served.request("POST", "/mcp", {}, headers={"Origin": "https://elsewhere.example"}).status == 403

@@ -9,6 +9,7 @@ import pytest
 
 from clew.api.logs import JsonFormatter
 from clew.model import limits
+from clew.model.settings import load_settings
 from tests.support.processes import wait_for
 from tests.support.serving import NO_MODELS, serving
 
@@ -40,6 +41,9 @@ def served(tmp_path_factory):
         ("GET", "/v1/memories?kind=", None, 422, "kind: there is no such field"),
         ("GET", "/v1/memories?limit=1&limit=2", None, 422, "one value"),
         ("DELETE", "/v1/memories/mailer", {"purge": True}, 422, "not in a body"),
+        ("PATCH", "/v1/memories/mailer", {"id": "another"}, 422, "the path gives it"),
+        ("POST", "/v1/search", {"query": "a", "now": "9999-12-31T23:59:59Z", "timezone": "Asia/Tokyo"}, 422, "a year"),
+        ("POST", "/mcp", b" " * (8 * limits.MEMORY_BYTES + 1), 413, "2 MB"),
         ("POST", "/v1/search", {"query": "a" * 8001}, 413, "8000"),
         ("POST", "/v1/memories", {"text": "a" * (limits.MEMORY_BYTES + 1)}, 413, "256 KB"),
         ("POST", "/v1/memories/batch", {"items": [{"text": "a"}] * 1001}, 413, "1000"),
@@ -122,6 +126,40 @@ def test_a_full_write_queue_gives_503_while_searches_keep_answering(tmp_path):
             assert len(served.memory.search("receipts").results) == 1
         assert [write.result().status for write in writes] == [200] * 6
         assert served.memory.status().memories == 7
+
+
+def test_bulk_writes_and_searches_that_wait_for_a_model_hold_up_nothing_else(tmp_path, monkeypatch):
+    released = threading.Event()
+
+    def slow(call):
+        def slowly(name, fields, caller):
+            if name == "import" or fields.get("synthesize") or fields.get("route"):
+                return released.wait(120)
+            return call(name, fields, caller)
+
+        return slowly
+
+    with serving(tmp_path / "home", **NO_MODELS) as served, ThreadPoolExecutor(8) as pool:
+        # Set late, so that the server does not load litellm.
+        served.engine.workspace.settings = load_settings(served.home, NO_MODELS | {"llm": {"model": "slow"}})
+        monkeypatch.setattr(served.engine, "call", slow(served.engine.call))
+        lanes = served.service.lanes
+        waiting = [pool.submit(served.operation, "import", {"items": []})]
+        waiting += [pool.submit(served.operation, "search", {"query": "a", it: True}) for it in ("synthesize", "route")]
+        try:
+            wait_for(lambda: (lanes.bulk.admitted, lanes.model.admitted) == (1, 2))
+            assert (lanes.read.admitted, lanes.write.admitted) == (0, 0)
+            lanes.model.capacity = 0
+            assert served.operation("search", {"query": "a"}).status == 200
+        finally:
+            released.set()
+        assert [reply.result().status for reply in waiting] == [200] * 3
+
+
+def test_an_edit_that_names_only_a_namespace_says_that_it_moved_nothing(served):
+    saved = served.request("PATCH", f"/v1/memories/{served.memory.details('mailer').id}", {"namespace": "team"}).json()
+    assert (saved["namespace"], saved["outcome"]) == ("default", "unchanged")
+    assert "`share`" in saved["notices"][0]
 
 
 def test_a_client_that_leaves_a_stream_frees_its_place(served, monkeypatch):

@@ -35,6 +35,20 @@ def test_every_operation_has_a_route_and_is_described(schema, document):
     assert all(document["paths"][path][method.lower()]["summary"] for method, path, _ in routed_operations())
 
 
+def test_the_session_routes_answer_as_described(served, schema):
+    owner = {"Authorization": f"Bearer {served.token}"}
+    for method, path, body, headers in (
+        ("POST", "/v1/session/links", {"body": {"namespace": "team"}}, owner),
+        ("POST", "/sign-in", {"body": {"token": served.token}}, {}),
+        ("GET", "/v1/session", {}, owner),
+        ("DELETE", "/v1/session", {}, owner),
+    ):
+        case = schema[path][method].Case(**body)
+        response = case.call(served.url, headers=headers)
+        assert response.status_code == 200
+        case.validate_response(response, checks=[response_schema_conformance])
+
+
 def test_the_examples_work(served, document):
     examples = [
         (method.upper(), path, content["example"])

@@ -14,7 +14,7 @@ from clew.model.access import EVERY_NAMESPACE
 from clew.model.base import refusal
 from clew.model.errors import Forbidden, LimitExceeded, Unauthorized
 from clew.model.routes import ROUTES
-from clew.model.sessions import Link, NewLink, SignIn, Viewer
+from clew.model.sessions import Link, NewLink, SignedIn, SignedOut, SignIn, Viewer
 
 M = TypeVar("M", bound=BaseModel)
 BODY_BYTES = 4096
@@ -48,7 +48,7 @@ async def _sign_in(request: Request) -> Response:
     request.state.caller = holder_of(service, token, "web")
     service.sessions.end(request.cookies.get(service.cookie_name, ""))
     key, session = service.sessions.start(token, link.namespace if link else None)
-    response = JSONResponse({"csrf": session.csrf}, headers={"Cache-Control": "no-store"})
+    response = JSONResponse(SignedIn(csrf=session.csrf).model_dump(), headers={"Cache-Control": "no-store"})
     # Behind a proxy that ends TLS, only the page's own Origin tells.
     secure = request.headers.get("origin", request.url.scheme).startswith("https")
     response.set_cookie(
@@ -62,7 +62,7 @@ async def _session(request: Request) -> Response:
     request.state.operation = "session"
     key = request.cookies.get(service.cookie_name, "")
     if request.method == "DELETE":
-        response = JSONResponse({"signed_out": service.sessions.end(key) is not None})
+        response = JSONResponse(SignedOut(signed_out=service.sessions.end(key) is not None).model_dump())
         response.delete_cookie(service.cookie_name)
         return response
     caller, settings, session = request.state.caller, service.engine.workspace.settings, service.sessions.find(key)
