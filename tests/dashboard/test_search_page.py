@@ -141,7 +141,11 @@ def test_a_card_shows_its_standing_its_path_and_why(page, memory):
 
     button(linked, "Why").click()
     names = linked.locator(".signals dt").all_text_contents()
-    assert sorted(names) == sorted(name.replace("_", " ") for name in hits["linked"].evidence) != []
+    added = hits["linked"].evidence.keys() - {"bm25", "cosine", "rerank_logit"}
+    assert sorted(names) == sorted(name.replace("_", " ") for name in added) != []
+    raw = linked.get_by_role("region", name="Raw scores")
+    expect(raw).to_contain_text(f"Keywords (BM25){hits['linked'].evidence['bm25']:.2f}")
+    expect(raw.locator(".bar")).to_have_count(0)
     page.get_by_text("How this search ran").click()
     expect(page.locator(".trace dd").first).to_contain_text("zebra")
 

@@ -1,4 +1,4 @@
-// The evidence that came with a search. Nothing is computed here, and no signal is known by name.
+// The evidence that came with a search. Nothing is computed here.
 
 import { h } from "../lib/dom.js";
 import { duration, shorten, words } from "../lib/format.js";
@@ -6,9 +6,17 @@ import { memoryAddress } from "../lib/router.js";
 import { facts, section, table } from "../ui/controls.js";
 
 const figure = (value) => value.toFixed(2);
+// The legs' own scores, each on a scale of its own. All else is what a signal added, in log-odds.
+const LEGS = { bm25: "Keywords (BM25)", cosine: "Meaning (cosine)", rerank_logit: "Reranker (logit)" };
 
 export function evidence(hit, { explain }) {
-  const signals = Object.entries(hit.evidence ?? {}).sort(([, one], [, other]) => other - one);
+  const recorded = hit.evidence ?? {};
+  const legs = Object.entries(LEGS).flatMap(([name, label]) =>
+    name in recorded ? [[label, figure(recorded[name])]] : [],
+  );
+  const signals = Object.entries(recorded)
+    .filter(([name]) => !(name in LEGS))
+    .sort(([, one], [, other]) => other - one);
   const largest = Math.max(...signals.map(([, value]) => Math.abs(value)));
   const bars = signals.map(([name, value]) => [
     h("dt", words(name)),
@@ -23,14 +31,13 @@ export function evidence(hit, { explain }) {
     .map((stage) => [`After ${words(stage.name)}`, placeIn(stage.top, hit.id)]);
   return [
     section("Signals", bars.length ? h("dl.signals", bars) : h("p.muted", "None was recorded for this result.")),
-    section(
-      "Standing",
-      facts([
-        ["Score", String(hit.score)],
-        ["Relevance", `${figure(hit.relevance)} (${hit.strength})`],
-        ["Similarity", hit.similarity !== null && figure(hit.similarity)],
-        ...places,
-      ]),
+    h(
+      ".stack",
+      section(
+        "Standing",
+        facts([["Score", String(hit.score)], ["Relevance", `${figure(hit.relevance)} (${hit.strength})`], ...places]),
+      ),
+      legs.length > 0 && section("Raw scores", facts(legs)),
     ),
   ];
 }
