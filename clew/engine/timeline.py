@@ -66,6 +66,10 @@ class Timeline:
                 hits = _merged(hits, hit if has_topic else _lifted(hit, MEDIUM))
         if period.as_of:
             hits = self._true_then(period, hits, anytime.results, event)
+        elif event and not period.until and hits and hits[0].id == event.id:
+            # What came after a fact is its successor, though the fact itself matches the words best.
+            following = self._successor(hits[0], hits)
+            hits = [*following, *(hit for hit in hits if hit.id not in _ids(following))]
         if not hits:
             return self._untimed(anytime, f"Nothing matching was stored {hint.phrase}, so all times were searched.")
         best = anytime.results[0] if anytime.results else None

@@ -38,17 +38,26 @@ class Source:
 
 
 def linked_groups(query: str, hits: Sequence[Hit]) -> list[list[Source]]:
-    """The results, best first, each together with those reached from it and with its successor."""
+    """The results, best first, each together with those reached from it, its successor and the reply to it."""
     groups: dict[str, list[Source]] = {
         hit.id: [Source(number, hit, excerpt(query, hit, SOURCE_TOKENS * CHARACTERS_PER_TOKEN))]
         for number, hit in enumerate(hits, 1)
     }
     for hit in hits:
-        for other in (hit.superseded_by, *(via.seed for via in hit.via[:1])):
+        for other in (hit.superseded_by, _reply_to(hit, hits), *(via.seed for via in hit.via[:1])):
             if other and other in groups and groups[other] is not groups[hit.id]:
                 joined = sorted(groups[other] + groups[hit.id], key=lambda source: source.number)
                 groups.update({source.hit.id: joined for source in joined})
     return list({group[0].number: group for group in groups.values()}.values())
+
+
+def _reply_to(hit: Hit, hits: Sequence[Hit]) -> str | None:
+    """A turn that asks matches a question best, but the answer is in a turn after it."""
+    if not hit.thread or not hit.text.rstrip().endswith("?"):
+        return None
+    place = (hit.namespace, hit.thread)
+    later = [other for other in hits if (other.namespace, other.thread) == place and other.created_at >= hit.created_at]
+    return min((other for other in later if other is not hit), key=lambda other: other.created_at, default=hit).id
 
 
 def fitted(groups: Sequence[list[Source]], budget: int = BUDGET_TOKENS) -> list[Source]:

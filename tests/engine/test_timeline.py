@@ -86,3 +86,10 @@ def test_a_date_that_is_only_content_does_no_harm(ask):
     assert refs(ask("when was the Black Friday freeze"))[0] == "freeze"
     assert refs(ask("what is planned for March 2027"))[0] == "launch"
     assert refs(ask("who founded the company in February"))[0] == "founded"
+
+
+def test_what_came_after_a_replaced_fact_is_its_successor(call):
+    call("remember", text="We use MySQL for orders", ref="first", created_at="2025-02-01")
+    call("remember", text="We use Postgres for orders", ref="second", supersedes=["first"], created_at="2026-02-01")
+    found = call("search", query="what did we use for orders after MySQL", route=True, now="2026-12-01T00:00Z")
+    assert [hit.ref for hit in found.results] == ["second", "first"]

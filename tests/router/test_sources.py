@@ -36,3 +36,13 @@ def test_disagreement_is_the_same_statement_with_another_value(one, other, noted
 
 def test_a_numbered_step_keeps_its_number():
     assert sentences("Steps:\n1. Stop it. Wait.\n12. Start it") == ["Steps:", "1. Stop it.", "Wait.", "12. Start it"]
+
+
+def test_a_question_in_a_thread_goes_together_with_its_reply():
+    def turn(id, text, minute, thread="t"):
+        made = hit(id, text)
+        return made.model_copy(update={"thread": thread, "created_at": made.created_at.replace(minute=minute)})
+
+    hits = [turn("ask", "Which day?", 5), turn("earlier", "Hello", 1), turn("elsewhere", "Monday", 6, "other")]
+    hits += [turn("later", "Fine", 9), turn("reply", "Thursday", 7)]
+    assert [source.hit.id for source in linked_groups("day", hits)[0]] == ["ask", "reply"]
