@@ -5,6 +5,7 @@ import pytest
 from clew.engine.engine import Engine
 from clew.model.access import owner
 from clew.model.settings import load_settings
+from tests.support.llm_server import LlmServer
 
 
 @pytest.fixture(autouse=True)
@@ -29,6 +30,13 @@ def make_engine(tmp_path):
     yield make
     for engine in opened:
         engine.close()
+
+
+@pytest.fixture
+def server():
+    """A scripted provider of language models and embeddings."""
+    with LlmServer() as running:
+        yield running
 
 
 @pytest.fixture

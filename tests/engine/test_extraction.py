@@ -2,7 +2,7 @@ import pytest
 
 from clew.model.access import owner
 from clew.model.errors import Unavailable
-from tests.support.llm_server import LlmServer, embeds, fails, says
+from tests.support.llm_server import embeds, fails, says
 from tests.support.serving import NO_MODELS, serving
 
 MAIL = "# Mail\n\nherald sends the receipts through Postmark. " + "It has done so for a long time now. " * 10
@@ -10,12 +10,6 @@ BACKUPS = "\n\n# Backups\n\nThey are kept for 35 days. " + "Nobody has had to re
 USES = {"text": "herald uses Postmark.", "subject": "herald", "verb": "Sends through", "object": "Postmark"}
 MADE_UP = {"text": "herald sends receipts.", "kind": "gossip", "subject": "herald", "verb": "uses", "object": "Skynet"}
 KEPT = {"text": "Backups are kept for 35 days.", "kind": "convention"}
-
-
-@pytest.fixture
-def server():
-    with LlmServer() as running:
-        yield running
 
 
 @pytest.fixture
@@ -105,7 +99,8 @@ def test_a_reindex_at_a_provider_resumes_and_search_works_meanwhile(make_engine,
     def fails_near_the_end(handler):
         (fails(500) if texts_sent() > len(notes) - 50 else embeds)(handler)
 
-    server.play(searches_then_embeds, fails_near_the_end)
+    # The first request is a query, whose short deadline a search inside it could miss on a busy machine.
+    server.play(embeds, searches_then_embeds, fails_near_the_end)
     with pytest.raises(Unavailable):
         engine.call("reindex", {}, owner())
     assert meanwhile == ["note number7 about receipts", len(notes)]

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from clew.model.access import Caller, owner
-from tests.support.llm_server import KEY, LlmServer, drops, fails, never_ends, says, stalls
+from tests.support.llm_server import KEY, drops, fails, never_ends, says, stalls
 
 NOW = "2026-12-01T12:00:00Z"
 MEMORIES = [
@@ -14,12 +14,6 @@ MEMORIES = [
     {"ref": "staging", "text": "The staging cluster is shut down at weekends.", "created_at": "2026-05-10"},
     {"ref": "private", "text": "Receipts for salaries go to the accountant.", "namespace": "private"},
 ]
-
-
-@pytest.fixture
-def server():
-    with LlmServer() as running:
-        yield running
 
 
 @pytest.fixture

@@ -4,14 +4,14 @@ from itertools import count
 import pytest
 
 import clew
+from tests.support.serving import NO_MODELS
 
 ENGINE = os.environ.get("CLEW_TEST_GRAPH_ENGINE", "kuzu")
 _numbers = count()
 
 
 def open_store(home, **settings):
-    no_models = {"embedding": {"model": "none"}, "rerank": {"model": "none"}}
-    return clew.open(home, embedded=True, settings={**no_models, "graph": {"engine": ENGINE}, **settings})
+    return clew.open(home, embedded=True, settings={**NO_MODELS, "graph": {"engine": ENGINE}, **settings})
 
 
 class Space:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.retrieval.conftest import Shelf
+from tests.support.shelves import Shelf
 
 TEXTS = {
     "retries": "Webhook retries stop after a day",

@@ -7,15 +7,9 @@ from clew.model.errors import Unavailable
 from clew.model.settings import EmbeddingSettings, LlmSettings
 from clew.router import gateway
 from clew.router.embedder import RemoteEmbedder
-from tests.support.llm_server import KEY, LlmServer, bag_of_words, drops, embeds, fails, never_ends, says, stalls
+from tests.support.llm_server import KEY, bag_of_words, drops, embeds, fails, never_ends, says, stalls
 
 HELLO = [{"role": "user", "content": "hello"}]
-
-
-@pytest.fixture
-def server():
-    with LlmServer() as running:
-        yield running
 
 
 def whole(settings):
