@@ -4,7 +4,7 @@ import numpy as np
 
 from clew.engine.registry import operation
 from clew.engine.retrieve import retrieve
-from clew.engine.scope import visible
+from clew.engine.scope import newest_first, visible
 from clew.engine.workspace import Workspace
 from clew.model import injection
 from clew.model.access import Caller
@@ -78,10 +78,6 @@ def pods(workspace: Workspace, caller: Caller, request: ListPods) -> Page[Pod]:
                 )
                 items.append(pod)
     return Page(items=items, next=str(end) if end < len(found) else None, total=len(found))
-
-
-def newest_first(scope: Scope, rows: Rows) -> Rows:
-    return rows[np.argsort(scope.columns["created_at"][rows], kind="stable")[::-1]]
 
 
 def _one_of_each(scope: Scope, label: str, rows: Rows) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from clew.engine.lifecycle import finish_forgetting
 from clew.engine.registry import operation
-from clew.engine.saving import Cleaner, Outcome
+from clew.engine.saving import Cleaner
 from clew.engine.workspace import Workspace
 from clew.ingest.outline import outline
 from clew.model import limits
@@ -15,7 +15,7 @@ from clew.model.access import Caller
 from clew.model.base import Page
 from clew.model.documents import Chunk, Document, ForgetDocument, ListDocuments, NewDocument, SavedDocument
 from clew.model.errors import LimitExceeded, NotFound
-from clew.model.memories import Forgotten
+from clew.model.memories import Forgotten, Outcome
 from clew.model.moments import from_micros
 from clew.store import documents
 from clew.store.record import Connection

@@ -9,7 +9,6 @@ from clew.engine.registry import operation
 from clew.engine.scope import readable_namespaces
 from clew.engine.workspace import Workspace
 from clew.graph import analysis, context, linker, lookup, traversal
-from clew.model import limits
 from clew.model.access import Caller
 from clew.model.entities import (
     Entities,
@@ -24,6 +23,7 @@ from clew.model.entities import (
     Traverse,
 )
 from clew.model.errors import NotFound
+from clew.model.ids import short
 from clew.store.record import Connection
 
 LIST_THEM = "`clew entity list` shows what there is."
@@ -137,7 +137,7 @@ def find_entity(workspace: Workspace, db: Connection, caller: Caller, key: str, 
 def no_entity(workspace: Workspace, db: Connection, namespace: str, name: str) -> NotFound:
     """With the likeliest cause. For a caller who may read the namespace."""
     if correction := workspace.graph.ignored_by(db, namespace, name):
-        advice = f"It is ignored; `clew entity undo {correction[: limits.ID_PREFIX]}` brings it back."
+        advice = f"It is ignored; `clew entity undo {short(correction)}` brings it back."
     elif workspace.graph.entity_named(db, namespace, name):
         advice = "Only archived or superseded memories name it; search with --history or --include-archived."
     else:

@@ -11,6 +11,7 @@ from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.base import Empty
 from clew.model.errors import Conflict, NotFound, StorageFailure, Unavailable
+from clew.model.ids import short
 from clew.model.memories import ById, Dispute, Forget, ForgetNamespace, Forgotten, MemoryDetails, Share, Unshare
 from clew.store import memories
 from clew.store.writer import SHARED, Columns, changing
@@ -81,7 +82,7 @@ def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
         hidden = _unreadable(caller, memories.copies_of(writer.db, memory["id"]))
         earlier = memories.predecessors(writer.db, memory["id"])
         count = writer.delete(memory) - hidden
-        revived = [id[:8] for id in earlier if _is_live(memories.by_id(writer.db, id))]
+        revived = [short(id) for id in earlier if _is_live(memories.by_id(writer.db, id))]
     notices = [f"What it replaced is current again: {', '.join(revived)}."] if revived else []
     return finish_forgetting(workspace, caller, count, request.purge, notices)
 

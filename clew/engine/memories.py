@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import ValidationError
 
 from clew.engine.registry import operation
-from clew.engine.saving import Cleaner, Outcome, caveats, predecessor_ids, put, require_editable, to_columns
-from clew.engine.scope import find_memory, visible
+from clew.engine.saving import Cleaner, caveats, predecessor_ids, put, require_editable, to_columns
+from clew.engine.scope import find_memory, newest_first, visible
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.base import Page, refusal
 from clew.model.errors import Conflict, InvalidInput, NotFound
+from clew.model.ids import short
 from clew.model.memories import (
     Batch,
     BatchSaved,
@@ -22,6 +23,7 @@ from clew.model.memories import (
     History,
     MemoryDetails,
     NewMemory,
+    Outcome,
     Saved,
     Similar,
     StoredMemory,
@@ -73,7 +75,7 @@ def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
             raise refusal(error) from None
         holder = memories.by_ref(writer.db, memory["namespace"], wanted.ref) if wanted.ref else None
         if holder and holder["id"] != memory["id"]:
-            raise Conflict(f"The ref {wanted.ref!r} belongs to memory {holder['id'][:8]}. Choose another.")
+            raise Conflict(f"The ref {wanted.ref!r} belongs to memory {short(holder['id'])}. Choose another.")
         changed = writer.update(memory, to_columns(wanted, memory["namespace"], clean), "edited")
         if "supersedes" in given:
             replaced = predecessor_ids(writer, caller, memory["namespace"], wanted.supersedes)
@@ -109,7 +111,7 @@ def list_memories(workspace: Workspace, caller: Caller, request: ListMemories) -
     total = len(rows)
     if request.cursor:
         rows = _resumed(workspace, scope, rows, request.cursor)
-    rows = rows[np.argsort(scope.columns["created_at"][rows], kind="stable")[::-1]]
+    rows = newest_first(scope, rows)
     # A few more than it takes, in case another client forgets some at this moment.
     found = workspace.read(rows[: request.limit + 4].tolist())
     following = [f"{to_micros(memory.created_at) - EARLIEST}-{memory.id}" for memory in found[request.limit :]]

@@ -5,9 +5,8 @@ from itertools import zip_longest
 
 import numpy as np
 
-from clew.engine.context import newest_first
 from clew.engine.registry import operation
-from clew.engine.scope import visible
+from clew.engine.scope import newest_first, visible
 from clew.engine.workspace import Workspace
 from clew.model import injection
 from clew.model.access import Caller

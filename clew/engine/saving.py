@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable
 from sqlite3 import Row
-from typing import Any, Literal
+from typing import Any
 
 from clew.engine.scope import look_up
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.errors import Conflict, InvalidInput
-from clew.model.memories import NewMemory
+from clew.model.ids import short
+from clew.model.memories import NewMemory, Outcome
 from clew.model.moments import to_micros
 from clew.store import memories
 from clew.store.record import Connection
 from clew.store.writer import CONTENT, UNSHARED, Columns, Writer, encode, fingerprint
-
-Outcome = Literal["created", "updated", "unchanged"]
 
 
 class Cleaner:
@@ -101,15 +100,15 @@ def predecessor_ids(writer: Writer, caller: Caller, namespace: str, keys: Iterab
 
 def caveats(db: Connection, caller: Caller, memory: Row) -> list[str]:
     """What the writer of this memory may not expect: that search leaves it out, or that a namespace lost a fact."""
-    short, notices = memory["id"][:8], []
+    shown, notices = short(memory["id"]), []
     if memory["archived"]:
-        notices.append(f"Memory {short} is archived, so search leaves it out. `clew restore {short}` brings it back.")
+        notices.append(f"Memory {shown} is archived, so search leaves it out. `clew restore {shown}` brings it back.")
     if memory["superseded_by"]:
-        notices.append(f"Memory {short} is superseded, so search leaves it out. See `clew history {short}`.")
+        notices.append(f"Memory {shown} is superseded, so search leaves it out. See `clew history {shown}`.")
     copies = (copy for id in memories.predecessors(db, memory["id"]) for copy in memories.copies_of(db, id))
     for name in sorted({copy["namespace"] for copy in copies if copy["superseded_by"] == UNSHARED}):
         if caller.can_read(name):
-            notices.append(f"What this replaces is shared with {name}. To share this too: `clew share {short} {name}`.")
+            notices.append(f"What this replaces is shared with {name}. To share this too: `clew share {shown} {name}`.")
     return notices
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from sqlite3 import Row
 from typing import TypeVar
 
+import numpy as np
+
 from clew.engine.workspace import Workspace
 from clew.model import limits
 from clew.model.access import Caller
@@ -11,7 +13,7 @@ from clew.model.errors import Conflict, NotFound
 from clew.model.memories import ById
 from clew.model.moments import parse_moment, to_micros, zone
 from clew.model.search import Filters
-from clew.retrieval.catalog import Criteria, Scope
+from clew.retrieval.catalog import Criteria, Rows, Scope
 from clew.store import memories
 from clew.store.record import Connection
 
@@ -52,6 +54,10 @@ def visible(workspace: Workspace, caller: Caller, filters: Filters, also: str | 
         chunks=filters.chunks is not False,
     )
     return workspace.catalog.scope(criteria)
+
+
+def newest_first(scope: Scope, rows: Rows) -> Rows:
+    return rows[np.argsort(scope.columns["created_at"][rows], kind="stable")[::-1]]
 
 
 def find_memory(workspace: Workspace, caller: Caller, request: ById, write: bool = False) -> Row:

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import Stemmer
 
+from clew.model.limits import CHARACTERS_PER_TOKEN
 from clew.model.search import Hit
 
 BUDGET_TOKENS = 2_400
 SOURCE_TOKENS = 400
-CHARACTERS_PER_TOKEN = 4
 # What a source costs beyond its text: its number, title, date and marks.
 OVERHEAD_TOKENS = 30
 JUDGED_SENTENCES, JUDGED_CHARACTERS = 24, 400
