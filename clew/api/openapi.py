@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from clew.api import problems, streams
-from clew.api.operations import QUERY_METHODS, routed_operations
+from clew.api.operations import routed_operations
 from clew.engine.registry import Operation
-from clew.model.routes import ROUTES
+from clew.model.routes import QUERY_METHODS, ROUTES
 from clew.model.service import Problem, Stopped
 from clew.model.sessions import Link, NewLink, SignedIn, SignedOut, SignIn, Viewer
 from clew.version import __version__

@@ -15,15 +15,14 @@ from clew.api.lanes import MAY_ASK_MODEL
 from clew.api.service import Service
 from clew.engine.registry import OPERATIONS, Operation
 from clew.model.errors import InvalidInput
-from clew.model.routes import ROUTES
+from clew.model.routes import QUERY_METHODS, ROUTES
 
-QUERY_METHODS = ("GET", "DELETE")
 PEEK_BYTES = 1 << 16
 """A body this small can be parsed on the event loop, to choose its lane."""
 
 
 def routed_operations() -> Iterator[tuple[str, str, Operation]]:
-    """Method, path and operation. A route whose operation is not registered is left out."""
+    """Method, path and operation. Routes that the server answers itself, such as `stop`, are left out."""
     return ((method, path, OPERATIONS[name]) for name, (method, path) in ROUTES.items() if name in OPERATIONS)
 
 

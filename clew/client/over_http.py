@@ -12,7 +12,7 @@ from clew.client.connection import NETWORK_ERRORS, Connection, Endpoint
 from clew.client.transport import Json
 from clew.model import limits
 from clew.model.errors import ClewError, InvalidInput, LimitExceeded, Unavailable, from_code
-from clew.model.routes import ROUTES
+from clew.model.routes import QUERY_METHODS, ROUTES
 
 CLIENT_HEADER = "X-Clew-Client"
 READS_BY_POST = ("search", "answer", "eval", "hook")
@@ -124,7 +124,7 @@ def encode_request(name: str, payload: Json) -> tuple[str, str, bytes | None]:
     method, template = ROUTES[name]
     fields = dict(payload)
     path = "/".join(_segment(part[1:-1], fields) if part.startswith("{") else part for part in template.split("/"))
-    if method in ("GET", "DELETE"):
+    if method in QUERY_METHODS:
         pairs = [(key, text) for key, value in fields.items() for text in _query_values(value)]
         return method, f"{path}?{urlencode(pairs, errors='replace')}" if pairs else path, None
     # A lone surrogate becomes its JSON escape, which the server refuses by name.

@@ -4,6 +4,7 @@ A `{field}` in a path is that field of the request. The other fields travel in t
 and DELETE, and as a JSON body otherwise.
 """
 
+QUERY_METHODS = ("GET", "DELETE")
 ROUTES: dict[str, tuple[str, str]] = {
     "search": ("POST", "/v1/search"),
     "answer": ("POST", "/v1/answer"),

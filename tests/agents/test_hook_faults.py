@@ -9,7 +9,7 @@ import pytest
 from clew.agents import failures
 from clew.client.locks import START_LOCK, try_lock
 from tests.support.hooks import COMMAND, Agent
-from tests.support.processes import NO_MODELS, new_store
+from tests.support.processes import NO_MODELS_TOML, new_store
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_input_that_never_ends(agent):
 
 
 def test_a_missed_start_is_made_up_by_the_next_prompt_and_shown_by_doctor(tmp_path):
-    with new_store(tmp_path, NO_MODELS) as cli:
+    with new_store(tmp_path, NO_MODELS_TOML) as cli:
         cli.run("remember", "Amounts are integers in minor units", "--kind", "convention")
         cli.run("stop")
         agent = Agent(cli.home, cli.cwd)

@@ -11,10 +11,9 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.api.test_parity import BASE, FILTERS, MEMORIES, QUERY, SEARCH_ONLY, comparable
 from tests.support.hooks import Agent
-from tests.support.processes import NO_MODELS, new_store
-from tests.support.serving import serving
+from tests.support.parity import FILTERS, QUERY, SEARCH_ONLY, comparable, serving_shop
+from tests.support.processes import NO_MODELS_TOML, new_store
 
 pytestmark = pytest.mark.anyio
 READERS = {"search", "details", "prime", "search_entity", "traverse_graph", "get_entity_context"}
@@ -28,12 +27,7 @@ def anyio_backend():
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("mcp") / "home", search={"rerank": False}) as served:
-        for memory in MEMORIES:
-            served.memory.remember(**BASE | memory)
-        served.memory.archive("shelved")
-        served.memory.save_document("mail.md", "# Mail\n\nReceipts leave within a minute.", project="shop")
-        (served.home.parent / "shop").mkdir()
+    with serving_shop(tmp_path_factory.mktemp("mcp") / "home") as served:
         yield served
 
 
@@ -175,7 +169,7 @@ async def test_a_token_keeps_its_limits_over_the_newest_protocol(served):
 async def test_two_stdio_servers_share_one_daemon_that_the_handshake_does_not_wait_for(tmp_path):
     for name in ("shop", "books"):
         (tmp_path / name).mkdir()
-    with new_store(tmp_path, NO_MODELS) as cli:
+    with new_store(tmp_path, NO_MODELS_TOML) as cli:
         async with (
             over_stdio(cli.home, tmp_path / "shop", "--source", "claude-code") as first,
             over_stdio(cli.home, tmp_path, mode="auto", CLAUDE_PROJECT_DIR=str(tmp_path / "books")) as second,

@@ -16,12 +16,12 @@ from clew.client.address import Address, read_address, write_address
 from clew.client.local import is_outdated
 from clew.client.locks import is_owned
 from clew.model.errors import Conflict, Unavailable
-from tests.support.processes import NO_MODELS, is_running, new_store, wait_for
+from tests.support.processes import NO_MODELS_TOML, is_running, new_store, wait_for
 
 
 @pytest.fixture
 def cli(tmp_path):
-    with new_store(tmp_path, NO_MODELS) as cli:
+    with new_store(tmp_path, NO_MODELS_TOML) as cli:
         yield cli
 
 
@@ -87,7 +87,7 @@ def test_versions_are_compared_as_releases(tmp_path, monkeypatch, running, ours,
 
 def test_serve_takes_over_is_never_replaced_and_ends_cleanly_on_sigterm(cli):
     automatic = pid_of(cli)
-    (cli.home / "config.toml").write_text(NO_MODELS + "[server]\nidle_seconds = 0.1\n")
+    (cli.home / "config.toml").write_text(NO_MODELS_TOML + "[server]\nidle_seconds = 0.1\n")
     with cli.serving(CLEW_SERVER__OWNER_TOKEN="chosen-by-the-owner") as (server, address):
         assert not is_running(automatic)
         assert cli.run("token", "owner").stdout == "chosen-by-the-owner\n"

@@ -12,6 +12,7 @@ from clew.graph import projection
 from clew.graph.linker import Linker
 from clew.graph.projection import Projection
 from clew.model.errors import Unavailable
+from tests.support.serving import NO_MODELS
 
 ENGINE = os.environ.get("CLEW_TEST_GRAPH_ENGINE", "kuzu")
 
@@ -102,7 +103,7 @@ def test_two_engines_in_one_process_are_refused(graph, tmp_path):
 def test_opening_and_searching_load_no_linking_libraries(opened, tmp_path):
     with opened() as memory:
         memory.remember_many(["Marta owns cart-svc.", "cart-svc uses Redis."])
-    settings = {"embedding": {"model": "none"}, "rerank": {"model": "none"}, "graph": {"engine": ENGINE}}
+    settings = {**NO_MODELS, "graph": {"engine": ENGINE}}
     script = f"""
 import sys, clew
 with clew.open(sys.argv[1], embedded=True, settings={settings}) as memory:

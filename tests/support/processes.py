@@ -11,7 +11,7 @@ import psutil
 
 from clew.client.address import read_address
 
-NO_MODELS = '[embedding]\nmodel = "none"\n[rerank]\nmodel = "none"\n'
+NO_MODELS_TOML = '[embedding]\nmodel = "none"\n[rerank]\nmodel = "none"\n'
 
 
 def wait_for(condition, seconds=90):
