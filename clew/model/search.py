@@ -9,12 +9,12 @@ from clew.model import limits
 from clew.model.base import Bound, Label, Moment, Namespace, Paged, Request, Response, Zone
 from clew.model.kinds import Kind
 from clew.model.memories import StoredMemory
+from clew.model.moments import YEARS
 
 Intent = Literal["factual", "exploratory", "entity", "temporal", "preference"]
 Mode = Literal["hybrid", "keyword", "semantic"]
 Strength = Literal["strong", "medium", "weak"]
 Pod = Annotated[str, StringConstraints(pattern=r"^(project|session):.+$", max_length=1100)]
-YEARS = range(1900, 9000)
 
 
 class Filters(Request):
