@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
@@ -19,6 +21,7 @@ from clew.retrieval.snippets import Snipper
 from clew.retrieval.strength import relevances, strength
 from clew.retrieval.trace import Trace
 from clew.router.dates import find_dates
+from clew.store.passages import OPENING_CHARACTERS
 
 CHARACTERS_PER_TOKEN = 4
 NO_STEER = Steer()
@@ -84,8 +87,9 @@ def _hits(workspace: Workspace, request: SearchRequest, evidence: Evidence, rank
         if memory is None:
             continue
         seed = found.get(path.seed) if path else None
+        texts = [memory["text"], memory["why"], memory["impact"], memory.pop("details")]
         hit = Hit(
-            snippet=snipper.snip(memory["text"], memory["why"], memory["impact"], memory.pop("details")),
+            snippet=snipper.snip(*_worth_showing(evidence, row, texts)),
             score=shown(score),
             similarity=None if cosine is None else round(cosine, 4),
             relevance=round(relevance, 3),
@@ -97,6 +101,14 @@ def _hits(workspace: Workspace, request: SearchRequest, evidence: Evidence, rank
         )
         hits.append(hit)
     return hits
+
+
+def _worth_showing(evidence: Evidence, row: int, texts: list[Any]) -> list[Any]:
+    """A long memory that was found by meaning shows the passage that matched, not a stray keyword."""
+    keywords = evidence.keywords
+    long = sum(len(text or "") for text in texts) > OPENING_CHARACTERS
+    by_meaning = long and keywords.coverage(keywords.by_term(np.array([row])))[0] < 0.5
+    return [late] if by_meaning and (late := evidence.late_passage(row)) else texts
 
 
 def _window(request: SearchRequest) -> tuple[int, int] | None:

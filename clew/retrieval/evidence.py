@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import islice
 from sqlite3 import Row
 
 import numpy as np
@@ -19,7 +20,7 @@ from clew.retrieval.plan import Plan
 from clew.retrieval.ranking import Ranking, Scored, Signals, weighted
 from clew.retrieval.vectors import VectorIndex
 from clew.retrieval.weights import Weights
-from clew.store import memories
+from clew.store import memories, passages
 from clew.store.record import Record
 
 
@@ -90,6 +91,15 @@ class Evidence:
     def meaning(self, rows: Rows) -> Floats:
         """Closeness as a share of the nearest row's."""
         return self.closeness(rows) / np.float32(self._best_closeness)
+
+    def late_passage(self, row: int) -> str | None:
+        """The passage of a long memory that is nearest in meaning, unless that is its opening."""
+        vectors, memory = self.indexes.vectors, self.memories([row]).get(row)
+        if self.vector is None or vectors is None or memory is None:
+            return None
+        own = vectors.embeddings.of_rows([row])[1]
+        nearest = int((own @ self.vector).argmax()) if len(own) else 0
+        return next(islice(passages.windows(passages.body(memory)), nearest, None), None) if nearest else None
 
     def texts(self, rows: list[int]) -> dict[int, str]:
         query = "SELECT row, text FROM memories WHERE row IN (SELECT value FROM json_each(?))"

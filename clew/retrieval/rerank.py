@@ -57,7 +57,8 @@ def _passage(evidence: Evidence, memory: Row) -> str:
     """What the model reads of a memory: all of a short one, and the best-matching stretch of a long one."""
     text = passages.body(memory)
     if len(text) > 2 * PASSAGE_CHARACTERS:
-        text = Snipper(evidence.terms, PASSAGE_CHARACTERS // 7).snip(text)
+        late = evidence.late_passage(memory["row"]) or ""
+        text = f"{late} {Snipper(evidence.terms, (PASSAGE_CHARACTERS - len(late)) // 7).snip(text)}".strip()
     if memory["author"]:
         text = f"{memory['author']}: {text}"
     heading = passages.heading(memory)

@@ -8,7 +8,7 @@ from clew.retrieval.catalog import Rows
 from clew.retrieval.evidence import Evidence
 from clew.retrieval.ranking import Ranking
 
-STRONG, MEDIUM = 0.7, 0.3
+STRONG, MEDIUM = 0.7, 0.2
 # Logistic models of whether a hit answers the query, one for each set of models that read it. benchmarks/fit.py
 # fits them. The columns are those of `clues`.
 MODELS = {

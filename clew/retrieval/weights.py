@@ -24,7 +24,7 @@ class Weights:
     meaning: float = 6.52  # closeness to the query, as a share of the nearest memory's
     words: float = 1.56  # BM25, as a share of what all the query's terms would score
     coverage: float = 9.74  # the share of the query's terms that it holds, by rarity
-    paraphrase: float = 5.96  # meaning less coverage, when the query names no entity
+    paraphrase: float = 5.96  # meaning less coverage, when the query names no entity and nothing covers it well
     length: float = 0.48  # gives back some of what BM25 takes from a long text
     titled: float = 6.01  # its title is an entity in the query; less for a common one
     named: float = 1.05  # it mentions an entity in the query; less for a common one

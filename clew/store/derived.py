@@ -7,7 +7,7 @@ from sqlite3 import Row
 from clew.store import changes, facets, passages, terms
 from clew.store.record import Connection, get_meta, set_meta
 
-VERSION = f"1:{terms.VERSION}"
+VERSION = f"2:{terms.VERSION}"
 # FTS5's columns have one-letter names, since search reads a column's name for every occurrence of a term:
 # title and headings; body; details; tags and files; kind and source; author.
 TABLES = {

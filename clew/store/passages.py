@@ -14,7 +14,8 @@ from clew.store.record import Connection
 # A passage's point is `row * PER_ROW + its number`.
 PER_ROW = 4096
 OPENING_CHARACTERS = 1100
-WINDOW_CHARACTERS = 450
+SHORTEST_WINDOW, LONGEST_WINDOW = 50, 450
+MOST_WINDOWS = 1_500
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
 
 
@@ -29,24 +30,29 @@ def body(memory: Row) -> str:
 
 
 def passages(memory: Row) -> list[str]:
-    """The opening, as much as a small model reads; then short windows, so that a late sentence is not drowned."""
     lead = heading(memory)
-    return [f"{lead}. {window}" if lead else window for window in _windows(body(memory))][:PER_ROW]
+    return [f"{lead}. {window}" if lead else window for window in windows(body(memory))][:PER_ROW]
 
 
-def _windows(text: str) -> Iterator[str]:
-    start, width = 0, OPENING_CHARACTERS
+def windows(text: str) -> Iterator[str]:
+    """The opening, as much as a small model reads; then sentence by sentence, so that a late one is not drowned."""
+    start, shortest = 0, max(SHORTEST_WINDOW, len(text.encode()) // MOST_WINDOWS)
     while start < len(text):
+        width = max(LONGEST_WINDOW, 2 * shortest) if start else OPENING_CHARACTERS
         sample = text[start : start + width]
         # Bytes track tokens better than characters do, outside the Latin script.
-        end = start + width * len(sample) // len(sample.encode())
-        if end < len(text):
-            middle = (start + end) // 2
-            breaks = [match.end() for match in _SENTENCE_END.finditer(text, middle, end)]
-            end = breaks[-1] if breaks else text.rfind(" ", middle, end) + 1 or end
+        density = len(sample) / len(sample.encode())
+        end = start + int(width * density)
+        if start or end < len(text):
+            earliest = start + int(shortest * density) if start else end // 2
+            breaks = [match.end() for match in _SENTENCE_END.finditer(text, earliest, end)]
+            if breaks:
+                end = breaks[0 if start else -1]
+            elif end < len(text):
+                end = text.rfind(" ", (start + end) // 2, end) + 1 or end
         if window := text[start:end].strip():
             yield window
-        start, width = end, WINDOW_CHARACTERS
+        start = end
 
 
 def digest(passage: str) -> bytes:

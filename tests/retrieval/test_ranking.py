@@ -146,3 +146,12 @@ def test_search_goes_on_without_its_reranker(tmp_path, model):
         found = store("search", query="backups", rerank=True)
     assert [hit.text for hit in found.results] == ["Backups are kept for 35 days"]
     assert found.notices[0].startswith("Results were not reranked.")
+
+
+def test_a_late_sentence_of_a_long_memory_is_found_and_shown(shelf):
+    last = "Finally, the office cat must be fed twice daily by whoever arrives first."
+    steps = "".join(f"Step {n} of the warehouse audit covers shelf counts and barcode labels. " for n in range(70))
+    shelf.add(*OTHERS, steps + last)
+    for options in ({}, {"rerank": True}):
+        best = shelf.search("who gives the kitten its food?", **options).results[0]
+        assert best.snippet == last
