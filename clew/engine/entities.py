@@ -77,6 +77,7 @@ def entity(workspace: Workspace, caller: Caller, request: ShowEntity) -> EntityC
             relations=context.relations(db, found, request.limit),
             memories=workspace.read(context.rows_of(db, found, request.limit)),
             place=context.place(workspace.graph, db, found),
+            notices=workspace.graph.notices,
         )
 
 
@@ -105,6 +106,7 @@ def export_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> 
     """All entities and the edges between them, as JSON or GraphML."""
     with workspace.record.reading() as db:
         graph = traversal.whole(db, chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces))
+    graph.notices += workspace.graph.notices
     if request.format == "graphml":
         return ExportedGraph(nodes=[], edges=[], notices=graph.notices, graphml=analysis.to_graphml(graph))
     return ExportedGraph(**dict(graph))
@@ -141,7 +143,7 @@ def no_entity(workspace: Workspace, db: Connection, namespace: str, name: str) -
     elif workspace.graph.entity_named(db, namespace, name):
         advice = "Only archived or superseded memories name it; search with --history or --include-archived."
     else:
-        advice = did_you_mean(db, namespace, name) or LIST_THEM
+        advice = " ".join(workspace.graph.notices) or did_you_mean(db, namespace, name) or LIST_THEM
     return _no_entity(name, namespace, advice)
 
 

@@ -59,6 +59,7 @@ def find(
         total=total,
         next=str(page.stop) if page.stop < total else None,
         suggestions=suggestions(db, namespaces, name) if name and not total else [],
+        notices=graph.notices,
     )
 
 

@@ -40,6 +40,7 @@ class FoundEntity(Entity):
 class Entities(Page[FoundEntity]):
     suggestions: list[str] = Field(default_factory=list)
     """Names that are spelt nearly the same, when none is exact."""
+    notices: list[str] = Field(default_factory=list)
 
 
 class ByEntity(Request):
@@ -86,6 +87,7 @@ class EntityContext(Entity):
     memories: list[StoredMemory]
     """Those about it first, then the newest."""
     place: Place
+    notices: list[str] = Field(default_factory=list)
 
 
 class Traverse(ByEntity):

@@ -9,7 +9,7 @@ from clew.engine import workspace
 from clew.engine.rounds import Rounds
 from clew.graph import traversal
 from clew.graph.linker import Linker
-from clew.model.errors import Forbidden
+from clew.model.errors import Forbidden, NotFound
 from tests.support.processes import wait_for
 from tests.support.stores import token
 
@@ -47,7 +47,7 @@ def test_a_failed_round_counts_for_nobody():
     assert rounds.join() == ["a notice"]
 
 
-def test_a_write_does_not_wait_for_a_reindex_to_finish(store, monkeypatch):
+def test_during_a_reindex_writes_answer_and_look_ups_say_what_is_missing(store, monkeypatch):
     store.remember("Anna owns cart-svc.")
     relinking, released, step = threading.Event(), threading.Event(), Linker.step
 
@@ -64,6 +64,9 @@ def test_a_write_does_not_wait_for_a_reindex_to_finish(store, monkeypatch):
             wait_for(relinking.is_set)
             assert store.remember("Anna owns tax-api.").notices == [workspace.RELINKING]
             assert store.found("tax") == ["Anna owns tax-api."]
+            assert all("being rebuilt" in store(name).notices[0] for name in ("entities", "export_graph"))
+            with pytest.raises(NotFound, match="being rebuilt"):
+                store("entity", id="Anna")
         finally:
             released.set()
         reindexed.result()
