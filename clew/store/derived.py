@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlite3 import Row
 
 from clew.store import changes, facets, passages, terms
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection, get_meta, set_meta
 
 VERSION = f"2:{terms.VERSION}"
@@ -42,15 +43,15 @@ def rebuild(db: Connection) -> None:
 
 def refresh(db: Connection, rows: Sequence[int]) -> None:
     """Describe these rows as they are now, or drop them if they are gone, and tell the other indexes."""
-    wanted = (json.dumps(rows),)
-    known = db.execute("SELECT row FROM facets WHERE row IN (SELECT value FROM json_each(?))", wanted).fetchall()
+    wanted = (listed(rows),)
+    known = db.execute(f"SELECT row FROM facets WHERE row {IN_LIST}", wanted).fetchall()
     released = []
     for (row,) in known:
         for table, key in (("keywords", "rowid"), ("facets", "row"), ("tagged", "row")):
             db.execute(f"DELETE FROM {table} WHERE {key} = ?", (row,))
         span = (row * passages.PER_ROW, (row + 1) * passages.PER_ROW)
         released += db.execute("DELETE FROM passages WHERE point >= ? AND point < ? RETURNING digest", span).fetchall()
-    _insert(db, db.execute("SELECT * FROM memories WHERE row IN (SELECT value FROM json_each(?))", wanted).fetchall())
+    _insert(db, db.execute(f"SELECT * FROM memories WHERE row {IN_LIST}", wanted).fetchall())
     passages.drop_unused_vectors(db, [key for (key,) in released])
     changes.log(db, "memory", rows)
 

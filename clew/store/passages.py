@@ -9,6 +9,7 @@ from sqlite3 import Row
 import numpy as np
 from numpy.typing import NDArray
 
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection
 
 # A passage's point is `row * PER_ROW + its number`.
@@ -86,8 +87,8 @@ def unembedded(db: Connection, model: str, rows: Sequence[int]) -> dict[bytes, s
         (json.dumps(rows), model),
     ).fetchall()
     wanted = {key for _, key in missing}
-    query = "SELECT * FROM memories WHERE row IN (SELECT value FROM json_each(?))"
-    memories = db.execute(query, (json.dumps([row for row, _ in missing]),)).fetchall()
+    query = f"SELECT * FROM memories WHERE row {IN_LIST}"
+    memories = db.execute(query, (listed(row for row, _ in missing),)).fetchall()
     return {key: text for memory in memories for text in passages(memory) if (key := digest(text)) in wanted}
 
 
