@@ -13,6 +13,8 @@ from clew.store import migrations
 
 RECORD_FILE = "record.db"
 LOCK_WAIT_SECONDS = 30.0
+OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING. Python uses the system's library, and some supported systems have an older one."""
 Connection = sqlite3.Connection
 
 REMEDIES = {
@@ -31,6 +33,11 @@ class Record:
     """One writer at a time, and any number of readers, which never wait for it."""
 
     def __init__(self, home: Path) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise StorageFailure(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Clew needs 3.35 or later. "
+                "Install Clew with another Python, such as one from `uv python install`."
+            )
         self.path = home / RECORD_FILE
         self._write_lock = threading.RLock()
         self._readers: list[Connection] = []

@@ -120,3 +120,10 @@ def test_the_change_log_keeps_its_place_when_it_is_pruned(tmp_path):
         assert (changes.floor(db, "memory"), changes.head(db, "memory"), changes.lag(db, "links", 0)) == (3, 3, 1)
         changes.log(db, "memory", [7])
         assert changes.since(db, "memory", 3) == ([7], 5)
+
+
+def test_too_old_an_sqlite_is_named_before_anything_is_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StorageFailure, match=r"needs 3\.35"):
+        Record(tmp_path)
+    assert list(tmp_path.iterdir()) == []
