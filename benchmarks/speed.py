@@ -53,7 +53,7 @@ def exactness(memory: clew.Memory, texts: list[str], filters: dict, embedder: Lo
     shares = []
     for text in texts:
         nearest = np.argsort(-np.where(admitted, vectors @ embedder.embed_query(text), -1))[:5]
-        found = memory.search(text, mode="semantic", rerank=False, **filters).results
+        found = memory.search(text, mode="semantic", rerank=False, limit=50, **filters).results
         shares.append(len({fields[place]["id"] for place in nearest} & {hit.id for hit in found}) / len(nearest))
     return mean(shares)
 

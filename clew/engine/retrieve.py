@@ -10,6 +10,7 @@ import numpy as np
 from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
+from clew.model.limits import CHARACTERS_PER_TOKEN
 from clew.model.moments import to_micros, zone
 from clew.model.search import Hit, SearchRequest, SearchResponse, Via
 from clew.retrieval import pipeline
@@ -23,7 +24,6 @@ from clew.retrieval.trace import Trace
 from clew.router.dates import find_dates
 from clew.store.passages import OPENING_CHARACTERS
 
-CHARACTERS_PER_TOKEN = 4
 NO_STEER = Steer()
 NOTHING_GOOD = "Nothing stored matches this well. The results are only the nearest that there are."
 

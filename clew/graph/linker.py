@@ -20,7 +20,7 @@ from clew.store import changes
 from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection, Record, get_meta, set_meta
 
-RULES_VERSION = 8
+RULES_VERSION = 9
 """Raise it when the rules or the tables change: stores are then linked again."""
 BATCH_ROWS = 1_000
 BATCH_CHARACTERS = 400_000

@@ -12,7 +12,7 @@ Cloudflare, CloudFormation, CloudFront, CloudWatch, CMake, CockroachDB, Cognito=
 Confluence?, Consul?, containerd, CoreDNS, CouchDB, CUDA, curl?, Cypress?, Dagster, Dart?, Databricks, Datadog, dbt,
 Debezium, Debian, Deno, Dependabot, Django, Docker, Docker Compose, DuckDB, DynamoDB, EC2=Amazon EC2=AWS EC2,
 ECR=Amazon ECR=AWS ECR, ECS=Amazon ECS=AWS ECS, EKS=Amazon EKS=AWS EKS=Elastic Kubernetes Service, Elasticsearch,
-Electron?, Elixir?, Envoy?, Erlang, esbuild, ESLint, etcd, Expo?, Express?=Express.js, External Secrets Operator=ESO?,
+Electron?, Elixir?, Envoy?, Erlang, esbuild, ESLint, etcd, Expo?, Express?=Express.js,
 F#=F Sharp, Fargate=AWS Fargate, FastAPI, Fastify, Fastly, ffmpeg, Figma, Firebase, Firefox, Firestore, Fivetran,
 Flask?, Flink=Apache Flink, Fluent Bit, Fluentd, Flutter?, Flyway, Gatsby?, Git, GitHub, GitHub Actions=GHA=GH Actions,
 GitLab, GKE=Google Kubernetes Engine, Go?=Golang, Google Cloud=GCP=Google Cloud Platform, Gradle, Grafana, GraphQL,

@@ -1,6 +1,5 @@
 """Every row's facets in memory, as arrays indexed by row. A filter becomes one mask that all legs share."""
 
-import json
 import threading
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from clew.model.kinds import KINDS, Kind
 from clew.store import changes, facets, memories
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Record
 
 Rows = NDArray[np.int64]
@@ -89,8 +89,8 @@ class Catalog:
             rows, cursor = changes.since(db, "memory", self.cursor)
             if not rows:
                 return
-            query = "SELECT packed FROM facets WHERE row IN (SELECT value FROM json_each(?))"
-            found = db.execute(query, (json.dumps(rows),)).fetchall()
+            query = f"SELECT packed FROM facets WHERE row {IN_LIST}"
+            found = db.execute(query, (listed(rows),)).fetchall()
             known = [row for row in rows if row < len(self.columns["row"])]
             if self.columns["sequence"][known].any():
                 self._adjacent = None
@@ -171,8 +171,8 @@ class Catalog:
 
     def _tagged(self, tags: tuple[str, ...]) -> Mask:
         tagged = np.zeros(len(self.columns["row"]), bool)
-        query = "SELECT row FROM tagged WHERE tag IN (SELECT value FROM json_each(?)) AND row < ?"
+        query = f"SELECT row FROM tagged WHERE tag {IN_LIST} AND row < ?"
         with self._record.reading() as db:
-            found = db.execute(query, (json.dumps([tag.casefold() for tag in tags]), len(tagged) - 1))
+            found = db.execute(query, (listed([tag.casefold() for tag in tags]), len(tagged) - 1))
             tagged[[row for (row,) in found]] = True
         return tagged

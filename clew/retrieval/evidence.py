@@ -1,6 +1,6 @@
 """What one search knows about rows. Each thing is worked out once, when a stage first asks for it."""
 
-import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 from sqlite3 import Row
@@ -21,7 +21,15 @@ from clew.retrieval.ranking import Ranking, Scored, Signals, weighted
 from clew.retrieval.vectors import VectorIndex
 from clew.retrieval.weights import Weights
 from clew.store import memories, passages
+from clew.store.lists import IN_LIST, listed
 from clew.store.record import Record
+
+_EMBEDDING = ThreadPoolExecutor(32, "clew-query")
+
+
+def _embed(vectors: VectorIndex, text: str) -> Floats:
+    vectors.wait_until_open()
+    return vectors.embeddings.model.get().embed_query(text)
 
 
 @dataclass
@@ -53,21 +61,23 @@ class Evidence:
         self.crowded: dict[int, str] = {}
         self._memories: dict[int, Row] = {}
         self._best_closeness = 1.0
+        # The model runs outside the GIL, so keywords and names are looked up meanwhile.
+        vectors = indexes.vectors if plan.mode != "keyword" and len(self.scope.rows) else None
+        self._embedded = _EMBEDDING.submit(_embed, vectors, plan.query) if vectors else None
         with indexes.record.reading() as db:
             self.keywords = keyword_scores(db, self.terms, self.scope, self.weights, plan.mode == "keyword")
 
     def search_vectors(self, text: str) -> list[int]:
         """The nearest rows; or none, with a notice, when search by meaning is unavailable."""
         vectors = self.indexes.vectors
-        if self.plan.mode == "keyword" or not len(self.scope.rows):
-            return []
-        if vectors is None:
-            if self.plan.mode == "semantic":
+        if vectors is None or self._embedded is None:
+            if vectors is None and self.plan.mode == "semantic":
                 self.notices.append("`embedding.model` is none, so this search used keywords instead of meaning.")
             return []
         try:
-            vectors.wait_until_open()
-            vector = vectors.embeddings.model.get().embed_query(text)
+            vector = self._embedded.result()
+            if text != self.plan.query:
+                vector = _embed(vectors, text)
             self.cosines = vectors.nearest(vector, self.scope, max(self.weights.pool, self.plan.limit))
         except Unavailable as error:
             self.notices.append(f"Search by meaning was skipped. {error}")
@@ -102,9 +112,9 @@ class Evidence:
         return next(islice(passages.windows(passages.body(memory)), nearest, None), None) if nearest else None
 
     def texts(self, rows: list[int]) -> dict[int, str]:
-        query = "SELECT row, text FROM memories WHERE row IN (SELECT value FROM json_each(?))"
+        query = f"SELECT row, text FROM memories WHERE row {IN_LIST}"
         with self.indexes.record.reading() as db:
-            return dict(db.execute(query, (json.dumps(rows),)).fetchall())
+            return dict(db.execute(query, (listed(rows),)).fetchall())
 
     def memories(self, rows: list[int]) -> dict[int, Row]:
         """Without any that were forgotten while this search ran."""

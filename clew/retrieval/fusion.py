@@ -39,7 +39,9 @@ def direct_signals(evidence: Evidence, rows: Rows) -> Signals:
         signals["coverage"] = keywords.coverage(keywords.by_term(rows))
         signals["length"] = np.log1p(evidence.scope.columns["length"][rows] / evidence.scope.mean_length, dtype="f4")
         if evidence.vector is not None and not evidence.named:
-            signals["paraphrase"] = (signals["meaning"] - signals["coverage"]) * (1 - signals["coverage"].max(initial=0))
+            signals["paraphrase"] = (signals["meaning"] - signals["coverage"]) * (
+                1 - signals["coverage"].max(initial=0)
+            )
     if evidence.plan.mode == "hybrid":
         signals |= _name_signals(evidence, rows)
     return signals | _favour_signals(evidence, rows)

@@ -12,9 +12,9 @@ STRONG, MEDIUM = 0.7, 0.2
 # Logistic models of whether a hit answers the query, one for each set of models that read it. benchmarks/fit.py
 # fits them. The columns are those of `clues`.
 MODELS = {
-    "keywords": (-6.2, 1.34, 5.03, -0.17, 1.58, 1.64, 0.0, 0.0),
-    "embedder": (-4.82, 1.03, 1.1, -0.24, 0.39, 0.28, 4.87, 0.0),
-    "reranker": (-3.93, 0.4, 1.13, -0.22, 0.41, 0.14, 4.48, 0.63),
+    "keywords": (-6.29, 1.04, 5.28, -0.2, 1.93, 2.32, 0.0, 0.0),
+    "embedder": (-4.72, 1.0, 1.07, -0.43, 0.47, 0.24, 5.1, 0.0),
+    "reranker": (-3.92, 0.45, 1.08, -0.4, 0.49, 0.12, 4.75, 0.57),
 }
 COVERAGE = 1
 LINK_FADE = 6.0

@@ -1,6 +1,5 @@
 """The vector index: a Qdrant collection that follows the change log, and exact search within a scope."""
 
-import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from clew.retrieval.collection import PAYLOAD_KEYS, Collection, CollectionFailur
 from clew.retrieval.embeddings import Embeddings
 from clew.retrieval.narrowing import narrowing
 from clew.store import changes
+from clew.store.lists import IN_LIST, listed
 from clew.store.passages import PER_ROW
 from clew.store.record import Record
 
@@ -190,11 +190,11 @@ class VectorIndex:
     def _entries(self, rows: Sequence[int]) -> list[Entry]:
         self.embeddings.embed(rows)
         owners, vectors = self.embeddings.of_rows(rows)
-        query = """SELECT row, namespace, ifnull(project, ''), kind FROM memories
-        WHERE row IN (SELECT value FROM json_each(?))"""
+        query = f"""SELECT row, namespace, ifnull(project, ''), kind FROM memories
+        WHERE row {IN_LIST}"""
         with self._record.reading() as db:
             payloads = {
-                row: dict(zip(PAYLOAD_KEYS, rest, strict=True)) for row, *rest in db.execute(query, (json.dumps(rows),))
+                row: dict(zip(PAYLOAD_KEYS, rest, strict=True)) for row, *rest in db.execute(query, (listed(rows),))
             }
         entries, start = [], 0
         for row, group in groupby(owners.tolist()):

@@ -21,15 +21,15 @@ class Weights:
     rerank_characters: int = 10_000  # and the most text
 
     # Direct hits
-    meaning: float = 6.52  # closeness to the query, as a share of the nearest memory's
-    words: float = 1.56  # BM25, as a share of what all the query's terms would score
-    coverage: float = 9.74  # the share of the query's terms that it holds, by rarity
-    paraphrase: float = 5.96  # meaning less coverage, when the query names no entity and nothing covers it well
-    length: float = 0.48  # gives back some of what BM25 takes from a long text
-    titled: float = 6.01  # its title is an entity in the query; less for a common one
-    named: float = 1.05  # it mentions an entity in the query; less for a common one
+    meaning: float = 6.35  # closeness to the query, as a share of the nearest memory's
+    words: float = 1.97  # BM25, as a share of what all the query's terms would score
+    coverage: float = 9.2  # the share of the query's terms that it holds, by rarity
+    paraphrase: float = 9.63  # meaning less coverage, when the query names no entity and nothing covers it well
+    length: float = 0.39  # gives back some of what BM25 takes from a long text
+    titled: float = 5.98  # its title is an entity in the query; less for a common one
+    named: float = 1.09  # it mentions an entity in the query; less for a common one
     author: float = 2.89  # the query names its author
-    dated: float = 6.53  # it was written at a time that the query names
+    dated: float = 6.51  # it was written at a time that the query names
     the_entity: float = 12.0  # by hand: it mentions the entity that is the whole query
     favoured_namespace: float = 2.0  # by hand: it is in `boost_namespace`
     favoured_project: float = 0.7  # by hand: it is in `boost_project`
@@ -38,33 +38,33 @@ class Weights:
     in_other_query: float = 1.0  # by hand: its score there
 
     # Context, in a thread or a document
-    words_before: float = 5.94  # BM25 that the part before it has beyond its own
-    meaning_nearby: float = 5.24  # meaning that a part up to two away has beyond its own
-    coverage_around: float = 4.97  # coverage that the other candidates of its thread or document add
-    opens_thread: float = 2.21  # it is the first turn
-    opens_document: float = 3.75  # it is the first chunk
-    replies: float = 1.1  # the turn before it holds a question
-    asks: float = -0.64  # it is a turn that ends in a question
+    words_before: float = 5.3  # BM25 that the part before it has beyond its own
+    meaning_nearby: float = 5.46  # meaning that a part up to two away has beyond its own
+    coverage_around: float = 5.49  # coverage that the other candidates of its thread or document add
+    opens_thread: float = 2.15  # it is the first turn
+    opens_document: float = 4.22  # it is the first chunk
+    replies: float = 1.08  # the turn before it holds a question
+    asks: float = -0.63  # it is a turn that ends in a question
 
-    reranker: float = 0.33  # the cross-encoder's logit, above the level of noise
+    reranker: float = 0.35  # the cross-encoder's logit, above the level of noise
 
     # Links
     other_side: float = 3.0  # by hand: its title is a name in the query that the best hit is not about
-    seed: float = 0.58  # the score of the hit that links to it
-    link: float = -5.63  # what any link costs
-    link_to_title: float = 2.39  # the entity is its title
-    link_to_subject: float = 2.16  # the entity is its subject
-    link_from_title: float = 2.07  # the entity is the seed's title
-    link_to_chunk: float = -2.13  # it is a chunk, and those name many things in passing
+    seed: float = 0.59  # the score of the hit that links to it
+    link: float = -5.48  # what any link costs
+    link_to_title: float = 2.24  # the entity is its title
+    link_to_subject: float = 2.0  # the entity is its subject
+    link_from_title: float = 2.04  # the entity is the seed's title
+    link_to_chunk: float = -2.21  # it is a chunk, and those name many things in passing
     link_by_document: float = 2.0  # by hand: the seed links to its document
-    link_degree: float = -1.8  # log of the number of memories that name the entity
-    link_namesakes: float = -2.21  # log of the number that have it as their title
-    other_links: float = 1.81  # it shares more entities with the seed
-    link_aside: float = -2.99  # the query names the seed, and this only mentions what the seed does
-    link_meaning: float = 5.22  # its own meaning
-    added_coverage: float = 9.82  # coverage that it adds to the seed's
-    added_words: float = 3.21  # BM25 that it adds to the seed's
-    repeated_words: float = -6.7  # BM25 that only repeats the seed's
+    link_degree: float = -1.82  # log of the number of memories that name the entity
+    link_namesakes: float = -2.22  # log of the number that have it as their title
+    other_links: float = 1.76  # it shares more entities with the seed
+    link_aside: float = -3.14  # the query names the seed, and this only mentions what the seed does
+    link_meaning: float = 5.28  # its own meaning
+    added_coverage: float = 9.4  # coverage that it adds to the seed's
+    added_words: float = 3.39  # BM25 that it adds to the seed's
+    repeated_words: float = -6.86  # BM25 that only repeats the seed's
 
     # Crowding, by hand
     near_copy: float = -2.5  # for each near-copy above it
