@@ -11,7 +11,7 @@ from clew.ingest.rows import BadRow, Row
 from clew.model import limits
 from clew.model.errors import InvalidInput, LimitExceeded, NotFound
 
-BATCH_ITEMS = limits.BATCH_ITEMS // 2
+BATCH_ITEMS = limits.BATCH_ITEMS
 # A transport that escapes all but ASCII makes the body up to three times as long.
 BATCH_BYTES = limits.BODY_BYTES // 4
 _OUTCOMES = ("created", "updated", "unchanged")

@@ -33,6 +33,9 @@ class InProcessTransport:
         response: Json = to_jsonable_python(self._run(name, payload))
         return response
 
+    def fetch(self, name: str, payload: Json) -> Any:
+        return self._run(name, payload)
+
     def stream(self, name: str, payload: Json) -> Iterator[Json]:
         for item in self._run(name, payload):
             yield to_jsonable_python(item)

@@ -284,4 +284,5 @@ class Memory:
         return self._typed(service.Token, "revoke_token", name=name)
 
     def _typed(self, response: type[R], operation: str, /, **fields: Any) -> R:
-        return response.model_validate(self.client.call(operation, fields))
+        answer = self.client.transport.fetch(operation, self.client.completed(operation, fields))
+        return response.model_validate(answer, from_attributes=True)

@@ -33,6 +33,8 @@ class HttpTransport:
         with self._exchange(name, payload) as response:
             return _decoded(response.read())
 
+    fetch = call
+
     def stream(self, name: str, payload: Json) -> Iterator[Json]:
         with self._exchange(name, payload) as response:
             if not response.getheader("Content-Type", "").startswith("text/event-stream"):

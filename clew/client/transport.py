@@ -9,6 +9,9 @@ Json = dict[str, Any]
 class Transport(Protocol):
     def call(self, name: str, payload: Json) -> Json: ...
 
+    def fetch(self, name: str, payload: Json) -> Any:
+        """Like `call`, but it may skip the JSON and give the response's own model."""
+
     def stream(self, name: str, payload: Json) -> Iterator[Json]:
         """The items of an operation that answers bit by bit."""
 

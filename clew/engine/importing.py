@@ -21,6 +21,7 @@ from clew.model.ids import short
 from clew.model.memories import Import, Imported, Outcome, Rejected
 from clew.model.moments import to_micros
 from clew.store import documents, memories
+from clew.store.bulk import in_bulk
 from clew.store.writer import MIRRORED, Columns, Writer, changing, encode
 
 MARKS = ("pinned", "archived", "disputed", "dispute_reason")
@@ -33,7 +34,7 @@ def import_items(workspace: Workspace, caller: Caller, request: Import) -> Impor
     clean = Cleaner(workspace)
     outcomes: Counter[str] = Counter()
     rejected = []
-    with changing(workspace.record) as writer:
+    with in_bulk(), changing(workspace.record) as writer:
         restorer = Restorer(writer, caller, clean, workspace.namespace(request.namespace))
         for index, item in enumerate(request.items):
             try:
@@ -44,7 +45,8 @@ def import_items(workspace: Workspace, caller: Caller, request: Import) -> Impor
             except (ClewError, ValidationError) as error:
                 cause = refusal(error) if isinstance(error, ValidationError) else error
                 rejected.append(Rejected(index=index, code=cause.code, message=str(cause)))
-    return Imported(**outcomes, rejected=rejected, notices=clean.notices() + workspace.index())
+    with in_bulk():
+        return Imported(**outcomes, rejected=rejected, notices=clean.notices() + workspace.index())
 
 
 class Restorer:

@@ -106,7 +106,7 @@ def _hits(workspace: Workspace, request: SearchRequest, evidence: Evidence, rank
 def _worth_showing(evidence: Evidence, row: int, texts: list[Any]) -> list[Any]:
     """A long memory that was found by meaning shows the passage that matched, not a stray keyword."""
     keywords = evidence.keywords
-    long = sum(len(text or "") for text in texts) > OPENING_CHARACTERS
+    long = evidence.vector is not None and sum(map(len, filter(None, texts))) > OPENING_CHARACTERS
     by_meaning = long and keywords.coverage(keywords.by_term(np.array([row])))[0] < 0.5
     return [late] if by_meaning and (late := evidence.late_passage(row)) else texts
 

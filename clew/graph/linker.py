@@ -1,6 +1,5 @@
 """Keeping the link tables in step with the memories and corrections, a batch at a time."""
 
-import gc
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from clew.graph.pipeline import Pipeline
 from clew.graph.reading import Lesson, Reach, Reader, Reading, Stated
 from clew.graph.spotting import Evidence
 from clew.store import changes
+from clew.store.bulk import in_bulk
 from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection, Record, get_meta, set_meta
 
@@ -65,14 +65,8 @@ class Linker:
 
     def step(self) -> bool:
         """Link one batch. False if there was nothing to do."""
-        # A batch makes many objects and no cycles. Collecting meanwhile cost a quarter of the time and freed nothing.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with in_bulk():
             return self._step()
-        finally:
-            if collecting:
-                gc.enable()
 
     def _step(self) -> bool:
         with self._record.reading() as db:

@@ -14,7 +14,7 @@ from clew.retrieval.catalog import Rows
 from clew.store import passages
 from clew.store.record import Record, get_meta, set_meta
 
-STEP = 512
+STEP = 1024
 BATCH_PASSAGES = 1024
 
 

@@ -34,7 +34,7 @@ def linked_store(tmp_path_factory):
 
 def test_a_fact_one_link_away_gets_onto_a_full_page_with_its_path(linked_store):
     topics = "printed shredded audited archived numbered scanned signed stamped filed counted sorted copied".split()
-    texts = [SEED, NEIGHBOUR, *(f"Receipts for the canteen are {topic} by the service desk" for topic in topics)]
+    texts = [SEED, NEIGHBOUR, *(f"The service desk runs {topic} receipts" for topic in topics)]
     seed, needed, *_ = linked_store("remember_many", items=[{"text": it, "namespace": "page"} for it in texts]).items
     question = {"query": "where does the service that sends the receipts run?", "namespaces": ["page"]}
     plain, expanded = (linked_store("search", graph=graph, **question).results for graph in (False, True))

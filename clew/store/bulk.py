@@ -1,0 +1,32 @@
+"""The interpreter's settings while a batch is being stored and indexed."""
+
+import gc
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+TURN_SECONDS = 0.0003
+_first = threading.Lock()
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """No garbage collection, and short turns at the GIL.
+
+    A batch makes many objects and no cycles, so collecting frees nothing. And the threads that embed or search need
+    the GIL between their steps: beside busy Python code they would wait 5 ms for it, longer than a step takes.
+    """
+    if not _first.acquire(blocking=False):
+        yield
+        return
+    collecting, turn = gc.isenabled(), sys.getswitchinterval()
+    gc.disable()
+    sys.setswitchinterval(min(turn, TURN_SECONDS))
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(turn)
+        if collecting:
+            gc.enable()
+        _first.release()
