@@ -67,5 +67,5 @@ class Weights:
     repeated_words: float = -6.86  # BM25 that only repeats the seed's
 
     # Crowding, by hand
-    near_copy: float = -2.5  # for each near-copy above it
+    near_copy: float = -3.5  # for each near-copy above it
     same_document: float = -2.0  # for each chunk of its document above it
