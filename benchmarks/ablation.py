@@ -18,6 +18,8 @@ SIGNALS = {
     "leaning on meaning without a name": ["paraphrase"],
     "entities in the query": ["titled", "named", "the_entity", "other_side"],
     "the other side of a comparison": ["other_side"],
+    "shared tags": ["same_tag"],
+    "a link lifting its seed": ["seed_lift"],
     "the author": ["author"],
     "dates in the query": ["dated"],
     "borrowing from nearby parts": ["words_before", "meaning_nearby", "coverage_around"],

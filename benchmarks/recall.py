@@ -3,8 +3,10 @@
 python benchmarks/recall.py DATA... [--chart docs/images/recall.png]
 """
 
+from contextlib import nullcontext
 from pathlib import Path
 
+from inside import remember_logits
 from stores import NOW, arguments, open_store, scored
 
 import clew
@@ -95,10 +97,11 @@ def main() -> None:
     )
     parser.add_argument("--reindex", action="store_true", help="link the kept stores again, after changing Clew")
     parser.add_argument("--chart", type=Path, help="draw the figures into this image file")
+    parser.add_argument("--keep-logits", action="store_true", help="reuse the reranker's answers; spoils its times")
     options = parser.parse_args()
     headlines = {}
     for data in options.data:
-        with open_store(data, options.reindex) as memory:
+        with open_store(data, options.reindex) as memory, remember_logits() if options.keep_logits else nullcontext():
             asked = [question for _, question in scored(data)]
             answers = {way: ask(memory, asked, **WAYS[way]) for way in options.ways}
         lines = table(data, answers)

@@ -3,7 +3,6 @@
 import numpy as np
 from inside import Observed
 
-from clew.retrieval.ranking import Ranking
 from clew.retrieval.weights import Weights
 
 STEPS, RATE, RIDGE, RIVALS = 200, 0.15, 1e-4, 40
@@ -20,12 +19,13 @@ def entries(seen: Observed, stage: str, names: list[str]) -> tuple[np.ndarray, .
     if scored.ceilings is None:
         earlier = scored.rivals.scores if scored.rivals else np.zeros(size)
         return scored.rows, table, earlier, np.full(size, 1e6)
-    rivals = Ranking(scored.rivals.rows[:RIVALS], scored.rivals.scores[:RIVALS])
+    # A link's score also counts for its seed, which it can lift.
+    rows, scores = scored.rivals.rows[:RIVALS], scored.rivals.scores[:RIVALS]
     return (
-        np.concatenate([scored.rows, rivals.rows]),
-        np.concatenate([table, np.zeros((len(rivals.rows), len(names)))]),
-        np.concatenate([np.zeros(size), rivals.scores]),
-        np.concatenate([scored.ceilings, np.full(len(rivals.rows), 1e6)]),
+        np.concatenate([scored.rows, [path.seed for path in scored.paths], rows]),
+        np.concatenate([table, table, np.zeros((len(rows), len(names)))]),
+        np.concatenate([np.zeros(2 * size), scores]),
+        np.concatenate([scored.ceilings, scored.ceilings, np.full(len(rows), 1e6)]),
     )
 
 

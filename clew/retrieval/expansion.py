@@ -1,26 +1,23 @@
 """Scoring what the best hits link to.
 
 A linked memory inherits its seed's score. It keeps more of it the more specific the link is, and the more it holds
-of the query that the seed did not. It never passes its seed.
+of the query that the seed did not. It never passes its seed: a strong link lifts the seed with it.
 """
 
 import numpy as np
 
 from clew.encoders.transformer import Floats
-from clew.graph.links import Named
 from clew.retrieval.bridges import Bridge, find_bridges
 from clew.retrieval.catalog import Rows
 from clew.retrieval.evidence import Evidence
-from clew.retrieval.ranking import Path, Ranking, Scored, Signals, weighted
+from clew.retrieval.named import titled_rows
+from clew.retrieval.ranking import JUST_BELOW, Path, Ranking, Scored, Signals, weighted
 
 SCORED = 60
-MOST_NAMESAKES = 20
 ROOMY_PAGE = 8
-JUST_BELOW = 0.01
 
 
 def expand(evidence: Evidence, ranking: Ranking) -> Ranking:
-    ranking = _both_sides(evidence, ranking)
     seeds = dict(ranking.top(evidence.weights.seeds))
     evidence.seeds = list(seeds)
     bridges = _most_promising(evidence, find_bridges(evidence, evidence.seeds), seeds) if seeds else []
@@ -30,12 +27,14 @@ def expand(evidence: Evidence, ranking: Ranking) -> Ranking:
     inherited = np.array([seeds[bridge.link.seed] for bridge in bridges], np.float32)
     signals = {"seed": inherited} | _link_signals(evidence, bridges) | _gain_signals(evidence, rows, from_rows)
     paths = [bridge.path() for bridge in bridges]
-    ceilings = np.minimum(inherited, _lowest_of_subject(evidence, ranking)) - np.float32(JUST_BELOW)
+    ceilings = np.minimum(inherited + evidence.weights.seed_lift, _lowest_of_subject(evidence, ranking)) - np.float32(
+        JUST_BELOW
+    )
     scores = weighted(signals, evidence.weights, len(rows))
     evidence.scored.append(Scored("expand", rows, signals, scores, paths, ceilings, ranking))
     # Links that reach their ceiling keep their order.
     scores = np.minimum(scores, ceilings - 0.5 / (1 + np.maximum(scores - ceilings, 0)))
-    expanded = ranking.joined(rows, scores, paths)
+    expanded = ranking.joined(rows, scores, paths).joined(from_rows, scores + np.float32(JUST_BELOW))
     return _with_a_link(evidence, expanded, np.where(from_rows == ranking.rows[0], scores, -np.inf), paths, rows)
 
 
@@ -52,17 +51,6 @@ def _with_a_link(evidence: Evidence, ranking: Ranking, scores: Floats, paths: li
     return Ranking(ranking.rows, lowered, ranking.paths).joined(rows[best : best + 1], place, [paths[best]])
 
 
-def _both_sides(evidence: Evidence, ranking: Ranking) -> Ranking:
-    """A query that names two things needs what each is the title of, though one of them takes the lead."""
-    titled = [(_titled(named), len(named.rows)) for named in evidence.named]
-    lifts = {row: uses**-0.5 for rows, uses in titled if rows and ranking.rows[0] not in rows for row in rows}
-    if not lifts:
-        return ranking
-    lift = np.array([lifts.get(row, 0) for row in ranking.rows.tolist()], np.float32)
-    scores = ranking.scores + evidence.score("sides", ranking.rows, {"other_side": lift})
-    return Ranking.of(ranking.rows, np.where(lift > 0, np.minimum(scores, -JUST_BELOW), scores), ranking.paths)
-
-
 def _ends(bridges: list[Bridge]) -> tuple[Rows, Rows]:
     return np.array([bridge.link.row for bridge in bridges]), np.array([bridge.link.seed for bridge in bridges])
 
@@ -77,7 +65,7 @@ def _most_promising(evidence: Evidence, bridges: list[Bridge], seeds: dict[int, 
 
 
 def _link_signals(evidence: Evidence, bridges: list[Bridge]) -> Signals:
-    asked_for = {row for named in evidence.named for row in _titled(named)}
+    asked_for = {row for named in evidence.named for row in titled_rows(named)}
     to_title, to_subject, from_title, by_document, from_asked, degree, namesakes, others = np.array(
         [
             (
@@ -117,10 +105,6 @@ def _gain_signals(evidence: Evidence, rows: Rows, from_rows: Rows) -> Signals:
         "added_words": np.maximum(terms - seed_terms, 0).sum(axis=0) / keywords.attainable,
         "repeated_words": np.minimum(terms, seed_terms).sum(axis=0) / keywords.attainable,
     }
-
-
-def _titled(named: Named) -> list[int]:
-    return [row for row, role in named.rows[:MOST_NAMESAKES] if role == "title"]
 
 
 def _lowest_of_subject(evidence: Evidence, ranking: Ranking) -> Floats:

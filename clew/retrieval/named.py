@@ -12,6 +12,7 @@ NO_NAME = STOP_WORDS | frozenset(
     "describe explain regarding".split()
 )
 FEW_TERMS = 3
+MOST_NAMESAKES = 20
 AUTHORED_SHARE = 1 / 3
 
 
@@ -40,6 +41,10 @@ def in_first_person(evidence: Evidence) -> str:
         possessive = query[end : end + 2] in ("'s", "’s")
         query = query[:start] + (f"my{query[end + 2 :]}" if possessive else f"I{query[end:]}")
     return query
+
+
+def titled_rows(named: Named) -> list[int]:
+    return [row for row, role in named.rows[:MOST_NAMESAKES] if role == "title"]
 
 
 def _may_be_a_name(evidence: Evidence) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from clew.retrieval.companions import lift_companions
 from clew.retrieval.context import add_context
 from clew.retrieval.crowding import spread
 from clew.retrieval.evidence import Evidence
@@ -28,7 +29,7 @@ def search(evidence: Evidence, trace: Trace) -> Ranking:
     if plan.steer.queries:
         ranking = trace.stage("other queries", _with_other_queries(evidence, ranking))
     if plan.graph:
-        ranking = trace.stage("expand", expand(evidence, ranking))
+        ranking = trace.stage("expand", expand(evidence, lift_companions(evidence, ranking)))
     return trace.stage("spread", spread(evidence, ranking))
 
 

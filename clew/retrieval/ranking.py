@@ -8,6 +8,7 @@ import numpy as np
 from clew.encoders.transformer import Floats
 from clew.retrieval.catalog import Rows
 
+JUST_BELOW = 0.01
 Signals = dict[str, Floats]
 """A value for each row, by the name of the weight that multiplies it."""
 

@@ -50,6 +50,8 @@ class Weights:
 
     # Links
     other_side: float = 3.0  # by hand: its title is a name in the query that the best hit is not about
+    same_tag: float = 3.0  # by hand: it shares a tag with the best three hits
+    seed_lift: float = 2.0  # by hand: how far a strong link can lift its seed; no signal has this name
     seed: float = 0.59  # the score of the hit that links to it
     link: float = -5.48  # what any link costs
     link_to_title: float = 2.24  # the entity is its title
