@@ -23,11 +23,11 @@ class Weights:
     # Direct hits
     meaning: float = 6.35  # closeness to the query, as a share of the nearest memory's
     words: float = 1.97  # BM25, as a share of what all the query's terms would score
-    coverage: float = 9.2  # the share of the query's terms that it holds, by rarity
-    paraphrase: float = 9.63  # meaning less coverage, when the query names no entity and nothing covers it well
+    coverage: float = 9.19  # the share of the query's terms that it holds, by rarity
+    paraphrase: float = 9.62  # meaning less coverage, when the query names no entity and nothing covers it well
     length: float = 0.39  # gives back some of what BM25 takes from a long text
     titled: float = 5.98  # its title is an entity in the query; less for a common one
-    named: float = 1.09  # it mentions an entity in the query; less for a common one
+    named: float = 1.1  # it mentions an entity in the query; less for a common one
     author: float = 2.89  # the query names its author
     dated: float = 6.51  # it was written at a time that the query names
     the_entity: float = 12.0  # by hand: it mentions the entity that is the whole query
@@ -40,7 +40,7 @@ class Weights:
     # Context, in a thread or a document
     words_before: float = 5.3  # BM25 that the part before it has beyond its own
     meaning_nearby: float = 5.46  # meaning that a part up to two away has beyond its own
-    coverage_around: float = 5.49  # coverage that the other candidates of its thread or document add
+    coverage_around: float = 5.48  # coverage that the other candidates of its thread or document add
     opens_thread: float = 2.15  # it is the first turn
     opens_document: float = 4.22  # it is the first chunk
     replies: float = 1.08  # the turn before it holds a question
@@ -52,21 +52,21 @@ class Weights:
     other_side: float = 3.0  # by hand: its title is a name in the query that the best hit is not about
     same_tag: float = 3.0  # by hand: it shares a tag with the best three hits
     seed_lift: float = 2.0  # by hand: how far a strong link can lift its seed; no signal has this name
-    seed: float = 0.59  # the score of the hit that links to it
-    link: float = -5.48  # what any link costs
-    link_to_title: float = 2.24  # the entity is its title
-    link_to_subject: float = 2.0  # the entity is its subject
-    link_from_title: float = 2.04  # the entity is the seed's title
-    link_to_chunk: float = -2.21  # it is a chunk, and those name many things in passing
+    seed: float = 0.62  # the score of the hit that links to it
+    link: float = -5.12  # what any link costs
+    link_to_title: float = 2.38  # the entity is its title
+    link_to_subject: float = 2.07  # the entity is its subject
+    link_from_title: float = 3.11  # the entity is the seed's title
+    link_to_chunk: float = -2.84  # it is a chunk, and those name many things in passing
     link_by_document: float = 2.0  # by hand: the seed links to its document
-    link_degree: float = -1.82  # log of the number of memories that name the entity
-    link_namesakes: float = -2.22  # log of the number that have it as their title
-    other_links: float = 1.76  # it shares more entities with the seed
-    link_aside: float = -3.14  # the query names the seed, and this only mentions what the seed does
-    link_meaning: float = 5.28  # its own meaning
-    added_coverage: float = 9.4  # coverage that it adds to the seed's
-    added_words: float = 3.39  # BM25 that it adds to the seed's
-    repeated_words: float = -6.86  # BM25 that only repeats the seed's
+    link_degree: float = -1.83  # log of the number of memories that name the entity
+    link_namesakes: float = -2.29  # log of the number that have it as their title
+    other_links: float = 1.81  # it shares more entities with the seed
+    link_aside: float = -3.2  # the query names the seed, and this only mentions what the seed does
+    link_meaning: float = 4.64  # its own meaning
+    added_coverage: float = 11.83  # coverage that it adds to the seed's
+    added_words: float = 2.01  # BM25 that it adds to the seed's
+    repeated_words: float = -6.56  # BM25 that only repeats the seed's
 
     # Crowding, by hand
     near_copy: float = -3.5  # for each near-copy above it
