@@ -58,17 +58,24 @@ def resident(home: Path, texts: list[str], requests: int) -> list[float]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
-    parser.add_argument("--requests", type=int, default=50_000, help="at the first size; a tenth of it at the others")
+    parser.add_argument(
+        "--requests", type=int, default=50_000, help="at the first size; a tenth of it at the others; 0 for none"
+    )
     options = parser.parse_args()
     texts = queries(options.data)
     homes = {size: large_store(options.data, size) for size in options.sizes}
     with tempfile.TemporaryDirectory() as folder:
-        stores = {0: Path(folder, "empty"), **homes}
+        # An empty store answers without loading the embedder, and has no result to give.
+        stores = {0: Path(folder, "empty"), 1: Path(folder, "one"), **homes}
+        command(stores[1], "remember", texts[-1])
         rounds = [[cold_start(home, text) for home in stores.values()] for text in texts[: STARTS + 1]][1:]
     times = [median(column) for column in zip(*rounds, strict=True)]
     for size, took in zip(stores, times, strict=True):
-        print(f"Cold start, {size:>7,} memories: {took:.2f} s, {took / times[0]:.2f} x an empty store's", flush=True)
-    for place, (size, home) in enumerate(homes.items()):
+        print(
+            f"Cold start, {size:>7,} memories: {took:.2f} s, {took / times[0]:.2f} x none, {took / times[1]:.2f} x one",
+            flush=True,
+        )
+    for place, (size, home) in enumerate(homes.items() if options.requests else ()):
         requests = options.requests // (10 if place else 1)
         sizes = resident(home, texts, requests)
         steps = ", ".join(f"{each:.0f}" for each in sizes)

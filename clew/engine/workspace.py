@@ -24,6 +24,7 @@ from clew.store.private_files import writing_to
 from clew.store.record import Record
 
 RETRY_SECONDS = 5.0
+FIRST_SEARCH_SECONDS = 0.5
 PATIENCE_SECONDS = 1.0
 """How long a write waits for a graph that is being rebuilt."""
 RELINKING = "The write is safe. The graph is being rebuilt, and will take it in."
@@ -93,7 +94,8 @@ class Workspace:
         if self.vectors:
             self.vectors.catch_up()
         with suppress(Unavailable):
-            if self.reranker and self.settings.search.rerank:
+            # Loading holds the GIL, so a first search that does not rerank goes first. One that does loads it itself.
+            if self.reranker and self.settings.search.rerank and not self._closing.wait(FIRST_SEARCH_SECONDS):
                 self.reranker.get()
 
     def reindex(self) -> Iterator[tuple[str, int, int]]:

@@ -81,7 +81,9 @@ class Catalog:
         self.columns: Columns = {name: np.zeros(2, facets.LAYOUT[name]) for name in facets.LAYOUT.names or ()}
         with record.reading() as db:
             self.cursor = changes.head(db, "memory")
-            self._put([packed for (packed,) in db.execute("SELECT packed FROM facets")])
+            cursor = db.cursor()
+            cursor.row_factory = None  # plain tuples load a large store in half the time
+            self._put([packed for (packed,) in cursor.execute("SELECT packed FROM facets")])
             self.namespaces = memories.namespaces(db)
 
     def catch_up(self) -> None:
