@@ -60,6 +60,7 @@ class Mem0:
         # Its BM25 turns itself off when it cannot download a list of stop words, so it is given Clew's.
         (folder / "english.txt").write_text("\n".join(STOP_WORDS))
         self.memory.vector_store._bm25_encoder = SparseTextEmbedding("Qdrant/bm25", specific_model_path=str(folder))
+        self.memory.entity_store._bm25_encoder = self.memory.vector_store._bm25_encoder
         self.refs: dict[tuple[str, str], list[str]] = defaultdict(list)
 
     def load(self, records: list[dict]) -> None:
