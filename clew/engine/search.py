@@ -10,6 +10,7 @@ from clew.engine.routing import local_now, routed
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.answers import AnswerEvent
+from clew.model.errors import InvalidInput
 from clew.model.search import SearchRequest, SearchResponse
 
 
@@ -27,6 +28,8 @@ def search(workspace: Workspace, caller: Caller, request: SearchRequest) -> Sear
 def answer(workspace: Workspace, caller: Caller, request: SearchRequest) -> Iterator[AnswerEvent]:
     """Search, and stream a short answer with numbered citations."""
     # No generator itself, so that a refusal is raised before the stream begins.
+    if request.synthesize is False:
+        raise InvalidInput("synthesize: an answer is always synthesized. Leave it out, or search instead.")
     request, notices = with_chunks(request)
     found = _found(workspace, caller, request)
     found.notices += notices
