@@ -18,6 +18,8 @@ import uuid
 from pathlib import Path
 from statistics import mean, median
 
+from stores import lines
+
 import clew
 from clew.engine.hooks import CANDIDATES
 
@@ -90,8 +92,7 @@ def main() -> None:
     parser.add_argument("--misses", action="store_true", help="list the prompts that went wrong")
     parser.add_argument("--timed", type=int, default=30, metavar="N", help="how many prompts to time; 0 for none")
     options = parser.parse_args()
-    written = (options.prompts or options.data / "prompts.jsonl").read_text(encoding="utf-8").splitlines()
-    prompts = [json.loads(line) for line in written if line.strip()]
+    prompts = lines(options.prompts or options.data / "prompts.jsonl")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
         try:

@@ -4,19 +4,16 @@ python benchmarks/routing.py DATA [--llm-model NAME]
 """
 
 import argparse
-import json
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import mean, median
 
+from stores import NOW, questions
+
 import clew
 
 K = 5
-
-
-def lines(path: Path) -> list[dict]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line.strip()]
 
 
 def measure(memory: clew.Memory, question: dict, now: str) -> dict:
@@ -50,15 +47,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder with corpus.jsonl and queries.jsonl")
     parser.add_argument("--llm-model", help="llm.model; default: CLEW_LLM__MODEL, or else the rules")
     parser.add_argument("--llm-api-base", help="llm.api_base")
-    parser.add_argument("--now", default="2026-12-01T00:00:00Z")
+    parser.add_argument("--now", default=NOW)
     parser.add_argument("--halves", action="store_true", help="also report odd and even questions apart")
     options = parser.parse_args()
     llm = {name: value for name in ("model", "api_base") if (value := getattr(options, f"llm_{name}"))}
 
     with tempfile.TemporaryDirectory() as home, clew.open(home, embedded=True, settings={"llm": llm}) as memory:
         memory.import_file(options.data / "corpus.jsonl")
-        questions = [question for question in lines(options.data / "queries.jsonl") if question["gold"]]
-        rows = [measure(memory, question, options.now) for question in questions]
+        rows = [measure(memory, question, options.now) for question in questions(options.data)]
 
     print(f"{sum(row['by'] == 'llm' for row in rows)} of {len(rows)} questions were routed by a language model")
     print(f"{'':<20}{'n':>6}{'intent %':>9}{'plain R@5':>11}{'routed R@5':>12}{'gain':>7}{'time':>8}")

@@ -44,7 +44,7 @@ def _borrowed(evidence: Evidence, rows: Rows, before: Rows, after: Rows) -> Sign
     meaning = evidence.meaning(nearby.ravel()).reshape(nearby.shape)
     together = (sequence[:, None] == sequence) & (sequence != 0) | np.eye(len(rows), dtype=bool)
     return {
-        "words_before": np.maximum(keywords.by_term(before) - terms, 0).sum(axis=0) / keywords.attainable,
+        "words_before": keywords.beyond(keywords.by_term(before), terms),
         "meaning_nearby": meaning.max(axis=0) - meaning[0],
         "coverage_around": keywords.coverage((together * terms[:, None, :]).max(axis=2)) - keywords.coverage(terms),
     }

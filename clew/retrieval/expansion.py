@@ -59,7 +59,7 @@ def _most_promising(evidence: Evidence, bridges: list[Bridge], seeds: dict[int, 
     if len(bridges) <= SCORED:
         return bridges
     keywords, (rows, from_rows) = evidence.keywords, _ends(bridges)
-    added = np.maximum(keywords.by_term(rows) - keywords.by_term(from_rows), 0).sum(axis=0) / keywords.attainable
+    added = keywords.beyond(keywords.by_term(rows), keywords.by_term(from_rows))
     promise = 2 * added + np.array([bridge.specificity + 0.05 * seeds[bridge.link.seed] for bridge in bridges])
     return [bridges[place] for place in np.argsort(-promise, kind="stable")[:SCORED].tolist()]
 
@@ -102,7 +102,7 @@ def _gain_signals(evidence: Evidence, rows: Rows, from_rows: Rows) -> Signals:
     return {
         "link_meaning": evidence.meaning(rows),
         "added_coverage": keywords.coverage(np.maximum(terms, seed_terms)) - keywords.coverage(seed_terms),
-        "added_words": np.maximum(terms - seed_terms, 0).sum(axis=0) / keywords.attainable,
+        "added_words": keywords.beyond(terms, seed_terms),
         "repeated_words": np.minimum(terms, seed_terms).sum(axis=0) / keywords.attainable,
     }
 

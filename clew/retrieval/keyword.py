@@ -55,6 +55,11 @@ class KeywordScores:
         shares: Floats = np.minimum(table / COVERED_AT, self.idfs[:, None]).sum(axis=0) / self.attainable
         return shares
 
+    def beyond(self, table: Floats, other: Floats) -> Floats:
+        """The share of the attainable score that each column of a `by_term` table has and `other`'s lacks."""
+        shares: Floats = np.maximum(table - other, 0).sum(axis=0) / self.attainable
+        return shares
+
     def top(self, count: int) -> Rows:
         rows = np.flatnonzero(self.total > 0)
         if len(rows) > count:
