@@ -21,7 +21,7 @@ from statistics import mean, median
 from stores import lines
 
 import clew
-from clew.engine.hooks import CANDIDATES
+from clew.engine.operations.hooks import CANDIDATES
 
 PROGRAMS = Path(sys.executable).parent
 SAME_OPTIONS = ("--route", "--graph", "--hook", "--limit", str(CANDIDATES))

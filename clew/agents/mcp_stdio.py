@@ -10,8 +10,8 @@ import anyio
 from mcp.server.stdio import stdio_server
 
 from clew.agents import sessions
-from clew.api.mcp_server import Context, client_name, create_server
-from clew.api.mcp_tools import Origin
+from clew.api.mcp.server import Context, client_name, create_server
+from clew.api.mcp.tools import Origin
 from clew.client.client import Client, connect
 from clew.client.profile import find_home
 from clew.client.transport import Json

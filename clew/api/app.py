@@ -14,10 +14,10 @@ from clew.api import openapi, problems
 from clew.api.dashboard.pages import add_pages
 from clew.api.dashboard.signing_in import add_signing_in
 from clew.api.gate import Gate
-from clew.api.mcp_route import McpRoute
-from clew.api.operations import add_operations
+from clew.api.mcp.route import McpRoute
+from clew.api.routes import add_operations
 from clew.api.service import Service
-from clew.engine.admin import download_notices, index_lag
+from clew.engine.operations.admin import download_notices, index_lag
 from clew.model.access import EVERY_NAMESPACE
 from clew.model.errors import Forbidden
 from clew.model.routes import ROUTES

@@ -60,8 +60,8 @@ def _run(
     start_logging(home, to_stderr=mode == "serve")
 
     from clew.api.server import Server
-    from clew.engine.admin import remove_drafts
     from clew.engine.engine import Engine
+    from clew.engine.operations.admin import remove_drafts
 
     gc.freeze()
     gc.enable()

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from clew.api import problems, streams
-from clew.api.operations import routed_operations
+from clew.api.routes import routed_operations
 from clew.engine.registry import Operation
 from clew.model.routes import QUERY_METHODS, ROUTES
 from clew.model.service import Problem, Stopped

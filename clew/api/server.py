@@ -19,7 +19,7 @@ from clew.api.app import create_app
 from clew.api.service import Service
 from clew.client.address import ADDRESS_FILE, Address, stamp, write_address
 from clew.engine.engine import Engine
-from clew.router import gateway
+from clew.llm import gateway
 
 DRAIN_SECONDS = 60
 PARTING_SECONDS = 0.2

@@ -7,10 +7,10 @@ from time import perf_counter
 
 from clew.engine.saving import Cleaner
 from clew.engine.workspace import Workspace
+from clew.llm.sources import Judge
+from clew.llm.synthesis import synthesize
 from clew.model.answers import AnswerEvent
 from clew.model.search import Hit, SearchRequest, SearchResponse
-from clew.router.sources import Judge
-from clew.router.synthesis import synthesize
 from clew.store import memories
 
 

@@ -10,12 +10,12 @@ from clew.encoders.embedder import Embedder, LocalEmbedder
 from clew.encoders.files import local_folder
 from clew.encoders.lazy import LazyModel
 from clew.encoders.reranker import Reranker
+from clew.llm.embedder import REMOTE, RemoteEmbedder
 from clew.model.settings import Settings
-from clew.retrieval.collection import Collection
-from clew.retrieval.edge import EdgeCollection
-from clew.retrieval.embeddings import Embeddings
-from clew.retrieval.vectors import VectorIndex
-from clew.router.embedder import REMOTE, RemoteEmbedder
+from clew.retrieval.vectors.collection import Collection
+from clew.retrieval.vectors.edge import EdgeCollection
+from clew.retrieval.vectors.embeddings import Embeddings
+from clew.retrieval.vectors.index import VectorIndex
 from clew.store.private_files import write_private
 from clew.store.record import Record
 
@@ -53,7 +53,7 @@ def _collection(home: Path, record: Record, settings: Settings) -> Collection:
     folder, model = home / "vectors", settings.embedding.model
     if not settings.qdrant.url:
         return EdgeCollection(folder, f"{record.store_id}:{model}")
-    from clew.retrieval.server import ServerCollection
+    from clew.retrieval.vectors.qdrant_server import ServerCollection
 
     family = f"clew-{record.store_id[:12]}-{_copy_id(home)}-"
     collection = ServerCollection(settings.qdrant, family, family + _digest(model.encode()))

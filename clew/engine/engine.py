@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from clew.engine.activity import note
+from clew.engine.operations.activity import note
 from clew.engine.registry import OPERATIONS
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
@@ -39,7 +39,7 @@ MODULES = (
     "evaluation",
 )
 for _module in MODULES:
-    import_module(f"clew.engine.{_module}")
+    import_module(f"clew.engine.operations.{_module}")
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from sqlite3 import Row
 from clew.engine.saving import Cleaner, to_columns
 from clew.engine.workspace import Workspace
 from clew.graph.corrections import add_correction
+from clew.llm.extraction import Fact, Unreadable, distil
 from clew.model.access import Caller
 from clew.model.errors import InvalidInput, Unavailable
 from clew.model.memories import NewMemory
-from clew.router.distilling import Fact, Unreadable, distil
 from clew.store import memories
 from clew.store.writer import Writer, changing
 

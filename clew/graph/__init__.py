@@ -1,1 +1,1 @@
-"""Entity linking, the Kùzu projection, traversal and analysis."""
+"""The Kùzu projection: expansion, traversal, look-up and analysis."""

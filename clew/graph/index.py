@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from sqlite3 import Row
 
-from clew.graph import lexicon, linker
-from clew.graph.english import STOP_WORDS
-from clew.graph.lexicon import Match, Words
-from clew.graph.linker import Linker, RowsWith
-from clew.graph.links import ROLES, SUBJECT, Link, Named
-from clew.graph.mentions import IGNORED, name_key
 from clew.graph.projection import Edge, Projection
+from clew.linking import lexicon, linker
+from clew.linking.english.vocabulary import STOP_WORDS
+from clew.linking.lexicon import Match, Words
+from clew.linking.linker import Linker, RowsWith
+from clew.linking.links import ROLES, SUBJECT, Link, Named
+from clew.linking.mentions import IGNORED, name_key
 from clew.model.errors import StorageFailure
 from clew.model.search import EntityRef
 from clew.model.settings import Settings

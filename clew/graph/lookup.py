@@ -3,9 +3,9 @@
 import difflib
 from sqlite3 import Row
 
-from clew.graph import technologies
 from clew.graph.index import GraphIndex, to_ref
-from clew.graph.names import key_of
+from clew.linking.english import technologies
+from clew.linking.names import key_of
 from clew.model.entities import Entities, Entity, FoundEntity
 from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection

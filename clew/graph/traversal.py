@@ -7,8 +7,8 @@ from sqlite3 import Row
 
 from clew.graph.index import GraphIndex
 from clew.graph.lookup import by_numbers
-from clew.graph.mentions import IGNORED
 from clew.graph.subgraphs import CROWD, Pairs, edges_of, nodes_of, pairs_in
+from clew.linking.mentions import IGNORED
 from clew.model.entities import Graph, Paths
 from clew.store.lists import IN_LIST, listed
 from clew.store.record import Connection

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from clew.graph.links import Link
+from clew.linking.links import Link
 from clew.model.errors import StorageFailure
 from clew.retrieval.evidence import Evidence
 from clew.retrieval.ranking import Path

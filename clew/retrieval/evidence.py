@@ -11,14 +11,14 @@ from clew.encoders.lazy import LazyModel
 from clew.encoders.reranker import Reranker
 from clew.encoders.transformer import Floats
 from clew.graph.index import GraphIndex
-from clew.graph.links import Named
+from clew.linking.links import Named
 from clew.model.errors import Unavailable
 from clew.retrieval import query
 from clew.retrieval.catalog import Catalog, Rows
 from clew.retrieval.keyword import keyword_scores
 from clew.retrieval.plan import Plan
 from clew.retrieval.ranking import Ranking, Scored, Signals, weighted
-from clew.retrieval.vectors import VectorIndex
+from clew.retrieval.vectors.index import VectorIndex
 from clew.retrieval.weights import Weights
 from clew.store import memories, passages
 from clew.store.lists import IN_LIST, listed

@@ -1,7 +1,7 @@
 """The entities that a query names."""
 
-from clew.graph.links import Named
-from clew.graph.names import LONGEST_NAME
+from clew.linking.links import Named
+from clew.linking.names import LONGEST_NAME
 from clew.retrieval.evidence import Evidence
 from clew.retrieval.query import STOP_WORDS
 from clew.store import terms

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from clew.retrieval.borrowing import add_context
 from clew.retrieval.companions import lift_companions
-from clew.retrieval.context import add_context
 from clew.retrieval.crowding import spread
 from clew.retrieval.evidence import Evidence
 from clew.retrieval.expansion import expand

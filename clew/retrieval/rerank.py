@@ -5,7 +5,7 @@ from sqlite3 import Row
 import numpy as np
 
 from clew.model.errors import Unavailable
-from clew.retrieval.context import beside
+from clew.retrieval.borrowing import beside
 from clew.retrieval.evidence import Evidence
 from clew.retrieval.ranking import Ranking
 from clew.retrieval.snippets import Snipper

@@ -1,1 +1,1 @@
-"""Intent, time, the language-model gateway and answers."""
+"""What a question wants, and which time it asks about."""

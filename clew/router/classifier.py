@@ -5,15 +5,15 @@ from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from typing import Any, cast, get_args
 
+from clew.llm import gateway
+from clew.llm.replies import objects, phrase, phrases
 from clew.model import limits
 from clew.model.errors import Unavailable
 from clew.model.kinds import KINDS
 from clew.model.search import Intent
 from clew.model.settings import LlmSettings
-from clew.router import gateway
 from clew.router.dates import Span
 from clew.router.decision import Decision, Relation, Sense, TimeHint
-from clew.router.replies import objects, phrase, phrases
 
 CACHED_DECISIONS = 512
 QUERY_CHARACTERS = 2_000

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
-from clew.api.operations import routed_operations
+from clew.api.routes import routed_operations
 from clew.engine.engine import OPERATIONS
 from clew.model.routes import ROUTES
 from tests.support.serving import NO_MODELS, serving

@@ -8,7 +8,7 @@ import pytest
 from clew.engine import workspace
 from clew.engine.rounds import Rounds
 from clew.graph import traversal
-from clew.graph.linker import Linker
+from clew.linking.linker import Linker
 from clew.model.errors import Forbidden, NotFound
 from tests.support.processes import wait_for
 from tests.support.stores import token

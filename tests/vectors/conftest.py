@@ -7,8 +7,8 @@ import pytest
 from clew.engine import assembly, workspace
 from clew.model.access import owner
 from clew.model.errors import Unavailable
-from clew.retrieval import server
 from clew.retrieval.catalog import Criteria
+from clew.retrieval.vectors import qdrant_server
 from tests.support.qdrant_server import QdrantServer
 
 REAL_URL = os.environ.get("CLEW_TEST_QDRANT_URL")
@@ -17,8 +17,8 @@ REAL_URL = os.environ.get("CLEW_TEST_QDRANT_URL")
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr(workspace, "RETRY_SECONDS", 0.05)
-    monkeypatch.setattr(server, "PROBE_SECONDS", 0.05)
-    monkeypatch.setattr(server, "PAUSES", (0.01, 0.01))
+    monkeypatch.setattr(qdrant_server, "PROBE_SECONDS", 0.05)
+    monkeypatch.setattr(qdrant_server, "PAUSES", (0.01, 0.01))
 
 
 @pytest.fixture

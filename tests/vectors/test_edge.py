@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from clew.retrieval import embeddings
+from clew.retrieval.vectors import embeddings
 from tests.support.processes import wait_for
 
 

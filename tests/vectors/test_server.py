@@ -4,7 +4,7 @@ import pytest
 from qdrant_client import models
 
 from clew.model.errors import InvalidInput
-from clew.retrieval import server
+from clew.retrieval.vectors import qdrant_server
 from tests.support.processes import wait_for
 
 
@@ -25,7 +25,7 @@ def heals(store):
 
 
 def test_the_collection_is_made_as_set_and_gets_no_text(open_store, qdrant, monkeypatch):
-    monkeypatch.setattr(server, "BATCH_POINTS", 2)
+    monkeypatch.setattr(qdrant_server, "BATCH_POINTS", 2)
     qdrant.key = "sesame"
     with pytest.warns(UserWarning, match="insecure connection"):
         store = open_store({"url": qdrant.url, "api_key": "sesame", "shards": 3, "replicas": 2, "timeout": 60})
@@ -124,7 +124,7 @@ def test_a_passing_fault_is_retried_without_a_notice(store, qdrant, fault):
 
 
 def test_a_filling_that_is_cut_short_starts_again(store, qdrant, monkeypatch):
-    monkeypatch.setattr(server, "BATCH_POINTS", 1)
+    monkeypatch.setattr(qdrant_server, "BATCH_POINTS", 1)
     qdrant.requests.clear()
     qdrant.fault = lambda route: 500 if len(qdrant.sent("POST", "points/batch")) > 1 else None
 

@@ -1,0 +1,61 @@
+"""MCP over streamable HTTP. It keeps no sessions, so every request is judged by its own token."""
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
+from starlette.types import Receive, Scope, Send
+
+from clew.api.mcp.server import Context, client_name, create_server, described_tools
+from clew.api.mcp.tools import Origin
+from clew.api.problems import describe
+from clew.api.service import Service
+from clew.client.client import in_namespace
+from clew.client.transport import Json
+from clew.engine.registry import OPERATIONS
+from clew.model import limits
+from clew.model.errors import LimitExceeded, from_code
+
+BODY_BYTES = 8 * limits.MEMORY_BYTES
+"""The largest memory, with every character escaped."""
+
+
+class McpOverHttp:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._server = create_server(self)
+        described_tools()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if int(Request(scope).headers.get("content-length", 0)) > BODY_BYTES:
+            raise LimitExceeded(f"An MCP request holds {BODY_BYTES >> 20} MB at most. Ingest long text as a document.")
+        # The gate has checked Host and Origin. A manager without sessions holds nothing, so each request has its own.
+        manager = StreamableHTTPSessionManager(
+            self._server, json_response=True, stateless=True, max_request_body_size=BODY_BYTES
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+    def origin(self, context: Context) -> Origin:
+        """A server cannot see where its caller works, so the caller's configuration may say it in headers."""
+        source, project, session = (_header(context, name) for name in Origin._fields)
+        return Origin(source or client_name(context), project, session)
+
+    async def call(self, context: Context, operation: str, fields: Json) -> Json:
+        caller, engine = _request(context).state.caller, self._service.engine
+        fields = in_namespace(operation, fields, _header(context, "namespace"))
+        lane = self._service.lanes.of_request(OPERATIONS[operation], fields, engine.workspace.settings)
+        try:
+            with lane.place():
+                body: Json = await lane.run(lambda: engine.call(operation, fields, caller).model_dump(mode="json"))
+        except Exception as error:  # logged, and told without its message, as on any other route
+            problem = describe(error)
+            raise from_code(problem.code, problem.detail) from None
+        return body
+
+
+def _header(context: Context, name: str) -> str | None:
+    return _request(context).headers.get(f"x-clew-{name}", "").encode("latin-1").decode(errors="replace") or None
+
+
+def _request(context: Context) -> Request:
+    assert isinstance(context.request, Request)
+    return context.request

@@ -1,0 +1,104 @@
+"""Finding out why a store is not doing its job."""
+
+from collections.abc import Iterator
+
+from clew.engine.operations.admin import count_stored, index_lag
+from clew.engine.qdrant_check import check_qdrant
+from clew.engine.registry import operation
+from clew.engine.workspace import Workspace
+from clew.llm import gateway
+from clew.model.access import Caller
+from clew.model.base import Empty
+from clew.model.errors import ClewError, StorageFailure, Unavailable
+from clew.model.service import Check, Diagnosis
+from clew.store.folder_checks import check_folder, failed
+from clew.store.record import set_meta
+
+
+@operation("doctor", "read")
+def doctor(workspace: Workspace, caller: Caller, request: Empty) -> Diagnosis:
+    """Check the store, its indexes and its models, and give the fix for each problem.
+
+    A token is told about its own namespaces and the embedder. The rest is for the owner, and calls the providers.
+    """
+    checks = [_contents(workspace, caller)]
+    if caller.owner:
+        checks += [*check_folder(workspace.home), _record(workspace), _embedder(workspace), *_other_models(workspace)]
+        checks += [*check_qdrant(workspace), _indexes(workspace)]
+    elif workspace.vectors and workspace.vectors.problem():
+        fix = "Ask the owner to run `clew doctor`."
+        checks.append(Check(name="embedder", status="problem", detail="Search by meaning is off or behind.", fix=fix))
+    return Diagnosis(ok=all(check.status != "problem" for check in checks), checks=checks)
+
+
+def _contents(workspace: Workspace, caller: Caller) -> Check:
+    counts = count_stored(workspace, caller)
+    if not counts:
+        detail = "The store is empty." if caller.owner else "The namespaces that this token may read are empty."
+        fix = "Add to it with `clew remember`, `clew import` or `clew ingest`. If it held memories, check CLEW_HOME."
+        return Check(name="store", status="warning", detail=detail, fix=fix)
+    held = ", ".join(f"{count.memories + count.chunks:,} in {count.namespace}" for count in counts[:8])
+    return Check(name="store", status="ok", detail=f"Memories and chunks: {held}{', ...' if counts[8:] else '.'}")
+
+
+def _record(workspace: Workspace) -> Check:
+    try:
+        with workspace.record.reading() as db:
+            verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+        with workspace.record.writing() as db:
+            set_meta(db, "store_id", workspace.record.store_id)  # a real write that changes nothing
+    except StorageFailure as error:
+        return failed("record", str(error), "Check the disk.")
+    if verdict != "ok":
+        fix = "Save what you can with `clew export`, then restore a backup."
+        return Check(name="record", status="problem", detail=f"The record is damaged: {verdict}", fix=fix)
+    return Check(name="record", status="ok", detail="The record is intact and takes writes.")
+
+
+def _embedder(workspace: Workspace) -> Check:
+    if workspace.vectors is None:
+        return Check(name="embedder", status="ok", detail="None is set, so search uses keywords and the graph.")
+    embeddings = workspace.vectors.embeddings
+    if embeddings.changed:
+        return Check(
+            name="embedder",
+            status="problem",
+            detail=f"The embedder changed from {embeddings.stored_model} to {embeddings.model.name}, "
+            "so search uses keywords alone.",
+            fix=f"Run `clew reindex`, or go back with `clew config set embedding.model {embeddings.stored_model}`.",
+        )
+    try:
+        embeddings.model.get(retry=True).embed_query("Is the embedder working?")
+    except Unavailable as error:
+        return failed("embedder", str(error), "Check `embedding.model` and the network.")
+    return Check(name="embedder", status="ok", detail=f"{embeddings.model.name} answers.")
+
+
+def _other_models(workspace: Workspace) -> Iterator[Check]:
+    settings = workspace.settings
+    if workspace.reranker and settings.search.rerank:
+        try:
+            workspace.reranker.get(retry=True)
+            yield Check(name="reranker", status="ok", detail=f"{settings.rerank.model} is loaded.")
+        except Unavailable as error:
+            yield failed("reranker", str(error), "Check `rerank.model` and the network.")
+    if problem := gateway.check(settings.llm):
+        yield failed("llm", problem, "Check `llm.model`, `llm.api_base` and `llm.api_key`.")
+    elif settings.llm.model:
+        yield Check(name="llm", status="ok", detail=f"{settings.llm.model} answers.")
+    else:
+        yield Check(name="llm", status="ok", detail="None is set, so routing is by rules and answers are extractive.")
+
+
+def _indexes(workspace: Workspace) -> Check:
+    """An index that is only in the middle of a write is not behind, so let each catch up first."""
+    try:
+        causes = workspace.index()
+    except ClewError as error:
+        causes = [str(error)]
+    lagging = [f"the {name} index is {count:,} behind" for name, count in index_lag(workspace).items() if count]
+    if not lagging or not causes:
+        return Check(name="indexes", status="ok", detail="They agree with the record.")
+    detail = f"Nothing is lost, but {' and '.join(lagging)}. {' '.join(causes)}"
+    fix = "Correct that cause and the index catches up by itself. If it does not, run `clew reindex`."
+    return Check(name="indexes", status="problem", detail=detail, fix=fix)

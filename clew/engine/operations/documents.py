@@ -1,0 +1,125 @@
+"""Operations on ingested documents."""
+
+import hashlib
+import json
+from sqlite3 import Row
+from typing import Any
+
+from clew.engine.operations.lifecycle import finish_forgetting
+from clew.engine.registry import operation
+from clew.engine.saving import Cleaner
+from clew.engine.workspace import Workspace
+from clew.ingest.outline import outline
+from clew.model import limits
+from clew.model.access import Caller
+from clew.model.base import Page
+from clew.model.documents import Chunk, Document, ForgetDocument, ListDocuments, NewDocument, SavedDocument
+from clew.model.errors import LimitExceeded, NotFound
+from clew.model.memories import Forgotten, Outcome
+from clew.model.moments import from_micros
+from clew.store import documents
+from clew.store.record import Connection
+from clew.store.writer import CONTENT, Columns, changing, encode
+
+
+@operation("save_document", "write")
+def save_document(workspace: Workspace, caller: Caller, request: NewDocument) -> SavedDocument:
+    """Cut a document into chunks and index them. Sending it again changes only the chunks that differ."""
+    namespace = workspace.namespace(request.namespace)
+    caller.require_write(namespace)
+    pdf = request.format == "pdf" or (request.format is None and request.path.lower().endswith(".pdf"))
+    if (len(request.content) * 3 // 4 - 2 if pdf else len(request.content.encode())) > limits.DOCUMENT_BYTES:
+        raise LimitExceeded("A document holds 20 MB at most. Split it into smaller files.")
+    clean = Cleaner(workspace)
+    path, project = clean.key(request.path, "path"), request.project and clean.key(request.project, "project")
+    cut = outline(request, clean)
+    common = dict.fromkeys(CONTENT) | {
+        "namespace": namespace,
+        "project": project,
+        "source": request.source and clean(request.source),
+        "tags": clean.labels(request.tags),
+        "title": clean(cut.title),
+        "type": "chunk",
+        "kind": "reference",
+        "files": "[]",
+        "pinned": False,
+    }
+    chunks = [common | _chunk_columns(chunk, position) for position, chunk in enumerate(cut.chunks)]
+    # Of the redacted chunks, so that it tells nothing of a secret and changes when the rules for cutting do.
+    fingerprint = hashlib.sha256(json.dumps(chunks).encode()).hexdigest()
+    with changing(workspace.record) as writer:
+        before = documents.find(writer.db, namespace, project, path)
+        outcome: Outcome = "updated" if before else "created"
+        # Chunks are missing when one was forgotten, or when the import of an export was cut short.
+        whole = before and documents.count_chunks(writer.db, before["number"]) == len(chunks)
+        if before and whole and before["fingerprint"] == fingerprint:
+            outcome = "unchanged"
+        at = before["updated_at"] if before and outcome == "unchanged" else writer.now
+        number = documents.put(writer.db, namespace, project, path, clean(cut.title), fingerprint, at)
+        if outcome != "unchanged":
+            documents.replace_chunks(writer, number, [chunk | {"document": number} for chunk in chunks])
+        described = _describe(
+            writer.db, writer.db.execute("SELECT * FROM documents WHERE number = ?", (number,)).fetchone()
+        )
+    notices, extracted = clean.notices() + workspace.index(), 0
+    if request.extract:
+        from clew.engine.extraction import extract
+
+        extracted, more = extract(workspace, caller, number)
+        notices += more
+    return SavedDocument(**described, outcome=outcome, extracted=extracted, notices=notices)
+
+
+@operation("documents", "read")
+def list_documents(workspace: Workspace, caller: Caller, request: ListDocuments) -> Page[Document]:
+    """The ingested documents, by project and path."""
+    namespace = workspace.namespace(request.namespace)
+    caller.require_read(namespace)
+    start = int(request.cursor or 0)
+    end = start + request.limit
+    chosen = "FROM documents WHERE namespace = ?1 AND (?2 IS NULL OR project = ?2)"
+    with workspace.record.reading() as db:
+        total = db.execute(f"SELECT count(*) {chosen}", (namespace, request.project)).fetchone()[0]
+        query = f"SELECT * {chosen} ORDER BY project, path LIMIT ?3 OFFSET ?4"
+        found = db.execute(query, (namespace, request.project, request.limit, start)).fetchall()
+        items = [Document(**_describe(db, document)) for document in found]
+    return Page(items=items, next=str(end) if end < total else None, total=total)
+
+
+@operation("forget_document", "write")
+def forget_document(workspace: Workspace, caller: Caller, request: ForgetDocument) -> Forgotten:
+    """Delete a document, its chunks and the facts extracted from it."""
+    namespace = workspace.namespace(request.namespace)
+    caller.require_write(namespace)
+    with changing(workspace.record) as writer:
+        document = documents.find(writer.db, namespace, request.project, request.path)
+        if document is None:
+            place = f"project {request.project!r}" if request.project else "no project"
+            raise NotFound(f"There is no document {request.path!r} with {place}. Check both in the list of documents.")
+        parts = writer.db.execute("SELECT * FROM memories WHERE document = ?", (document["number"],)).fetchall()
+        for part in parts:
+            writer.delete(part)
+        writer.db.execute("DELETE FROM documents WHERE number = ?", (document["number"],))
+    return finish_forgetting(workspace, caller, len(parts), request.purge)
+
+
+def _chunk_columns(chunk: Chunk, position: int) -> Columns:
+    return {
+        "text": chunk.text,
+        "headings": encode(chunk.headings),
+        "links": encode(chunk.links),
+        "position": position,
+        "first_line": chunk.lines[0],
+        "last_line": chunk.lines[1],
+    }
+
+
+def _describe(db: Connection, document: Row) -> dict[str, Any]:
+    return {
+        "path": document["path"],
+        "namespace": document["namespace"],
+        "project": document["project"] or None,
+        "title": document["title"],
+        "chunks": documents.count_chunks(db, document["number"]),
+        "updated_at": from_micros(document["updated_at"]),
+    }

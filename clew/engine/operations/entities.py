@@ -1,0 +1,157 @@
+"""Looking entities up and walking the graph. An archived or superseded memory is no evidence and no way through."""
+
+from collections.abc import Callable
+from functools import wraps
+from sqlite3 import Row
+from typing import TypeVar
+
+from clew.engine.registry import operation
+from clew.engine.scope import readable_namespaces
+from clew.engine.workspace import Workspace
+from clew.graph import analysis, lookup, profile, traversal
+from clew.linking import linker
+from clew.model.access import Caller
+from clew.model.entities import (
+    Entities,
+    EntityContext,
+    ExportedGraph,
+    ExportGraph,
+    FindEntities,
+    FindPaths,
+    Graph,
+    Paths,
+    ShowEntity,
+    Traverse,
+)
+from clew.model.errors import NotFound
+from clew.model.ids import short
+from clew.store.record import Connection
+
+LIST_THEM = "`clew entity list` shows what there is."
+Q = TypeVar("Q")
+A = TypeVar("A")
+
+
+def _within_one_numbering(handler: Callable[[Workspace, Caller, Q], A]) -> Callable[[Workspace, Caller, Q], A]:
+    """A reindex numbers the entities afresh, so a number from before it may now be another namespace's entity."""
+
+    def generation(workspace: Workspace) -> int:
+        with workspace.record.reading() as db:
+            return linker.generation(db)
+
+    @wraps(handler)
+    def repeated(workspace: Workspace, caller: Caller, request: Q) -> A:
+        while True:
+            before = generation(workspace)
+            try:
+                answer = handler(workspace, caller, request)
+            except Exception:
+                if generation(workspace) == before:
+                    raise
+            else:
+                if generation(workspace) == before:
+                    return answer
+
+    return repeated
+
+
+@operation("entities", "read")
+@_within_one_numbering
+def entities(workspace: Workspace, caller: Caller, request: FindEntities) -> Entities:
+    """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
+    start = int(request.cursor or 0)
+    with workspace.record.reading() as db:
+        namespaces = chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces)
+        page = range(start, start + request.limit)
+        return lookup.find(workspace.graph, db, namespaces, request.name, request.type, page)
+
+
+@operation("entity", "read")
+@_within_one_numbering
+def entity(workspace: Workspace, caller: Caller, request: ShowEntity) -> EntityContext:
+    """An entity's aliases, its relations with the memories that state them, its memories and its place in the graph."""
+    with workspace.record.reading() as db:
+        found = find_entity(workspace, db, caller, request.id, request.namespace)
+        return EntityContext(
+            **dict(lookup.to_entity(found)),
+            aliases=profile.aliases(workspace.graph, db, found),
+            relations=profile.relations(db, found, request.limit),
+            memories=workspace.read(profile.rows_of(db, found, request.limit)),
+            place=profile.place(workspace.graph, db, found),
+            notices=workspace.graph.notices,
+        )
+
+
+@operation("traverse", "read")
+@_within_one_numbering
+def traverse(workspace: Workspace, caller: Caller, request: Traverse) -> Graph:
+    """The entities within some links of one, and the edges between them. `truncated` says when it was cut."""
+    with workspace.record.reading() as db:
+        start = find_entity(workspace, db, caller, request.id, request.namespace)
+        return traversal.around(workspace.graph, db, start, request.depth, request.limit)
+
+
+@operation("paths", "read")
+@_within_one_numbering
+def paths(workspace: Workspace, caller: Caller, request: FindPaths) -> Paths:
+    """The shortest paths between two entities, with the memories behind each link."""
+    with workspace.record.reading() as db:
+        start = find_entity(workspace, db, caller, request.start, request.namespace)
+        end = find_entity(workspace, db, caller, request.end, start["namespace"])
+        return traversal.between(workspace.graph, db, start, end, request.depth, request.limit)
+
+
+@operation("export_graph", "read")
+@_within_one_numbering
+def export_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> ExportedGraph:
+    """All entities and the edges between them, as JSON or GraphML."""
+    with workspace.record.reading() as db:
+        graph = traversal.whole(db, chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces))
+    graph.notices += workspace.graph.notices
+    if request.format == "graphml":
+        return ExportedGraph(nodes=[], edges=[], notices=graph.notices, graphml=analysis.to_graphml(graph))
+    return ExportedGraph(**dict(graph))
+
+
+def chosen_namespaces(
+    workspace: Workspace, db: Connection, caller: Caller, given: str | None, every: bool
+) -> list[str]:
+    if not every:
+        caller.require_read(workspace.namespace(given))
+        return [workspace.namespace(given)]
+    corrected = [name for (name,) in db.execute("SELECT DISTINCT namespace FROM corrections") if caller.can_read(name)]
+    return sorted({*readable_namespaces(workspace, caller), *corrected})
+
+
+def find_entity(workspace: Workspace, db: Connection, caller: Caller, key: str, namespace: str | None) -> Row:
+    """By id in any readable namespace, or by name in one. An unreadable entity is as absent as a missing one."""
+    if (found := lookup.by_id(db, key)) and caller.can_read(found["namespace"]):
+        return found
+    if namespace:
+        caller.require_read(namespace)
+    namespace = workspace.namespace(namespace)
+    if not caller.can_read(namespace):
+        raise _no_entity(key, namespace, LIST_THEM)
+    if found := lookup.by_name(workspace.graph, db, namespace, key):
+        return found
+    raise no_entity(workspace, db, namespace, key)
+
+
+def no_entity(workspace: Workspace, db: Connection, namespace: str, name: str) -> NotFound:
+    """With the likeliest cause. For a caller who may read the namespace."""
+    if correction := workspace.graph.ignored_by(db, namespace, name):
+        advice = f"It is ignored; `clew entity undo {short(correction)}` brings it back."
+    elif workspace.graph.entity_named(db, namespace, name):
+        advice = "Only archived or superseded memories name it; search with --history or --include-archived."
+    else:
+        advice = " ".join(workspace.graph.notices) or did_you_mean(db, namespace, name) or LIST_THEM
+    return _no_entity(name, namespace, advice)
+
+
+def did_you_mean(db: Connection, namespace: str, name: str) -> str:
+    suggestions = lookup.suggestions(db, [namespace], name)
+    return f"Did you mean {' or '.join(suggestions)}?" if suggestions else ""
+
+
+def _no_entity(name: str, namespace: str, advice: str) -> NotFound:
+    return NotFound(f"No entity is called {name!r} in namespace {namespace!r}. {advice}")

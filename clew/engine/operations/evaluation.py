@@ -1,0 +1,79 @@
+"""The operation that measures recall, by asking known questions through the ordinary search."""
+
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+
+from clew.engine.operations.search import search
+from clew.engine.registry import operation
+from clew.engine.retrieve import NOTHING_GOOD
+from clew.engine.scope import visible
+from clew.engine.workspace import Workspace
+from clew.model import limits
+from clew.model.access import Caller
+from clew.model.base import refusal
+from clew.model.errors import InvalidInput
+from clew.model.evaluation import Asked, Evaluate, Evaluation, Question
+from clew.model.search import SearchRequest
+from clew.retrieval.metrics import rank_of, scores
+from clew.store import memories
+
+LISTED = 10
+
+
+@operation("eval", "read")
+def evaluate(workspace: Workspace, caller: Caller, request: Evaluate) -> Evaluation:
+    """Ask questions whose answers are known, and report recall and hit rate."""
+    if request.search.keys() & {"query", "limit"}:
+        raise InvalidInput("search: leave out `query` and `limit`; they come from `questions` and `k`.")
+    asked: list[Asked] = []
+    notices: dict[str, None] = {}
+    missed: dict[tuple[str, tuple[str, ...]], None] = {}
+    for question in request.questions:
+        asking = _search_for(question, request)
+        response = search(workspace, caller, asking)
+        ranks = {gold: rank_of(gold, response.results) for gold in question.gold}
+        asked.append(Asked(text=question.text, type=question.type, ranks=ranks, took_ms=response.took_ms))
+        notices |= dict.fromkeys(notice for notice in response.notices if notice != NOTHING_GOOD)
+        searched = visible(workspace, caller, asking, asking.boost_namespace).criteria.namespaces
+        missed |= {(gold, searched): None for gold, rank in ranks.items() if rank is None}
+    types = sorted({question.type for question in asked if question.type})
+    return Evaluation(
+        overall=scores(asked, request.k),
+        by_type={name: scores([each for each in asked if each.type == name], request.k) for name in types},
+        questions=asked,
+        notices=_unknown_gold(workspace, missed) + list(notices)[:LISTED],
+    )
+
+
+def _unknown_gold(workspace: Workspace, missed: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
+    """A mistyped label would otherwise pass for a failure of the search."""
+    with workspace.record.reading() as db:
+        paths: dict[str, set[str]] = {}
+        for namespace, path in db.execute("SELECT namespace, path FROM documents"):
+            parts = path.split("/")
+            paths.setdefault(namespace, set()).update("/".join(parts[start:]) for start in range(len(parts)))
+
+        def is_stored(gold: str, namespace: str) -> bool:
+            if gold.lstrip("/") in paths.get(namespace, ()) or memories.by_ref(db, namespace, gold):
+                return True
+            by_id = memories.by_prefix(db, gold) if len(gold) >= limits.ID_PREFIX else []
+            return any(memory["namespace"] == namespace for memory in by_id)
+
+        unknown = [gold for gold, searched in missed if not any(is_stored(gold, name) for name in searched)]
+    if not (unknown := list(dict.fromkeys(unknown))):
+        return []
+    more = f" and {len(unknown) - LISTED:,} more" if unknown[LISTED:] else ""
+    return [
+        f"Some gold is no ref, id or path in the searched namespaces, and counts as missed: "
+        f"{', '.join(unknown[:LISTED])}{more}. Check its spelling and the namespace."
+    ]
+
+
+def _search_for(question: Question, request: Evaluate) -> SearchRequest:
+    own = {"namespaces": [question.namespace], "all_namespaces": False} if question.namespace else {}
+    fields = {"synthesize": False, **request.search, **own, "query": question.text, "limit": max(request.k)}
+    try:
+        return SearchRequest.model_validate(fields)
+    except ValidationError as error:
+        raise refusal(error) from None

@@ -1,0 +1,66 @@
+"""What a hook adds to an agent's context. The hook keeps its session's state, so nothing here depends on the past."""
+
+import numpy as np
+
+from clew.engine.operations.priming import snapshot
+from clew.engine.prompts import query_of, telling_words
+from clew.engine.registry import operation
+from clew.engine.routing import routed
+from clew.engine.workspace import Workspace
+from clew.model import injection
+from clew.model.access import Caller
+from clew.model.agents import HookRequest, Injection, PrimeRequest
+from clew.model.moments import zone
+from clew.model.search import Hit, SearchRequest
+
+RELEVANT = 0.45
+"""The relevance that the best memory must reach for a prompt to get any."""
+RELEVANT_IF_SHORT = 0.7
+"""A few words resemble some memory by chance, and mostly refer to what is on the screen."""
+SHORT_WORDS, FULL_WORDS = 3, 8
+"""Between these numbers of telling words, the threshold falls from the one to the other."""
+SHARE_OF_BEST = 0.5
+"""How much of the best memory's relevance the others need."""
+MOST_MEMORIES = 3
+CANDIDATES = 10
+
+
+@operation("hook", "read")
+def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injection:
+    """The few memories that really bear on a prompt, as text to inject; without a prompt, the priming snapshot."""
+    namespaces = [workspace.namespace(request.namespace)]
+    caller.require_read(namespaces[0])
+    if request.prompt is None:
+        asked = PrimeRequest(namespaces=namespaces, **request.model_dump(include={"project", "session", "timezone"}))
+        primed = snapshot(workspace, caller, asked, without=set(request.injected))
+        return Injection(text=primed.text, items=[*primed.items], notices=primed.notices)
+
+    # Redacted before it is cut, since half of a secret would no longer be recognised.
+    query = query_of(workspace.redactor.redact(request.prompt)[0])
+    if query is None:
+        return Injection(text="", items=[])
+    found = routed(workspace, caller, search_for(query, namespaces, request))
+    new = [hit for hit in relevant(found.results, query) if hit.id not in request.injected]
+    lines = (injection.entry(dict(hit), zone=zone(request.timezone), project=request.project) for hit in new)
+    return Injection(text=injection.block(lines), items=[*new], query=query if new else None, notices=found.notices)
+
+
+def search_for(query: str, namespaces: list[str], request: HookRequest) -> SearchRequest:
+    return SearchRequest(
+        query=query,
+        namespaces=namespaces,
+        boost_project=request.project,
+        include_captured=False,
+        limit=CANDIDATES,
+        graph=True,
+        route_by=request.route_by,
+        timezone=request.timezone,
+    )
+
+
+def relevant(hits: list[Hit], query: str) -> list[Hit]:
+    hits = [hit for hit in hits if not hit.superseded_by]  # a question about the past brings them in
+    best = max((hit.relevance for hit in hits), default=0.0)
+    if best < np.interp(len(telling_words(query)), (SHORT_WORDS, FULL_WORDS), (RELEVANT_IF_SHORT, RELEVANT)):
+        return []
+    return [hit for hit in hits if hit.relevance >= SHARE_OF_BEST * best][:MOST_MEMORIES]

@@ -1,0 +1,139 @@
+"""Operations that archive, dispute, share and forget."""
+
+from collections.abc import Sequence
+from sqlite3 import Row
+
+from clew.engine.operations.memories import details_of
+from clew.engine.registry import operation
+from clew.engine.saving import Cleaner
+from clew.engine.scope import find_memory
+from clew.engine.workspace import Workspace
+from clew.model.access import Caller
+from clew.model.base import Empty
+from clew.model.errors import Conflict, NotFound, StorageFailure, Unavailable
+from clew.model.ids import short
+from clew.model.memories import ById, Dispute, Forget, ForgetNamespace, Forgotten, MemoryDetails, Share, Unshare
+from clew.store import memories
+from clew.store.writer import SHARED, Columns, changing
+
+
+@operation("archive", "write")
+def archive(workspace: Workspace, caller: Caller, request: ById) -> MemoryDetails:
+    """Take a memory out of search, and keep it."""
+    return _mark(workspace, caller, request, {"archived": True}, "archived")
+
+
+@operation("restore", "write")
+def restore(workspace: Workspace, caller: Caller, request: ById) -> MemoryDetails:
+    """Bring an archived memory back."""
+    return _mark(workspace, caller, request, {"archived": False}, "restored")
+
+
+@operation("dispute", "write")
+def dispute(workspace: Workspace, caller: Caller, request: Dispute) -> MemoryDetails:
+    """Mark a memory as doubted, or withdraw the mark. It stays in search, marked."""
+    clean = Cleaner(workspace)
+    reason = clean(request.reason) if request.reason and not request.clear else None
+    marks = {"disputed": not request.clear, "dispute_reason": reason}
+    return _mark(
+        workspace, caller, request, marks, "dispute withdrawn" if request.clear else "disputed", clean.notices()
+    )
+
+
+@operation("share", "write")
+def share(workspace: Workspace, caller: Caller, request: Share) -> MemoryDetails:
+    """Put a linked copy in another namespace, and return it. Edits, supersession and forgetting reach the copy."""
+    caller.require_write(request.to)
+    with changing(workspace.record) as writer:
+        memory = find_memory(workspace, caller, request, write=True)
+        if memory["shared_from"] or memory["type"] == "chunk":
+            raise Conflict("Only an original memory can be shared. Share that, or ingest the document there.")
+        if memory["namespace"] == request.to:
+            raise Conflict(f"That memory is already in {request.to!r}. Name another namespace.")
+        rows = [copy["row"] for copy in memories.copies_of(writer.db, memory["id"]) if copy["namespace"] == request.to]
+        if not rows:
+            copy = {name: memory[name] for name in (*SHARED, "captured")}
+            rows = [writer.insert({**copy, "namespace": request.to, "pinned": False, "shared_from": memory["id"]})]
+            writer.settle([memory["id"], *memories.predecessors(writer.db, memory["id"])])
+    return details_of(workspace, caller, rows[0], workspace.index())
+
+
+@operation("unshare", "write")
+def unshare(workspace: Workspace, caller: Caller, request: Unshare) -> Forgotten:
+    """Remove a memory's linked copies."""
+    with changing(workspace.record) as writer:
+        memory = find_memory(workspace, caller, request, write=True)
+        copies = [memory] if memory["shared_from"] else memories.copies_of(writer.db, memory["id"])
+        if request.to:
+            caller.require_read(request.to)
+            copies = [copy for copy in copies if copy["namespace"] == request.to]
+        if not copies:
+            raise NotFound("That memory has no such copy. `clew details` shows where it is shared.")
+        for copy in copies:
+            writer.delete(copy)
+    return finish_forgetting(workspace, caller, sum(caller.can_read(copy["namespace"]) for copy in copies), purge=False)
+
+
+@operation("forget", "write")
+def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
+    """Delete a memory with its history and its shared copies. This cannot be undone."""
+    with changing(workspace.record) as writer:
+        memory = find_memory(workspace, caller, request, write=True)
+        hidden = _unreadable(caller, memories.copies_of(writer.db, memory["id"]))
+        earlier = memories.predecessors(writer.db, memory["id"])
+        count = writer.delete(memory) - hidden
+        revived = [short(id) for id in earlier if _is_live(memories.by_id(writer.db, id))]
+    notices = [f"What it replaced is current again: {', '.join(revived)}."] if revived else []
+    return finish_forgetting(workspace, caller, count, request.purge, notices)
+
+
+@operation("forget_namespace", "write")
+def forget_namespace(workspace: Workspace, caller: Caller, request: ForgetNamespace) -> Forgotten:
+    """Delete everything in a namespace. This cannot be undone."""
+    caller.require_write(request.namespace)
+    with changing(workspace.record) as writer:
+        query = "SELECT row, id, namespace, shared_from FROM memories WHERE namespace = ?"
+        doomed = writer.db.execute(query, (request.namespace,)).fetchall()
+        for memory in doomed:
+            writer.delete(memory)
+        held = len(doomed)
+        for table in ("documents", "corrections"):
+            held += writer.db.execute(f"DELETE FROM {table} WHERE namespace = ?", (request.namespace,)).rowcount
+    notices = [] if held else [f"Namespace {request.namespace!r} held nothing. `clew status` lists the namespaces."]
+    return finish_forgetting(workspace, caller, len(doomed), request.purge, notices)
+
+
+@operation("purge", "owner")
+def purge_forgotten(workspace: Workspace, caller: Caller, request: Empty) -> Forgotten:
+    """Wipe from the store's files everything that was forgotten earlier."""
+    return finish_forgetting(workspace, caller, 0, purge=True)
+
+
+def finish_forgetting(
+    workspace: Workspace, caller: Caller, count: int, purge: bool, notices: Sequence[str] = ()
+) -> Forgotten:
+    notices = [*notices, *workspace.index()]
+    if purge:
+        try:
+            notices += workspace.purge(caller)
+        except (StorageFailure, Unavailable) as error:
+            purge = False
+            notices.append(f"Forgotten, but not wiped from the files. {error} Then run `clew forget --purge`.")
+    return Forgotten(forgotten=count, purged=purge, notices=list(dict.fromkeys(notices)))
+
+
+def _is_live(memory: Row | None) -> bool:
+    return memory is not None and not memory["archived"] and not memory["superseded_by"]
+
+
+def _unreadable(caller: Caller, copies: list[Row]) -> int:
+    return sum(not caller.can_read(copy["namespace"]) for copy in copies)
+
+
+def _mark(
+    workspace: Workspace, caller: Caller, request: ById, marks: Columns, change: str, notices: Sequence[str] = ()
+) -> MemoryDetails:
+    with changing(workspace.record) as writer:
+        memory = find_memory(workspace, caller, request, write=True)
+        writer.update(memory, marks, change)
+    return details_of(workspace, caller, memory["row"], [*notices, *workspace.index()])

@@ -1,0 +1,1 @@
+"""The rules and word lists that hold for English alone."""

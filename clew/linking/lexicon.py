@@ -1,0 +1,132 @@
+"""The names that a namespace knows, and finding them in text. Nothing is loaded: the table's index is the trie."""
+
+import json
+import re
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, chain, count, repeat
+from typing import NamedTuple
+
+from clew.linking.english import technologies
+from clew.linking.names import WORD, extend, fold
+from clew.linking.reading import Lesson, Reach
+from clew.store.record import Connection
+
+MOST_WORDS = 16
+SPLIT = re.compile(f"({WORD.pattern})").split
+SPLIT_ASCII = re.compile(r"([a-z0-9]+(?:[+#]{1,2}(?!\w))?|&|(?<![^\s(`'\"])\.[a-z][a-z0-9]*(?:[+#]{1,2}(?!\w))?)").split
+PROBE = """
+SELECT value FROM json_each(?2)
+WHERE EXISTS (SELECT 1 FROM link_names WHERE namespace = ?1 AND key >= value AND key < value || char(1114111))
+"""
+LESSONS = """
+SELECT key, spelling, reach, titled FROM link_names WHERE namespace = ? AND key IN (SELECT value FROM json_each(?))
+"""
+
+
+class Words(NamedTuple):
+    folded: list[str]
+    starts: list[int]
+    ends: list[int]
+
+    @classmethod
+    def of(cls, text: str) -> "Words":
+        plain = text.isascii()
+        # Gaps and words by turns, so that no Python code runs for each word.
+        pieces = SPLIT_ASCII(text.lower()) if plain else SPLIT(text)
+        edges = list(accumulate(map(len, pieces)))
+        return cls(pieces[1::2] if plain else list(map(fold, pieces[1::2])), edges[:-1:2], edges[1::2])
+
+
+class Match(NamedTuple):
+    """The words from `first` to `last` spell a known name."""
+
+    first: int
+    last: int
+    key: str
+    lessons: list[Lesson]
+
+
+def find(db: Connection, namespace: str, texts: list[Words]) -> list[list[Match]]:
+    """Every run of words that spells a known name. Runs grow a word at a time, with one query for all texts."""
+    found: list[list[Match]] = [[] for _ in texts]
+    runs: Iterable[tuple[int, int, str]] = chain.from_iterable(
+        zip(repeat(number), count(), text.folded) for number, text in enumerate(texts)
+    )
+    keys = set().union(*(text.folded for text in texts))
+    for length in range(1, MOST_WORDS + 1):
+        begun = [key for (key,) in db.execute(PROBE, (namespace, json.dumps(sorted(keys))))]
+        known = _lessons(db, namespace, begun) if begun else {}
+        for key in keys.intersection(technologies.SPACED):
+            reach = Reach.NOWHERE if key in technologies.AMBIGUOUS else Reach.ANYWHERE
+            known.setdefault(key, []).extend(Lesson(key, form, reach, False) for form in technologies.SPACED[key])
+        alive = (keys & technologies.PREFIXES).union(begun)
+        longer = []
+        for number, at, key in runs:
+            if key not in alive:
+                continue
+            words, end = texts[number].folded, at + length
+            if key in known:
+                fitting = known[key]
+                if length > 1:
+                    spelling = " ".join(words[at:end])
+                    fitting = [lesson for lesson in fitting if lesson.spelling == spelling]
+                if fitting:
+                    found[number].append(Match(at, end - 1, key, fitting))
+            if end < len(words):
+                longer.append((number, at, extend(key, words[end])))
+        if not longer:
+            break
+        runs, keys = longer, {key for _, _, key in longer}
+    return found
+
+
+def teach(db: Connection, namespace: str, change: Counter[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
+    """Count teachers in and out. Returns the lessons that say something new, and those with no teacher left."""
+    counts = sorted((lesson, step) for lesson, step in change.items() if step)
+    known = _lessons(db, namespace, [lesson.key for lesson, step in counts if step > 0])
+    db.executemany(
+        "INSERT INTO link_names VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET teachers = teachers + ?6",
+        [(namespace, *lesson, step) for lesson, step in counts],
+    )
+    forget = "DELETE FROM link_names WHERE (namespace, key, spelling, reach, titled, teachers) = (?, ?, ?, ?, ?, 0)"
+    lost = [lesson for lesson, step in counts if step < 0 and db.execute(forget, (namespace, *lesson)).rowcount]
+    return [lesson for lesson, step in counts if step > 0 and _adds_to(known.get(lesson.key, []), lesson)], lost
+
+
+def note_words(db: Connection, namespace: str, words: Iterable[str], loose: Iterable[str]) -> None:
+    """Record which words have occurred, and which outside any spotted name."""
+    marks = [_mark(namespace, word) for word in words] + [_mark(namespace, word) + 1 for word in loose]
+    db.execute("INSERT OR IGNORE INTO link_words SELECT value FROM json_each(?)", (json.dumps(sorted(marks)),))
+
+
+def spellings_to_seek(db: Connection, namespace: str, lessons: list[Lesson]) -> Iterator[tuple[str, int]]:
+    """The spellings, with their reach, that earlier memories may hold. A name of new words needs no search."""
+    marks = {word: _mark(namespace, word) for lesson in lessons for word in (lesson.key, *lesson.spelling.split())}
+    asked = json.dumps([mark + loose for mark in marks.values() for loose in (0, 1)])
+    seen = {mark for (mark,) in db.execute("SELECT mark FROM link_words JOIN json_each(?) ON mark = value", (asked,))}
+    for lesson in lessons:
+        if marks[lesson.key] + 1 in seen:
+            yield lesson.key, lesson.reach
+        words = [marks[word] for word in lesson.spelling.split()]
+        if len(words) > 1 and seen.issuperset(words) and (lesson.titled or any(mark + 1 in seen for mark in words)):
+            yield lesson.spelling, lesson.reach
+
+
+def _adds_to(known: list[Lesson], new: Lesson) -> bool:
+    return not any(
+        old.spelling == new.spelling and old.reach >= new.reach and old.titled >= new.titled for old in known
+    )
+
+
+def _mark(namespace: str, word: str) -> int:
+    """An even number, too short to give the word back. A collision costs only a needless search."""
+    return zlib.crc32(f"{namespace} {word}".encode()) >> 8 << 1
+
+
+def _lessons(db: Connection, namespace: str, keys: list[str]) -> dict[str, list[Lesson]]:
+    known = defaultdict(list)
+    for found in db.execute(LESSONS, (namespace, json.dumps(keys))):
+        known[found[0]].append(Lesson(*found))
+    return known

@@ -1,0 +1,179 @@
+"""Joining what a memory spells out with what its namespace knows, into its mentions and relations."""
+
+import re
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+from clew.linking.english import technologies, vocabulary
+from clew.linking.english.relations import stated_in
+from clew.linking.english.spotting import Evidence, Spot
+from clew.linking.identities import Identities
+from clew.linking.lexicon import Match, Words
+from clew.linking.links import MENTION, SUBJECT, TITLE
+from clew.linking.names import key_of
+from clew.linking.reading import Reach, Reading
+
+IGNORED = 9
+"""The role of a mention that a correction hides. It is kept so that undoing the correction finds the memory."""
+JOINED = re.compile(r"[^\W_]+(?:(?:[-_./'’]|\.? |\n| ?& ?)[^\W_]+)*[+#]*")
+SUBJECT_WITHIN = 3
+
+
+class Linked(NamedTuple):
+    """One memory's mention of one entity, with its votes on the entity's name and type."""
+
+    role: int
+    position: int
+    mention: str
+    name_rank: int
+    name: str
+    type_rank: int
+    type: str
+
+
+@dataclass
+class Links:
+    live: bool = True
+    mentions: dict[str, Linked] = field(default_factory=dict)
+    """By the entity's key."""
+    relations: set[tuple[str, str, str]] = field(default_factory=set)
+
+
+def spotted_words(reading: Reading, words: Words) -> list[int]:
+    """For each word, the number of the outermost spot that it is in, or -1."""
+    owners = [-1] * len(words.ends)
+    for number, spot in enumerate(reading.spots):
+        for at in range(bisect_right(words.ends, spot.start), bisect_left(words.starts, spot.end)):
+            if owners[at] < 0:
+                owners[at] = number
+    return owners
+
+
+class Joiner:
+    def __init__(self, identities: Identities) -> None:
+        self.identities = identities
+
+    def join(self, reading: Reading, words: Words, owners: list[int], matches: list[Match]) -> Links:
+        links = Links(reading.live)
+        for stated in reading.stated:
+            if stated.role == TITLE:
+                self._add(links, stated.name, stated.role, stated.type, stated.evidence)
+        placed: list[tuple[int, int, str]] = []
+        for spot in _with_known(reading, words, owners, matches):
+            key = self._add(links, reading.text[spot.start : spot.end], MENTION, spot.type, spot.evidence)
+            if key and (not placed or placed[-1][1] <= spot.start):
+                placed.append((spot.start, spot.end, key))
+        if not any(linked.role == TITLE for linked in links.mentions.values()):
+            self._mark_subject(links, reading, placed)
+        for stated in reading.stated:
+            if stated.role != TITLE:
+                self._add(links, stated.name, stated.role, stated.type, stated.evidence)
+        bounds = [0, *reading.sentences, len(reading.text)]
+        for number, group in groupby(placed, lambda name: bisect_right(bounds, name[0])):
+            if len(names := list(group)) > 1:
+                links.relations.update(stated_in(reading.text, bounds[number - 1], bounds[number], names))
+        for name, verb, other in reading.declared:
+            source, target = (self._add(links, end, MENTION, "other", Evidence.NONE) for end in (name, other))
+            if source and target and source != target:
+                links.relations.add((source, verb, target))
+        return links
+
+    def _add(self, links: Links, mention: str, role: int, kind: str, evidence: int) -> str | None:
+        """The entity's key, unless it is ignored."""
+        identities = self.identities
+        own = identities.own_key(mention, name_key(mention))
+        if not own:
+            return None
+        key = identities.resolve(own)
+        if key in technologies.NAMES:
+            name_rank, name = 0, technologies.NAMES[key]
+            kind, evidence = (kind, evidence) if evidence <= Evidence.DECLARED else ("technology", Evidence.CERTAIN)
+        elif own != key:
+            name_rank, name = 9, identities.names.get(key, mention)
+            # What is merged in lends its type only to an entity that has none to speak of.
+            evidence = evidence if evidence <= Evidence.DECLARED else max(evidence, Evidence.GUESSED)
+        else:
+            name = " ".join(mention.split())
+            name_rank = _name_rank(name, role, kind, evidence)
+        ignored = identities.ignored_by(key)
+        linked = Linked(IGNORED if ignored else role, len(links.mentions), mention, name_rank, name, evidence, kind)
+        if known := links.mentions.get(key):
+            votes = (*min(known[3:5], linked[3:5]), *min(known[5:], linked[5:]))
+            linked = Linked._make((min(known.role, linked.role), known.position, known.mention, *votes))
+        links.mentions[key] = linked
+        return None if ignored else key
+
+    def _mark_subject(self, links: Links, reading: Reading, placed: list[tuple[int, int, str]]) -> None:
+        """The first name of the first sentence, if it comes early or is what the sentence says does something."""
+        after = bisect_right(reading.sentences, reading.body + SUBJECT_WITHIN)
+        limit = reading.sentences[after] if after < len(reading.sentences) else len(reading.text)
+        opening = [name for name in placed if reading.body <= name[0] < limit][:1]
+        for start, _, key in opening + [name for name in placed[:1] if name[0] < reading.body]:
+            before = reading.text[reading.body : start].lower().split()
+            early = len(before) <= SUBJECT_WITHIN and not {"thanks", "hey", "hi"}.intersection(
+                word.strip(",") for word in before
+            )
+            if early or before[-1] in ("by", "called", "named", "is"):
+                links.mentions[key] = links.mentions[key]._replace(role=SUBJECT)
+                return
+
+
+def name_key(name: str) -> str:
+    """A company is the same with or without its legal form."""
+    head, _, last = name.rpartition(" ")
+    return key_of(head if head and last.lower().rstrip(".") in vocabulary.COMPANY_FORMS else name)
+
+
+def written_as_name(written: str, several_words: bool) -> bool:
+    """With capitals that starting a sentence does not explain, or with its words joined: `cold-archive`."""
+    if not several_words:
+        return not written[0].islower()
+    return written.split() == [written] or not (written[0].islower() or written[1:].islower())
+
+
+def _name_rank(name: str, role: int, kind: str, evidence: int) -> int:
+    """Which spelling an entity shows: the lowest rank, then the first in order."""
+    if role == TITLE or evidence <= Evidence.DECLARED:
+        return 1
+    if kind == "service" and name.islower() and " " not in name:
+        return 2 if "_" not in name and not name.isalpha() else 5
+    if name.islower():
+        return 7 if " " in name else 6
+    return 3 if " " in name or not name.isascii() else 4
+
+
+def _with_known(reading: Reading, words: Words, owners: list[int], matches: list[Match]) -> list[Spot]:
+    """The spots, and the known names that fit among them. The longest wins, and none cuts a spot in two."""
+    text, spots = reading.text, reading.spots
+    taken = bytearray(len(owners))
+    added: list[Spot] = []
+    swallowed: set[int] = set()
+    matches = [match for match in matches if match.first < match.last or owners[match.first] < 0]
+    for first, last, _, lessons in sorted(matches, key=lambda match: (match.first - match.last, match.first)):
+        if any(taken[first : last + 1]):
+            continue
+        start, end = words.starts[first], words.ends[last]
+        written = text[start:end]
+        capitalised = written_as_name(written, first < last)
+        usable = [lesson for lesson in lessons if lesson.reach > (Reach.NOWHERE if capitalised else Reach.CAPITALISED)]
+        inside = set(owners[first : last + 1])
+        covered = [number for number in inside if number >= 0]
+        cuts = any(spots[number].start < start or spots[number].end > end for number in covered)
+        if any(lesson.titled for lesson in usable) and "\n\n" not in written:
+            # A title is found even inside a longer phrase, such as `President Barack Obama`.
+            if any(" " not in text[spots[number].start : spots[number].end] for number in covered) and cuts:
+                continue
+        elif not usable or cuts or -1 not in inside or not (first == last or JOINED.fullmatch(written)):
+            continue
+        taken[first : last + 1] = b"\1" * (last + 1 - first)
+        added.append(Spot(start, end))
+        if "," not in written:
+            swallowed.update(
+                number
+                for number in covered
+                if " " not in text[spots[number].start : spots[number].end] and spots[number][:2] != (start, end)
+            )
+    kept = [spot for number, spot in enumerate(spots) if number not in swallowed]
+    return sorted(kept + added, key=lambda spot: (spot.start, -spot.end))

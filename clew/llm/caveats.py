@@ -1,0 +1,61 @@
+"""What a reader must know about an answer's sources. It is said whether or not a model thought to."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import combinations, product
+
+from clew.llm.citations import without_marks
+from clew.llm.sources import Source, sentences
+
+TOKEN = re.compile(r"\w+(?:[.:'’-]\w+)*")
+FILLERS = frozenset({"a", "an", "the", "our", "now", "currently", "still"})
+NEGATIONS = frozenset({"not", "never", "no", "longer", "don't", "doesn't", "do", "does"})
+SENTENCES_COMPARED = 4
+VALUE_WORDS = 2
+REASON_CHARACTERS = 200
+
+
+def caveats(sources: Sequence[Source], cited: Collection[int]) -> Iterator[str]:
+    numbers = {source.hit.id: source.number for source in sources}
+    for source in (source for source in sources if source.number in cited):
+        hit = source.hit
+        if hit.superseded_by:
+            successor = f" by [{numbers[hit.superseded_by]}]" if hit.superseded_by in numbers else ""
+            day = f" on {hit.superseded_at:%Y-%m-%d}" if hit.superseded_at else ""
+            yield f"[{source.number}] was superseded{successor}{day}."
+        if hit.disputed:
+            reason = without_marks(" ".join((hit.dispute_reason or "").split())[:REASON_CHARACTERS]).rstrip(".")
+            yield f"[{source.number}] is disputed{': ' if reason else ''}{reason}."
+        if hit.archived:
+            yield f"[{source.number}] is archived."
+    live = [source for source in sources if not source.hit.superseded_by]
+    for one, other in combinations(live, 2):
+        if (one.number in cited or other.number in cited) and _disagree(one, other):
+            newer = max(one, other, key=lambda source: source.hit.created_at)
+            order = f"; [{newer.number}] is newer" if one.hit.created_at != other.hit.created_at else ""
+            yield f"[{one.number}] and [{other.number}] may disagree{order}."
+
+
+def _disagree(one: Source, other: Source) -> bool:
+    return any(_clash(*pair) for pair in product(_statements(one), _statements(other)))
+
+
+def _statements(source: Source) -> list[list[str]]:
+    found = sentences(source.text)[:SENTENCES_COMPARED]
+    return [[word for word in TOKEN.findall(sentence.casefold()) if word not in FILLERS] for sentence in found]
+
+
+def _clash(one: list[str], other: list[str]) -> bool:
+    """The same statement but for a negation, a number or its last words. Another subject is no clash."""
+    if one[:1] != other[:1]:
+        return False
+    edits = [edit for edit in SequenceMatcher(None, one, other).get_opcodes() if edit[0] != "equal"]
+    if len(edits) != 1:
+        return False
+    kind, start, end, other_start, other_end = edits[0]
+    old, new = one[start:end], other[other_start:other_end]
+    if kind != "replace":
+        return {*old, *new} <= NEGATIONS
+    numeric = old[0][0].isdigit() and new[0][0].isdigit()
+    return start >= 2 and max(len(old), len(new)) <= VALUE_WORDS and (numeric or end == len(one))

@@ -1,0 +1,1 @@
+"""Embeddings, and the Qdrant collection that searches them."""

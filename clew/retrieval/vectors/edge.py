@@ -1,0 +1,127 @@
+"""The embedded collection, on Qdrant Edge."""
+
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import qdrant_edge as qdrant
+
+from clew.encoders.transformer import Floats
+from clew.model.errors import StorageFailure
+from clew.retrieval.vectors.collection import PAYLOAD_KEYS, CollectionFailure, Condition, Entry
+from clew.store import seal
+from clew.store.passages import PER_ROW
+
+# Past this share, checking the filter for each point takes longer than scoring the points that it would skip.
+WORTH_FILTERING = 0.3
+SPARE_BYTES = 32 << 20
+
+
+class EdgeCollection:
+    def __init__(self, folder: Path, identity: str) -> None:
+        self._folder = folder
+        self._identity = f"edge-0.9:{identity}"
+        self._shard: qdrant.EdgeShard | None = None
+        self._cursor: int | None = None
+        self._lock = threading.Lock()
+
+    def open(self) -> int | None:
+        with self._using("opened"):
+            self._release()
+            self._cursor = seal.unseal(self._folder, self._identity)
+            try:
+                if self._cursor is not None:
+                    self._shard = qdrant.EdgeShard.load(str(self._folder))
+            except Exception:  # Edge raises the base class
+                self._cursor = None
+            return self._cursor
+
+    def replace(self, rows: Sequence[int], entries: Sequence[Entry], cursor: int | None) -> None:
+        # Edge writes through memory maps, where a full disk is no error but a signal that ends the process.
+        if shutil.disk_usage(self._folder.parent).free < SPARE_BYTES + 2 * sum(it.vectors.nbytes for it in entries):
+            raise StorageFailure("The disk is too full for the vector index. Free some space.")
+        points = [
+            qdrant.Point(point, vector, {**entry.payload, "passages": len(entry.vectors)})
+            for entry in entries
+            for point, vector in entry.points()
+        ]
+        with self._using("written"):
+            if self._shard is None and entries:
+                self._shard = self._create(entries[0].vectors.shape[1])
+            if self._shard is not None:
+                _drop_surplus(self._shard, rows, {entry.row: len(entry.vectors) for entry in entries})
+                self._shard.update(qdrant.UpdateOperation.upsert_points(points))
+            self._cursor = cursor
+
+    def worth_checking(self, conditions: Sequence[Condition]) -> Sequence[Condition]:
+        """The narrowest alone: a second one, even if it holds for every point, doubles the time."""
+        return sorted((it for it in conditions if it.share < WORTH_FILTERING), key=lambda it: it.share)[:1]
+
+    def nearest(self, vector: Floats, limit: int, conditions: Sequence[Condition]) -> list[tuple[int, float]]:
+        matches = [qdrant.FieldCondition(it.key, qdrant.MatchAny(list(it.values))) for it in conditions]
+        request = qdrant.SearchRequest(
+            qdrant.Query.Nearest(vector.tolist()),
+            limit,
+            filter=qdrant.Filter(must=[*matches]) if matches else None,
+            params=qdrant.SearchParams(exact=True),
+            with_payload=False,
+        )
+        with self._using("read"):
+            return [(int(found.id), found.score) for found in self._shard.search(request)] if self._shard else []
+
+    def clear(self) -> None:
+        with self._lock:
+            self._release()
+            self._cursor = None
+            seal.empty(self._folder)
+
+    def close(self) -> None:
+        with self._lock, suppress(OSError):  # left unsealed, it is rebuilt at the next start
+            if self._release() and self._cursor is not None:
+                seal.seal(self._folder, self._identity, self._cursor)
+
+    @contextmanager
+    def _using(self, verb: str) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except Exception as error:  # Edge raises the base class
+                self._cursor = None  # so that it is not sealed
+                cause = error.strerror if isinstance(error, OSError) else error
+                raise CollectionFailure(f"The vector index could not be {verb} ({cause}). Check the disk.") from error
+
+    def _release(self) -> bool:
+        """Whether there was a shard, and all of it reached the disk."""
+        shard, self._shard = self._shard, None
+        if shard is None:
+            return False
+        try:
+            shard.flush()
+            shard.close()
+        except Exception:
+            return False
+        return True
+
+    def _create(self, dimensions: int) -> qdrant.EdgeShard:
+        # No log of its own: after a crash the collection is refilled from the record.
+        vectors = qdrant.EdgeVectorParams(dimensions, qdrant.Distance.Dot)
+        seal.empty(self._folder)
+        shard = qdrant.EdgeShard.create(
+            str(self._folder), qdrant.EdgeConfig(vectors, wal_enabled=False, max_search_threads=1)
+        )
+        for key in PAYLOAD_KEYS:
+            shard.update(qdrant.UpdateOperation.create_field_index(key, qdrant.PayloadSchemaType.Keyword))
+        return shard
+
+
+def _drop_surplus(shard: qdrant.EdgeShard, rows: Sequence[int], kept: dict[int, int]) -> None:
+    """The points that will be written again stay, since a deleted point's place is never reused."""
+    surplus = [
+        int(first.id) + number
+        for first in shard.retrieve([row * PER_ROW for row in rows], with_payload=True, with_vector=False)
+        for number in range(kept.get(int(first.id) // PER_ROW, 0), (first.payload or {})["passages"])
+    ]
+    if surplus:
+        shard.update(qdrant.UpdateOperation.delete_points([*surplus]))

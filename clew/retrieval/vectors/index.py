@@ -1,0 +1,209 @@
+"""The vector index: a Qdrant collection that follows the change log, and exact search within a scope."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import compress, groupby
+
+import numpy as np
+
+from clew.encoders.transformer import Floats
+from clew.model.errors import StorageFailure, Unavailable
+from clew.retrieval.catalog import Scope
+from clew.retrieval.vectors.collection import PAYLOAD_KEYS, Collection, CollectionFailure, Entry
+from clew.retrieval.vectors.embeddings import Embeddings
+from clew.retrieval.vectors.filters import narrowing
+from clew.store import changes
+from clew.store.lists import IN_LIST, listed
+from clew.store.passages import PER_ROW
+from clew.store.record import Record
+
+STEP = 1000
+# Scoring one row straight from the record costs as much as the collection's scanning or returning this many.
+SCANNED_PER_READ = 64
+RETURNED_PER_READ = 4
+REBUILDING = "The vector index is being rebuilt; this search used keywords alone."
+
+
+class VectorIndex:
+    def __init__(self, record: Record, embeddings: Embeddings, collection: Collection) -> None:
+        self.embeddings = embeddings
+        self.collection = collection
+        self._record = record
+        self._lock = threading.RLock()
+        self._started = self._opened = False
+        self._condemned = False
+        """What the collection holds must go, as soon as it can be reached."""
+        self._fillings = 0
+        with record.reading() as db:
+            # A collection past this followed another history: the record was since restored from a backup.
+            self._furthest = changes.head(db, "memory")
+        self.cursor: int | None = None
+        """None until the collection has been filled."""
+        self.outage: str | None = None
+        """Why the last attempt to catch up, or to search, failed."""
+
+    def problem(self) -> str | None:
+        """Why search by meaning is off or behind, and what to do."""
+        if self.embeddings.changed:
+            return (
+                f"The embedder changed from {self.embeddings.stored_model} to {self.embeddings.model.name}. "
+                "Search uses keywords alone until `clew reindex` has finished."
+            )
+        return self.outage or self.embeddings.model.problem
+
+    def lag(self) -> int:
+        """How many rows are waiting for their vectors."""
+        if not (self._opened or self.outage or self.embeddings.changed) and self._lock.acquire(blocking=False):
+            try:
+                with suppress(Unavailable):  # the count is then of every row, and the next search says why
+                    self._open()
+            finally:
+                self._lock.release()
+        with self._record.reading() as db:
+            if (cursor := self.cursor) is None or self.embeddings.changed:
+                return int(db.execute("SELECT count(*) FROM facets").fetchone()[0])
+            return changes.lag(db, "memory", cursor)
+
+    def catch_up(self) -> list[str]:
+        """Returns notices. A failure leaves the cursor where it was, so a later call does the work."""
+        with self._lock:
+            if self.embeddings.changed:
+                return [str(self.problem())]
+            try:
+                self._follow()
+            except (Unavailable, StorageFailure, OSError) as error:
+                return [self._fail(error)]
+            finally:
+                self._started = True
+            self.outage = None
+            return []
+
+    def embed_all(self, rows: Sequence[int]) -> Iterator[int]:
+        """Embed what is missing, without holding up writes or searches. Yields the number of rows done."""
+        self.embeddings.drop_misfits()
+        for start in range(0, len(rows), 128):
+            self.embeddings.embed(rows[start : start + 128])
+            yield min(start + 128, len(rows))
+
+    def rebuild(self, before: Callable[[], None] = lambda: None) -> list[str]:
+        """Returns notices. Raises if files on this machine could not be removed."""
+        with self._lock:
+            before()
+            self.cursor, self._condemned = None, True
+            try:
+                self.collection.clear()
+            except CollectionFailure as error:
+                return [self._fail(error)]
+            except OSError as error:
+                self._fail(error)
+                raise
+            return self.catch_up()
+
+    def wait_until_open(self) -> None:
+        """Raises Unavailable if there is nothing to search."""
+        if not (self._started or self.embeddings.changed):
+            self.catch_up()
+        if self.embeddings.changed or self.cursor is None:
+            raise Unavailable(self.problem() or REBUILDING)
+
+    def nearest(self, vector: Floats, scope: Scope, limit: int) -> dict[int, float]:
+        """The `limit` visible rows with the best cosines. Of equals, the earlier row comes first."""
+        visible = len(scope.rows)
+        if not visible:
+            return {}
+        self.embeddings.require_fit(vector)
+        conditions, total = narrowing(scope)
+        checked = self.collection.worth_checking(conditions)
+        scanned = max(total * min((it.share for it in checked), default=1.0), visible)
+        # A longer answer costs little and a second scan doubles the time, so ask generously for what the mask drops.
+        wanted = int(limit * (1.5 + 3 * (scanned / visible - 1))) + 1
+        while 2 * visible > scanned or visible > scanned / SCANNED_PER_READ + wanted / RETURNED_PER_READ:
+            fillings = self._fillings
+            try:
+                points = self.collection.nearest(vector, wanted, checked)
+            except CollectionFailure as error:
+                self._fail(error)
+                raise
+            if self.cursor is None or fillings != self._fillings:
+                raise Unavailable(REBUILDING)
+            allowed = scope.allowed(np.array([point for point, _ in points], np.int64) // PER_ROW).tolist()
+            found: dict[int, float] = {}
+            for point, cosine in compress(points, allowed):
+                found.setdefault(point // PER_ROW, cosine)
+            if len(found) >= min(limit, visible) or len(points) < wanted:
+                return _best(found, limit)
+            wanted = int(wanted * 2 * limit / max(len(found), 1))
+        return _best(self.embeddings.cosines(vector, scope.rows.tolist()), limit)
+
+    def close(self) -> None:
+        with self._lock:
+            self.collection.close()
+
+    def _fail(self, error: Exception) -> str:
+        if isinstance(error, CollectionFailure):
+            self._opened = False
+        cause = f"The vector index cannot be written ({error.strerror})." if isinstance(error, OSError) else error
+        outage = self.outage = f"{cause} Keyword search finds everything meanwhile, and vectors catch up later."
+        return outage
+
+    def _open(self) -> None:
+        cursor = self.collection.open()
+        with self._record.reading() as db:
+            usable = cursor is not None and changes.floor(db, "memory") <= cursor <= self._furthest
+        self.cursor = cursor if usable and not self._condemned else None
+        self._opened = True
+
+    def _follow(self) -> None:
+        if not self._opened:
+            self._open()
+        cursor = self._fill() if self.cursor is None else self.cursor
+        while True:
+            with self._record.reading() as db:
+                rows, reached = changes.since(db, "memory", cursor, STEP)
+            if not rows:
+                return
+            self._furthest = max(self._furthest, reached)
+            *earlier, last = self.embeddings.batches(rows)
+            for batch in earlier:
+                self.collection.replace(batch, self._entries(batch), cursor)
+            self.collection.replace(last, self._entries(last), reached)
+            self.cursor = cursor = reached
+
+    def _fill(self) -> int:
+        with self._record.reading() as db:
+            head = changes.head(db, "memory")
+            rows = [row for (row,) in db.execute("SELECT row FROM facets")]
+        batches = self.embeddings.batches(rows)
+        # All embedding comes first, so that retrying an embedder that is down rewrites nothing.
+        for batch in batches:
+            self.embeddings.embed(batch)
+        self.collection.clear()
+        self._furthest = max(self._furthest, head)
+        for batch in batches:
+            self.collection.replace([], self._entries(batch), None)
+        self.collection.replace([], [], head)
+        self._fillings += 1
+        self.cursor, self._condemned = head, False
+        return head
+
+    def _entries(self, rows: Sequence[int]) -> list[Entry]:
+        self.embeddings.embed(rows)
+        owners, vectors = self.embeddings.of_rows(rows)
+        query = f"""SELECT row, namespace, ifnull(project, ''), kind FROM memories
+        WHERE row {IN_LIST}"""
+        with self._record.reading() as db:
+            payloads = {
+                row: dict(zip(PAYLOAD_KEYS, rest, strict=True)) for row, *rest in db.execute(query, (listed(rows),))
+            }
+        entries, start = [], 0
+        for row, group in groupby(owners.tolist()):
+            count = len(list(group))
+            if row in payloads:
+                entries.append(Entry(row, vectors[start : start + count], payloads[row]))
+            start += count
+        return entries
+
+
+def _best(cosines: dict[int, float], limit: int) -> dict[int, float]:
+    return dict(sorted(cosines.items(), key=lambda pair: (-pair[1], pair[0]))[:limit])

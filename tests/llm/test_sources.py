@@ -1,0 +1,48 @@
+import pytest
+
+from clew.llm.caveats import caveats
+from clew.llm.sources import Source, fitted, linked_groups, sentences
+from clew.model.search import Hit, Via
+
+
+def hit(id, text="word " * 56, seed=None):
+    times = {"created_at": "2026-01-01T00:00:00Z", "updated_at": "2026-01-01T00:00:00Z"}
+    via = [Via(seed=seed, link="entity")] if seed else []
+    return Hit(id=id, text=text, namespace="n", snippet="", score=1, strength="weak", text_match=True, via=via, **times)
+
+
+@pytest.mark.parametrize(("budget", "numbers"), [(1, [1]), (200, [1, 5]), (300, [1, 5, 3]), (500, [1, 5, 2, 4, 3])])
+def test_linked_results_enter_the_budget_together(budget, numbers):
+    hits = [hit("a"), hit("b"), hit("c"), hit("d", seed="b"), hit("e", seed="a")]
+    assert [source.number for source in fitted(linked_groups("word", hits), budget)] == numbers
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "noted"),
+    [
+        ("port is 3000", "The port is 8080.", True),
+        ("Sessions expire after 30 minutes.", "Sessions expire after 45 minutes.", True),
+        ("Sessions are kept in Redis.", "Sessions are kept in Postgres.", True),
+        ("Refunds are retried.", "Refunds are never retried.", True),
+        ("worker-1 runs the reports.", "worker-2 runs the reports.", False),
+        ("The topic orders.v1 keeps 7 days.", "The topic payments.v1 keeps 30 days.", False),
+        ("port is 3000", "The port is 3000.", False),
+    ],
+)
+def test_disagreement_is_the_same_statement_with_another_value(one, other, noted):
+    sources = [Source(1, hit("a"), one), Source(2, hit("b"), other)]
+    assert list(caveats(sources, [1])) == ["[1] and [2] may disagree."] * noted
+
+
+def test_a_numbered_step_keeps_its_number():
+    assert sentences("Steps:\n1. Stop it. Wait.\n12. Start it") == ["Steps:", "1. Stop it.", "Wait.", "12. Start it"]
+
+
+def test_a_question_in_a_thread_goes_together_with_its_reply():
+    def turn(id, text, minute, thread="t"):
+        made = hit(id, text)
+        return made.model_copy(update={"thread": thread, "created_at": made.created_at.replace(minute=minute)})
+
+    hits = [turn("ask", "Which day?", 5), turn("earlier", "Hello", 1), turn("elsewhere", "Monday", 6, "other")]
+    hits += [turn("later", "Fine", 9), turn("reply", "Thursday", 7)]
+    assert [source.hit.id for source in linked_groups("day", hits)[0]] == ["ask", "reply"]
