@@ -145,7 +145,11 @@ class Route(Response):
 
 class Answer(Response):
     text: str
-    """`[n]` cites the nth result."""
+    """Markdown. `[n]` outside code cites the nth result."""
+    short: str | None = None
+    """The bare answer, such as `12 minutes`, where there is one."""
+    found: bool = True
+    """False when what is stored does not answer the question."""
     citations: list[str]
     by: Literal["llm", "extractive"]
 

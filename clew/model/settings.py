@@ -47,6 +47,10 @@ class RerankSettings(Section):
     model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
+class ReaderSettings(Section):
+    model: str = "deepset/tinyroberta-squad2"
+
+
 class SpacySettings(Section):
     model: str | None = None
 
@@ -56,6 +60,7 @@ class LlmSettings(Section):
     api_base: str | None = None
     api_key: SecretStr | None = None
     timeout: float = Field(30, gt=0)
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
 
 
 class QdrantSettings(Section):
@@ -95,6 +100,7 @@ class Settings(BaseSettings):
     search: SearchSettings = SearchSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     rerank: RerankSettings = RerankSettings()
+    reader: ReaderSettings = ReaderSettings()
     spacy: SpacySettings = SpacySettings()
     llm: LlmSettings = LlmSettings()
     qdrant: QdrantSettings = QdrantSettings()
