@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clew.agents import sessions
+from clew.agents import state
 from clew.client.client import connect
 from clew.client.profile import local_zone
 from clew.client.project import current_project
@@ -61,7 +61,7 @@ class Event:
         self._for_cursor = fields["hook_event_name"] in CURSOR_EVENTS
         self.name = CURSOR_EVENTS.get(self._text("hook_event_name"), self._text("hook_event_name"))
         self._session_id = self._text("session_id") or self._text("conversation_id") or None
-        self.session = sessions.Session(home, self._session_id)
+        self.session = state.Session(home, self._session_id)
         self._texts: list[str] = []
         self.lock = threading.Lock()
         """Held to add an answer, and to print and save, so that the session's state says just what was printed."""
@@ -104,9 +104,9 @@ class Event:
     def save(self) -> None:
         if self._session_id and self.name in (START, PROMPT):
             self.session.save()
-            sessions.announce(self._home, current_project(self._folder()).name, self._session_id)
+            state.announce(self._home, current_project(self._folder()).name, self._session_id)
             if self.name == START:
-                sessions.prune(self._home)
+                state.prune(self._home)
 
     def _exchange(self) -> Json:
         from clew.agents.transcripts import last_exchange

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from clew.agents import events
+from clew.agents import events, state
 from clew.client.profile import find_home
 from clew.model import limits
 from clew.model.errors import ClewError, InvalidInput
@@ -56,9 +56,8 @@ class Run:
                 except OSError as error:
                     self._failure = self._failure or f"It could not write: {error}."
         if self._failure:
-            from clew.agents import failures
-
-            failures.note(self._home or find_home(), self._event.name if self._event else "Start-up", self._failure)
+            during = self._event.name if self._event else "Start-up"
+            state.note_failure(self._home or find_home(), during, self._failure)
 
     def _deadline(self) -> float:
         return self._started + max(self._seconds - PARTING_SECONDS, self._seconds / 2)

@@ -9,7 +9,7 @@ from pathlib import Path
 import anyio
 from mcp.server.stdio import stdio_server
 
-from clew.agents import sessions
+from clew.agents import state
 from clew.api.mcp.server import Context, client_name, create_server
 from clew.api.mcp.tools import Origin
 from clew.client.client import Client, connect
@@ -37,7 +37,7 @@ class Daemon:
     def origin(self, context: Context) -> Origin:
         project = self._client.project()
         # The hook knows best: this process outlives a `/clear`, which starts a new session.
-        session = self._client.profile.session or sessions.announced(self._home, project, self._since) or self._session
+        session = self._client.profile.session or state.announced(self._home, project, self._since) or self._session
         return Origin(self._source or client_name(context), project, session)
 
     async def call(self, context: Context, operation: str, fields: Json) -> Json:

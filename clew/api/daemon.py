@@ -17,8 +17,7 @@ from filelock import BaseFileLock
 
 from clew.api.logs import start_logging
 from clew.client.address import Address, config_digest, read_address, stored_token, variable_marks
-from clew.client.lifecycle import STOP_SECONDS, stop_daemon
-from clew.client.locks import START_LOCK, in_use, is_owned, take_ownership, try_lock
+from clew.client.lifecycle import START_LOCK, STOP_SECONDS, in_use, is_owned, stop_daemon, take_ownership, try_lock
 from clew.model.errors import ClewError, InvalidInput, StorageFailure, Unavailable
 from clew.version import __version__
 

@@ -45,7 +45,7 @@ def owner(output: str) -> None:
     \b
       clew token owner
     """
-    from clew.client.locks import START_LOCK, is_owned, try_lock
+    from clew.client.lifecycle import START_LOCK, is_owned, try_lock
     from clew.model.settings import load_settings
 
     home = find_home()

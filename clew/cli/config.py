@@ -115,7 +115,7 @@ def _change(name: str, value: str | None, output: str) -> None:
 
 
 def _warn_if_not_in_effect(name: str) -> None:
-    from clew.client.locks import is_owned
+    from clew.client.lifecycle import is_owned
 
     variable, address = "CLEW_" + name.upper().replace(".", "__"), read_address(find_home())
     if os.environ.get(variable):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from clew.agents import failures
+from clew.agents.state import check_failures
 from clew.cli import options
 from clew.cli.terminal import line, notice, paint, show, wrapped
 from clew.client.address import LOG_FILE, read_address
@@ -32,7 +32,7 @@ def doctor(output: str) -> None:
     from clew.model.service import Diagnosis
 
     checks = list(_examine(find_home()))
-    if hooks := failures.check(find_home()):
+    if hooks := check_failures(find_home()):
         checks.append(hooks)
     diagnosis = Diagnosis.model_validate({"ok": all(it["status"] != "problem" for it in checks), "checks": checks})
     show(output, diagnosis.model_dump(), _report)
@@ -66,7 +66,7 @@ def _examine(home: Path) -> Iterator[Json]:
 
 def _died(home: Path) -> Json | None:
     """A daemon that stops takes its address with it, so one that is left behind means a crash or a kill."""
-    from clew.client.locks import is_owned
+    from clew.client.lifecycle import is_owned
 
     address = read_address(home)
     if address is None or not address.url or is_owned(home):

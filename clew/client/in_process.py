@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from clew.client.address import ADDRESS_FILE, Address, write_address
-from clew.client.locks import take_ownership
+from clew.client.lifecycle import take_ownership
 from clew.client.transport import Json
 from clew.engine.engine import Engine
 from clew.model.access import owner

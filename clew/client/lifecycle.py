@@ -1,4 +1,9 @@
-"""Starting, replacing and stopping a store's daemon, safely when many clients try at once."""
+"""Which process owns a store: the locks, and starting, replacing and stopping its daemon when many clients try at once.
+
+The system frees both locks when their holder dies. A long-running client, such as an editor's MCP server, may first
+import this file after an upgrade, beside the old release's other modules. So `ensure_running` keeps its arguments, and
+takes from those modules only what they have always had.
+"""
 
 import json
 import os
@@ -10,16 +15,67 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from clew.client.address import LOG_FILE, Address, daemon_value, read_address
+from filelock import BaseFileLock, FileLock, Timeout
+
+from clew.client.address import ADDRESS_FILE, LOG_FILE, Address, daemon_value, read_address
 from clew.client.connection import NETWORK_ERRORS, Connection, greet
-from clew.client.local import GREETING_SECONDS, is_outdated
-from clew.client.locks import START_LOCK, in_use, is_owned, try_lock
 from clew.client.profile import is_client_variable
+from clew.client.upgrades import is_outdated
 from clew.model.errors import ClewError, Conflict, Unavailable, from_code
 from clew.model.routes import ROUTES
+from clew.store.private_files import make_home, writing_to
 
+OWNER_LOCK = "daemon.lock"
+"""Held for as long as a process has the store open."""
+START_LOCK = "start.lock"
+"""Held by the one client that is starting or stopping the daemon."""
 POLL_SECONDS = 0.03
+ASKING_SECONDS = 2.0
 STOP_SECONDS = 90.0
+
+
+def try_lock(home: Path, name: str, seconds: float = 0) -> BaseFileLock | None:
+    make_home(home)
+    lock = FileLock(home / name, mode=0o600, thread_local=False)
+    with writing_to(home):
+        try:
+            lock.acquire(timeout=seconds, poll_interval=0.02)
+        except Timeout:
+            return None
+    return lock
+
+
+def is_owned(home: Path) -> bool:
+    if not home.is_dir():
+        return False
+    lock = try_lock(home, OWNER_LOCK)
+    if lock:
+        lock.release()
+    return lock is None
+
+
+def take_ownership(home: Path) -> BaseFileLock:
+    """Become the store's one process. The short wait outlasts a client's `is_owned`."""
+    lock = try_lock(home, OWNER_LOCK, seconds=1)
+    if lock is None:
+        raise in_use(home, read_address(home))
+    with writing_to(home):
+        (home / ADDRESS_FILE).unlink(missing_ok=True)
+    return lock
+
+
+def in_use(home: Path, address: Address | None) -> Conflict:
+    if address is None:
+        return Conflict(f"Another process is opening or closing the store in {home}. Try again in a moment.")
+    if address.mode == "embedded":
+        return Conflict(
+            f"Process {address.pid} has the store in {home} open with embedded=True, which shuts others out. "
+            "Close it there, or open it without embedded=True so that it can be shared."
+        )
+    return Conflict(
+        f"The store in {home} is being served at {address.url} by process {address.pid}. "
+        "Use it through that server, or end it with `clew stop`."
+    )
 
 
 def ensure_running(home: Path, reach: Callable[[], Connection | None], deadline: float) -> Connection:
@@ -81,7 +137,7 @@ def _advance(home: Path) -> "subprocess.Popen[bytes] | None":
 
 
 def _ask_to_stop(address: Address) -> bool:
-    greeted = greet(address, GREETING_SECONDS)
+    greeted = greet(address, ASKING_SECONDS)
     if greeted:
         with closing(greeted[0]) as connection, suppress(*NETWORK_ERRORS):  # the caller asks again
             connection.http.request(*ROUTES["stop"], headers={"Authorization": f"Bearer {address.token}"})

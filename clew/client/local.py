@@ -1,16 +1,15 @@
 """Finding the daemon of a local store. This is all that a warm call needs; starting one is in lifecycle.py."""
 
-import re
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from clew.client.address import ADDRESS_FILE, Address, config_digest, read_address, stamp, variable_marks
+from clew.client.address import ADDRESS_FILE, Address, read_address, stamp, variable_marks
 from clew.client.connection import Connection, greet
+from clew.client.upgrades import is_outdated
 from clew.model.config_toml import CONFIG_FILE
 from clew.model.errors import Unavailable
-from clew.version import __version__
 
 START_SECONDS = 120.0
 GREETING_SECONDS = 2.0
@@ -72,14 +71,6 @@ class LocalDaemon:
             self._on_notice(notice)
 
 
-def is_outdated(home: Path, address: Address) -> bool:
-    """An older client leaves a newer daemon alone, or two installations would replace each other's forever."""
-    if address.mode != "daemon":
-        return False
-    older = address.version != __version__ and _release(address.version) < _release(__version__)
-    return older or address.config != config_digest(home)
-
-
 def _unseen_variables(address: Address) -> list[str]:
     """A client's environment never replaces a daemon, so the user has to be told that it changed nothing."""
     names = sorted(name for name, mark in variable_marks().items() if mark not in address.variables)
@@ -89,9 +80,3 @@ def _unseen_variables(address: Address) -> list[str]:
         f"{', '.join(names)}: not in effect, since the daemon was started with other settings. "
         "Run `clew stop` and try again, or use `clew config set`."
     ]
-
-
-def _release(version: str) -> tuple[list[int], bool, str]:
-    """Orders 0.9.0 before 0.10.0rc1 before 0.10.0."""
-    numbers, suffix = re.split(r"(?=[^0-9.]|$)", version, maxsplit=1)
-    return [int(part) for part in numbers.split(".") if part], not suffix, suffix

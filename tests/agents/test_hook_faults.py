@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from clew.agents import failures
-from clew.client.locks import START_LOCK, try_lock
+from clew.agents.state import check_failures
+from clew.client.lifecycle import START_LOCK, try_lock
 from tests.support.hooks import COMMAND, Agent
 from tests.support.processes import NO_MODELS_TOML, new_store
 
@@ -18,7 +18,7 @@ def agent(tmp_path):
 
 
 def failure(agent):
-    check = failures.check(agent.home)
+    check = check_failures(agent.home)
     assert check["status"] == "warning"
     return check["detail"]
 

@@ -16,7 +16,7 @@ from clew.api.daemon import listen
 from clew.api.server import Server
 from clew.cli.main import clew as command
 from clew.client.address import Address, stored_token
-from clew.client.locks import take_ownership
+from clew.client.lifecycle import take_ownership
 from clew.client.over_http import encode_request
 from clew.engine.engine import Engine
 from clew.model.settings import load_settings

@@ -1,4 +1,7 @@
-"""What the hook knows of each session. It is kept by the client, so that it outlasts a daemon and needs none."""
+"""What the hook keeps between calls: what each session was given, and its own failures, for `clew doctor`.
+
+The client keeps it, so that it outlasts a daemon and needs none.
+"""
 
 import hashlib
 import json
@@ -6,11 +9,15 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from clew.model import limits
 
 FOLDER = "hooks"
 KEPT_SECONDS = 30 * 24 * 3600
+FAILURES_FILE = "failures.json"
+FAILURES_KEPT = 50
+RECENT_SECONDS = 24 * 3600
 
 
 class Session:
@@ -54,6 +61,42 @@ def announced(home: Path, project: str, since: float) -> str | None:
         return path.read_text(encoding="utf-8") if path.stat().st_mtime >= since else None
     except (OSError, ValueError):
         return None
+
+
+def note_failure(home: Path, event: str, cause: str) -> None:
+    failures = [*_failures(home), {"at": time.time(), "event": event, "cause": cause[:400]}]
+    with suppress(OSError):  # doctor finds an unwritable folder by itself
+        write(home / FOLDER / FAILURES_FILE, json.dumps(failures[-FAILURES_KEPT:]))
+
+
+def check_failures(home: Path) -> dict[str, Any] | None:
+    """A check for `doctor`; None where no hook has run."""
+    if not (home / FOLDER).is_dir():
+        return None
+    recent = [failure for failure in _failures(home) if failure["at"] > time.time() - RECENT_SECONDS]
+    if not recent:
+        return {"name": "hooks", "status": "ok", "detail": "None has failed in the last day."}
+    latest = {failure["cause"]: failure for failure in recent}.values()
+    causes = [
+        f"{failure['event']} at {time.strftime('%H:%M', time.localtime(failure['at']))}: {failure['cause']}"
+        for failure in sorted(latest, key=lambda failure: -failure["at"])[:3]
+    ]
+    count = f"{len(recent)}{' or more' if len(recent) == FAILURES_KEPT else ''} hook call{'s' if recent[1:] else ''}"
+    return {
+        "name": "hooks",
+        "status": "warning",
+        "detail": f"{count} failed in the last day. {' '.join(causes)}",
+        "fix": "The agent went on without memories. One late call while the daemon starts is harmless; "
+        "if they recur, correct the cause or raise `hooks.deadline_seconds`.",
+    }
+
+
+def _failures(home: Path) -> list[dict[str, Any]]:
+    try:
+        written = json.loads((home / FOLDER / FAILURES_FILE).read_bytes())
+        return [{"at": float(it["at"]), "event": str(it["event"]), "cause": str(it["cause"])} for it in written]
+    except (OSError, ValueError, TypeError, KeyError):
+        return []
 
 
 def prune(home: Path) -> None:
