@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from clew.ingest.blocks import Block
+from clew.text import AFTER_STOP
 
 TARGET_WORDS = 140
 MOST_WORDS = 200
@@ -19,7 +20,6 @@ HEADING_CHARACTERS = 200
 
 _WORD = re.compile(r"\S+")
 _SPACE = re.compile(r"\s*")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[。！？])")
 _LINE_END = re.compile(r"\n")
 _PAUSE = re.compile(r"\s|(?<=[,;，、；])")
 
@@ -135,7 +135,7 @@ def _cut(text: str, start: int, by_line: bool) -> int:
     window = text[start : start + reach].encode()[:reach].decode(errors="ignore")
     if beyond := next(islice(_WORD.finditer(window), TARGET_WORDS, None), None):
         window = window[: beyond.start()]
-    for boundary in (_LINE_END, _SENTENCE_END, _PAUSE) if by_line else (_SENTENCE_END, _LINE_END, _PAUSE):
+    for boundary in (_LINE_END, AFTER_STOP, _PAUSE) if by_line else (AFTER_STOP, _LINE_END, _PAUSE):
         if found := [match.start() for match in boundary.finditer(window, len(window) // 3)]:
             return start + found[-1]
     return start + len(window)

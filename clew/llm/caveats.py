@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from itertools import combinations, product
 
 from clew.llm.citations import without_marks
-from clew.llm.sources import Source, sentences
+from clew.llm.sources import Source
+from clew.text import sentences
 
 TOKEN = re.compile(r"\w+(?:[.:'’-]\w+)*")
 FILLERS = frozenset({"a", "an", "the", "our", "now", "currently", "still"})

@@ -9,6 +9,7 @@ import Stemmer
 
 from clew.model.limits import CHARACTERS_PER_TOKEN
 from clew.model.search import Hit
+from clew.text import TABLE_RULE, sentences
 
 BUDGET_TOKENS = 2_400
 SOURCE_TOKENS = 400
@@ -18,12 +19,8 @@ JUDGED_SENTENCES, JUDGED_CHARACTERS = 24, 400
 # A sentence that the judge rates far below the best is left out, even if there is room.
 JUDGED_SHARE = 0.2
 
-SENTENCE_END = re.compile(
-    r"(?m)(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.)\s+(?=[^a-z])|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:(?:[-*+#]|\d+\.) |\|))"
-)
 WORD = re.compile(r"\w+")
 ITEM = re.compile(r"\s*(?:[-*+] |\d+\. |\|)")
-TABLE_RULE = re.compile(r"\s*\|[-:| ]*-[-:| ]*")
 
 Judge = Callable[[str, Sequence[str]], list[float]]
 """How well each sentence answers a query, on any scale."""
@@ -130,12 +127,6 @@ def _judged(query: str, found: list[str], by_words: list[float], judge: Judge) -
     opinions = judge(query[:JUDGED_CHARACTERS], [found[at][:JUDGED_CHARACTERS] for at in read])
     lowest, by_place = min(opinions), dict(zip(read, opinions, strict=True))
     return [by_place.get(at, lowest) - lowest for at in range(len(found))]
-
-
-def sentences(text: str) -> list[str]:
-    return [
-        " ".join(part.split()) for part in SENTENCE_END.split(text) if part.strip() and not TABLE_RULE.fullmatch(part)
-    ]
 
 
 def _stems(text: str) -> set[str]:

@@ -1,8 +1,9 @@
 import pytest
 
 from clew.llm.caveats import caveats
-from clew.llm.sources import Source, fitted, linked_groups, sentences
+from clew.llm.sources import Source, fitted, linked_groups
 from clew.model.search import Hit, Via
+from clew.text import sentences
 
 
 def hit(id, text="word " * 56, seed=None):

@@ -1,0 +1,41 @@
+"""What every part does with plain text in the same way: sentences, folded spelling and stop words."""
+
+import re
+import unicodedata
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any anything are as at be because been before being between both but by
+    can cant could did didnt do does doesnt doing dont during each for from had has have having he her here hers him his
+    how i if im in into is isnt it its ive just me might mine more most must my no nor not of on once only or other our
+    ours over own same shall she should so some such than that the their theirs them then there these they this those
+    through to too under until us very was wasnt we were weve what when where whether which while who whom whose why
+    will with wont would you your yours""".split()
+)
+"""Folded words that say nothing of a text's subject."""
+
+AFTER_STOP = re.compile(r"(?<=[.!?])\s|(?<=[。！？])")
+"""Every place where a sentence might end, for cutting a text to size. `sentences` is more careful."""
+
+_SENTENCE_END = re.compile(
+    r"(?m)(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.)\s+(?=[^a-z])|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:(?:[-*+#]|\d+\.) |\|))"
+)
+TABLE_RULE = re.compile(r"\s*\|[-:| ]*-[-:| ]*")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+
+
+def sentences(text: str) -> list[str]:
+    """Each on one line. A paragraph, a list's item and a table's row also end a sentence."""
+    parts = _SENTENCE_END.split(text)
+    return [" ".join(part.split()) for part in parts if part.strip() and not TABLE_RULE.fullmatch(part)]
+
+
+def unaccented(text: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+
+
+def fold(word: str) -> str:
+    """The spelling in which words are compared: without case or accents."""
+    if word.isascii():
+        return word.lower()
+    return "".join(unaccented(word.casefold()).casefold().translate(_UNDECOMPOSED).split())
