@@ -41,7 +41,7 @@ class Store:
         self.data, self.memory, self.has_refs = data, open_store(data), (data / "corpus.jsonl").exists()
         self.workspace = self.memory.client.transport.engine.workspace
         self._rows: dict[str, list[int]] = {}
-        with self.workspace.record.reading() as db:
+        with self.workspace.database.reading() as db:
             for row, name in db.execute(NAMES):
                 self._rows.setdefault(name.rpartition("files/")[2], []).append(row)
 

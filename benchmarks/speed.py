@@ -39,8 +39,8 @@ def timed(work: Callable[[], object]) -> float:
 
 def stored_vectors(memory: clew.Memory) -> tuple[np.ndarray, list[dict]]:
     workspace = memory.client.transport.engine.workspace
-    with workspace.record.reading() as db:
-        fields = {row["row"]: dict(row) for row in db.execute("SELECT row, id, namespace, project, kind FROM memories")}
+    with workspace.database.reading() as db:
+        fields = {row: memory._asdict() for row, memory in db.memories.stored(db.memories.rows()).items()}
     rows, vectors = workspace.vectors.embeddings.of_rows([*fields])
     return vectors, [fields[row] for row in rows.tolist()]
 

@@ -10,7 +10,6 @@ from clew.api.sessions import CSRF_HEADER
 from clew.client.over_http import CLIENT_HEADER
 from clew.model.access import CLIENTS, Caller, owner
 from clew.model.errors import Forbidden, Unauthorized
-from clew.store import tokens
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
@@ -47,11 +46,11 @@ def _signed_in(service: Service, request: Request) -> Caller:
 def holder_of(service: Service, token: str, client: str) -> Caller:
     if hmac.compare_digest(token.encode(errors="replace"), service.address.token.encode()):
         return owner(client)
-    with service.engine.workspace.record.reading() as db:
-        caller = tokens.holder(db, token, client)
-    if caller is None:
+    with service.engine.workspace.database.reading() as db:
+        found = db.tokens.by_secret(token)
+    if found is None:
         raise Unauthorized("This token is unknown or has been revoked. Ask the store's owner for a new one.")
-    return caller
+    return Caller(found.name, client, frozenset(found.read), frozenset(found.write))
 
 
 def check_site(service: Service, request: Request) -> None:

@@ -18,6 +18,7 @@ from filelock import BaseFileLock
 from clew.api.logs import start_logging
 from clew.client.address import Address, config_digest, read_address, stored_token, variable_marks
 from clew.client.lifecycle import START_LOCK, STOP_SECONDS, in_use, is_owned, stop_daemon, take_ownership, try_lock
+from clew.engine.interpreter import allow_tuning
 from clew.model.errors import ClewError, InvalidInput, StorageFailure, Unavailable
 from clew.version import __version__
 
@@ -62,6 +63,7 @@ def _run(
     from clew.engine.engine import Engine
     from clew.engine.operations.admin import remove_drafts
 
+    allow_tuning()
     gc.freeze()
     gc.enable()
     engine = Engine(home, settings)

@@ -39,7 +39,7 @@ class Server(uvicorn.Server):
         self.warming = threading.Thread(target=engine.workspace.warm, name="clew-warm", daemon=True)
         self._on_ready = on_ready
         self._home: Path = engine.workspace.home
-        self._record = engine.workspace.record.path
+        self._record = engine.workspace.database.path
         self._inode = self._record.stat().st_ino
         super().__init__(
             uvicorn.Config(

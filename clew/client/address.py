@@ -53,7 +53,7 @@ def write_address(home: Path, address: Address) -> None:
 def stored_token(home: Path) -> str:
     """The owner's token when no setting gives one: random, and kept from one start to the next."""
     from clew.store.private_files import write_private
-    from clew.store.tokens import new_token
+    from clew.store.record.tokens import new_token
 
     path = home / TOKEN_FILE
     token = path.read_text(encoding="ascii", errors="ignore").strip() if path.exists() else ""

@@ -11,7 +11,6 @@ from clew.llm.sources import Judge
 from clew.llm.synthesis import synthesize
 from clew.model.answers import AnswerEvent
 from clew.model.search import Hit, SearchRequest, SearchResponse
-from clew.store import memories
 
 
 def with_chunks(request: SearchRequest) -> tuple[SearchRequest, list[str]]:
@@ -46,6 +45,6 @@ def _judge(workspace: Workspace) -> Judge | None:
 
 def _with_details(workspace: Workspace, hit: Hit) -> Hit:
     """Results leave `details` out, but the answer may be in them."""
-    with workspace.record.reading() as db:
-        memory = memories.by_id(db, hit.id)
-    return hit.model_copy(update={"details": memory["details"]}) if memory else hit
+    with workspace.database.reading() as db:
+        memory = db.memories.by_id(hit.id)
+    return hit.model_copy(update={"details": memory.details}) if memory else hit

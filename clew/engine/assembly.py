@@ -16,8 +16,8 @@ from clew.retrieval.vectors.collection import Collection
 from clew.retrieval.vectors.edge import EdgeCollection
 from clew.retrieval.vectors.embeddings import Embeddings
 from clew.retrieval.vectors.index import VectorIndex
+from clew.store.database import Database
 from clew.store.private_files import write_private
-from clew.store.record import Record
 
 OFF = "none"
 COPY_FILE = "qdrant.id"
@@ -27,7 +27,7 @@ _local_embedder = lru_cache(maxsize=2)(LocalEmbedder)
 _reranker = lru_cache(maxsize=1)(Reranker)
 
 
-def vector_index(home: Path, record: Record, settings: Settings) -> VectorIndex | None:
+def vector_index(home: Path, database: Database, settings: Settings) -> VectorIndex | None:
     name = settings.embedding.model
     if name == OFF:
         return None
@@ -35,8 +35,8 @@ def vector_index(home: Path, record: Record, settings: Settings) -> VectorIndex 
     def load() -> Embedder:
         return RemoteEmbedder(settings.embedding) if name.startswith(REMOTE) else _local_embedder(name)
 
-    embeddings = Embeddings(record, LazyModel("embedding.model", name, load))
-    return VectorIndex(record, embeddings, _collection(home, record, settings))
+    embeddings = Embeddings(database, LazyModel("embedding.model", name, load))
+    return VectorIndex(database, embeddings, _collection(home, database, settings))
 
 
 def reranker(settings: Settings) -> LazyModel[Reranker] | None:
@@ -49,13 +49,13 @@ def pending_downloads(settings: Settings) -> list[str]:
     return [name for name in names if name != OFF and not name.startswith(REMOTE) and not local_folder(name)]
 
 
-def _collection(home: Path, record: Record, settings: Settings) -> Collection:
+def _collection(home: Path, database: Database, settings: Settings) -> Collection:
     folder, model = home / "vectors", settings.embedding.model
     if not settings.qdrant.url:
-        return EdgeCollection(folder, f"{record.store_id}:{model}")
+        return EdgeCollection(folder, f"{database.store_id}:{model}")
     from clew.retrieval.vectors.qdrant_server import ServerCollection
 
-    family = f"clew-{record.store_id[:12]}-{_copy_id(home)}-"
+    family = f"clew-{database.store_id[:12]}-{_copy_id(home)}-"
     collection = ServerCollection(settings.qdrant, family, family + _digest(model.encode()))
     shutil.rmtree(folder, ignore_errors=True)  # no purge would reach it
     return collection

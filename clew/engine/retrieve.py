@@ -22,7 +22,7 @@ from clew.retrieval.snippets import Snipper
 from clew.retrieval.strength import relevances, strength
 from clew.retrieval.trace import Trace
 from clew.router.dates import find_dates
-from clew.store.passages import OPENING_CHARACTERS
+from clew.store.derived.passages import OPENING_CHARACTERS
 
 NO_STEER = Steer()
 NOTHING_GOOD = "Nothing stored matches this well. The results are only the nearest that there are."

@@ -1,7 +1,6 @@
 """Turning what a writer sent into a row: redaction, copies, refs and supersession."""
 
 from collections.abc import Iterable
-from sqlite3 import Row
 from typing import Any
 
 from clew.engine.scope import look_up
@@ -11,9 +10,9 @@ from clew.model.errors import Conflict, InvalidInput
 from clew.model.ids import short
 from clew.model.memories import NewMemory, Outcome
 from clew.model.moments import to_micros
-from clew.store import memories
-from clew.store.record import Connection
-from clew.store.writer import CONTENT, UNSHARED, Columns, Writer, encode, fingerprint
+from clew.store.record.memories import CONTENT, Columns, MemoryRecord
+from clew.store.record.writer import UNSHARED, Writer
+from clew.store.tables import Tables
 
 
 class Cleaner:
@@ -29,9 +28,8 @@ class Cleaner:
         self._removed.update(dict.fromkeys(kinds))
         return clean
 
-    def labels(self, labels: Iterable[str]) -> str:
-        """As the record keeps a list of them."""
-        return encode(dict.fromkeys(filter(None, (self(label).strip() for label in labels))))
+    def labels(self, labels: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self(label).strip() for label in labels))))
 
     def deep(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -55,7 +53,7 @@ def to_columns(memory: NewMemory, namespace: str, clean: Cleaner) -> Columns:
     for name in CONTENT:
         value = getattr(memory, name)
         if isinstance(value, list):
-            value = clean.labels(value) if value else "[]"
+            value = clean.labels(value)
         elif isinstance(value, str) and name != "kind":
             value = clean(value)
             value = value if value.strip() else None
@@ -71,65 +69,64 @@ def put(
     """Save one memory. A ref updates its memory; without one, an identical live memory is not copied."""
     db, replaced = writer.db, predecessor_ids(writer, caller, columns["namespace"], memory.supersedes)
     existing = (
-        memories.by_ref(db, columns["namespace"], columns["ref"])
+        db.memories.by_ref(columns["namespace"], columns["ref"])
         if columns.get("ref")
         else _twin(writer, columns, importing)
     )
-    if existing is None or (existing["id"] in replaced and not columns.get("ref")):
+    if existing is None or (existing.id in replaced and not columns.get("ref")):
         row = writer.insert(columns)
         if replaced:
-            writer.supersede(memories.stored(db, [row])[row]["id"], replaced)
+            writer.supersede(db.memories.stored([row])[row].id, replaced)
         return row, "created"
     if "pinned" not in memory.model_fields_set:
-        columns = {**columns, "pinned": existing["pinned"]}
+        columns = {**columns, "pinned": existing.pinned}
     changed = bool(columns.get("ref")) and writer.update(require_editable(existing), columns, "edited")
     if replaced:
-        changed |= writer.supersede(existing["id"], [*memories.predecessors(db, existing["id"]), *replaced])
-    return existing["row"], "updated" if changed else "unchanged"
+        changed |= writer.supersede(existing.id, [*db.memories.predecessors(existing.id), *replaced])
+    return existing.row, "updated" if changed else "unchanged"
 
 
 def predecessor_ids(writer: Writer, caller: Caller, namespace: str, keys: Iterable[str]) -> list[str]:
     ids = []
     for key in keys:
         old = look_up(writer.db, caller, key, namespace)
-        if old["namespace"] != namespace:
+        if old.namespace != namespace:
             raise InvalidInput(f"supersedes: {key!r} is in another namespace. Save the new memory there.")
-        ids.append(old["id"])
+        ids.append(old.id)
     return ids
 
 
-def caveats(db: Connection, caller: Caller, memory: Row) -> list[str]:
+def caveats(db: Tables, caller: Caller, memory: MemoryRecord) -> list[str]:
     """What the writer of this memory may not expect: that search leaves it out, or that a namespace lost a fact."""
-    shown, notices = short(memory["id"]), []
-    if memory["archived"]:
+    shown, notices = short(memory.id), []
+    if memory.archived:
         notices.append(f"Memory {shown} is archived, so search leaves it out. `clew restore {shown}` brings it back.")
-    if memory["superseded_by"]:
+    if memory.superseded_by:
         notices.append(f"Memory {shown} is superseded, so search leaves it out. See `clew history {shown}`.")
-    copies = (copy for id in memories.predecessors(db, memory["id"]) for copy in memories.copies_of(db, id))
-    for name in sorted({copy["namespace"] for copy in copies if copy["superseded_by"] == UNSHARED}):
+    copies = (copy for id in db.memories.predecessors(memory.id) for copy in db.memories.copies_of(id))
+    for name in sorted({copy.namespace for copy in copies if copy.superseded_by == UNSHARED}):
         if caller.can_read(name):
             notices.append(f"What this replaces is shared with {name}. To share this too: `clew share {shown} {name}`.")
     return notices
 
 
-def require_editable(memory: Row) -> Row:
-    if memory["type"] == "chunk":
+def require_editable(memory: MemoryRecord) -> MemoryRecord:
+    if memory.type == "chunk":
         raise Conflict("This is a chunk of a document. Change the file and ingest it again.")
-    if memory["shared_from"]:
+    if memory.shared_from:
         raise Conflict("This is a shared copy. Change the original, or save a memory that supersedes the copy.")
     return memory
 
 
-def _twin(writer: Writer, columns: Columns, importing: bool) -> Row | None:
+def _twin(writer: Writer, columns: Columns, importing: bool) -> MemoryRecord | None:
     """An import also finds a twin that it archived itself or that has the same time, so a rerun makes no copies."""
     created_at = columns.get("created_at")
-    for memory in writer.db.execute("SELECT * FROM memories WHERE fingerprint = ?", (fingerprint(columns),)).fetchall():
-        if memory["type"] != "fact" or memory["shared_from"] or memory["document"] != columns.get("document"):
+    for memory in writer.db.memories.with_content(columns):
+        if memory.type != "fact" or memory.shared_from or memory.document != columns.get("document"):
             continue
-        live = not memory["archived"] and memory["superseded_by"] is None
-        same_time = memory["created_at"] == created_at
-        put_aside = memory["archived"] and columns.get("archived")
+        live = not memory.archived and memory.superseded_by is None
+        same_time = memory.created_at == created_at
+        put_aside = memory.archived and columns.get("archived")
         if ((live or put_aside) and (same_time or not columns["thread"])) or (importing and same_time):
-            found: Row = memory
-            return found
+            return memory
     return None

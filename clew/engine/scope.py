@@ -1,7 +1,6 @@
 """What a caller may see. Every operation that reads memories starts here."""
 
 from collections.abc import Sequence
-from sqlite3 import Row
 from typing import TypeVar
 
 import numpy as np
@@ -14,8 +13,8 @@ from clew.model.memories import ById
 from clew.model.moments import parse_moment, to_micros, zone
 from clew.model.search import Filters
 from clew.retrieval.catalog import Criteria, Rows, Scope
-from clew.store import memories
-from clew.store.record import Connection
+from clew.store.record.memories import MemoryRecord
+from clew.store.tables import Tables
 
 T = TypeVar("T")
 
@@ -60,20 +59,20 @@ def newest_first(scope: Scope, rows: Rows) -> Rows:
     return rows[np.argsort(scope.columns["created_at"][rows], kind="stable")[::-1]]
 
 
-def find_memory(workspace: Workspace, caller: Caller, request: ById, write: bool = False) -> Row:
-    with workspace.record.reading() as db:
+def find_memory(workspace: Workspace, caller: Caller, request: ById, write: bool = False) -> MemoryRecord:
+    with workspace.database.reading() as db:
         memory = look_up(db, caller, request.id, workspace.namespace(request.namespace))
     if write:
-        caller.require_write(memory["namespace"])
+        caller.require_write(memory.namespace)
     return memory
 
 
-def look_up(db: Connection, caller: Caller, key: str, namespace: str) -> Row:
+def look_up(db: Tables, caller: Caller, key: str, namespace: str) -> MemoryRecord:
     """By id, by ref in `namespace`, or by id prefix. An unreadable memory is as absent as a missing one."""
-    exact = [memories.by_id(db, key), memories.by_ref(db, namespace, key)]
-    found = [memory for memory in exact if memory and caller.can_read(memory["namespace"])][:1]
+    exact = [db.memories.by_id(key), db.memories.by_ref(namespace, key)]
+    found = [memory for memory in exact if memory and caller.can_read(memory.namespace)][:1]
     if not found and len(key) >= limits.ID_PREFIX:
-        found = [memory for memory in memories.by_prefix(db, key.lower()) if caller.can_read(memory["namespace"])]
+        found = [memory for memory in db.memories.by_prefix(key.lower()) if caller.can_read(memory.namespace)]
     if len(found) > 1:
         raise Conflict(f"{len(found)} memories have an id that starts with {key!r}. Give more of it.")
     if not found:

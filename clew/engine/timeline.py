@@ -23,7 +23,7 @@ from clew.router.decision import TimeHint
 from clew.router.events import choose_event
 from clew.router.periods import Period, period_of
 from clew.router.timing import timeless, topic
-from clew.store import memories, terms
+from clew.store import terms
 
 LOOKED_AT = 10
 LEADERS = 3
@@ -148,8 +148,8 @@ class Timeline:
         """Its line of supersession, oldest first."""
         if not (hit.supersedes or hit.superseded_by):
             return []
-        with self._workspace.record.reading() as db:
-            rows = memories.lineage(db, hit.id, hit.namespace)
+        with self._workspace.database.reading() as db:
+            rows = db.memories.lineage(hit.id, hit.namespace)
         return self._workspace.read(row for row in rows if self._ever.allows(row))
 
     def _hit(self, memory: StoredMemory, relevance: float, known: Sequence[Hit]) -> Hit:

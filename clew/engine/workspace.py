@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from clew.engine import assembly
+from clew.engine.interpreter import in_bulk
 from clew.engine.rounds import Rounds
 from clew.graph.index import GraphIndex
 from clew.ingest.redaction import Redactor
@@ -18,10 +19,9 @@ from clew.model.memories import StoredMemory
 from clew.model.settings import Settings
 from clew.retrieval.catalog import Catalog
 from clew.retrieval.evidence import Indexes
-from clew.store import changes, derived, memories
 from clew.store.activity import ActivityLog
+from clew.store.database import Database
 from clew.store.private_files import writing_to
-from clew.store.record import Record
 
 RETRY_SECONDS = 5.0
 FIRST_SEARCH_SECONDS = 0.5
@@ -38,13 +38,11 @@ class Workspace:
         self._graph_behind = self._relinking = False
         self._indexing = Rounds(self._catch_up)
         with ExitStack() as opened:
-            self.record = opened.enter_context(closing(Record(home)))
-            with self.record.writing() as db:
-                derived.ensure(db)
+            self.database = opened.enter_context(closing(Database(home)))
             self.redactor = Redactor(settings.redact.patterns)
             self.activity = opened.enter_context(closing(ActivityLog(home)))
-            self.catalog = Catalog(self.record)
-            self.vectors = assembly.vector_index(home, self.record, settings)
+            self.catalog = Catalog(self.database)
+            self.vectors = assembly.vector_index(home, self.database, settings)
             """None when `embedding.model` is none."""
             if self.vectors:
                 opened.callback(self.vectors.close)
@@ -52,9 +50,9 @@ class Workspace:
                 # It would go stale unseen, and no purge would reach it. The record keeps the embeddings.
                 shutil.rmtree(home / "vectors")
             self.reranker = assembly.reranker(settings)
-            self.graph = GraphIndex(home / "graph", self.record, settings, derived.rows_with)
+            self.graph = GraphIndex(home / "graph", self.database, settings)
             opened.callback(self.graph.close)
-            self.indexes = Indexes(self.record, self.catalog, self.graph, self.vectors, self.reranker)
+            self.indexes = Indexes(self.database, self.catalog, self.graph, self.vectors, self.reranker)
             self._embedding = opened.enter_context(ThreadPoolExecutor(1, "clew-vectors"))
             self._link()
             self._parts = opened.pop_all()
@@ -67,8 +65,8 @@ class Workspace:
     def fields(self, rows: Iterable[int], details: bool = False) -> dict[int, dict[str, Any]]:
         """The fields of a StoredMemory for each of these rows that still exists, in their order."""
         wanted = [int(row) for row in rows]
-        with self.record.reading() as db:
-            found = memories.fields(db, wanted, details)
+        with self.database.reading() as db:
+            found = db.memories.fields(wanted, details)
         entities = self.graph.entities_of(wanted)
         for row, memory in found.items():
             memory["entities"] = entities.get(row, [])
@@ -100,11 +98,10 @@ class Workspace:
 
     def reindex(self) -> Iterator[tuple[str, int, int]]:
         """Rebuild everything that is derived, yielding (stage, done, total). Searches and writes go on meanwhile."""
-        with self.record.reading() as db:
-            rows = [row for (row,) in db.execute("SELECT row FROM memories")]
+        with self.database.reading() as db:
+            rows = db.memories.rows()
         yield "keywords", 0, len(rows)
-        with self.record.writing() as db:
-            derived.rebuild(db)
+        self.database.rebuild_search_tables()
         # Before the vectors, so that an embedder that is down does not keep the graph from being repaired.
         yield "graph", 0, len(rows)
         with self._linking:
@@ -129,9 +126,7 @@ class Workspace:
             with writing_to(self.home):
                 notices += self.vectors.rebuild()
         self.activity.wipe_queries(caller)
-        with self.record.writing() as db:
-            derived.scrub(db)
-        self.record.wipe_deleted()
+        self.database.wipe_deleted()
         return notices
 
     def close(self) -> None:
@@ -153,7 +148,8 @@ class Workspace:
                 self._graph_behind = True
                 return [RELINKING]
         try:
-            notices = self.graph.catch_up()
+            with in_bulk():
+                notices = self.graph.catch_up()
             self._graph_behind = False
         except (StorageFailure, Unavailable) as error:
             notices = [f"The write is safe, but the graph is behind. {error}"]
@@ -177,8 +173,8 @@ class Workspace:
             cursors["memory"] = min(cursors["memory"], self.catalog.cursor)
             if self.vectors and not self.vectors.embeddings.changed:
                 cursors["memory"] = min(cursors["memory"], self.vectors.cursor or 0)
-            with self.record.reading() as db:
-                due = {topic: cursor for topic, cursor in cursors.items() if cursor > changes.floor(db, topic) + 1000}
+            with self.database.reading() as db:
+                due = {topic: cursor for topic, cursor in cursors.items() if cursor > db.changes.floor(topic) + 1000}
             for topic, cursor in due.items():
-                with self.record.writing() as db:
-                    changes.prune(db, topic, cursor)
+                with self.database.writing() as db:
+                    db.changes.prune(topic, cursor)

@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Iterable, Iterator
-from sqlite3 import Row
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,8 +11,8 @@ from clew.model.base import Label, Moment, Namespace, refusal
 from clew.model.entities import Correct, Correction
 from clew.model.errors import InvalidInput, NotFound
 from clew.model.moments import from_micros, now_micros, to_micros
-from clew.store.lists import IN_LIST, listed
-from clew.store.record import Connection
+from clew.store.record.corrections import CorrectionRecord
+from clew.store.tables import Tables
 
 REVERSED_BY = {"split": ["alias", "merge"], "alias": ["split"], "merge": ["split"], "declare": ["declare"]}
 
@@ -25,48 +24,35 @@ class CorrectionLine(Correct):
     memory: Label | None = None
 
 
-def add_correction(db: Connection, correction: dict[str, Any]) -> bool:
+def add_correction(db: Tables, correction: dict[str, Any]) -> bool:
     """Store an export's correction line, inside a write transaction. False if it is already there."""
     return save_correction(db, correction)[1]
 
 
-def save_correction(db: Connection, correction: dict[str, Any]) -> tuple[Correction, bool]:
+def save_correction(db: Tables, correction: dict[str, Any]) -> tuple[Correction, bool]:
     """The stored correction, and whether it is new."""
     line = _validated(correction)
     verb = " ".join(line.verb.replace("_", " ").lower().split()) if line.verb else None
     kind = line.type.lower() if line.type else None
-    content = (line.namespace, line.action, line.name, line.other, verb, kind, line.memory)
-    same = db.execute(
-        """SELECT * FROM corrections WHERE namespace = ? AND action = ? AND name = ? AND other IS ? AND verb IS ?
-        AND type IS ? AND memory IS ? ORDER BY number DESC""",
-        content,
-    ).fetchall()
-    if same and (line.memory or line.id in {found["id"] for found in same} or not _overridden(db, same[0])):
+    named = db.corrections.naming(line.namespace, line.action, line.name)
+    same = [it for it in named if (it.other, it.verb, it.type, it.memory) == (line.other, verb, kind, line.memory)]
+    if same and (line.memory or line.id in {found.id for found in same} or not _overridden(db, same[0])):
         return to_correction(same[0]), False
-    stating = "SELECT 1 FROM memories WHERE id = ? AND namespace = ?"
-    if line.memory and not db.execute(stating, (line.memory, line.namespace)).fetchone():
+    if line.memory and not ((stating := db.memories.by_id(line.memory)) and stating.namespace == line.namespace):
         raise NotFound("The memory that states this correction is not in its namespace. Import that memory first.")
-    taken = db.execute("SELECT 1 FROM corrections WHERE id = ?", (line.id,)).fetchone()
-    stored = db.execute(
-        """INSERT INTO corrections (namespace, action, name, other, verb, type, memory, id, created_at)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *""",
-        (
-            *content,
-            line.id if line.id and not taken else uuid.uuid4().hex,
-            to_micros(line.created_at) if line.created_at else now_micros(),
-        ),
-    ).fetchall()
-    return to_correction(stored[0]), True
+    id = line.id if line.id and not db.corrections.by_id(line.id) else uuid.uuid4().hex
+    at = to_micros(line.created_at) if line.created_at else now_micros()
+    new = CorrectionRecord(0, id, line.namespace, line.action, line.name, line.other, verb, kind, line.memory, at)
+    return to_correction(db.corrections.add(new)), True
 
 
-def export_corrections(db: Connection, namespaces: Iterable[str]) -> Iterator[dict[str, Any]]:
-    query = f"SELECT * FROM corrections WHERE namespace {IN_LIST} ORDER BY created_at, number"
-    for found in db.execute(query, (listed(namespaces),)).fetchall():
+def export_corrections(db: Tables, namespaces: Iterable[str]) -> Iterator[dict[str, Any]]:
+    for found in db.corrections.of_namespaces(namespaces):
         yield {"record": "correction", **to_correction(found).model_dump(mode="json", exclude_none=True)}
 
 
-def to_correction(found: Row) -> Correction:
-    return Correction.model_validate({**found, "created_at": from_micros(found["created_at"])})
+def to_correction(found: CorrectionRecord) -> Correction:
+    return Correction.model_validate({**found._asdict(), "created_at": from_micros(found.created_at)})
 
 
 def _validated(correction: dict[str, Any]) -> CorrectionLine:
@@ -81,12 +67,11 @@ def _validated(correction: dict[str, Any]) -> CorrectionLine:
     return line
 
 
-def _overridden(db: Connection, correction: Row) -> bool:
+def _overridden(db: Tables, correction: CorrectionRecord) -> bool:
     """Whether a later correction has reversed it, so that making it again is not a repeat."""
-    reversing = REVERSED_BY.get(correction["action"])
+    reversing = REVERSED_BY.get(correction.action)
     if not reversing:
         return False
-    query = f"SELECT name, other FROM corrections WHERE namespace = ? AND number > ? AND action {IN_LIST}"
-    later = db.execute(query, (correction["namespace"], correction["number"], listed(reversing)))
-    keys = {key_of(name) for name in (correction["name"], correction["other"]) if name}
-    return any(key_of(name) in keys for pair in later for name in pair if name)
+    later = [it for it in db.corrections.of_actions(correction.namespace, reversing) if it.number > correction.number]
+    keys = {key_of(name) for name in (correction.name, correction.other) if name}
+    return any(key_of(name) in keys for it in later for name in (it.name, it.other) if name)

@@ -10,16 +10,16 @@ from clew.graph.projection import Edge, Projection
 from clew.linking import lexicon, linker
 from clew.linking.english.vocabulary import STOP_WORDS
 from clew.linking.lexicon import Match, Words
-from clew.linking.linker import Linker, RowsWith
+from clew.linking.linker import Linker
 from clew.linking.links import ROLES, SUBJECT, Link, Named
 from clew.linking.mentions import IGNORED, name_key
 from clew.model.errors import StorageFailure
 from clew.model.search import EntityRef
 from clew.model.settings import Settings
-from clew.store import changes
-from clew.store.changes import Topic
-from clew.store.lists import IN_LIST, listed
-from clew.store.record import Connection, Record
+from clew.store.database import Database
+from clew.store.record.changes import Topic
+from clew.store.sql import IN_LIST, listed
+from clew.store.tables import Tables
 
 HUB_DEGREE = 100
 """Past this many memories, merely mentioning an entity says too little to link two of them."""
@@ -34,17 +34,17 @@ ROWS_OF = "SELECT row, role FROM mentions WHERE entity = ? AND role <= ? AND row
 
 
 class GraphIndex:
-    """Thread-safe. `rows_with(db, namespace, name)` gives at least the rows whose text holds that name."""
+    """Thread-safe."""
 
-    def __init__(self, folder: Path, record: Record, settings: Settings, rows_with: RowsWith) -> None:
-        self.record = record
+    def __init__(self, folder: Path, database: Database, settings: Settings) -> None:
+        self.database = database
         self.projection = Projection(folder, settings.graph.engine)
-        self.linker = Linker(record, settings.spacy.model, rows_with)
+        self.linker = Linker(database, settings.spacy.model)
         self.notices: list[str] = []
         """Why the projection is incomplete at the moment, if it is."""
         self._lock = threading.RLock()
         self._identity = self._current_identity()
-        with record.reading() as db:
+        with database.reading() as db:
             self._cursor = self.projection.open(self._identity, _size(db))
         self._project()
 
@@ -69,15 +69,15 @@ class GraphIndex:
             return self.catch_up()
 
     def cursors(self) -> dict[Topic, int]:
-        with self.record.reading() as db:
+        with self.database.reading() as db:
             return {"memory": linker.cursor(db), "links": self._cursor or 0}
 
     def lag(self) -> int:
         """How many rows wait to be linked or projected."""
-        with self.record.reading() as db:
+        with self.database.reading() as db:
             waiting: int = db.execute("SELECT count(*) FROM link_pending").fetchone()[0]
-            waiting += changes.lag(db, "memory", linker.cursor(db))
-            return waiting + (1 if self._cursor is None else changes.lag(db, "links", self._cursor))
+            waiting += db.changes.lag("memory", linker.cursor(db))
+            return waiting + (1 if self._cursor is None else db.changes.lag("links", self._cursor))
 
     def close(self) -> None:
         with self._lock:
@@ -86,19 +86,19 @@ class GraphIndex:
     def entities_of(self, rows: Iterable[int]) -> dict[int, list[dict[str, str]]]:
         """The fields of each row's Mentions."""
         found: dict[int, list[dict[str, str]]] = {row: [] for row in rows}
-        with self.record.reading() as db:
+        with self.database.reading() as db:
             for row, _, mention, _, id, name, type, _ in db.execute(MENTIONS, (listed(found),)):
                 found[row].append({"id": id, "name": name, "type": type, "mention": mention})
         return found
 
-    def entity_named(self, db: Connection, namespace: str, name: str) -> Row | None:
+    def entity_named(self, db: Tables, namespace: str, name: str) -> Row | None:
         """The entity that this name or alias stands for."""
         identities = self.linker.identities(db, namespace)
         key = identities.resolve(identities.own_key(name, name_key(name)))
         query = "SELECT * FROM entities WHERE namespace = ? AND key = ?"
         return None if identities.ignored_by(key) else db.execute(query, (namespace, key)).fetchone()
 
-    def ignored_by(self, db: Connection, namespace: str, name: str) -> str | None:
+    def ignored_by(self, db: Tables, namespace: str, name: str) -> str | None:
         """The id of the correction that hides this name."""
         identities = self.linker.identities(db, namespace)
         return identities.ignored_by(identities.resolve(identities.own_key(name, name_key(name))))
@@ -107,7 +107,7 @@ class GraphIndex:
         """The entities that a query names, in its order. Where names overlap, the longest counts."""
         words = Words.of(query)
         found = []
-        with self.record.reading() as db:
+        with self.database.reading() as db:
             for namespace in namespaces:
                 taken: set[int] = set()
                 seen: set[int] = set()
@@ -128,7 +128,7 @@ class GraphIndex:
     def neighbours(self, seed_rows: Sequence[int]) -> list[Link]:
         """The memories that share an entity with a seed. Through a hub, only those that are about it."""
         seeds: dict[int, list[Row]] = defaultdict(list)
-        with self.record.reading() as db:
+        with self.database.reading() as db:
             mentions = [mention for mention in db.execute(MENTIONS, (listed(seed_rows),)) if mention["degree"] > 1]
             mentions.sort(key=lambda mention: (mention["role"] > SUBJECT, mention["degree"], mention["id"]))
             for mention in mentions[: MOST_SEED_ENTITIES * len(seed_rows)]:
@@ -145,18 +145,18 @@ class GraphIndex:
         )
 
     def _current_identity(self) -> str:
-        with self.record.reading() as db:
-            return f"{self.record.store_id} {linker.generation(db)}"
+        with self.database.reading() as db:
+            return f"{self.database.store_id} {linker.generation(db)}"
 
     def _project(self) -> list[str]:
         """Bring the projection up to date. After a failure it is loaded again from the record next time."""
         cursor, self._cursor = self._cursor, None
         try:
-            with self.record.reading() as db:
-                head = changes.head(db, "links")
-                if cursor is None or not changes.floor(db, "links") <= cursor <= head or head - cursor > RELOAD_ROWS:
+            with self.database.reading() as db:
+                head = db.changes.head("links")
+                if cursor is None or not db.changes.floor("links") <= cursor <= head or head - cursor > RELOAD_ROWS:
                     self._load(db)
-                elif rows := changes.since(db, "links", cursor)[0]:
+                elif rows := db.changes.since("links", cursor)[0]:
                     self._update(db, rows)
         except StorageFailure as failure:
             self.notices = [f"Graph search is out of date. {failure}"]
@@ -164,14 +164,14 @@ class GraphIndex:
             self._cursor, self.notices = head, []
         return list(self.notices)
 
-    def _update(self, db: Connection, rows: list[int]) -> None:
+    def _update(self, db: Tables, rows: list[int]) -> None:
         edges = [tuple(edge) for edge in db.execute(f"{EDGES} AND row {IN_LIST}", (listed(rows),))]
         try:
             self.projection.replace(rows, edges)
         except StorageFailure:
             self._load(db)
 
-    def _load(self, db: Connection) -> None:
+    def _load(self, db: Tables) -> None:
         self._identity = self._current_identity()
         ends = "SELECT ifnull((SELECT min(row) FROM mentions), 0), ifnull((SELECT max(row) FROM mentions), 0)"
         lowest, highest = db.execute(ends).fetchone()
@@ -184,7 +184,7 @@ def to_ref(entity: Row) -> EntityRef:
     return EntityRef(id=entity["id"], name=entity["name"], type=entity["type"], namespace=entity["namespace"])
 
 
-def _size(db: Connection) -> int:
+def _size(db: Tables) -> int:
     return int(db.execute("SELECT total(uses) FROM entities").fetchone()[0])
 
 

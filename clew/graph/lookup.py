@@ -7,8 +7,8 @@ from clew.graph.index import GraphIndex, to_ref
 from clew.linking.english import technologies
 from clew.linking.names import key_of
 from clew.model.entities import Entities, Entity, FoundEntity
-from clew.store.lists import IN_LIST, listed
-from clew.store.record import Connection
+from clew.store.sql import IN_LIST, listed
+from clew.store.tables import Tables
 
 SUGGESTIONS = 5
 LAST_CHARACTER = chr(0x10FFFF)
@@ -18,12 +18,12 @@ def to_entity(entity: Row) -> Entity:
     return Entity(**dict(to_ref(entity)), mentions=entity["live"])
 
 
-def by_id(db: Connection, entity_id: str) -> Row | None:
+def by_id(db: Tables, entity_id: str) -> Row | None:
     found: Row | None = db.execute("SELECT * FROM entities WHERE id = ? AND shown", (entity_id,)).fetchone()
     return found
 
 
-def by_name(graph: GraphIndex, db: Connection, namespace: str, name: str) -> Row | None:
+def by_name(graph: GraphIndex, db: Tables, namespace: str, name: str) -> Row | None:
     """`the herald service` finds herald, unless something has that whole name."""
     words = name.split()
     bare = words[words[0].lower() == "the" :]
@@ -33,13 +33,13 @@ def by_name(graph: GraphIndex, db: Connection, namespace: str, name: str) -> Row
     return None
 
 
-def by_numbers(db: Connection, numbers: list[int]) -> dict[int, Row]:
+def by_numbers(db: Tables, numbers: list[int]) -> dict[int, Row]:
     found = db.execute(f"SELECT * FROM entities WHERE number {IN_LIST} AND shown", (listed(numbers),))
     return {entity["number"]: entity for entity in found}
 
 
 def find(
-    graph: GraphIndex, db: Connection, namespaces: list[str], name: str | None, kind: str | None, page: range
+    graph: GraphIndex, db: Tables, namespaces: list[str], name: str | None, kind: str | None, page: range
 ) -> Entities:
     exact = [entity["number"] for namespace in namespaces if name and (entity := by_name(graph, db, namespace, name))]
     source, values = f"entities WHERE namespace {IN_LIST}", [listed(namespaces)]
@@ -63,7 +63,7 @@ def find(
     )
 
 
-def suggestions(db: Connection, namespaces: list[str], name: str) -> list[str]:
+def suggestions(db: Tables, namespaces: list[str], name: str) -> list[str]:
     """Names that are spelt nearly the same, or that hold this one."""
     key = key_of(name)
     if not key:
@@ -79,7 +79,7 @@ def suggestions(db: Connection, namespaces: list[str], name: str) -> list[str]:
     return [names[other] for other in dict.fromkeys(close + [other for other in names if key in other])][:SUGGESTIONS]
 
 
-def _starting(graph: GraphIndex, db: Connection, namespace: str, prefix: str) -> list[int]:
+def _starting(graph: GraphIndex, db: Tables, namespace: str, prefix: str) -> list[int]:
     """The entities with a name or alias that starts so."""
     if not prefix:
         return []

@@ -12,7 +12,7 @@ from clew.linking.links import SUBJECT
 from clew.linking.mentions import IGNORED
 from clew.model.entities import CO_MENTION, Place, Relation
 from clew.model.search import EntityRef
-from clew.store.record import Connection
+from clew.store.tables import Tables
 
 MOST_ALIASES = 50
 PLACE_NODES = 100
@@ -27,7 +27,7 @@ SHARED = f"""SELECT '{CO_MENTION}' AS verb, 'both' AS direction, beside.entity A
     {BESIDE} AND row > 0 GROUP BY other ORDER BY count(*) DESC, max(row) DESC, min(beside.name) LIMIT ?2"""
 
 
-def aliases(graph: GraphIndex, db: Connection, entity: Row) -> list[str]:
+def aliases(graph: GraphIndex, db: Tables, entity: Row) -> list[str]:
     """Its other spellings in memories, and the names that corrections gave it."""
     written = db.execute("SELECT DISTINCT mention FROM mentions WHERE entity = ? AND live", (entity["number"],))
     identities = graph.linker.identities(db, entity["namespace"])
@@ -36,13 +36,13 @@ def aliases(graph: GraphIndex, db: Connection, entity: Row) -> list[str]:
     return [spelling for spelling in spellings if spelling.lower() != entity["name"].lower()][:MOST_ALIASES]
 
 
-def rows_of(db: Connection, entity: Row, limit: int) -> list[int]:
+def rows_of(db: Tables, entity: Row, limit: int) -> list[int]:
     query = f"""SELECT row FROM mentions JOIN memories USING (row) WHERE entity = ? AND live
         ORDER BY role > {SUBJECT}, created_at DESC, row DESC LIMIT ?"""
     return [row for (row,) in db.execute(query, (entity["number"], limit))]
 
 
-def relations(db: Connection, entity: Row, limit: int) -> list[Relation]:
+def relations(db: Tables, entity: Row, limit: int) -> list[Relation]:
     groups = [group for query in (TYPED, SHARED) for group in db.execute(query, (entity["number"], limit))]
     found = [(group, json.loads(group["rows"])) for group in groups]
     others = by_numbers(db, [group["other"] for group in groups])
@@ -61,7 +61,7 @@ def relations(db: Connection, entity: Row, limit: int) -> list[Relation]:
     ]
 
 
-def place(graph: GraphIndex, db: Connection, entity: Row) -> Place:
+def place(graph: GraphIndex, db: Tables, entity: Row) -> Place:
     near = traversal.around(graph, db, entity, depth=2, limit=PLACE_NODES)
     own, *others = near.nodes
     links = Counter(end for edge in near.edges for end in (edge.source, edge.target))

@@ -8,8 +8,8 @@ from sqlite3 import Row
 from clew.graph import analysis
 from clew.graph.lookup import to_entity
 from clew.model.entities import CO_MENTION, Edge, Node
-from clew.store.lists import IN_LIST, listed
-from clew.store.record import Connection
+from clew.store.sql import IN_LIST, listed
+from clew.store.tables import Tables
 
 Pairs = dict[tuple[int, int], list[int]]
 """The rows that two entities share, by their numbers, the lower first."""
@@ -34,7 +34,7 @@ def pairs_in(members: Mapping[int, list[int]]) -> Pairs:
     return pairs
 
 
-def edges_of(db: Connection, entities: Mapping[int, Row], pairs: Pairs) -> list[Edge]:
+def edges_of(db: Tables, entities: Mapping[int, Row], pairs: Pairs) -> list[Edge]:
     """A typed edge for each relation between these entities, and a plain one for each other pair."""
     stated: dict[tuple[int, str, int], list[int]] = defaultdict(list)
     query = f"""SELECT r.* FROM relations r JOIN mentions m ON (m.row, entity) = (r.row, source)
@@ -77,5 +77,5 @@ def newest(rows: Iterable[int]) -> list[int]:
     return sorted(rows, reverse=True)[:CITED]
 
 
-def memory_ids(db: Connection, rows: Iterable[int]) -> dict[int, str]:
+def memory_ids(db: Tables, rows: Iterable[int]) -> dict[int, str]:
     return dict(map(tuple, db.execute(f"SELECT row, id FROM memories WHERE row {IN_LIST}", (listed(rows),))))

@@ -10,15 +10,15 @@ from clew.graph.lookup import by_numbers
 from clew.graph.subgraphs import CROWD, Pairs, edges_of, nodes_of, pairs_in
 from clew.linking.mentions import IGNORED
 from clew.model.entities import Graph, Paths
-from clew.store.lists import IN_LIST, listed
-from clew.store.record import Connection
+from clew.store.sql import IN_LIST, listed
+from clew.store.tables import Tables
 
 ROWS_PER_NODE = 3
 FEWEST_ROWS = 300
 RAW_PATHS = 2_000
 
 
-def around(graph: GraphIndex, db: Connection, start: Row, depth: int, limit: int) -> Graph:
+def around(graph: GraphIndex, db: Tables, start: Row, depth: int, limit: int) -> Graph:
     entities: dict[int, Row] = {start["number"]: start}
     depths = {start["number"]: 0}
     members: dict[int, list[tuple[int, int]]] = defaultdict(list)
@@ -54,7 +54,7 @@ def around(graph: GraphIndex, db: Connection, start: Row, depth: int, limit: int
     return Graph(nodes=nodes, edges=edges, truncated=bool(notices), notices=notices + graph.notices)
 
 
-def between(graph: GraphIndex, db: Connection, start: Row, end: Row, depth: int, limit: int) -> Paths:
+def between(graph: GraphIndex, db: Tables, start: Row, end: Row, depth: int, limit: int) -> Paths:
     first, last = start["number"], end["number"]
     raw = graph.projection.shortest_paths(first, last, depth, RAW_PATHS) if first != last else []
     routes = {(first, *inner[1::2], last) for inner in raw} if first != last else {(first,)}
@@ -86,7 +86,7 @@ def between(graph: GraphIndex, db: Connection, start: Row, end: Row, depth: int,
     )
 
 
-def whole(db: Connection, namespaces: list[str]) -> Graph:
+def whole(db: Tables, namespaces: list[str]) -> Graph:
     found = db.execute(
         f"SELECT * FROM entities WHERE namespace {IN_LIST} AND shown ORDER BY namespace, key", (listed(namespaces),)
     )
@@ -114,7 +114,7 @@ def _rows_to_follow(graph: GraphIndex, frontier: list[int], followed: set[int], 
     return sorted(order, key=lambda row: (order[row], -row))[:most], len(order) > most
 
 
-def _most_informative(db: Connection, shares: dict[int, float], frontier: list[int]) -> list[Row]:
+def _most_informative(db: Tables, shares: dict[int, float], frontier: list[int]) -> list[Row]:
     """First those with a typed relation; then those that share much, and lead on without being linked to everything."""
     related = {
         number

@@ -5,7 +5,7 @@ from sqlite3 import Row
 
 from clew.linking.english import technologies
 from clew.linking.names import key_of
-from clew.store.record import Connection
+from clew.store.tables import Tables
 
 ACTIONS = ("alias", "merge", "split", "ignore")
 
@@ -24,7 +24,7 @@ class Identities:
             self._apply(correction["action"], correction["name"], correction["other"], correction["id"])
 
     @classmethod
-    def load(cls, db: Connection, namespace: str) -> "Identities":
+    def load(cls, db: Tables, namespace: str) -> "Identities":
         query = f"SELECT * FROM corrections WHERE namespace = ? AND action IN {ACTIONS} ORDER BY created_at, number"
         return cls(db.execute(query, (namespace,)))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from clew.linking.english import technologies
 from clew.linking.names import WORD, extend, fold
 from clew.linking.reading import Lesson, Reach
-from clew.store.record import Connection
+from clew.store.tables import Tables
 
 MOST_WORDS = 16
 SPLIT = re.compile(f"({WORD.pattern})").split
@@ -48,7 +48,7 @@ class Match(NamedTuple):
     lessons: list[Lesson]
 
 
-def find(db: Connection, namespace: str, texts: list[Words]) -> list[list[Match]]:
+def find(db: Tables, namespace: str, texts: list[Words]) -> list[list[Match]]:
     """Every run of words that spells a known name. Runs grow a word at a time, with one query for all texts."""
     found: list[list[Match]] = [[] for _ in texts]
     runs: Iterable[tuple[int, int, str]] = chain.from_iterable(
@@ -82,7 +82,7 @@ def find(db: Connection, namespace: str, texts: list[Words]) -> list[list[Match]
     return found
 
 
-def teach(db: Connection, namespace: str, change: Counter[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
+def teach(db: Tables, namespace: str, change: Counter[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
     """Count teachers in and out. Returns the lessons that say something new, and those with no teacher left."""
     counts = sorted((lesson, step) for lesson, step in change.items() if step)
     known = _lessons(db, namespace, [lesson.key for lesson, step in counts if step > 0])
@@ -95,13 +95,13 @@ def teach(db: Connection, namespace: str, change: Counter[Lesson]) -> tuple[list
     return [lesson for lesson, step in counts if step > 0 and _adds_to(known.get(lesson.key, []), lesson)], lost
 
 
-def note_words(db: Connection, namespace: str, words: Iterable[str], loose: Iterable[str]) -> None:
+def note_words(db: Tables, namespace: str, words: Iterable[str], loose: Iterable[str]) -> None:
     """Record which words have occurred, and which outside any spotted name."""
     marks = [_mark(namespace, word) for word in words] + [_mark(namespace, word) + 1 for word in loose]
     db.execute("INSERT OR IGNORE INTO link_words SELECT value FROM json_each(?)", (json.dumps(sorted(marks)),))
 
 
-def spellings_to_seek(db: Connection, namespace: str, lessons: list[Lesson]) -> Iterator[tuple[str, int]]:
+def spellings_to_seek(db: Tables, namespace: str, lessons: list[Lesson]) -> Iterator[tuple[str, int]]:
     """The spellings, with their reach, that earlier memories may hold. A name of new words needs no search."""
     marks = {word: _mark(namespace, word) for lesson in lessons for word in (lesson.key, *lesson.spelling.split())}
     asked = json.dumps([mark + loose for mark in marks.values() for loose in (0, 1)])
@@ -125,7 +125,7 @@ def _mark(namespace: str, word: str) -> int:
     return zlib.crc32(f"{namespace} {word}".encode()) >> 8 << 1
 
 
-def _lessons(db: Connection, namespace: str, keys: list[str]) -> dict[str, list[Lesson]]:
+def _lessons(db: Tables, namespace: str, keys: list[str]) -> dict[str, list[Lesson]]:
     known = defaultdict(list)
     for found in db.execute(LESSONS, (namespace, json.dumps(keys))):
         known[found[0]].append(Lesson(*found))

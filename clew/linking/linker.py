@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from sqlite3 import Row
 
 from clew.linking import lexicon, tables
@@ -15,31 +14,29 @@ from clew.linking.mentions import Joiner, Links, name_key, spotted_words, writte
 from clew.linking.names import key_of, parts_of, words_of
 from clew.linking.reading import Lesson, Reach, Reader, Reading, Stated
 from clew.linking.tokenizing import Pipeline
-from clew.store import changes
-from clew.store.bulk import in_bulk
-from clew.store.lists import IN_LIST, listed
-from clew.store.record import Connection, Record, get_meta, set_meta
+from clew.store.database import Database
+from clew.store.record.memories import MemoryRecord
+from clew.store.sql import IN_LIST, listed
+from clew.store.tables import Tables
 
 RULES_VERSION = 9
 """Raise it when the rules or the tables change: stores are then linked again."""
 BATCH_ROWS = 1_000
 BATCH_CHARACTERS = 400_000
-RowsWith = Callable[[Connection, str, str], list[int]]
 
 
 class Linker:
     """`step` and `reset` are for one thread at a time."""
 
-    def __init__(self, record: Record, model: str | None, rows_with: RowsWith) -> None:
-        self._record = record
+    def __init__(self, database: Database, model: str | None) -> None:
+        self._database = database
         self._model = model
-        self._rows_with = rows_with
         self._reader: Reader | None = None
         self._identities: dict[str, Identities] = {}
         self._version = json.dumps([RULES_VERSION, model])
-        with record.reading() as db:
-            current = get_meta(db, "links:version") == self._version
-            current = current and cursor(db) >= changes.floor(db, "memory")
+        with database.reading() as db:
+            current = db.index_meta.get("links:version") == self._version
+            current = current and cursor(db) >= db.changes.floor("memory")
         if not current:
             self.reset()
 
@@ -47,7 +44,7 @@ class Linker:
     def problem(self) -> str | None:
         return self._reader.pipeline.problem if self._reader else None
 
-    def identities(self, db: Connection, namespace: str) -> Identities:
+    def identities(self, db: Tables, namespace: str) -> Identities:
         # Held in a local, so that a reader who loses a race with a correction fills only the discarded cache.
         cache = self._identities
         if namespace not in cache:
@@ -55,44 +52,40 @@ class Linker:
         return cache[namespace]
 
     def reset(self) -> None:
-        with self._record.writing() as db:
+        with self._database.writing() as db:
             tables.reset(db)
-            set_meta(db, "links:version", self._version)
-            set_meta(db, "links:cursor", changes.head(db, "memory"))
-            set_meta(db, "links:generation", generation(db) + 1)
+            db.index_meta.set("links:version", self._version)
+            db.index_meta.set("links:cursor", db.changes.head("memory"))
+            db.index_meta.set("links:generation", generation(db) + 1)
         if self.problem:
             self._reader = None
 
     def step(self) -> bool:
         """Link one batch. False if there was nothing to do."""
-        with in_bulk():
-            return self._step()
-
-    def _step(self) -> bool:
-        with self._record.reading() as db:
+        with self._database.reading() as db:
             rows, after = _next_rows(db)
             if not rows:
                 return False
-            memories = db.execute(f"SELECT * FROM memories WHERE row {IN_LIST}", (listed(rows),)).fetchall()
+            memories = list(db.memories.stored(rows).values())
             cited = _cited(db, memories)
             numbers = listed(-row for row in rows if row < 0)
             corrections = db.execute(f"SELECT * FROM corrections WHERE number {IN_LIST}", (numbers,)).fetchall()
-        readings = [self._read(memory, cited[memory["id"]]) for memory in memories]
+        readings = [self._read(memory, cited[memory.id]) for memory in memories]
         readings += map(_read_correction, corrections)
         words = {reading.row: Words.of(reading.text) for reading in readings}
         if rows[0] < 0:
             self._identities = {}
-        with self._record.writing() as db:
+        with self._database.writing() as db:
             db.execute(f"DELETE FROM link_pending WHERE row {IN_LIST}", (listed(rows),))
             self._write(db, rows, readings, words, corrections)
             if corrections:
                 # One that was undone while this batch was being read has to come round again.
                 vanished = "INSERT INTO link_pending SELECT -value FROM json_each(?) WHERE value NOT IN"
                 db.execute(f"{vanished} (SELECT number FROM corrections)", (listed(c["number"] for c in corrections),))
-            set_meta(db, "links:cursor", after)
+            db.index_meta.set("links:cursor", after)
         return True
 
-    def _read(self, memory: Row, cited: list[Row]) -> Reading:
+    def _read(self, memory: MemoryRecord, cited: list[Row]) -> Reading:
         if self._reader is None:
             self._reader = Reader(Pipeline(self._model))
         reading = self._reader.read(memory)
@@ -101,7 +94,7 @@ class Linker:
         return reading
 
     def _write(
-        self, db: Connection, rows: list[int], readings: list[Reading], words: dict[int, Words], corrections: list[Row]
+        self, db: Tables, rows: list[int], readings: list[Reading], words: dict[int, Words], corrections: list[Row]
     ) -> None:
         before = db.execute(f"SELECT * FROM link_rows WHERE row {IN_LIST}", (listed(rows),)).fetchall()
         touches = {
@@ -135,9 +128,9 @@ class Linker:
             row for (row,) in db.execute(f"SELECT row FROM memories WHERE id {IN_LIST}", (listed(cited.values()),))
         )
         db.executemany("INSERT OR IGNORE INTO link_pending VALUES (?)", [(row,) for row in stale.difference(rows)])
-        changes.log(db, "links", sorted(changed))
+        db.changes.log("links", sorted(changed))
 
-    def _learn(self, db: Connection, namespace: str, olds: list[Row], news: list[Reading]) -> set[int]:
+    def _learn(self, db: Tables, namespace: str, olds: list[Row], news: list[Reading]) -> set[int]:
         """Update the namespace's names. Returns the rows, linked before, that must now be linked again."""
         change = Counter(lesson for reading in news for lesson in reading.lessons)
         change.subtract(Lesson(*lesson) for old in olds for lesson in json.loads(old["lessons"]))
@@ -150,11 +143,11 @@ class Linker:
         batch = {reading.row for reading in news}
         return stale | self._holding(db, namespace, [lesson for lesson in gained if lesson.reach], batch)
 
-    def _holding(self, db: Connection, namespace: str, lessons: list[Lesson], batch: set[int]) -> set[int]:
+    def _holding(self, db: Tables, namespace: str, lessons: list[Lesson], batch: set[int]) -> set[int]:
         """The rows, linked before this batch, whose text has one of these names."""
         sought: dict[int, list[tuple[str, int]]] = defaultdict(list)
         for spelling, reach in set(lexicon.spellings_to_seek(db, namespace, lessons)):
-            for row in self._rows_with(db, namespace, spelling):
+            for row in db.keywords.rows_with(namespace, spelling):
                 if row not in batch:
                     sought[row].append((spelling, reach))
         query = f"""SELECT row, title, text, why, impact, details FROM memories JOIN link_rows USING (row)
@@ -166,7 +159,7 @@ class Linker:
             if _holds("\n\n".join(filter(None, fields)), sought[row])
         }
 
-    def _join(self, db: Connection, namespace: str, news: list[Reading], words: dict[int, Words]) -> dict[int, Links]:
+    def _join(self, db: Tables, namespace: str, news: list[Reading], words: dict[int, Words]) -> dict[int, Links]:
         joiner = Joiner(self.identities(db, namespace))
         texts = [words[reading.row] for reading in news]
         links: dict[int, Links] = {}
@@ -181,17 +174,17 @@ class Linker:
         return links
 
 
-def cursor(db: Connection) -> int:
+def cursor(db: Tables) -> int:
     """The last change to a memory that has been linked."""
-    return int(get_meta(db, "links:cursor", 0))
+    return int(db.index_meta.get("links:cursor", 0))
 
 
-def generation(db: Connection) -> int:
+def generation(db: Tables) -> int:
     """Grows whenever the tables are emptied, which renumbers the entities."""
-    return int(get_meta(db, "links:generation", 0))
+    return int(db.index_meta.get("links:generation", 0))
 
 
-def _next_rows(db: Connection) -> tuple[list[int], int]:
+def _next_rows(db: Tables) -> tuple[list[int], int]:
     """The next batch, and the cursor after it. Corrections go first, since they change how memories are linked."""
     at = cursor(db)
     pending = [row for (row,) in db.execute("SELECT row FROM link_pending ORDER BY row LIMIT ?", (BATCH_ROWS,))]
@@ -199,7 +192,7 @@ def _next_rows(db: Connection) -> tuple[list[int], int]:
         return [row for row in pending if row < 0], at
     size = BATCH_ROWS
     while True:
-        rows, after = changes.since(db, "memory", at, size)
+        rows, after = db.changes.since("memory", at, size)
         rows = rows or pending[:size]
         query = f"SELECT total(length(text) + ifnull(length(details), 0)) FROM memories WHERE row {IN_LIST}"
         if size == 1 or db.execute(query, (listed(rows),)).fetchone()[0] <= BATCH_CHARACTERS:
@@ -207,11 +200,11 @@ def _next_rows(db: Connection) -> tuple[list[int], int]:
         size = max(1, min(size, len(rows)) // 2)
 
 
-def _cited(db: Connection, memories: list[Row]) -> dict[str, list[Row]]:
+def _cited(db: Tables, memories: list[MemoryRecord]) -> dict[str, list[Row]]:
     """The corrections that each memory states."""
     cited = defaultdict(list)
     query = f"SELECT * FROM corrections WHERE memory {IN_LIST} ORDER BY number"
-    for correction in db.execute(query, (listed(memory["id"] for memory in memories),)):
+    for correction in db.execute(query, (listed(memory.id for memory in memories),)):
         cited[correction["memory"]].append(correction)
     return cited
 

@@ -1,11 +1,9 @@
 """Reading one memory by itself: the names that it spells out, which it teaches to its namespace."""
 
-import json
 import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from enum import IntEnum
-from sqlite3 import Row
 from typing import NamedTuple
 
 from clew.linking.english import technologies, vocabulary
@@ -17,6 +15,7 @@ from clew.linking.english.vocabulary import is_generic
 from clew.linking.links import AUTHOR, MENTION, TITLE
 from clew.linking.names import CJK, LONGEST_NAME, key_of, parts_of, words_of
 from clew.linking.tokenizing import Pipeline
+from clew.store.record.memories import MemoryRecord
 
 # Addresses, redaction marks and unbroken runs such as base64 hold no names.
 NOISE = re.compile(
@@ -74,12 +73,12 @@ class Reader:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
 
-    def read(self, memory: Row) -> Reading:
-        reading = Reading(memory["row"], memory["namespace"], not (memory["archived"] or memory["superseded_by"]))
-        title = memory["title"] or ""
-        name = title_name(title, memory["text"], memory["type"] == "chunk") if title else None
+    def read(self, memory: MemoryRecord) -> Reading:
+        reading = Reading(memory.row, memory.namespace, not (memory.archived or memory.superseded_by))
+        title = memory.title or ""
+        name = title_name(title, memory.text, memory.type == "chunk") if title else None
         heading = f"{title}\n\n" if title and not name else ""
-        fields = (memory[part] for part in ("text", "why", "impact", "details"))
+        fields = (memory.text, memory.why, memory.impact, memory.details)
         reading.text = text = heading + "\n\n".join(filter(None, fields))
         if len(text) >= 200 or "://" in text or "[" in text:
             reading.text = NOISE.sub(_blank, text)
@@ -89,11 +88,11 @@ class Reader:
             reading.lessons.update(self.lessons(reading.text[spot.start : spot.end], spot))
         if name:
             self._entitle(reading, name)
-        for path in json.loads(memory["files"]) if memory["files"] != "[]" else ():
+        for path in memory.files:
             kind = "file" if shape_of(path) == Shape.FILE or "/" in path else "identifier"
             self._state(reading, Stated(path, MENTION, kind, Evidence.CERTAIN))
-        if memory["author"]:
-            self._state(reading, Stated(memory["author"].lstrip("@"), AUTHOR, "person", Evidence.STATED))
+        if memory.author:
+            self._state(reading, Stated(memory.author.lstrip("@"), AUTHOR, "person", Evidence.STATED))
         return reading
 
     def lessons(self, name: str, spot: Spot, titled: bool = False) -> list[Lesson]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from clew.linking.mentions import IGNORED, Linked, Links
 from clew.linking.names import entity_id
-from clew.store.lists import IN_LIST, listed
-from clew.store.record import Connection
+from clew.store.sql import IN_LIST, listed
+from clew.store.tables import Tables
 
 # A negative row is a correction's number: it teaches and names entities as a memory does.
 TABLES = {
@@ -41,7 +41,7 @@ EXTRAS = (
 SETTLED = "name_rank, name, type_rank, type, uses, degree, live, shown"
 
 
-def reset(db: Connection) -> None:
+def reset(db: Tables) -> None:
     """Empty tables, with every memory and correction waiting to be linked."""
     for table, columns in TABLES.items():
         db.execute(f"DROP TABLE IF EXISTS {table}")
@@ -51,12 +51,12 @@ def reset(db: Connection) -> None:
     db.execute("INSERT INTO link_pending SELECT row FROM memories UNION ALL SELECT -number FROM corrections")
 
 
-def rows_naming(db: Connection, namespace: str, keys: Iterable[str]) -> list[int]:
+def rows_naming(db: Tables, namespace: str, keys: Iterable[str]) -> list[int]:
     query = f"SELECT DISTINCT row FROM entities JOIN mentions ON entity = number WHERE namespace = ? AND key {IN_LIST}"
     return [row for (row,) in db.execute(query, (namespace, listed(keys)))]
 
 
-def write_links(db: Connection, namespace: str, links: dict[int, Links]) -> set[int]:
+def write_links(db: Tables, namespace: str, links: dict[int, Links]) -> set[int]:
     """Replace these rows' mentions and relations, and settle their entities. Returns the rows whose links changed."""
     rows = listed(links)
     numbers = _numbers(db, namespace, {key for found in links.values() for key in found.mentions})
@@ -82,7 +82,7 @@ def write_links(db: Connection, namespace: str, links: dict[int, Links]) -> set[
     return {changed[0] for changed in edges | (relations ^ old_relations)}
 
 
-def _numbers(db: Connection, namespace: str, keys: set[str]) -> dict[str, int]:
+def _numbers(db: Tables, namespace: str, keys: set[str]) -> dict[str, int]:
     query = f"SELECT key, number FROM entities WHERE namespace = ? AND key {IN_LIST}"
     numbers = dict(db.execute(query, (namespace, listed(keys))))
     insert = "INSERT INTO entities VALUES (NULL, ?, ?, ?, 99, '', 99, '', 0, 0, 0, 0)"
@@ -91,7 +91,7 @@ def _numbers(db: Connection, namespace: str, keys: set[str]) -> dict[str, int]:
     return numbers
 
 
-def _settle(db: Connection, gone: Iterable[tuple[Any, ...]], new: Iterable[tuple[Any, ...]]) -> None:
+def _settle(db: Tables, gone: Iterable[tuple[Any, ...]], new: Iterable[tuple[Any, ...]]) -> None:
     """Update counts, names and types from the difference alone, so that a much-mentioned entity costs no more."""
     changes: dict[int, list[tuple[int, int, bool, Linked]]] = defaultdict(list)
     for sign, mentions in ((-1, gone), (1, new)):
@@ -123,7 +123,7 @@ def _settle(db: Connection, gone: Iterable[tuple[Any, ...]], new: Iterable[tuple
     db.executemany(f"UPDATE entities SET ({SETTLED}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE number = ?", settled)
 
 
-def _recount(db: Connection, entity: int, column: str, winner: tuple[Any, ...]) -> tuple[Any, ...]:
+def _recount(db: Tables, entity: int, column: str, winner: tuple[Any, ...]) -> tuple[Any, ...]:
     """The best vote, now that a mention which cast the winning one has gone. Usually another cast it too."""
     votes = f"SELECT {column}_rank, {column} FROM mentions WHERE entity = ?"
     same = db.execute(f"{votes} AND {column}_rank = ? AND {column} = ? LIMIT 1", (entity, *winner)).fetchone()

@@ -7,7 +7,6 @@ from clew.linking.links import Link
 from clew.model.errors import StorageFailure
 from clew.retrieval.evidence import Evidence
 from clew.retrieval.ranking import Path
-from clew.store import documents
 
 # A rough order of links. It picks the one that a path names, and the ones worth scoring in full.
 ROLE_SHARE = {"subject": 0.7, "mention": 0.5}
@@ -65,11 +64,11 @@ def _specificity(link: Link, namesakes: int) -> float:
 
 
 def _document_links(evidence: Evidence, seeds: list[int]) -> list[Link]:
-    linking = [memory for memory in evidence.memories(seeds).values() if memory["links"] != "[]"]
+    linking = [memory for memory in evidence.memories(seeds).values() if memory.links]
     if not linking:
         return []
-    with evidence.indexes.record.reading() as db:
-        found = {memory["row"]: documents.linked_chunks(db, memory) for memory in linking}
+    with evidence.indexes.database.reading() as db:
+        found = {memory.row: db.documents.linked_chunks(memory) for memory in linking}
     return [
         Link(seed, "", "", row, "mention", "mention", len(rows) + 1) for seed, rows in found.items() for row in rows
     ]

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.model.kinds import KINDS, Kind
-from clew.store import changes, facets, memories
-from clew.store.lists import IN_LIST, listed
-from clew.store.record import Record
+from clew.store.database import Database
+from clew.store.derived import facets
 
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -73,32 +72,29 @@ class Scope:
 
 
 class Catalog:
-    def __init__(self, record: Record) -> None:
-        self._record = record
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._lock = threading.Lock()
         self._scopes: dict[Criteria, Scope] = {}
         self._adjacent: tuple[Rows, Rows] | None = None
         self.columns: Columns = {name: np.zeros(2, facets.LAYOUT[name]) for name in facets.LAYOUT.names or ()}
-        with record.reading() as db:
-            self.cursor = changes.head(db, "memory")
-            cursor = db.cursor()
-            cursor.row_factory = None  # plain tuples load a large store in half the time
-            self._put([packed for (packed,) in cursor.execute("SELECT packed FROM facets")])
-            self.namespaces = memories.namespaces(db)
+        with database.reading() as db:
+            self.cursor = db.changes.head("memory")
+            self._put(db.facets.load())
+            self.namespaces = db.memories.namespaces()
 
     def catch_up(self) -> None:
-        with self._lock, self._record.reading() as db:
-            rows, cursor = changes.since(db, "memory", self.cursor)
+        with self._lock, self._database.reading() as db:
+            rows, cursor = db.changes.since("memory", self.cursor)
             if not rows:
                 return
-            query = f"SELECT packed FROM facets WHERE row {IN_LIST}"
-            found = db.execute(query, (listed(rows),)).fetchall()
+            found = db.facets.load(rows)
             known = [row for row in rows if row < len(self.columns["row"])]
             if self.columns["sequence"][known].any():
                 self._adjacent = None
             self.columns["present"][known] = False
-            self._put([packed for (packed,) in found])
-            self.namespaces = memories.namespaces(db)
+            self._put(found)
+            self.namespaces = db.memories.namespaces()
             self._scopes.clear()
             self.cursor = cursor
 
@@ -123,8 +119,7 @@ class Catalog:
                 self._adjacent = before, after
             return self._adjacent
 
-    def _put(self, packed: list[bytes]) -> None:
-        found = np.frombuffer(b"".join(packed), facets.LAYOUT)
+    def _put(self, found: NDArray[Any]) -> None:
         rows = found["row"].copy()
         needed, size = int(rows.max(initial=0)) + 2, len(self.columns["row"])
         if needed > size:
@@ -173,8 +168,6 @@ class Catalog:
 
     def _tagged(self, tags: tuple[str, ...]) -> Mask:
         tagged = np.zeros(len(self.columns["row"]), bool)
-        query = f"SELECT row FROM tagged WHERE tag {IN_LIST} AND row < ?"
-        with self._record.reading() as db:
-            found = db.execute(query, (listed([tag.casefold() for tag in tags]), len(tagged) - 1))
-            tagged[[row for (row,) in found]] = True
+        with self._database.reading() as db:
+            tagged[[row for row in db.facets.tagged(tags) if row < len(tagged) - 1]] = True
         return tagged

@@ -1,7 +1,5 @@
 """Direct hits that belong beside the best ones, though no entity links them."""
 
-import json
-
 import numpy as np
 
 from clew.encoders.transformer import Floats
@@ -35,9 +33,9 @@ def _shared_tags(evidence: Evidence, ranking: Ranking) -> Floats:
     """The share of the leaders, by score, that a row has a tag in common with."""
     shares = np.zeros(len(ranking.rows), np.float32)
     rows = ranking.rows[:FOLLOWERS].tolist()
-    if all(memory["tags"] == "[]" for memory in evidence.memories(rows[:LEADERS]).values()):
+    if not any(memory.tags for memory in evidence.memories(rows[:LEADERS]).values()):
         return shares
-    tags = {row: set(json.loads(memory["tags"].casefold())) for row, memory in evidence.memories(rows).items()}
+    tags = {row: {tag.casefold() for tag in memory.tags} for row, memory in evidence.memories(rows).items()}
     votes = np.exp(ranking.scores[:LEADERS] / 2)
     for place, row in enumerate(rows[1:], 1):
         own = tags.get(row, set())

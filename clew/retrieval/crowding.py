@@ -15,7 +15,7 @@ COMPARED_CHARACTERS = 1500
 def spread(evidence: Evidence, ranking: Ranking) -> Ranking:
     """A row pays for each of its kind above it. Rows are read only until the page can no longer change."""
     weights, limit = evidence.weights, evidence.plan.limit
-    rows, originals, documents = ranking.rows.tolist(), Originals(), Counter[int]()
+    rows, originals, documents = ranking.rows.tolist(), Originals(), Counter[int | None]()
     counts = np.zeros((2, len(rows)), np.float32)
     page: list[float] = []
     for place, score in enumerate(ranking.scores.tolist()):
@@ -25,10 +25,10 @@ def spread(evidence: Evidence, ranking: Ranking) -> Ranking:
             memories = evidence.memories(rows[place : place + limit])
         if (memory := memories.get(rows[place])) is None:
             continue
-        copies, siblings = originals.count(f"{memory['title'] or ''} {memory['text']}"), 0
-        if memory["type"] == "chunk":
-            siblings = documents[memory["document"]]
-            documents[memory["document"]] += 1
+        copies, siblings = originals.count(f"{memory.title or ''} {memory.text}"), 0
+        if memory.type == "chunk":
+            siblings = documents[memory.document]
+            documents[memory.document] += 1
         if copies or siblings:
             counts[:, place] = copies, siblings
             evidence.crowded[rows[place]] = (

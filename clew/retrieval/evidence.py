@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
-from sqlite3 import Row
 
 import numpy as np
 
@@ -20,9 +19,9 @@ from clew.retrieval.plan import Plan
 from clew.retrieval.ranking import Ranking, Scored, Signals, weighted
 from clew.retrieval.vectors.index import VectorIndex
 from clew.retrieval.weights import Weights
-from clew.store import memories, passages
-from clew.store.lists import IN_LIST, listed
-from clew.store.record import Record
+from clew.store.database import Database
+from clew.store.derived import passages
+from clew.store.record.memories import MemoryRecord
 
 _EMBEDDING = ThreadPoolExecutor(32, "clew-query")
 
@@ -34,7 +33,7 @@ def _embed(vectors: VectorIndex, text: str) -> Floats:
 
 @dataclass
 class Indexes:
-    record: Record
+    database: Database
     catalog: Catalog
     graph: GraphIndex
     vectors: VectorIndex | None
@@ -59,12 +58,12 @@ class Evidence:
         self.scored: list[Scored] = []
         self.seeds: list[int] = []
         self.crowded: dict[int, str] = {}
-        self._memories: dict[int, Row] = {}
+        self._memories: dict[int, MemoryRecord] = {}
         self._best_closeness = 1.0
         # The model runs outside the GIL, so keywords and names are looked up meanwhile.
         vectors = indexes.vectors if plan.mode != "keyword" and len(self.scope.rows) else None
         self._embedded = _EMBEDDING.submit(_embed, vectors, plan.query) if vectors else None
-        with indexes.record.reading() as db:
+        with indexes.database.reading() as db:
             self.keywords = keyword_scores(db, self.terms, self.scope, self.weights, plan.mode == "keyword")
 
     def search_vectors(self, text: str) -> list[int]:
@@ -112,15 +111,14 @@ class Evidence:
         return next(islice(passages.windows(passages.body(memory)), nearest, None), None) if nearest else None
 
     def texts(self, rows: list[int]) -> dict[int, str]:
-        query = f"SELECT row, text FROM memories WHERE row {IN_LIST}"
-        with self.indexes.record.reading() as db:
-            return dict(db.execute(query, (listed(rows),)).fetchall())
+        with self.indexes.database.reading() as db:
+            return db.memories.texts(rows)
 
-    def memories(self, rows: list[int]) -> dict[int, Row]:
+    def memories(self, rows: list[int]) -> dict[int, MemoryRecord]:
         """Without any that were forgotten while this search ran."""
         if missing := [row for row in rows if row not in self._memories]:
-            with self.indexes.record.reading() as db:
-                self._memories |= memories.stored(db, missing)
+            with self.indexes.database.reading() as db:
+                self._memories |= db.memories.stored(missing)
         return {row: self._memories[row] for row in rows if row in self._memories}
 
     def score(self, stage: str, rows: Rows, signals: Signals) -> Floats:

@@ -34,7 +34,7 @@ def explanation(evidence: Evidence, trace: Trace, ranking: Ranking, on_page: int
     left = left[:DROPPED_SHOWN] + [each for each in left[DROPPED_SHOWN:] if each[1][0] in evidence.crowded]
     rows = [row for _, _, top in trace.stages for row, _ in top] + [row for _, (row, _) in left]
     memories = evidence.memories(rows + evidence.seeds + [row for link in links for row in (link[1], link[2].seed)])
-    ids = {row: memory["id"] for row, memory in memories.items()}
+    ids = {row: memory.id for row, memory in memories.items()}
     limit = evidence.plan.limit
 
     def reason(place: int, row: int) -> str:
@@ -63,7 +63,7 @@ def explanation(evidence: Evidence, trace: Trace, ranking: Ranking, on_page: int
             if row in ids and path.seed in ids
         ],
         dropped=[
-            Dropped(id=ids[row], text=memories[row]["text"][:200], score=shown(score), reason=reason(place, row))
+            Dropped(id=ids[row], text=memories[row].text[:200], score=shown(score), reason=reason(place, row))
             for place, (row, score) in left
             if row in ids
         ],

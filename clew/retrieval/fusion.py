@@ -7,7 +7,7 @@ from clew.model.kinds import KINDS
 from clew.retrieval.catalog import Rows
 from clew.retrieval.evidence import Evidence
 from clew.retrieval.ranking import Ranking, Signals
-from clew.store.facets import code
+from clew.store.derived.facets import code
 
 DAY = 86_400_000_000
 

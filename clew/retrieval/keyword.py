@@ -13,7 +13,7 @@ from clew.encoders.transformer import Floats
 from clew.retrieval.catalog import Rows, Scope
 from clew.retrieval.query import Term
 from clew.retrieval.weights import Weights
-from clew.store.record import Connection
+from clew.store.tables import Tables
 from clew.store.terms import RAW
 
 SHORTEST_PREFIX = 4
@@ -68,7 +68,7 @@ class KeywordScores:
         return rows[np.argsort(-self.total[rows], kind="stable")[:count]]
 
 
-def keyword_scores(db: Connection, terms: list[Term], scope: Scope, weights: Weights, exact: bool) -> KeywordScores:
+def keyword_scores(db: Tables, terms: list[Term], scope: Scope, weights: Weights, exact: bool) -> KeywordScores:
     """Unless `exact`, the words of a phrase also count for a little when they stand apart."""
     keys, frequency = _frequencies(db, terms, scope, weights)
     numbers, rows = keys >> _ROW_BITS, keys & _ROW
@@ -82,7 +82,7 @@ def keyword_scores(db: Connection, terms: list[Term], scope: Scope, weights: Wei
     keep = scope.mask[rows]
     for expression in {term.required for term in terms if term.required}:
         bound = [number for number, term in enumerate(terms) if term.required == expression]
-        unmet = np.isin(numbers, bound) & ~np.isin(rows, _matching(db, expression))
+        unmet = np.isin(numbers, bound) & ~np.isin(rows, db.keywords.matching(expression))
         if exact or terms[bound[0]].strict:
             keep &= ~unmet
         else:
@@ -90,22 +90,14 @@ def keyword_scores(db: Connection, terms: list[Term], scope: Scope, weights: Wei
     return KeywordScores(keys[keep], scores[keep], idfs, len(scope.mask))
 
 
-def _matching(db: Connection, expression: str) -> Rows:
-    (rows,) = db.execute("SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", (expression,)).fetchone()
-    return np.fromstring(rows or "", np.int64, sep=",")
-
-
-def _frequencies(db: Connection, terms: list[Term], scope: Scope, weights: Weights) -> tuple[Rows, Floats]:
+def _frequencies(db: Tables, terms: list[Term], scope: Scope, weights: Weights) -> tuple[Rows, Floats]:
     """The keys of the searched namespaces' rows that hold a term, and its column-weighted count in each."""
     spans = [(number, *span) for number, term in enumerate(terms) for span in _spans(term, weights)]
-    listed = None
-    if spans:
-        listed, columns = db.execute(_reading(len(spans)), [end for span in spans for end in span[1:3]]).fetchone()
-    if not listed:
+    rows, span, columns = db.keywords.occurrences([(first, last) for _, first, last, _ in spans])
+    if not len(rows):
         return np.empty(0, np.int64), np.empty(0, np.float32)
-    rows, span = np.divmod(np.fromstring(listed, np.int64, sep=","), len(spans))
     keys = np.array([number << _ROW_BITS for number, *_ in spans])[span] + rows
-    counts = _column_weights(weights.columns)[np.frombuffer(columns.encode(), np.uint8)]
+    counts = _column_weights(weights.columns)[columns]
     counts *= np.array([share for *_, share in spans], np.float32)[span]
     order = keys.argsort(kind="stable")
     keys = keys[order]
@@ -121,13 +113,6 @@ def _spans(term: Term, weights: Weights) -> list[tuple[str, str, float]]:
         return [(start, start + _LAST, 1.0) for start in (term.word, RAW + term.word)]
     longer = term.prefix == "allowed" and len(term.word) >= SHORTEST_PREFIX and not term.word[-1].isdigit()
     return [(term.stem, term.stem, 1.0), *[(term.word + "a", term.word + _LAST, weights.longer_word)] * longer]
-
-
-@lru_cache(maxsize=128)
-def _reading(spans: int) -> str:
-    values = ", ".join(f"({number}, ?, ?)" for number in range(spans))
-    return f"""SELECT group_concat(doc * {spans} + column1), group_concat(col, '')
-    FROM (VALUES {values}) CROSS JOIN occurrences ON term >= column2 AND term <= column3"""
 
 
 @lru_cache(maxsize=4)

@@ -55,7 +55,7 @@ def _may_be_a_name(evidence: Evidence) -> bool:
     telling = [place for place, word in enumerate(words) if word.lower() not in NO_NAME]
     name = " ".join(words[min(telling, default=0) :]).rstrip("?!.")
     graph = evidence.indexes.graph
-    with evidence.indexes.record.reading() as db:
+    with evidence.indexes.database.reading() as db:
         return len(name) <= LONGEST_NAME and any(graph.entity_named(db, it, name) for it in evidence.scope.namespaces)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from clew.store import terms
-from clew.store.derived import quoted
+from clew.store.derived.keywords import quoted
 
 MOST_TERMS = 64
 PART_WEIGHT = 0.7

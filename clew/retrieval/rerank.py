@@ -1,7 +1,5 @@
 """The cross-encoder's second opinion on the leading candidates."""
 
-from sqlite3 import Row
-
 import numpy as np
 
 from clew.model.errors import Unavailable
@@ -9,7 +7,8 @@ from clew.retrieval.borrowing import beside
 from clew.retrieval.evidence import Evidence
 from clew.retrieval.ranking import Ranking
 from clew.retrieval.snippets import Snipper
-from clew.store import passages
+from clew.store.derived import passages
+from clew.store.record.memories import MemoryRecord
 
 PASSAGE_CHARACTERS = 1100
 QUERY_CHARACTERS = 400
@@ -53,14 +52,14 @@ def _within_budget(evidence: Evidence, ranking: Ranking) -> dict[int, str]:
     return texts
 
 
-def _passage(evidence: Evidence, memory: Row) -> str:
+def _passage(evidence: Evidence, memory: MemoryRecord) -> str:
     """What the model reads of a memory: all of a short one, and the best-matching stretch of a long one."""
     text = passages.body(memory)
     if len(text) > 2 * PASSAGE_CHARACTERS:
-        late = evidence.late_passage(memory["row"]) or ""
+        late = evidence.late_passage(memory.row) or ""
         text = f"{late} {Snipper(evidence.terms, (PASSAGE_CHARACTERS - len(late)) // 7).snip(text)}".strip()
-    if memory["author"]:
-        text = f"{memory['author']}: {text}"
+    if memory.author:
+        text = f"{memory.author}: {text}"
     heading = passages.heading(memory)
     return (f"{heading}. {text}" if heading else text)[:PASSAGE_CHARACTERS]
 

@@ -9,7 +9,6 @@ from clew.retrieval import query
 from clew.retrieval.catalog import Criteria, Scope
 from clew.retrieval.evidence import Indexes
 from clew.retrieval.keyword import keyword_scores
-from clew.store import memories
 
 MOST = 3
 LEAST_CLOSENESS = 0.85
@@ -35,13 +34,13 @@ def similar_rows(indexes: Indexes, row: int, namespace: str, text: str) -> dict[
 
 def _sharing_words(indexes: Indexes, scope: Scope, row: int, text: str) -> list[int]:
     """BM25 only shortlists: its scores have no scale on which to say that nothing is near."""
-    with indexes.record.reading() as db:
+    with indexes.database.reading() as db:
         total = keyword_scores(db, query.parse(text.replace('"', " ")), scope, indexes.weights, False).total
         matching = np.flatnonzero(total)
-        shortlist = memories.stored(db, matching[np.argsort(-total[matching], kind="stable")[:SHORTLIST]].tolist())
+        shortlist = db.memories.stored(matching[np.argsort(-total[matching], kind="stable")[:SHORTLIST]].tolist())
     own, shares = _stems(text), {}
     for other, memory in shortlist.items():
-        theirs = _stems(memory["text"][:COMPARED_CHARACTERS])
+        theirs = _stems(memory.text[:COMPARED_CHARACTERS])
         shares[other] = 2 * len(own & theirs) / max(len(own) + len(theirs), 1)
     near = [other for other, share in shares.items() if share >= LEAST_SHARED_WORDS and other != row]
     return sorted(near, key=lambda other: (-shares[other], -other))[:MOST]

@@ -1,1 +1,1 @@
-"""The SQLite record: everything that users stored or decided."""
+"""Every SQL statement: the record, and the tables derived from it. Other packages get typed operations and records."""

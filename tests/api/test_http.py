@@ -118,7 +118,7 @@ def test_a_full_write_queue_gives_503_while_searches_keep_answering(tmp_path):
         served.memory.remember("herald sends the receipts")
         lane = served.service.lanes.write
         lane.capacity = 6
-        with served.engine.workspace.record.writing():  # as a long import does
+        with served.engine.workspace.database.writing():  # as a long import does
             writes = [pool.submit(served.operation, "remember", {"text": f"note {number}"}) for number in range(6)]
             wait_for(lambda: lane.admitted == 6)
             refused = served.operation("remember", {"text": "one too many"})

@@ -60,8 +60,8 @@ def test_a_backup_taken_during_a_write_restores(served, tmp_path):
     served.memory.create_token("ana", read=["team"])
     restored = tmp_path / "restored"
     restored.mkdir()
-    with served.engine.workspace.record.writing() as db:
-        db.execute("DELETE FROM tokens")
+    with served.engine.workspace.database.writing() as db:
+        db.meta.set("uncommitted", 1)
         served.cli("backup", restored / "record.db")
 
     assert "overwrites nothing" in served.cli("backup", restored / "record.db", exits=1).stderr

@@ -13,9 +13,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from clew.encoders.embedder import LocalEmbedder
 from clew.model.errors import Conflict
-from clew.store.passages import PER_ROW
+from clew.store.derived.passages import PER_ROW
 from tests.support.models import EMBEDDER
-from tests.support.stores import Store
+from tests.support.stores import Store, sql_of
 
 NAMES = ("cart-svc", "mail-svc", "tax-svc", "queue-db")
 PAIRS = st.tuples(st.sampled_from(NAMES), st.sampled_from(NAMES))
@@ -156,9 +156,9 @@ class Agreement(RuleBasedStateMachine):
     def vectors_are_those_of_the_present_texts(self):
         vectors = self.store.workspace.vectors
         vectors.wait_until_open()  # a search of nothing does not open it
-        with self.store.workspace.record.reading() as db:
-            texts = dict(db.execute("SELECT row, text FROM memories"))
-            assert db.execute("SELECT count(*) FROM embeddings").fetchone()[0] == len(self.memories)
+        with self.store.workspace.database.reading() as db:
+            texts = dict(sql_of(db).all("SELECT row, text FROM memories"))
+            assert sql_of(db).value("SELECT count(*) FROM embeddings") == len(self.memories)
         held = {point // PER_ROW: cosine for point, cosine in vectors.collection.nearest(vector("calls"), 100, [])}
         assert held == pytest.approx({row: vector("calls") @ vector(text) for row, text in texts.items()}, abs=1e-5)
 

@@ -13,7 +13,7 @@ import pytest
 
 from clew.model.errors import StorageFailure
 from tests.support.models import OTHER_EMBEDDER
-from tests.support.stores import NO_EMBEDDER, Store
+from tests.support.stores import NO_EMBEDDER, Store, sql_of
 
 FACTS = [f"worker-{number} keeps its queue in Postgres" for number in range(6)]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits, modes and signals")
@@ -40,8 +40,8 @@ def assert_whole(store, texts=FACTS):
 
 
 def limit_pages(store, spare):
-    with store.workspace.record.writing() as db:
-        db.execute(f"PRAGMA max_page_count={db.execute('PRAGMA page_count').fetchone()[0] + spare}")
+    with store.workspace.database.writing() as db:
+        sql_of(db).value(f"PRAGMA max_page_count={sql_of(db).value('PRAGMA page_count') + spare}")
 
 
 def test_a_full_disk_fails_each_write_loudly_and_loses_nothing(tmp_path):

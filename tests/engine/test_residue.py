@@ -4,8 +4,8 @@ import pytest
 
 from clew.model.access import owner
 from clew.model.errors import InvalidInput, NotFound
-from clew.store import record
-from tests.support.stores import NO_EMBEDDER, Store
+from clew.store import sqlite_file
+from tests.support.stores import NO_EMBEDDER, Store, sql_of
 
 MARKER = "Zq7xv9k2"
 KEY = f"ghp_{MARKER}{'aB3d' * 7}"
@@ -103,14 +103,14 @@ def test_a_purge_leaves_no_byte_of_the_text(busy_store, save):
     purged = store(operation, purge=True, **request)
     assert (purged.purged, purged.notices) == (True, [])
     assert store.files_holding("Quillonix") == []
-    with store.workspace.record.reading() as db:
-        assert db.execute("SELECT count(*) FROM embeddings").fetchone()[0] == 20
+    with store.workspace.database.reading() as db:
+        assert sql_of(db).value("SELECT count(*) FROM embeddings") == 20
     assert len(store.found("queue", "semantic", limit=50)) == len(store.found("queue", limit=50)) == 20
     store.assert_graph_agrees()
 
 
 def test_a_purge_that_cannot_finish_says_so_and_can_be_run_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(record, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(sqlite_file, "LOCK_WAIT_SECONDS", 0.05)
     with Store(tmp_path) as store:
         store.remember("the takeover is in May", ref="plan", project="Quillonix")
         store.reopen(**NO_EMBEDDER)

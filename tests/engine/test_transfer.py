@@ -5,8 +5,6 @@ import pytest
 from clew.engine.saving import Cleaner, to_columns
 from clew.model.access import owner
 from clew.model.memories import NewMemory
-from clew.store import memories
-from clew.store.writer import changing
 from tests.support.example_store import GUIDE, fill
 from tests.support.stores import token
 
@@ -25,9 +23,9 @@ def everything(store):
 
 def columns(store):
     """Every column but the keys that one store gives its rows."""
-    with store.workspace.record.reading() as db:
-        found = db.execute("SELECT * FROM memories ORDER BY row").fetchall()
-    return [{**row, "row": None, "document": bool(row["document"])} for row in found]
+    with store.workspace.database.reading() as db:
+        found = db.memories.stored(db.memories.rows()).values()
+    return [row._replace(row=None, document=bool(row.document)) for row in found]
 
 
 def problems(store, lines, **request):
@@ -59,10 +57,10 @@ def test_an_import_that_is_cut_short_anywhere_is_finished_by_running_it_again(st
 
 def test_an_extracted_fact_keeps_its_source_even_in_another_project(store):
     store("save_document", path="mail.md", content="herald sends the receipts.")
-    with changing(store.workspace.record) as writer:
-        [chunk] = writer.db.execute("SELECT * FROM memories")
+    with store.workspace.database.changing() as writer:
+        [chunk] = writer.db.memories.of_namespaces(["default"])
         fact = to_columns(NewMemory(text="herald mails", ref="fact"), "default", Cleaner(store.workspace))
-        writer.insert(fact | {"document": chunk["document"], "extracted_from": chunk["id"]})
+        writer.insert(fact | {"document": chunk.document, "extracted_from": chunk.id})
     store("edit", id="fact", project="shop")
     lines = store.export()
     store.empty()
@@ -178,8 +176,8 @@ def test_an_import_cannot_reach_into_another_namespace(store, field):
     assert problems(store, [line | {"namespace": "vault"}], by=guest) == [(0, "forbidden")]
     store.restore([line], namespace="ana", by=guest)
     assert store.export(namespaces=["vault"]) == before
-    with store.workspace.record.reading() as db:
-        assert memories.by_id(db, hidden.id)["superseded_by"] is None
+    with store.workspace.database.reading() as db:
+        assert db.memories.by_id(hidden.id).superseded_by is None
     store("edit", id=hidden.id, text="the takeover is in June")
     assert store("forget", id=hidden.id).forgotten == 1
     assert store.texts(namespaces=["ana"]) == ["mine"]

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from clew.store import migrations
-from clew.store.record import Record
+from clew.store.database import Database
+from clew.store.record import migrations
 from tests.support.example_store import FORMATS
-from tests.support.stores import NO_EMBEDDER, Store
+from tests.support.stores import NO_EMBEDDER, Store, sql_of
 
 MAILER = "herald sends the receipts through Postmark"
 pytestmark = pytest.mark.parametrize("number", range(1, len(migrations.STEPS) + 1))
@@ -36,8 +36,8 @@ def assert_holds(store, lines):
 
 
 def schema(home):
-    with closing(Record(home)) as record, record.reading() as db:
-        return dict(db.execute("SELECT name, sql FROM sqlite_master"))
+    with closing(Database(home)) as database, database.reading() as db:
+        return dict(sql_of(db).all("SELECT name, sql FROM sqlite_master"))
 
 
 def test_a_store_opens_whole(number, tmp_path):

@@ -6,10 +6,11 @@ from contextlib import closing
 import pytest
 
 from clew.model.errors import StorageFailure
-from clew.store import changes, migrations, record
-from clew.store.record import Record, get_meta, set_meta
+from clew.store import sqlite_file
+from clew.store.database import Database
+from clew.store.record import migrations
 from tests.support.example_store import fill
-from tests.support.stores import NO_EMBEDDER, Store
+from tests.support.stores import NO_EMBEDDER, Store, sql_of
 
 CURRENT = len(migrations.STEPS)
 
@@ -41,18 +42,18 @@ def test_a_store_from_a_newer_version_is_refused_untouched(filled):
 
 
 def test_a_newer_format_is_seen_in_a_log_that_a_crash_left(tmp_path):
-    with closing(Record(tmp_path)) as newer:
+    with closing(Database(tmp_path)) as newer:
         with newer.writing() as db:
-            db.execute(f"PRAGMA user_version={CURRENT + 1}")
+            sql_of(db).run(f"PRAGMA user_version={CURRENT + 1}")
         with pytest.raises(StorageFailure, match="Upgrade Clew"):
-            Record(tmp_path)
+            Database(tmp_path)
 
 
 def test_another_programs_file_is_refused_untouched(tmp_path):
     run(tmp_path, "CREATE TABLE songs (name)")
     before = files(tmp_path)
     with pytest.raises(StorageFailure, match="not a Clew record"):
-        Record(tmp_path)
+        Database(tmp_path)
     assert files(tmp_path) == before
 
 
@@ -60,7 +61,7 @@ def test_another_programs_file_is_refused_untouched(tmp_path):
     "damage", [lambda whole: b"no database" * 400, lambda whole: whole[:6000]], ids=["text", "cut"]
 )
 def test_a_damaged_record_is_named_and_never_replaced(tmp_path, damage):
-    Record(tmp_path).close()
+    Database(tmp_path).close()
     path = tmp_path / "record.db"
     path.write_bytes(damaged := damage(path.read_bytes()))
     with pytest.raises(StorageFailure, match="Restore it from a backup"):
@@ -93,37 +94,37 @@ def test_a_migration_that_fails_changes_nothing(filled, monkeypatch, step):
 
 
 def test_a_failed_block_is_undone_and_readers_see_only_commits(tmp_path):
-    with closing(Record(tmp_path)) as opened, opened.reading() as reader:
+    with closing(Database(tmp_path)) as opened, opened.reading() as reader:
         with opened.writing() as db:
-            set_meta(db, "outer", 1)
+            db.meta.set("outer", 1)
             with pytest.raises(ZeroDivisionError), opened.writing():
-                set_meta(db, "inner", 1)
+                db.meta.set("inner", 1)
                 raise ZeroDivisionError
-            assert get_meta(reader, "outer") is None
-        assert (get_meta(reader, "outer"), get_meta(reader, "inner")) == (1, None)
+            assert reader.meta.get("outer") is None
+        assert (reader.meta.get("outer"), reader.meta.get("inner")) == (1, None)
 
 
 def test_another_programs_lock_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(record, "LOCK_WAIT_SECONDS", 0)
-    with closing(Record(tmp_path)) as opened, closing(sqlite3.connect(opened.path)) as other:
+    monkeypatch.setattr(sqlite_file, "LOCK_WAIT_SECONDS", 0)
+    with closing(Database(tmp_path)) as opened, closing(sqlite3.connect(opened.path)) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(StorageFailure, match="another program holds a lock"), opened.writing():
             pass
 
 
 def test_the_change_log_keeps_its_place_when_it_is_pruned(tmp_path):
-    with closing(Record(tmp_path)) as opened, opened.writing() as db:
-        changes.log(db, "memory", [7, 8, 7])
-        changes.log(db, "links", [9])
-        assert (changes.since(db, "memory", 0), changes.since(db, "memory", 1, 1)) == (([7, 8], 3), ([8], 2))
-        changes.prune(db, "memory", 3)
-        assert (changes.floor(db, "memory"), changes.head(db, "memory"), changes.lag(db, "links", 0)) == (3, 3, 1)
-        changes.log(db, "memory", [7])
-        assert changes.since(db, "memory", 3) == ([7], 5)
+    with closing(Database(tmp_path)) as opened, opened.writing() as db:
+        db.changes.log("memory", [7, 8, 7])
+        db.changes.log("links", [9])
+        assert (db.changes.since("memory", 0), db.changes.since("memory", 1, 1)) == (([7, 8], 3), ([8], 2))
+        db.changes.prune("memory", 3)
+        assert (db.changes.floor("memory"), db.changes.head("memory"), db.changes.lag("links", 0)) == (3, 3, 1)
+        db.changes.log("memory", [7])
+        assert db.changes.since("memory", 3) == ([7], 5)
 
 
 def test_too_old_an_sqlite_is_named_before_anything_is_written(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     with pytest.raises(StorageFailure, match=r"needs 3\.35"):
-        Record(tmp_path)
+        Database(tmp_path)
     assert list(tmp_path.iterdir()) == []

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from clew.store import migrations
+from clew.store.record import migrations
 from tests.support.stores import Store
 
 FORMATS = Path(__file__).parents[1] / "store" / "formats"

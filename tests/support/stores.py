@@ -1,7 +1,6 @@
 """An engine on a real store, for tests of the record."""
 
 from collections.abc import Iterator
-from contextlib import closing
 
 from clew.engine.engine import Engine
 from clew.graph.index import EDGES
@@ -10,6 +9,11 @@ from clew.model.settings import load_settings
 
 NO_RERANKER = {"rerank": {"model": "none"}, "search": {"rerank": False}}
 NO_EMBEDDER = {"embedding": {"model": "none"}}
+
+
+def sql_of(db):
+    """For tests that look behind the typed operations."""
+    return db.meta._sql
 
 
 class Store:
@@ -70,10 +74,10 @@ class Store:
 
     def assert_graph_agrees(self):
         """Kùzu holds exactly the record's links, and those belong to memories that exist."""
-        with self.workspace.record.reading() as db, closing(db.cursor()) as cursor:
-            linked = sorted((entity, row, role, live) for row, entity, role, live in cursor.execute(EDGES))
-            rows = {row for (row,) in cursor.execute("SELECT row FROM memories")}
-            [(highest,)] = cursor.execute("SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'entities'")
+        with self.workspace.database.reading() as db:
+            linked = sorted((entity, row, role, live) for row, entity, role, live in sql_of(db).all(EDGES))
+            rows = {row for (row,) in sql_of(db).all("SELECT row FROM memories")}
+            [(highest,)] = sql_of(db).all("SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'entities'")
         assert {row for _, row, *_ in linked if row > 0} <= rows
         assert sorted(map(tuple, self.workspace.graph.projection.mentions_of(range(highest + 1)))) == linked
 

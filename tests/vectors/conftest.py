@@ -10,6 +10,7 @@ from clew.model.errors import Unavailable
 from clew.retrieval.catalog import Criteria
 from clew.retrieval.vectors import qdrant_server
 from tests.support.qdrant_server import QdrantServer
+from tests.support.stores import sql_of
 
 REAL_URL = os.environ.get("CLEW_TEST_QDRANT_URL")
 
@@ -84,9 +85,9 @@ class Store:
     def assert_in_step(self):
         """The collection holds exactly the record's passages, with their vectors."""
         assert (self.vectors.outage, self.vectors.lag()) == (None, 0)
-        with self.workspace.record.reading() as db:
-            points = [point for (point,) in db.execute("SELECT point FROM passages ORDER BY point")]
-            rows = [row for (row,) in db.execute("SELECT row FROM memories ORDER BY row")]
+        with self.workspace.database.reading() as db:
+            points = [point for (point,) in sql_of(db).all("SELECT point FROM passages ORDER BY point")]
+            rows = [row for (row,) in sql_of(db).all("SELECT row FROM memories ORDER BY row")]
         probe = self.vectors.embeddings.model.get().embed_query("probe")
         expected = dict(zip(points, self.vectors.embeddings.of_rows(rows)[1] @ probe, strict=True))
         assert dict(self.vectors.collection.nearest(probe, 10_000, [])) == pytest.approx(expected, abs=1e-5)
@@ -107,6 +108,6 @@ def open_store(make_engine, provider):
     for settings, store in opened:
         store.engine.close()
         if REAL_URL and settings.get("url") == REAL_URL:
-            leftover = assembly._collection(store.home, store.workspace.record, store.workspace.settings)
+            leftover = assembly._collection(store.home, store.workspace.database, store.workspace.settings)
             leftover.clear()
             leftover.close()

@@ -91,7 +91,7 @@ def test_a_clean_restart_catches_up_without_refilling(store, open_store, adapter
 
 def test_a_record_restored_over_a_later_one_refills_it(store, open_store, adapter, tmp_path):
     store.save(a="ledger balances")
-    store.workspace.record.copy_to(tmp_path / "backup.db")
+    store.workspace.database.copy_to(tmp_path / "backup.db")
     store.save(lost="webhook retries")
     store.engine.close()
     shutil.copy(tmp_path / "backup.db", store.home / "record.db")
@@ -105,7 +105,7 @@ def test_a_record_restored_over_a_later_one_refills_it(store, open_store, adapte
 def test_a_backup_opened_elsewhere_leaves_the_original_alone(store, open_store, adapter, tmp_path):
     store.save(a="ledger balances")
     (tmp_path / "copy").mkdir()
-    store.workspace.record.copy_to(tmp_path / "copy" / "record.db")
+    store.workspace.database.copy_to(tmp_path / "copy" / "record.db")
     copy = open_store(adapter, tmp_path / "copy")
 
     copy.save(b="webhook retries")

@@ -18,15 +18,11 @@ from clew.model.service import Config, Installation, NamespaceCounts, Progress, 
 from clew.model.settings import load_settings
 from clew.store import config_file
 from clew.store.private_files import writing_to
+from clew.store.record.memories import MemoryCounts
 from clew.version import __version__
 
 DRAFT_PREFIX = "backup-draft-"
 BLOCK_BYTES = 1 << 20
-COUNTS = """
-SELECT namespace, sum(type = 'fact') AS memories, sum(superseded_by IS NOT NULL) AS superseded,
-       sum(archived) AS archived, sum(type = 'chunk') AS chunks
-FROM memories GROUP BY +namespace
-"""
 
 _reindexing: dict[Workspace, Progress] = {}
 _reindexing_lock = threading.Lock()
@@ -68,8 +64,8 @@ def reindex(workspace: Workspace, caller: Caller, request: Empty) -> Reindexed:
 def backup(workspace: Workspace, caller: Caller, request: Empty) -> Iterator[bytes]:
     """A consistent copy of the record, as an SQLite file. Placed in an empty folder as record.db, it is a store."""
     with writing_to(workspace.home), tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=workspace.home) as folder:
-        draft = Path(folder) / workspace.record.path.name
-        workspace.record.copy_to(draft)
+        draft = Path(folder) / workspace.database.path.name
+        workspace.database.copy_to(draft)
         with draft.open("rb") as file:
             yield from iter(lambda: file.read(BLOCK_BYTES), b"")
 
@@ -94,12 +90,12 @@ def set_config(workspace: Workspace, caller: Caller, request: SetConfig) -> Conf
 
 
 def count_stored(workspace: Workspace, caller: Caller) -> list[NamespaceCounts]:
-    with workspace.record.reading() as db:
-        memories = {row["namespace"]: dict(row) for row in db.execute(COUNTS)}
-        documents = dict(db.execute("SELECT namespace, count(*) FROM documents GROUP BY namespace").fetchall())
-    nothing = {"memories": 0, "superseded": 0, "archived": 0, "chunks": 0}
+    with workspace.database.reading() as db:
+        memories, documents = db.memories.counts(), db.documents.counts()
     return [
-        NamespaceCounts(**memories.get(name, {"namespace": name, **nothing}), documents=documents.get(name, 0))
+        NamespaceCounts(
+            namespace=name, **memories.get(name, MemoryCounts())._asdict(), documents=documents.get(name, 0)
+        )
         for name in sorted(memories.keys() | documents.keys())
         if caller.can_read(name)
     ]

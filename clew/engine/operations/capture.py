@@ -11,8 +11,6 @@ from clew.model import injection
 from clew.model.access import Caller
 from clew.model.agents import Captured, Exchange
 from clew.model.memories import NewMemory
-from clew.store import memories
-from clew.store.writer import changing
 
 PROMPT_CHARACTERS = 400
 REPLY_CHARACTERS = 800
@@ -39,8 +37,8 @@ def capture(workspace: Workspace, caller: Caller, request: Exchange) -> Captured
         return Captured(items=[])
     text = "\n".join(f"{speaker}: {said}" for speaker, said in (("User", prompt), ("Agent", reply)) if said)
     episode = NewMemory(text=text, kind="episode", **request.model_dump(include={"project", "session", "source"}))
-    with changing(workspace.record) as writer:
-        row, _ = put(writer, caller, episode, to_columns(episode, namespace, clean) | {"captured": 1})
+    with workspace.database.changing() as writer:
+        row, _ = put(writer, caller, episode, to_columns(episode, namespace, clean) | {"captured": True})
     notices = clean.notices() + workspace.index()
     return Captured(items=workspace.read([row]), notices=notices)
 
@@ -48,11 +46,11 @@ def capture(workspace: Workspace, caller: Caller, request: Exchange) -> Captured
 def _quotes(workspace: Workspace, caller: Caller, ids: Iterable[str]) -> set[tuple[str, ...]]:
     """The runs of words that give a quotation away. A shorter sentence counts as a whole."""
     texts = []
-    with workspace.record.reading() as db:
+    with workspace.database.reading() as db:
         for id in ids:
-            if (memory := memories.by_id(db, id)) and caller.can_read(memory["namespace"]):
-                earlier = [version.fields for version in memories.versions(db, memory["row"])]
-                texts += [it[name] or "" for it in (dict(memory), *earlier) for name in ("text", "why", "impact")]
+            if (memory := db.memories.by_id(id)) and caller.can_read(memory.namespace):
+                earlier = [version.fields for version in db.memories.versions(memory.row)]
+                texts += [it[name] or "" for it in (memory._asdict(), *earlier) for name in ("text", "why", "impact")]
     sentences = [_words(sentence) for text in (injection.PREAMBLE, *texts) for sentence in _BREAK.split(text)]
     wholes = [words for text in texts if (words := _words(text))]
     return {

@@ -15,7 +15,7 @@ from clew.model.memories import StoredMemory
 from clew.model.moments import from_micros, zone
 from clew.model.search import Filters, SearchRequest
 from clew.retrieval.catalog import Rows, Scope
-from clew.store import facets, memories
+from clew.store.derived import facets
 
 NO_PROJECT = ""
 """No request can name it, and it has the facet code of a memory without a project."""
@@ -62,19 +62,19 @@ def pods(workspace: Workspace, caller: Caller, request: ListPods) -> Page[Pod]:
     found = [(sort, row) for sort in ("project", "session") for row in _one_of_each(scope, sort, rows)]
     start = int(request.cursor or 0)
     end, items = start + request.limit, []
-    with workspace.record.reading() as db:
+    with workspace.database.reading() as db:
         for sort, newest in found[start:end]:
             members = rows[columns[sort][rows] == columns[sort][newest]]
             writers = _one_of_each(scope, "source", members)
-            stored = memories.stored(db, [newest, *writers])
-            if newest in stored and (name := stored[newest][sort]):
+            stored = db.memories.stored([newest, *writers])
+            if newest in stored and (name := getattr(stored[newest], sort)):
                 pod = Pod(
                     pod=f"{sort}:{name}",
                     type=sort,
                     name=name,
                     memories=len(members),
-                    sources=sorted({memory["source"] for memory in stored.values()} - {None}),
-                    written_at=from_micros(stored[newest]["created_at"]),
+                    sources=sorted({memory.source for memory in stored.values() if memory.source}),
+                    written_at=from_micros(stored[newest].created_at),
                 )
                 items.append(pod)
     return Page(items=items, next=str(end) if end < len(found) else None, total=len(found))

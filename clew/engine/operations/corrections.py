@@ -10,8 +10,7 @@ from clew.model.access import Caller
 from clew.model.base import Page
 from clew.model.entities import Correct, Corrected, Correction, ListCorrections, UndoCorrection
 from clew.model.errors import Conflict, NotFound
-from clew.store.lists import IN_LIST, listed
-from clew.store.record import Connection
+from clew.store.tables import Tables
 
 
 @operation("correct", "write")
@@ -20,13 +19,13 @@ def correct(workspace: Workspace, caller: Caller, request: Correct) -> Corrected
     namespace = workspace.namespace(request.namespace)
     caller.require_write(namespace)
     fields, removed = request.model_dump(exclude_none=True) | {"namespace": namespace}, set()
-    with workspace.record.reading() as before:
+    with workspace.database.reading() as before:
         for field in fields.keys() & {"name", "other", "verb", "type"}:
             entity = lookup.by_id(before, fields[field]) if field in ("name", "other") else None
             spelling = entity["name"] if entity and entity["namespace"] == namespace else fields[field]
             fields[field], kinds = workspace.redactor.redact(spelling)
             removed.update(kinds)
-        with workspace.record.writing() as db:
+        with workspace.database.writing() as db:
             correction, created = save_correction(db, fields)
             notices = _check_fits(workspace, before, correction) if created else []
     notices += [f"Secrets were redacted: {', '.join(sorted(removed))}."] if removed else []
@@ -38,31 +37,29 @@ def correct(workspace: Workspace, caller: Caller, request: Correct) -> Corrected
 def corrections(workspace: Workspace, caller: Caller, request: ListCorrections) -> Page[Correction]:
     """The corrections made to the graph, newest first."""
     start = int(request.cursor or 0)
-    source = f"corrections WHERE namespace {IN_LIST}"
-    with workspace.record.reading() as db:
-        names = listed(chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces))
-        total = db.execute(f"SELECT count(*) FROM {source}", (names,)).fetchone()[0]
-        query = f"SELECT * FROM {source} ORDER BY created_at DESC, number DESC LIMIT ? OFFSET ?"
-        items = [to_correction(found) for found in db.execute(query, (names, request.limit, start))]
+    with workspace.database.reading() as db:
+        names = chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces)
+        found, total = db.corrections.page(names, start, request.limit)
+    items = list(map(to_correction, found))
     return Page(items=items, total=total, next=str(start + len(items)) if start + len(items) < total else None)
 
 
 @operation("undo_correction", "write")
 def undo_correction(workspace: Workspace, caller: Caller, request: UndoCorrection) -> Corrected:
     """Withdraw a correction. The graph becomes what it would have been without it."""
-    with workspace.record.writing() as db:
-        query = "SELECT * FROM corrections WHERE id = ?1 OR length(?1) >= ?2 AND substr(id, 1, length(?1)) = ?1"
-        found = [one for one in db.execute(query, (request.id, limits.ID_PREFIX)) if caller.can_read(one["namespace"])]
+    with workspace.database.writing() as db:
+        matching = db.corrections.by_id(request.id, prefix=len(request.id) >= limits.ID_PREFIX)
+        found = [one for one in matching if caller.can_read(one.namespace)]
         if not found:
             raise NotFound(f"No correction has the id {request.id!r}. `clew entity corrections` lists them.")
         if len(found) > 1:
             raise Conflict(f"{len(found)} corrections have an id that starts with {request.id!r}. Give more of it.")
-        caller.require_write(found[0]["namespace"])
-        db.execute("DELETE FROM corrections WHERE number = ?", (found[0]["number"],))
+        caller.require_write(found[0].namespace)
+        db.corrections.delete(found[0].number)
     return Corrected(**dict(to_correction(found[0])), outcome="undone", notices=workspace.index())
 
 
-def _check_fits(workspace: Workspace, db: Connection, correction: Correction) -> list[str]:
+def _check_fits(workspace: Workspace, db: Tables, correction: Correction) -> list[str]:
     """Refuse one that would do nothing, since that is nearly always a slip, and say what may surprise.
 
     `db` does not see it yet.

@@ -12,7 +12,6 @@ from clew.model.base import Empty
 from clew.model.errors import ClewError, StorageFailure, Unavailable
 from clew.model.service import Check, Diagnosis
 from clew.store.folder_checks import check_folder, failed
-from clew.store.record import set_meta
 
 
 @operation("doctor", "read")
@@ -43,13 +42,10 @@ def _contents(workspace: Workspace, caller: Caller) -> Check:
 
 def _record(workspace: Workspace) -> Check:
     try:
-        with workspace.record.reading() as db:
-            verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
-        with workspace.record.writing() as db:
-            set_meta(db, "store_id", workspace.record.store_id)  # a real write that changes nothing
+        verdict = workspace.database.damage()
     except StorageFailure as error:
         return failed("record", str(error), "Check the disk.")
-    if verdict != "ok":
+    if verdict:
         fix = "Save what you can with `clew export`, then restore a backup."
         return Check(name="record", status="problem", detail=f"The record is damaged: {verdict}", fix=fix)
     return Check(name="record", status="ok", detail="The record is intact and takes writes.")

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from sqlite3 import Row
 from typing import Any
 
 from clew.engine.operations.lifecycle import finish_forgetting
@@ -17,9 +16,9 @@ from clew.model.documents import Chunk, Document, ForgetDocument, ListDocuments,
 from clew.model.errors import LimitExceeded, NotFound
 from clew.model.memories import Forgotten, Outcome
 from clew.model.moments import from_micros
-from clew.store import documents
-from clew.store.record import Connection
-from clew.store.writer import CONTENT, Columns, changing, encode
+from clew.store.record.documents import DocumentRecord
+from clew.store.record.memories import CONTENT, Columns, encoded
+from clew.store.tables import Tables
 
 
 @operation("save_document", "write")
@@ -41,31 +40,29 @@ def save_document(workspace: Workspace, caller: Caller, request: NewDocument) ->
         "title": clean(cut.title),
         "type": "chunk",
         "kind": "reference",
-        "files": "[]",
+        "files": [],
         "pinned": False,
     }
     chunks = [common | _chunk_columns(chunk, position) for position, chunk in enumerate(cut.chunks)]
     # Of the redacted chunks, so that it tells nothing of a secret and changes when the rules for cutting do.
-    fingerprint = hashlib.sha256(json.dumps(chunks).encode()).hexdigest()
-    with changing(workspace.record) as writer:
-        before = documents.find(writer.db, namespace, project, path)
+    fingerprint = hashlib.sha256(json.dumps(list(map(encoded, chunks))).encode()).hexdigest()
+    with workspace.database.changing() as writer:
+        before = writer.db.documents.find(namespace, project, path)
         outcome: Outcome = "updated" if before else "created"
         # Chunks are missing when one was forgotten, or when the import of an export was cut short.
-        whole = before and documents.count_chunks(writer.db, before["number"]) == len(chunks)
-        if before and whole and before["fingerprint"] == fingerprint:
+        whole = before and writer.db.documents.count_chunks(before.number) == len(chunks)
+        if before and whole and before.fingerprint == fingerprint:
             outcome = "unchanged"
-        at = before["updated_at"] if before and outcome == "unchanged" else writer.now
-        number = documents.put(writer.db, namespace, project, path, clean(cut.title), fingerprint, at)
+        at = before.updated_at if before and outcome == "unchanged" else writer.now
+        document = writer.db.documents.put(namespace, project, path, clean(cut.title), fingerprint, at)
         if outcome != "unchanged":
-            documents.replace_chunks(writer, number, [chunk | {"document": number} for chunk in chunks])
-        described = _describe(
-            writer.db, writer.db.execute("SELECT * FROM documents WHERE number = ?", (number,)).fetchone()
-        )
+            writer.replace_chunks(document.number, [chunk | {"document": document.number} for chunk in chunks])
+        described = _describe(writer.db, document)
     notices, extracted = clean.notices() + workspace.index(), 0
     if request.extract:
         from clew.engine.extraction import extract
 
-        extracted, more = extract(workspace, caller, number)
+        extracted, more = extract(workspace, caller, document)
         notices += more
     return SavedDocument(**described, outcome=outcome, extracted=extracted, notices=notices)
 
@@ -77,11 +74,8 @@ def list_documents(workspace: Workspace, caller: Caller, request: ListDocuments)
     caller.require_read(namespace)
     start = int(request.cursor or 0)
     end = start + request.limit
-    chosen = "FROM documents WHERE namespace = ?1 AND (?2 IS NULL OR project = ?2)"
-    with workspace.record.reading() as db:
-        total = db.execute(f"SELECT count(*) {chosen}", (namespace, request.project)).fetchone()[0]
-        query = f"SELECT * {chosen} ORDER BY project, path LIMIT ?3 OFFSET ?4"
-        found = db.execute(query, (namespace, request.project, request.limit, start)).fetchall()
+    with workspace.database.reading() as db:
+        found, total = db.documents.page(namespace, request.project, start, request.limit)
         items = [Document(**_describe(db, document)) for document in found]
     return Page(items=items, next=str(end) if end < total else None, total=total)
 
@@ -91,35 +85,35 @@ def forget_document(workspace: Workspace, caller: Caller, request: ForgetDocumen
     """Delete a document, its chunks and the facts extracted from it."""
     namespace = workspace.namespace(request.namespace)
     caller.require_write(namespace)
-    with changing(workspace.record) as writer:
-        document = documents.find(writer.db, namespace, request.project, request.path)
+    with workspace.database.changing() as writer:
+        document = writer.db.documents.find(namespace, request.project, request.path)
         if document is None:
             place = f"project {request.project!r}" if request.project else "no project"
             raise NotFound(f"There is no document {request.path!r} with {place}. Check both in the list of documents.")
-        parts = writer.db.execute("SELECT * FROM memories WHERE document = ?", (document["number"],)).fetchall()
+        parts = writer.db.memories.of_document(document.number)
         for part in parts:
             writer.delete(part)
-        writer.db.execute("DELETE FROM documents WHERE number = ?", (document["number"],))
+        writer.db.documents.delete(document.number)
     return finish_forgetting(workspace, caller, len(parts), request.purge)
 
 
 def _chunk_columns(chunk: Chunk, position: int) -> Columns:
     return {
         "text": chunk.text,
-        "headings": encode(chunk.headings),
-        "links": encode(chunk.links),
+        "headings": list(chunk.headings),
+        "links": list(chunk.links),
         "position": position,
         "first_line": chunk.lines[0],
         "last_line": chunk.lines[1],
     }
 
 
-def _describe(db: Connection, document: Row) -> dict[str, Any]:
+def _describe(db: Tables, document: DocumentRecord) -> dict[str, Any]:
     return {
-        "path": document["path"],
-        "namespace": document["namespace"],
-        "project": document["project"] or None,
-        "title": document["title"],
-        "chunks": documents.count_chunks(db, document["number"]),
-        "updated_at": from_micros(document["updated_at"]),
+        "path": document.path,
+        "namespace": document.namespace,
+        "project": document.project or None,
+        "title": document.title,
+        "chunks": db.documents.count_chunks(document.number),
+        "updated_at": from_micros(document.updated_at),
     }

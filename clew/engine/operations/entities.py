@@ -25,7 +25,7 @@ from clew.model.entities import (
 )
 from clew.model.errors import NotFound
 from clew.model.ids import short
-from clew.store.record import Connection
+from clew.store.tables import Tables
 
 LIST_THEM = "`clew entity list` shows what there is."
 Q = TypeVar("Q")
@@ -36,7 +36,7 @@ def _within_one_numbering(handler: Callable[[Workspace, Caller, Q], A]) -> Calla
     """A reindex numbers the entities afresh, so a number from before it may now be another namespace's entity."""
 
     def generation(workspace: Workspace) -> int:
-        with workspace.record.reading() as db:
+        with workspace.database.reading() as db:
             return linker.generation(db)
 
     @wraps(handler)
@@ -60,7 +60,7 @@ def _within_one_numbering(handler: Callable[[Workspace, Caller, Q], A]) -> Calla
 def entities(workspace: Workspace, caller: Caller, request: FindEntities) -> Entities:
     """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
     start = int(request.cursor or 0)
-    with workspace.record.reading() as db:
+    with workspace.database.reading() as db:
         namespaces = chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces)
         page = range(start, start + request.limit)
         return lookup.find(workspace.graph, db, namespaces, request.name, request.type, page)
@@ -70,7 +70,7 @@ def entities(workspace: Workspace, caller: Caller, request: FindEntities) -> Ent
 @_within_one_numbering
 def entity(workspace: Workspace, caller: Caller, request: ShowEntity) -> EntityContext:
     """An entity's aliases, its relations with the memories that state them, its memories and its place in the graph."""
-    with workspace.record.reading() as db:
+    with workspace.database.reading() as db:
         found = find_entity(workspace, db, caller, request.id, request.namespace)
         return EntityContext(
             **dict(lookup.to_entity(found)),
@@ -86,7 +86,7 @@ def entity(workspace: Workspace, caller: Caller, request: ShowEntity) -> EntityC
 @_within_one_numbering
 def traverse(workspace: Workspace, caller: Caller, request: Traverse) -> Graph:
     """The entities within some links of one, and the edges between them. `truncated` says when it was cut."""
-    with workspace.record.reading() as db:
+    with workspace.database.reading() as db:
         start = find_entity(workspace, db, caller, request.id, request.namespace)
         return traversal.around(workspace.graph, db, start, request.depth, request.limit)
 
@@ -95,7 +95,7 @@ def traverse(workspace: Workspace, caller: Caller, request: Traverse) -> Graph:
 @_within_one_numbering
 def paths(workspace: Workspace, caller: Caller, request: FindPaths) -> Paths:
     """The shortest paths between two entities, with the memories behind each link."""
-    with workspace.record.reading() as db:
+    with workspace.database.reading() as db:
         start = find_entity(workspace, db, caller, request.start, request.namespace)
         end = find_entity(workspace, db, caller, request.end, start["namespace"])
         return traversal.between(workspace.graph, db, start, end, request.depth, request.limit)
@@ -105,7 +105,7 @@ def paths(workspace: Workspace, caller: Caller, request: FindPaths) -> Paths:
 @_within_one_numbering
 def export_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> ExportedGraph:
     """All entities and the edges between them, as JSON or GraphML."""
-    with workspace.record.reading() as db:
+    with workspace.database.reading() as db:
         graph = traversal.whole(db, chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces))
     graph.notices += workspace.graph.notices
     if request.format == "graphml":
@@ -113,17 +113,15 @@ def export_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> 
     return ExportedGraph(**dict(graph))
 
 
-def chosen_namespaces(
-    workspace: Workspace, db: Connection, caller: Caller, given: str | None, every: bool
-) -> list[str]:
+def chosen_namespaces(workspace: Workspace, db: Tables, caller: Caller, given: str | None, every: bool) -> list[str]:
     if not every:
         caller.require_read(workspace.namespace(given))
         return [workspace.namespace(given)]
-    corrected = [name for (name,) in db.execute("SELECT DISTINCT namespace FROM corrections") if caller.can_read(name)]
+    corrected = [name for name in db.corrections.namespaces() if caller.can_read(name)]
     return sorted({*readable_namespaces(workspace, caller), *corrected})
 
 
-def find_entity(workspace: Workspace, db: Connection, caller: Caller, key: str, namespace: str | None) -> Row:
+def find_entity(workspace: Workspace, db: Tables, caller: Caller, key: str, namespace: str | None) -> Row:
     """By id in any readable namespace, or by name in one. An unreadable entity is as absent as a missing one."""
     if (found := lookup.by_id(db, key)) and caller.can_read(found["namespace"]):
         return found
@@ -137,7 +135,7 @@ def find_entity(workspace: Workspace, db: Connection, caller: Caller, key: str, 
     raise no_entity(workspace, db, namespace, key)
 
 
-def no_entity(workspace: Workspace, db: Connection, namespace: str, name: str) -> NotFound:
+def no_entity(workspace: Workspace, db: Tables, namespace: str, name: str) -> NotFound:
     """With the likeliest cause. For a caller who may read the namespace."""
     if correction := workspace.graph.ignored_by(db, namespace, name):
         advice = f"It is ignored; `clew entity undo {short(correction)}` brings it back."
@@ -148,7 +146,7 @@ def no_entity(workspace: Workspace, db: Connection, namespace: str, name: str) -
     return _no_entity(name, namespace, advice)
 
 
-def did_you_mean(db: Connection, namespace: str, name: str) -> str:
+def did_you_mean(db: Tables, namespace: str, name: str) -> str:
     suggestions = lookup.suggestions(db, [namespace], name)
     return f"Did you mean {' or '.join(suggestions)}?" if suggestions else ""
 

@@ -1,6 +1,6 @@
 """The operation that measures recall, by asking known questions through the ordinary search."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from pydantic import ValidationError
 
@@ -16,7 +16,6 @@ from clew.model.errors import InvalidInput
 from clew.model.evaluation import Asked, Evaluate, Evaluation, Question
 from clew.model.search import SearchRequest
 from clew.retrieval.metrics import rank_of, scores
-from clew.store import memories
 
 LISTED = 10
 
@@ -46,19 +45,19 @@ def evaluate(workspace: Workspace, caller: Caller, request: Evaluate) -> Evaluat
     )
 
 
-def _unknown_gold(workspace: Workspace, missed: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
+def _unknown_gold(workspace: Workspace, missed: Collection[tuple[str, tuple[str, ...]]]) -> list[str]:
     """A mistyped label would otherwise pass for a failure of the search."""
-    with workspace.record.reading() as db:
+    with workspace.database.reading() as db:
         paths: dict[str, set[str]] = {}
-        for namespace, path in db.execute("SELECT namespace, path FROM documents"):
-            parts = path.split("/")
-            paths.setdefault(namespace, set()).update("/".join(parts[start:]) for start in range(len(parts)))
+        for document in db.documents.of_namespaces({name for _, searched in missed for name in searched}):
+            parts = document.path.split("/")
+            paths.setdefault(document.namespace, set()).update("/".join(parts[start:]) for start in range(len(parts)))
 
         def is_stored(gold: str, namespace: str) -> bool:
-            if gold.lstrip("/") in paths.get(namespace, ()) or memories.by_ref(db, namespace, gold):
+            if gold.lstrip("/") in paths.get(namespace, ()) or db.memories.by_ref(namespace, gold):
                 return True
-            by_id = memories.by_prefix(db, gold) if len(gold) >= limits.ID_PREFIX else []
-            return any(memory["namespace"] == namespace for memory in by_id)
+            by_id = db.memories.by_prefix(gold) if len(gold) >= limits.ID_PREFIX else []
+            return any(memory.namespace == namespace for memory in by_id)
 
         unknown = [gold for gold, searched in missed if not any(is_stored(gold, name) for name in searched)]
     if not (unknown := list(dict.fromkeys(unknown))):

@@ -1,14 +1,13 @@
 """The import, which restores an export or takes in plain memories."""
 
 import hashlib
-import json
 import re
 from collections import Counter
-from sqlite3 import Row
 from typing import Any
 
 from pydantic import ValidationError
 
+from clew.engine.interpreter import in_bulk
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner, predecessor_ids, put, to_columns
 from clew.engine.workspace import Workspace
@@ -20,9 +19,9 @@ from clew.model.exports import STATE, DocumentLine, MemoryLine
 from clew.model.ids import short
 from clew.model.memories import Import, Imported, Outcome, Rejected
 from clew.model.moments import to_micros
-from clew.store import documents, memories
-from clew.store.bulk import in_bulk
-from clew.store.writer import MIRRORED, Columns, Writer, changing, encode
+from clew.store.record.documents import DocumentRecord
+from clew.store.record.memories import Columns
+from clew.store.record.writer import MIRRORED, Writer
 
 MARKS = ("pinned", "archived", "disputed", "dispute_reason")
 WHOLE_ID = re.compile("[0-9a-f]{32}")
@@ -34,11 +33,11 @@ def import_items(workspace: Workspace, caller: Caller, request: Import) -> Impor
     clean = Cleaner(workspace)
     outcomes: Counter[str] = Counter()
     rejected = []
-    with in_bulk(), changing(workspace.record) as writer:
+    with in_bulk(), workspace.database.changing() as writer:
         restorer = Restorer(writer, caller, clean, workspace.namespace(request.namespace))
         for index, item in enumerate(request.items):
             try:
-                with workspace.record.writing():
+                with workspace.database.writing():
                     outcomes[restorer.take(item)] += 1
             except StorageFailure:
                 raise
@@ -64,10 +63,9 @@ class Restorer:
         if line.id is None:
             return put(self.writer, self.caller, line, columns, importing=True)[1]
         id = self._id(line.id, namespace)
-        if line.record == "chunk":
-            query = "SELECT 1 FROM memories WHERE document = ? AND position = ? AND id != ?"
-            if self.db.execute(query, (columns["document"], line.position, id)).fetchone():
-                return "unchanged"  # the same version of the document was ingested here too
+        rivals = self.db.memories.chunks_at(columns["document"], line.position) if line.record == "chunk" else []
+        if any(rival.id != id for rival in rivals):
+            return "unchanged"  # the same version of the document was ingested here too
         return self._restore(line, id, columns)
 
     def _writable(self, namespace: object) -> str:
@@ -84,10 +82,10 @@ class Restorer:
         project = line.project and self.clean.key(line.project, "project")
         key = self._writable(line.namespace), project, self.clean.key(line.path, "path")
         fingerprint = self.clean.key(line.fingerprint, "fingerprint")
-        if before := documents.find(self.db, *key):
+        if before := self.db.documents.find(*key):
             _require_version(before, fingerprint)
             return "unchanged"
-        documents.put(self.db, *key, self.clean(line.title), fingerprint, to_micros(line.updated_at))
+        self.db.documents.put(*key, self.clean(line.title), fingerprint, to_micros(line.updated_at))
         return "created"
 
     def _state(self, line: MemoryLine, namespace: str) -> Columns:
@@ -101,49 +99,47 @@ class Restorer:
             raise InvalidInput("position: only a document's chunk has one. Remove it.")
         if line.document:
             project = line.project if line.document_project is None else line.document_project
-            document = documents.find(self.db, namespace, project, line.document)
+            document = self.db.documents.find(namespace, project, line.document)
             if document is None:
                 raise InvalidInput(f"The document {line.document!r} is not stored. Import the whole export.")
             if line.record == "chunk":
                 _require_version(document, line.document_fingerprint)
             first, last = line.lines or (None, None)
-            state |= {"document": document["number"], "first_line": first, "last_line": last}
-            state |= {name: encode(map(self.clean, getattr(line, name))) for name in ("headings", "links")}
+            state |= {"document": document.number, "first_line": first, "last_line": last}
+            state |= {name: list(map(self.clean, getattr(line, name))) for name in ("headings", "links")}
             state["type"] = "chunk" if line.record else "fact"
         return state
 
     def _link(self, line: MemoryLine, namespace: str) -> Columns:
         """What makes a new memory the shared copy that it was. Without its original it stands alone."""
-        original = memories.by_id(self.db, line.shared_from) if line.shared_from else None
-        if original is None or original["shared_from"] or original["type"] == "chunk":
+        original = self.db.memories.by_id(line.shared_from) if line.shared_from else None
+        if original is None or original.shared_from or original.type == "chunk":
             return {}
-        holders = {memory["namespace"] for memory in (original, *memories.copies_of(self.db, original["id"]))}
-        if namespace in holders or not self.caller.can_write(original["namespace"]):
+        holders = {memory.namespace for memory in (original, *self.db.memories.copies_of(original.id))}
+        if namespace in holders or not self.caller.can_write(original.namespace):
             return {}
-        return {name: original[name] for name in MIRRORED} | {"shared_from": original["id"]}
+        return original.columns(MIRRORED) | {"shared_from": original.id}
 
     def _predecessor(self, key: str, namespace: str) -> str:
         """A whole id may be that of a later line."""
-        if WHOLE_ID.fullmatch(key) and not memories.by_ref(self.db, namespace, key):
+        if WHOLE_ID.fullmatch(key) and not self.db.memories.by_ref(namespace, key):
             return self._id(key, namespace)
         return predecessor_ids(self.writer, self.caller, namespace, [key])[0]
 
     def _id(self, id: str, namespace: str) -> str:
         """The same id, unless another namespace holds it; then one derived from it, the same at each import."""
-        holder = memories.by_id(self.db, id)
-        taken = holder is not None and holder["namespace"] != namespace
+        holder = self.db.memories.by_id(id)
+        taken = holder is not None and holder.namespace != namespace
         return hashlib.sha256(f"{namespace} {id}".encode()).hexdigest()[:32] if taken else id
 
     def _restore(self, line: MemoryLine, id: str, columns: Columns) -> Outcome:
         namespace = columns["namespace"]
-        existing = memories.by_id(self.db, id)
-        holder = memories.by_ref(self.db, namespace, line.ref) if line.ref else None
-        if holder and holder["id"] != id:
-            raise Conflict(
-                f"The ref {line.ref!r} belongs to memory {short(holder['id'])}. Forget it, or change the ref."
-            )
+        existing = self.db.memories.by_id(id)
+        holder = self.db.memories.by_ref(namespace, line.ref) if line.ref else None
+        if holder and holder.id != id:
+            raise Conflict(f"The ref {line.ref!r} belongs to memory {short(holder.id)}. Forget it, or change the ref.")
         if existing:
-            if existing["shared_from"] or existing["type"] == "chunk":
+            if existing.shared_from or existing.type == "chunk":
                 # Its content comes from the original or the file; only its marks are its own.
                 columns = {name: columns[name] for name in MARKS if name in columns}
             elif line.record == "chunk":
@@ -153,21 +149,16 @@ class Restorer:
             when = {"updated_at": to_micros(line.updated_at)} if line.updated_at else {}
             row = self.writer.insert({**columns, **when, **self._link(line, namespace), "id": id})
             for version in line.versions:
-                was = json.dumps(self.clean.deep(version.fields), ensure_ascii=False)
-                values = (row, to_micros(version.replaced_at), self.clean(version.change), was)
-                self.db.execute("INSERT INTO versions VALUES (?, ?, ?, ?)", values)
+                at = to_micros(version.replaced_at)
+                self.writer.add_version(row, at, self.clean(version.change), self.clean.deep(version.fields))
             changed = False
-            # An earlier line may have named this id as its predecessor before it was here.
-            elsewhere = "SELECT id FROM memories WHERE id = successor AND namespace != ?"
-            self.db.execute(
-                f"DELETE FROM supersessions WHERE predecessor = ? AND EXISTS ({elsewhere})", (id, namespace)
-            )
-            self.writer.settle([id, *(memories.predecessors(self.db, line.shared_from) if line.shared_from else ())])
+            self.writer.drop_foreign_successors(id, namespace)
+            self.writer.settle([id, *(self.db.memories.predecessors(line.shared_from) if line.shared_from else ())])
         if replaced := [self._predecessor(key, namespace) for key in line.supersedes]:
-            changed |= self.writer.supersede(id, [*memories.predecessors(self.db, id), *replaced])
+            changed |= self.writer.supersede(id, [*self.db.memories.predecessors(id), *replaced])
         return "created" if not existing else "updated" if changed else "unchanged"
 
 
-def _require_version(document: Row, fingerprint: str | None) -> None:
-    if document["fingerprint"] != fingerprint:
-        raise Conflict(f"Another version of {document['path']!r} is stored. Forget that document to restore this one.")
+def _require_version(document: DocumentRecord, fingerprint: str | None) -> None:
+    if document.fingerprint != fingerprint:
+        raise Conflict(f"Another version of {document.path!r} is stored. Forget that document to restore this one.")

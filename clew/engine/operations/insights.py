@@ -18,7 +18,6 @@ from clew.model.moments import from_micros, now_micros, to_micros, zone
 from clew.model.search import Filters
 from clew.retrieval.catalog import Scope
 from clew.store.activity import TICK_MICROS, Entry
-from clew.store.lists import IN_LIST, listed
 
 SEARCHES = ("search", "answer", "hook")
 
@@ -96,9 +95,8 @@ def _recall(workspace: Workspace, scope: Scope, entries: list[Entry], limit: int
     """Only what is in `scope` is named, since the log also holds ids that were forgotten or archived since."""
     by_id = Counter(found for entry in entries if not _is_miss(entry) for found in entry.results)
     counts = np.zeros(len(scope.mask), np.int64)
-    with workspace.record.reading() as db:
-        query = f"SELECT row, id FROM memories WHERE id {IN_LIST}"
-        for row, found in db.execute(query, (listed(by_id),)):
+    with workspace.database.reading() as db:
+        for found, row in db.memories.rows_by_id(by_id).items():
             if scope.allows(row):
                 counts[row] = by_id[found]
     recalled = np.flatnonzero(counts)

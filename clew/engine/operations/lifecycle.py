@@ -1,7 +1,6 @@
 """Operations that archive, dispute, share and forget."""
 
 from collections.abc import Sequence
-from sqlite3 import Row
 
 from clew.engine.operations.memories import details_of
 from clew.engine.registry import operation
@@ -13,8 +12,8 @@ from clew.model.base import Empty
 from clew.model.errors import Conflict, NotFound, StorageFailure, Unavailable
 from clew.model.ids import short
 from clew.model.memories import ById, Dispute, Forget, ForgetNamespace, Forgotten, MemoryDetails, Share, Unshare
-from clew.store import memories
-from clew.store.writer import SHARED, Columns, changing
+from clew.store.record.memories import Columns, MemoryRecord
+from clew.store.record.writer import SHARED
 
 
 @operation("archive", "write")
@@ -44,45 +43,45 @@ def dispute(workspace: Workspace, caller: Caller, request: Dispute) -> MemoryDet
 def share(workspace: Workspace, caller: Caller, request: Share) -> MemoryDetails:
     """Put a linked copy in another namespace, and return it. Edits, supersession and forgetting reach the copy."""
     caller.require_write(request.to)
-    with changing(workspace.record) as writer:
+    with workspace.database.changing() as writer:
         memory = find_memory(workspace, caller, request, write=True)
-        if memory["shared_from"] or memory["type"] == "chunk":
+        if memory.shared_from or memory.type == "chunk":
             raise Conflict("Only an original memory can be shared. Share that, or ingest the document there.")
-        if memory["namespace"] == request.to:
+        if memory.namespace == request.to:
             raise Conflict(f"That memory is already in {request.to!r}. Name another namespace.")
-        rows = [copy["row"] for copy in memories.copies_of(writer.db, memory["id"]) if copy["namespace"] == request.to]
+        rows = [copy.row for copy in writer.db.memories.copies_of(memory.id) if copy.namespace == request.to]
         if not rows:
-            copy = {name: memory[name] for name in (*SHARED, "captured")}
-            rows = [writer.insert({**copy, "namespace": request.to, "pinned": False, "shared_from": memory["id"]})]
-            writer.settle([memory["id"], *memories.predecessors(writer.db, memory["id"])])
+            copy = memory.columns((*SHARED, "captured"))
+            rows = [writer.insert({**copy, "namespace": request.to, "pinned": False, "shared_from": memory.id})]
+            writer.settle([memory.id, *writer.db.memories.predecessors(memory.id)])
     return details_of(workspace, caller, rows[0], workspace.index())
 
 
 @operation("unshare", "write")
 def unshare(workspace: Workspace, caller: Caller, request: Unshare) -> Forgotten:
     """Remove a memory's linked copies."""
-    with changing(workspace.record) as writer:
+    with workspace.database.changing() as writer:
         memory = find_memory(workspace, caller, request, write=True)
-        copies = [memory] if memory["shared_from"] else memories.copies_of(writer.db, memory["id"])
+        copies = [memory] if memory.shared_from else writer.db.memories.copies_of(memory.id)
         if request.to:
             caller.require_read(request.to)
-            copies = [copy for copy in copies if copy["namespace"] == request.to]
+            copies = [copy for copy in copies if copy.namespace == request.to]
         if not copies:
             raise NotFound("That memory has no such copy. `clew details` shows where it is shared.")
         for copy in copies:
             writer.delete(copy)
-    return finish_forgetting(workspace, caller, sum(caller.can_read(copy["namespace"]) for copy in copies), purge=False)
+    return finish_forgetting(workspace, caller, sum(caller.can_read(copy.namespace) for copy in copies), purge=False)
 
 
 @operation("forget", "write")
 def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
     """Delete a memory with its history and its shared copies. This cannot be undone."""
-    with changing(workspace.record) as writer:
+    with workspace.database.changing() as writer:
         memory = find_memory(workspace, caller, request, write=True)
-        hidden = _unreadable(caller, memories.copies_of(writer.db, memory["id"]))
-        earlier = memories.predecessors(writer.db, memory["id"])
+        hidden = _unreadable(caller, writer.db.memories.copies_of(memory.id))
+        earlier = writer.db.memories.predecessors(memory.id)
         count = writer.delete(memory) - hidden
-        revived = [short(id) for id in earlier if _is_live(memories.by_id(writer.db, id))]
+        revived = [short(id) for id in earlier if _is_live(writer.db.memories.by_id(id))]
     notices = [f"What it replaced is current again: {', '.join(revived)}."] if revived else []
     return finish_forgetting(workspace, caller, count, request.purge, notices)
 
@@ -91,14 +90,12 @@ def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
 def forget_namespace(workspace: Workspace, caller: Caller, request: ForgetNamespace) -> Forgotten:
     """Delete everything in a namespace. This cannot be undone."""
     caller.require_write(request.namespace)
-    with changing(workspace.record) as writer:
-        query = "SELECT row, id, namespace, shared_from FROM memories WHERE namespace = ?"
-        doomed = writer.db.execute(query, (request.namespace,)).fetchall()
+    with workspace.database.changing() as writer:
+        doomed = list(writer.db.memories.of_namespaces([request.namespace]))
         for memory in doomed:
             writer.delete(memory)
-        held = len(doomed)
-        for table in ("documents", "corrections"):
-            held += writer.db.execute(f"DELETE FROM {table} WHERE namespace = ?", (request.namespace,)).rowcount
+        held = len(doomed) + writer.db.documents.delete_namespace(request.namespace)
+        held += writer.db.corrections.delete_namespace(request.namespace)
     notices = [] if held else [f"Namespace {request.namespace!r} held nothing. `clew status` lists the namespaces."]
     return finish_forgetting(workspace, caller, len(doomed), request.purge, notices)
 
@@ -122,18 +119,18 @@ def finish_forgetting(
     return Forgotten(forgotten=count, purged=purge, notices=list(dict.fromkeys(notices)))
 
 
-def _is_live(memory: Row | None) -> bool:
-    return memory is not None and not memory["archived"] and not memory["superseded_by"]
+def _is_live(memory: MemoryRecord | None) -> bool:
+    return memory is not None and not memory.archived and not memory.superseded_by
 
 
-def _unreadable(caller: Caller, copies: list[Row]) -> int:
-    return sum(not caller.can_read(copy["namespace"]) for copy in copies)
+def _unreadable(caller: Caller, copies: list[MemoryRecord]) -> int:
+    return sum(not caller.can_read(copy.namespace) for copy in copies)
 
 
 def _mark(
     workspace: Workspace, caller: Caller, request: ById, marks: Columns, change: str, notices: Sequence[str] = ()
 ) -> MemoryDetails:
-    with changing(workspace.record) as writer:
+    with workspace.database.changing() as writer:
         memory = find_memory(workspace, caller, request, write=True)
         writer.update(memory, marks, change)
-    return details_of(workspace, caller, memory["row"], [*notices, *workspace.index()])
+    return details_of(workspace, caller, memory.row, [*notices, *workspace.index()])

@@ -32,8 +32,7 @@ from clew.model.moments import to_micros
 from clew.model.search import ListMemories
 from clew.retrieval.catalog import Rows, Scope
 from clew.retrieval.similar import similar_rows
-from clew.store import memories
-from clew.store.writer import CONTENT, changing, readable
+from clew.store.record.memories import CONTENT, readable
 
 EARLIEST = to_micros(datetime.min.replace(tzinfo=UTC))
 
@@ -62,43 +61,43 @@ def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
     """Change some fields of a memory. What it said before stays in its history."""
     given = request.model_dump(exclude_unset=True, exclude={"id", "namespace"})
     clean = Cleaner(workspace)
-    with changing(workspace.record) as writer:
+    with workspace.database.changing() as writer:
         memory = find_memory(workspace, caller, request, write=True)
         if set(given) != {"pinned"}:
             require_editable(memory)
         if given.get("text", "") is None:
             raise InvalidInput("text: it cannot be cleared. Give a new text, or forget the memory.")
-        merged = readable(dict(memory), (*CONTENT, "ref", "created_at")) | given
+        merged = readable(memory.columns((*CONTENT, "ref", "created_at"))) | given
         try:
             wanted = NewMemory(**{name: value for name, value in merged.items() if value is not None})
         except ValidationError as error:
             raise refusal(error) from None
-        holder = memories.by_ref(writer.db, memory["namespace"], wanted.ref) if wanted.ref else None
-        if holder and holder["id"] != memory["id"]:
-            raise Conflict(f"The ref {wanted.ref!r} belongs to memory {short(holder['id'])}. Choose another.")
-        changed = writer.update(memory, to_columns(wanted, memory["namespace"], clean), "edited")
+        holder = writer.db.memories.by_ref(memory.namespace, wanted.ref) if wanted.ref else None
+        if holder and holder.id != memory.id:
+            raise Conflict(f"The ref {wanted.ref!r} belongs to memory {short(holder.id)}. Choose another.")
+        changed = writer.update(memory, to_columns(wanted, memory.namespace, clean), "edited")
         if "supersedes" in given:
-            replaced = predecessor_ids(writer, caller, memory["namespace"], wanted.supersedes)
-            changed |= writer.supersede(memory["id"], replaced)
-    notices = clean.notices() + workspace.index() + _caveats(workspace, caller, memory["row"])
+            replaced = predecessor_ids(writer, caller, memory.namespace, wanted.supersedes)
+            changed |= writer.supersede(memory.id, replaced)
+    notices = clean.notices() + workspace.index() + _caveats(workspace, caller, memory.row)
     if not given:
         notices.append("No field was given to change. `namespace` only says where a ref is; `share` copies to another.")
-    return Saved(**fields_of(workspace, memory["row"]), outcome="updated" if changed else "unchanged", notices=notices)
+    return Saved(**fields_of(workspace, memory.row), outcome="updated" if changed else "unchanged", notices=notices)
 
 
 @operation("details", "read")
 def details(workspace: Workspace, caller: Caller, request: ById) -> MemoryDetails:
     """One memory, with all its fields."""
-    return details_of(workspace, caller, find_memory(workspace, caller, request)["row"])
+    return details_of(workspace, caller, find_memory(workspace, caller, request).row)
 
 
 @operation("history", "read")
 def history(workspace: Workspace, caller: Caller, request: ById) -> History:
     """What a memory replaced, what replaced it, and what it said before each edit."""
     memory = find_memory(workspace, caller, request)
-    with workspace.record.reading() as db:
-        rows, versions = memories.lineage(db, memory["id"], memory["namespace"]), memories.versions(db, memory["row"])
-    return History(id=memory["id"], chain=workspace.read(rows), versions=versions)
+    with workspace.database.reading() as db:
+        rows, versions = db.memories.lineage(memory.id, memory.namespace), db.memories.versions(memory.row)
+    return History(id=memory.id, chain=workspace.read(rows), versions=versions)
 
 
 @operation("list", "read")
@@ -127,8 +126,8 @@ def fields_of(workspace: Workspace, row: int) -> dict[str, Any]:
 
 def details_of(workspace: Workspace, caller: Caller, row: int, notices: Iterable[str] = ()) -> MemoryDetails:
     fields = fields_of(workspace, row)
-    with workspace.record.reading() as db:
-        others = [copy["namespace"] for copy in memories.copies_of(db, fields["id"])]
+    with workspace.database.reading() as db:
+        others = [copy.namespace for copy in db.memories.copies_of(fields["id"])]
     return MemoryDetails(**fields, shared_with=[name for name in others if caller.can_read(name)], notices=[*notices])
 
 
@@ -137,22 +136,22 @@ def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple
     prepared = [to_columns(item, workspace.namespace(item.namespace), clean) for item in items]
     for columns in prepared:
         caller.require_write(columns["namespace"])
-    with changing(workspace.record) as writer:
+    with workspace.database.changing() as writer:
         saved = [put(writer, caller, item, columns) for item, columns in zip(items, prepared, strict=True)]
     return saved, clean.notices() + workspace.index()
 
 
 def _caveats(workspace: Workspace, caller: Caller, row: int) -> list[str]:
-    with workspace.record.reading() as db:
-        return [notice for memory in memories.stored(db, [row]).values() for notice in caveats(db, caller, memory)]
+    with workspace.database.reading() as db:
+        return [notice for memory in db.memories.stored([row]).values() for notice in caveats(db, caller, memory)]
 
 
 def _resumed(workspace: Workspace, scope: Scope, rows: Rows, cursor: str) -> Rows:
     """A cursor is the time and id of the first memory on its page, so it holds while others are saved or forgotten."""
     shifted, _, id = cursor.partition("-")
     time, times = int(shifted) + EARLIEST, scope.columns["created_at"][rows]
-    with workspace.record.reading() as db:
-        first = memories.by_id(db, id)
+    with workspace.database.reading() as db:
+        first = db.memories.by_id(id)
     # Without that memory, those of the very same time are listed again rather than skipped.
-    ties = rows <= first["row"] if first and first["namespace"] in scope.namespaces else True
+    ties = rows <= first.row if first and first.namespace in scope.namespaces else True
     return rows[np.flatnonzero((times < time) | ((times == time) & ties))]

@@ -16,7 +16,7 @@ from clew.model.memories import StoredMemory
 from clew.model.moments import zone
 from clew.model.search import Filters
 from clew.retrieval.catalog import Rows, Scope
-from clew.store import facets
+from clew.store.derived import facets
 
 PINNED, THIS_SESSION = "Pinned:", "Saved in this session:"
 BY_KIND: dict[str, tuple[Kind, ...]] = {

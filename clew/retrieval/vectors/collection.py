@@ -6,7 +6,7 @@ from typing import Protocol
 
 from clew.encoders.transformer import Floats
 from clew.model.errors import Unavailable
-from clew.store.passages import PER_ROW
+from clew.store.derived.passages import PER_ROW
 
 PAYLOAD_KEYS = ("namespace", "project", "kind")
 

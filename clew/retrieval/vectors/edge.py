@@ -12,7 +12,7 @@ from clew.encoders.transformer import Floats
 from clew.model.errors import StorageFailure
 from clew.retrieval.vectors.collection import PAYLOAD_KEYS, CollectionFailure, Condition, Entry
 from clew.store import seal
-from clew.store.passages import PER_ROW
+from clew.store.derived.passages import PER_ROW
 
 # Past this share, checking the filter for each point takes longer than scoring the points that it would skip.
 WORTH_FILTERING = 0.3

@@ -11,23 +11,23 @@ from clew.encoders.transformer import Floats
 from clew.model.errors import Unavailable
 from clew.retrieval.catalog import Rows
 from clew.retrieval.vectors import calibration
-from clew.store import passages
-from clew.store.record import Record, get_meta, set_meta
+from clew.store.database import Database
+from clew.store.derived import passages
 
 STEP = 1024
 BATCH_PASSAGES = 1024
 
 
 class Embeddings:
-    def __init__(self, record: Record, model: LazyModel[Embedder]) -> None:
-        self._record = record
+    def __init__(self, database: Database, model: LazyModel[Embedder]) -> None:
+        self._database = database
         self.model = model
-        with record.reading() as db:
-            sample = db.execute("SELECT model, length(vector) / 4 FROM embeddings LIMIT 1").fetchone()
-            self.stored_model: str | None = get_meta(db, "embedder") if sample else None
+        with database.reading() as db:
+            sample = db.embeddings.sample()
+            self.stored_model: str | None = db.index_meta.get("embedder") if sample else None
             """The model whose vectors the store was last searched with."""
             self._width: int | None = sample[1] if sample and sample[0] == model.name else None
-            self._scale: list[float] | None = json.loads(get_meta(db, f"scale:{model.name}", "null"))
+            self._scale: list[float] | None = json.loads(db.index_meta.get(f"scale:{model.name}", "null"))
 
     @property
     def changed(self) -> bool:
@@ -35,12 +35,10 @@ class Embeddings:
 
     def batches(self, rows: Sequence[int]) -> list[list[int]]:
         """Cut by passages and not by rows, since one row may have hundreds and a batch is held in memory."""
-        query = f"""SELECT value, (SELECT count(*) FROM passages
-        WHERE point BETWEEN value * {passages.PER_ROW} AND (value + 1) * {passages.PER_ROW} - 1) FROM json_each(?)"""
         batches: list[list[int]] = []
         room = 0
-        with self._record.reading() as db:
-            for row, count in db.execute(query, (json.dumps(rows),)):
+        with self._database.reading() as db:
+            for row, count in db.embeddings.count_passages(rows):
                 if count > room or not batches:
                     batches.append([])
                     room = BATCH_PASSAGES
@@ -58,40 +56,42 @@ class Embeddings:
     def drop_misfits(self) -> None:
         """A folder or a provider may have another model behind the same name. Raises Unavailable without any."""
         width = len(self.model.get(retry=True).embed_query("width"))
-        with self._record.writing() as db:
-            query = "DELETE FROM embeddings WHERE model = ? AND length(vector) != ?"
-            if db.execute(query, (self.model.name, 4 * width)).rowcount:
+        with self._database.writing() as db:
+            if db.embeddings.drop_other_widths(self.model.name, width):
                 self._scale = None
         self._width = width
 
     def embed(self, rows: Sequence[int]) -> None:
         """Give every passage of these rows a vector. Raises Unavailable; what was done by then is kept."""
-        with self._record.reading() as db:
-            missing = list(passages.unembedded(db, self.model.name, rows).items())
+        with self._database.reading() as db:
+            wanted = {key: row for row, key in db.embeddings.missing(self.model.name, rows)}
+            memories = db.memories.stored(wanted.values()).values() if wanted else ()
+        by_digest = {passages.digest(text): text for memory in memories for text in passages.passages(memory)}
+        missing = [(key, text) for key, text in by_digest.items() if key in wanted]
         for start in range(0, len(missing), STEP):
             digests, texts = zip(*missing[start : start + STEP], strict=True)
             vectors = self.model.get().embed_passages(texts)
             self.require_fit(vectors[0])
             self._width = vectors.shape[1]
             scale = self._scale or list(calibration.measure(self.model.get()))
-            with self._record.writing() as db:
-                passages.keep_vectors(db, self.model.name, zip(digests, vectors, strict=True))
+            with self._database.writing() as db:
+                db.embeddings.keep(self.model.name, zip(digests, vectors, strict=True))
                 if self._scale is None or self.stored_model is None:
-                    set_meta(db, f"scale:{self.model.name}", json.dumps(scale))
-                    set_meta(db, "embedder", self.stored_model or self.model.name)
+                    db.index_meta.set(f"scale:{self.model.name}", json.dumps(scale))
+                    db.index_meta.set("embedder", self.stored_model or self.model.name)
             self._scale, self.stored_model = scale, self.stored_model or self.model.name
 
     def adopt(self) -> None:
         """Make the configured model the store's own, and drop the vectors of any other."""
-        with self._record.writing() as db:
-            db.execute("DELETE FROM embeddings WHERE model != ?", (self.model.name,))
-            set_meta(db, "embedder", self.model.name)
+        with self._database.writing() as db:
+            db.embeddings.drop_other_models(self.model.name)
+            db.index_meta.set("embedder", self.model.name)
         self.stored_model = self.model.name
 
     def of_rows(self, rows: Sequence[int]) -> tuple[Rows, Floats]:
         """Each passage's row and vector."""
-        with self._record.reading() as db:
-            points, vectors = passages.vectors_of(db, self.model.name, rows)
+        with self._database.reading() as db:
+            points, vectors = db.embeddings.vectors_of(self.model.name, rows)
         return points // passages.PER_ROW, vectors
 
     def cosines(self, vector: Floats, rows: Sequence[int]) -> dict[int, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from clew.model.kinds import KINDS
 from clew.retrieval.catalog import Scope
 from clew.retrieval.vectors.collection import Condition
-from clew.store import facets
+from clew.store.derived import facets
 
 _known: WeakKeyDictionary[Scope, tuple[list[Condition], int]] = WeakKeyDictionary()
 

@@ -13,10 +13,8 @@ from clew.retrieval.catalog import Scope
 from clew.retrieval.vectors.collection import PAYLOAD_KEYS, Collection, CollectionFailure, Entry
 from clew.retrieval.vectors.embeddings import Embeddings
 from clew.retrieval.vectors.filters import narrowing
-from clew.store import changes
-from clew.store.lists import IN_LIST, listed
-from clew.store.passages import PER_ROW
-from clew.store.record import Record
+from clew.store.database import Database
+from clew.store.derived.passages import PER_ROW
 
 STEP = 1000
 # Scoring one row straight from the record costs as much as the collection's scanning or returning this many.
@@ -26,18 +24,18 @@ REBUILDING = "The vector index is being rebuilt; this search used keywords alone
 
 
 class VectorIndex:
-    def __init__(self, record: Record, embeddings: Embeddings, collection: Collection) -> None:
+    def __init__(self, database: Database, embeddings: Embeddings, collection: Collection) -> None:
         self.embeddings = embeddings
         self.collection = collection
-        self._record = record
+        self._database = database
         self._lock = threading.RLock()
         self._started = self._opened = False
         self._condemned = False
         """What the collection holds must go, as soon as it can be reached."""
         self._fillings = 0
-        with record.reading() as db:
+        with database.reading() as db:
             # A collection past this followed another history: the record was since restored from a backup.
-            self._furthest = changes.head(db, "memory")
+            self._furthest = db.changes.head("memory")
         self.cursor: int | None = None
         """None until the collection has been filled."""
         self.outage: str | None = None
@@ -60,10 +58,10 @@ class VectorIndex:
                     self._open()
             finally:
                 self._lock.release()
-        with self._record.reading() as db:
+        with self._database.reading() as db:
             if (cursor := self.cursor) is None or self.embeddings.changed:
-                return int(db.execute("SELECT count(*) FROM facets").fetchone()[0])
-            return changes.lag(db, "memory", cursor)
+                return len(db.facets.rows())
+            return db.changes.lag("memory", cursor)
 
     def catch_up(self) -> list[str]:
         """Returns notices. A failure leaves the cursor where it was, so a later call does the work."""
@@ -149,8 +147,8 @@ class VectorIndex:
 
     def _open(self) -> None:
         cursor = self.collection.open()
-        with self._record.reading() as db:
-            usable = cursor is not None and changes.floor(db, "memory") <= cursor <= self._furthest
+        with self._database.reading() as db:
+            usable = cursor is not None and db.changes.floor("memory") <= cursor <= self._furthest
         self.cursor = cursor if usable and not self._condemned else None
         self._opened = True
 
@@ -159,8 +157,8 @@ class VectorIndex:
             self._open()
         cursor = self._fill() if self.cursor is None else self.cursor
         while True:
-            with self._record.reading() as db:
-                rows, reached = changes.since(db, "memory", cursor, STEP)
+            with self._database.reading() as db:
+                rows, reached = db.changes.since("memory", cursor, STEP)
             if not rows:
                 return
             self._furthest = max(self._furthest, reached)
@@ -171,9 +169,9 @@ class VectorIndex:
             self.cursor = cursor = reached
 
     def _fill(self) -> int:
-        with self._record.reading() as db:
-            head = changes.head(db, "memory")
-            rows = [row for (row,) in db.execute("SELECT row FROM facets")]
+        with self._database.reading() as db:
+            head = db.changes.head("memory")
+            rows = db.facets.rows()
         batches = self.embeddings.batches(rows)
         # All embedding comes first, so that retrying an embedder that is down rewrites nothing.
         for batch in batches:
@@ -190,11 +188,10 @@ class VectorIndex:
     def _entries(self, rows: Sequence[int]) -> list[Entry]:
         self.embeddings.embed(rows)
         owners, vectors = self.embeddings.of_rows(rows)
-        query = f"""SELECT row, namespace, ifnull(project, ''), kind FROM memories
-        WHERE row {IN_LIST}"""
-        with self._record.reading() as db:
+        with self._database.reading() as db:
             payloads = {
-                row: dict(zip(PAYLOAD_KEYS, rest, strict=True)) for row, *rest in db.execute(query, (listed(rows),))
+                row: dict(zip(PAYLOAD_KEYS, (memory.namespace, memory.project or "", memory.kind), strict=True))
+                for row, memory in db.memories.stored(rows).items()
             }
         entries, start = [], 0
         for row, group in groupby(owners.tolist()):

@@ -2,20 +2,18 @@
 
 import sqlite3
 import threading
-import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from clew.model.errors import StorageFailure
-from clew.store import migrations
+from clew.store.record import migrations
+from clew.store.sql import Sql
 
 RECORD_FILE = "record.db"
 LOCK_WAIT_SECONDS = 30.0
 OLDEST_SQLITE = (3, 35)
 """The first with RETURNING. Python uses the system's library, and some supported systems have an older one."""
-Connection = sqlite3.Connection
 
 REMEDIES = {
     "SQLITE_FULL": "the disk is full. Free some space and try again",
@@ -29,57 +27,55 @@ REMEDIES = {
 }
 
 
-class Record:
-    """One writer at a time, and any number of readers, which never wait for it."""
-
-    def __init__(self, home: Path) -> None:
+class SqliteFile:
+    def __init__(self, path: Path) -> None:
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise StorageFailure(
                 f"This Python has SQLite {sqlite3.sqlite_version}, and Clew needs 3.35 or later. "
                 "Install Clew with another Python, such as one from `uv python install`."
             )
-        self.path = home / RECORD_FILE
+        self.path = path
         self._write_lock = threading.RLock()
-        self._readers: list[Connection] = []
+        self._readers: list[tuple[sqlite3.Connection, Sql]] = []
         with self._explained():
             refuse_unknown(self.path)
             self._writer = self._connect()
+        self._writing = Sql(self._writer)
         try:
             with self._explained():
                 self._writer.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
                 self._migrate()
                 self._writer.execute("PRAGMA foreign_keys=ON")
-            with self.writing() as db:
-                if not get_meta(db, "store_id"):
-                    set_meta(db, "store_id", uuid.uuid4().hex)
-                self.store_id: str = get_meta(db, "store_id")
         except BaseException:
             self._writer.close()
             raise
 
     @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        """A connection for this block alone. Each statement sees the latest commit."""
+    def reading(self, snapshot: bool = False) -> Iterator[Sql]:
+        """A connection for this block alone."""
         with self._explained():
             try:
-                db = self._readers.pop()
+                db, sql = self._readers.pop()
             except IndexError:
                 db = self._connect()
                 db.executescript("PRAGMA query_only=ON")
+                sql = Sql(db)
             try:
-                yield db
+                if snapshot:
+                    db.execute("BEGIN")
+                yield sql
             finally:
-                self._readers.append(db)
+                db.rollback()
+                self._readers.append((db, sql))
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """A transaction, durable once the block ends. A nested block is undone on its own when it fails."""
+    def writing(self) -> Iterator[Sql]:
         with self._write_lock, self._explained():
             db = self._writer
             nested = db.in_transaction
             db.execute("SAVEPOINT step" if nested else "BEGIN IMMEDIATE")
             try:
-                yield db
+                yield self._writing
                 db.execute("RELEASE step" if nested else "COMMIT")
             except BaseException:
                 # SQLite has already rolled back after some failures, such as a full disk.
@@ -88,12 +84,16 @@ class Record:
                         db.execute(statement)
                 raise
 
+    def damage(self) -> str | None:
+        with self.reading() as sql:
+            verdict: str = sql.value("PRAGMA quick_check(1)")
+        return None if verdict == "ok" else verdict
+
     def copy_to(self, path: Path) -> None:
-        """A consistent copy, taken while writes go on."""
-        with self.reading() as db, closing(sqlite3.connect(path)) as copy:
+        with self._explained(), closing(self._connect()) as db, closing(sqlite3.connect(path)) as copy:
             db.backup(copy)
 
-    def wipe_deleted(self) -> None:
+    def rewrite(self) -> None:
         """Rewrite the file and empty its log, so that deleted text is in neither."""
         with self._write_lock, self._explained():
             self._writer.execute("VACUUM")
@@ -103,13 +103,11 @@ class Record:
     def close(self) -> None:
         with self._write_lock:
             while self._readers:
-                self._readers.pop().close()
+                self._readers.pop()[0].close()
             self._writer.close()
 
-    def _connect(self) -> Connection:
-        db = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
-        db.row_factory = sqlite3.Row
-        return db
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
 
     def _migrate(self) -> None:
         """Foreign keys are off and checked afterwards, since a step that recreates a table would set off cascades."""
@@ -160,12 +158,3 @@ def refuse_unknown(path: Path) -> None:
             f"The store in {path.parent} has format {version}, and this Clew reads up to {len(migrations.STEPS)}. "
             "Upgrade Clew; the store was left untouched."
         )
-
-
-def get_meta(db: Connection, key: str, default: Any = None) -> Any:
-    found = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-    return found[0] if found else default
-
-
-def set_meta(db: Connection, key: str, value: str | int) -> None:
-    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))

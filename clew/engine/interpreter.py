@@ -1,4 +1,4 @@
-"""The interpreter's settings while a batch is being stored and indexed."""
+"""The interpreter's settings while a batch is being stored and indexed. Only the daemon has them changed."""
 
 import gc
 import sys
@@ -8,6 +8,12 @@ from contextlib import contextmanager
 
 TURN_SECONDS = 0.0003
 _first = threading.Lock()
+_allowed = threading.Event()
+
+
+def allow_tuning() -> None:
+    """For a process that does nothing but serve a store. A program that embeds Clew keeps its own settings."""
+    _allowed.set()
 
 
 @contextmanager
@@ -17,7 +23,7 @@ def in_bulk() -> Iterator[None]:
     A batch makes many objects and no cycles, so collecting frees nothing. And the threads that embed or search need
     the GIL between their steps: beside busy Python code they would wait 5 ms for it, longer than a step takes.
     """
-    if not _first.acquire(blocking=False):
+    if not _allowed.is_set() or not _first.acquire(blocking=False):
         yield
         return
     collecting, turn = gc.isenabled(), sys.getswitchinterval()

@@ -1,0 +1,76 @@
+"""Each memory's passages and their vectors. A vector is kept by its text's digest, so a text is embedded once."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clew.store.derived.passages import PER_ROW, digest, passages
+from clew.store.record.memories import MemoryRecord
+from clew.store.sql import Table, listed
+
+_OF_ROWS = f"""json_each(?) AS wanted
+    CROSS JOIN passages ON point BETWEEN wanted.value * {PER_ROW} AND wanted.value * {PER_ROW} + {PER_ROW - 1}"""
+
+
+class EmbeddingTable(Table):
+    def reset_passages(self) -> None:
+        self._sql.run("DROP TABLE IF EXISTS passages")
+        self._sql.run("CREATE TABLE passages (point INTEGER PRIMARY KEY, digest BLOB NOT NULL)")
+        self._sql.run("CREATE INDEX passages_digest ON passages (digest)")
+
+    def add_passages(self, memories: Iterable[MemoryRecord]) -> None:
+        points = [point for it in memories for point in enumerate(map(digest, passages(it)), it.row * PER_ROW)]
+        self._sql.run_many("INSERT INTO passages VALUES (?, ?)", points)
+
+    def remove_passages(self, rows: Iterable[int]) -> list[bytes]:
+        """Returns their digests."""
+        query = "DELETE FROM passages WHERE point >= ? AND point < ? RETURNING digest"
+        return [key for row in rows for key in self._sql.column(query, row * PER_ROW, (row + 1) * PER_ROW)]
+
+    def count_passages(self, rows: Sequence[int]) -> list[tuple[int, int]]:
+        """Each row, with how many it has."""
+        query = f"""SELECT value, (SELECT count(*) FROM passages
+        WHERE point BETWEEN value * {PER_ROW} AND (value + 1) * {PER_ROW} - 1) FROM json_each(?)"""
+        return self._sql.all(query, listed(rows))
+
+    def missing(self, model: str, rows: Sequence[int]) -> list[tuple[int, bytes]]:
+        """The row and digest of each of these rows' passages that has no vector yet."""
+        query = f"""SELECT point / {PER_ROW}, digest FROM {_OF_ROWS}
+        WHERE NOT EXISTS (SELECT 1 FROM embeddings WHERE embeddings.digest = passages.digest AND model = ?)"""
+        return self._sql.all(query, listed(rows), model)
+
+    def vectors_of(self, model: str, rows: Sequence[int]) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """The points of these rows that have been embedded, and their vectors."""
+        query = f"SELECT point, vector FROM {_OF_ROWS} CROSS JOIN embeddings USING (digest) WHERE model = ?"
+        if not (found := self._sql.all(query, listed(rows), model)):
+            return np.empty(0, np.int64), np.empty((0, 0), np.float32)
+        points, blobs = zip(*found, strict=True)
+        return np.array(points), np.frombuffer(b"".join(blobs), "<f4").reshape(len(points), -1)
+
+    def sample(self) -> tuple[str, int] | None:
+        """The model and width of some stored vector."""
+        return self._sql.one("SELECT model, length(vector) / 4 FROM embeddings LIMIT 1")
+
+    def keep(self, model: str, vectors: Iterable[tuple[bytes, NDArray[np.float32]]]) -> None:
+        """Vectors of passages that were forgotten while they were being embedded are not kept."""
+        self._sql.run_many(
+            """INSERT OR IGNORE INTO embeddings SELECT ?1, ?2, ?3
+            WHERE EXISTS (SELECT 1 FROM passages WHERE digest = ?2)""",
+            [(model, key, vector.astype("<f4").tobytes()) for key, vector in vectors],
+        )
+
+    def drop_unused(self, digests: Iterable[bytes]) -> None:
+        self._sql.run_many(
+            "DELETE FROM embeddings WHERE digest = ?1 AND NOT EXISTS (SELECT 1 FROM passages WHERE digest = ?1)",
+            [(key,) for key in digests],
+        )
+
+    def drop_all_unused(self) -> None:
+        self._sql.run("DELETE FROM embeddings WHERE digest NOT IN (SELECT digest FROM passages)")
+
+    def drop_other_widths(self, model: str, width: int) -> int:
+        return self._sql.run("DELETE FROM embeddings WHERE model = ? AND length(vector) != ?", model, 4 * width)
+
+    def drop_other_models(self, model: str) -> None:
+        self._sql.run("DELETE FROM embeddings WHERE model != ?", model)

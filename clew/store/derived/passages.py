@@ -1,0 +1,53 @@
+"""The pieces of a memory that are embedded."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+from clew.store.record.memories import MemoryRecord
+
+# A passage's point is `row * PER_ROW + its number`.
+PER_ROW = 4096
+OPENING_CHARACTERS = 1100
+SHORTEST_WINDOW, LONGEST_WINDOW = 50, 450
+MOST_WINDOWS = 1_500
+_SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
+
+
+def heading(memory: MemoryRecord) -> str:
+    """The title and heading trail, which say what each passage is about."""
+    return " > ".join(dict.fromkeys(filter(None, [memory.title, *memory.headings])))[:300]
+
+
+def body(memory: MemoryRecord) -> str:
+    return "\n".join(filter(None, [memory.text, memory.why, memory.impact, memory.details]))
+
+
+def passages(memory: MemoryRecord) -> list[str]:
+    lead = heading(memory)
+    return [f"{lead}. {window}" if lead else window for window in windows(body(memory))][:PER_ROW]
+
+
+def windows(text: str) -> Iterator[str]:
+    """The opening, as much as a small model reads; then sentence by sentence, so that a late one is not drowned."""
+    start, shortest = 0, max(SHORTEST_WINDOW, len(text.encode()) // MOST_WINDOWS)
+    while start < len(text):
+        width = max(LONGEST_WINDOW, 2 * shortest) if start else OPENING_CHARACTERS
+        sample = text[start : start + width]
+        # Bytes track tokens better than characters do, outside the Latin script.
+        density = len(sample) / len(sample.encode())
+        end = start + int(width * density)
+        if start or end < len(text):
+            earliest = start + int(shortest * density) if start else end // 2
+            breaks = [match.end() for match in _SENTENCE_END.finditer(text, earliest, end)]
+            if breaks:
+                end = breaks[0 if start else -1]
+            elif end < len(text):
+                end = text.rfind(" ", (start + end) // 2, end) + 1 or end
+        if window := text[start:end].strip():
+            yield window
+        start = end
+
+
+def digest(passage: str) -> bytes:
+    return hashlib.blake2b(passage.encode(), digest_size=16).digest()

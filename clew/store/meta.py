@@ -1,0 +1,14 @@
+"""Single values by name, such as the store's id and each index's version."""
+
+from typing import Any
+
+from clew.store.sql import Table
+
+
+class Meta(Table):
+    def get(self, key: str, default: Any = None) -> Any:
+        found = self._sql.value("SELECT value FROM meta WHERE key = ?", key)
+        return default if found is None else found
+
+    def set(self, key: str, value: str | int) -> None:
+        self._sql.run("INSERT INTO meta VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2", key, value)

@@ -1,0 +1,1 @@
+"""Everything that users stored or decided. None of it can be rebuilt."""

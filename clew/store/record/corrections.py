@@ -1,0 +1,75 @@
+"""What users decided about the graph. Entities are named by spelling, so that a correction outlives any relinking."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from clew.store.sql import IN_LIST, Table, listed
+
+
+class CorrectionRecord(NamedTuple):
+    number: int
+    id: str
+    namespace: str
+    action: str
+    name: str
+    other: str | None
+    verb: str | None
+    type: str | None
+    memory: str | None
+    """The id of the memory that states it, if any."""
+    created_at: int
+
+
+_COLUMNS = ", ".join(CorrectionRecord._fields)
+
+
+class CorrectionTable(Table):
+    def add(self, correction: CorrectionRecord) -> CorrectionRecord:
+        """Returns it with the number that it was given."""
+        names = CorrectionRecord._fields[1:]
+        query = f"INSERT INTO corrections ({', '.join(names)}) VALUES ({', '.join('?' * len(names))}) RETURNING number"
+        return correction._replace(number=self._sql.value(query, *correction[1:]))
+
+    def delete(self, number: int) -> None:
+        self._sql.run("DELETE FROM corrections WHERE number = ?", number)
+
+    def delete_namespace(self, namespace: str) -> int:
+        return self._sql.run("DELETE FROM corrections WHERE namespace = ?", namespace)
+
+    def by_id(self, id: str, prefix: bool = False) -> list[CorrectionRecord]:
+        return self._select("substr(id, 1, length(?1)) = ?1" if prefix else "id = ?", id)
+
+    def by_numbers(self, numbers: Iterable[int]) -> list[CorrectionRecord]:
+        return self._select(f"number {IN_LIST} ORDER BY number", listed(numbers))
+
+    def stated_by(self, memory_ids: Iterable[str]) -> list[CorrectionRecord]:
+        return self._select(f"memory {IN_LIST} ORDER BY number", listed(memory_ids))
+
+    def naming(self, namespace: str, action: str, name: str) -> list[CorrectionRecord]:
+        """The latest first."""
+        return self._select("namespace = ? AND action = ? AND name = ? ORDER BY number DESC", namespace, action, name)
+
+    def of_actions(self, namespace: str, actions: Iterable[str]) -> list[CorrectionRecord]:
+        """Oldest first."""
+        return self._select(
+            f"namespace = ? AND action {IN_LIST} ORDER BY created_at, number", namespace, listed(actions)
+        )
+
+    def of_namespaces(self, namespaces: Iterable[str]) -> list[CorrectionRecord]:
+        """Oldest first."""
+        return self._select(f"namespace {IN_LIST} ORDER BY created_at, number", listed(namespaces))
+
+    def page(self, namespaces: Iterable[str], start: int, limit: int) -> tuple[list[CorrectionRecord], int]:
+        """Newest first, and how many there are in all."""
+        names = listed(namespaces)
+        found = self._select(
+            f"namespace {IN_LIST} ORDER BY created_at DESC, number DESC LIMIT ? OFFSET ?", names, limit, start
+        )
+        return found, self._sql.value(f"SELECT count(*) FROM corrections WHERE namespace {IN_LIST}", names)
+
+    def namespaces(self) -> list[str]:
+        return self._sql.column("SELECT DISTINCT namespace FROM corrections")
+
+    def _select(self, condition: str, *values: Any) -> list[CorrectionRecord]:
+        found = self._sql.all(f"SELECT {_COLUMNS} FROM corrections WHERE {condition}", *values)
+        return list(map(CorrectionRecord._make, found))

@@ -1,0 +1,240 @@
+"""Memories and chunks as the record holds them, and reading them."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+from clew.model.kinds import Kind
+from clew.model.memories import StoredMemory, Version
+from clew.model.moments import from_micros
+from clew.store.sql import IN_LIST, Table, Values, listed
+
+
+class MemoryRecord(NamedTuple):
+    """A memory or a chunk. Times are UTC microseconds."""
+
+    row: int
+    """Its key in every index. Never reused."""
+    id: str
+    namespace: str
+    ref: str | None
+    type: Literal["fact", "chunk"]
+    kind: Kind
+    text: str
+    title: str | None
+    why: str | None
+    impact: str | None
+    details: str | None
+    project: str | None
+    session: str | None
+    source: str | None
+    author: str | None
+    thread: str | None
+    created_at: int
+    updated_at: int
+    superseded_by: str | None
+    superseded_at: int | None
+    pinned: bool
+    disputed: bool
+    dispute_reason: str | None
+    archived: bool
+    captured: bool
+    shared_from: str | None
+    """On a shared copy, the original's id."""
+    document: int | None
+    position: int | None
+    """A chunk's place in its document."""
+    extracted_from: str | None
+    """On a fact that a language model distilled, the chunk's id."""
+    extracted_by: str | None
+    """On a chunk, the language model that has read it."""
+    first_line: int | None
+    last_line: int | None
+    tags: list[str]
+    files: list[str]
+    headings: list[str]
+    links: list[str]
+    """The paths of the documents that a chunk links to."""
+
+    def columns(self, names: Iterable[str]) -> "Columns":
+        return {name: getattr(self, name) for name in names}
+
+
+class MemoryCounts(NamedTuple):
+    memories: int = 0
+    superseded: int = 0
+    archived: int = 0
+    chunks: int = 0
+
+
+Columns = dict[str, Any]
+"""Some of a MemoryRecord's fields, to be written."""
+# Two saves are one memory when all of these agree.
+CONTENT = (
+    *("text", "title", "why", "impact", "details", "kind", "tags", "files"),
+    *("project", "session", "source", "author", "thread", "pinned"),
+)
+AS_JSON = ("tags", "files", "headings", "links")
+FLAGS = ("pinned", "disputed", "archived", "captured")
+TIMES = ("created_at", "updated_at", "superseded_at")
+
+_SELECT = f"SELECT {', '.join(MemoryRecord._fields)} FROM memories"
+_JSON_PLACES = [MemoryRecord._fields.index(name) for name in AS_JSON]
+_FLAG_PLACES = [MemoryRecord._fields.index(name) for name in FLAGS]
+_SHOWN = [name for name in MemoryRecord._fields if name in StoredMemory.model_fields]
+_WITH_LINKS = f"""
+SELECT {", ".join(MemoryRecord._fields)},
+    iif(shared_from IS NULL,
+        (SELECT json_group_array(predecessor) FROM supersessions WHERE successor = m.id),
+        (SELECT json_group_array(copy.id) FROM supersessions CROSS JOIN memories AS copy
+            ON copy.shared_from = predecessor WHERE successor = m.shared_from AND +copy.namespace = m.namespace)
+    ),
+    shared_from IS NOT NULL OR EXISTS (SELECT 1 FROM memories WHERE shared_from = m.id),
+    (SELECT path FROM documents WHERE number = m.document)
+FROM memories AS m WHERE row {IN_LIST}
+"""
+
+
+def encoded(columns: Mapping[str, Any]) -> Columns:
+    """As the table holds them."""
+    return {name: _as_json(value) if name in AS_JSON else value for name, value in columns.items()}
+
+
+def readable(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """As JSON values."""
+    return {
+        name: from_micros(value).isoformat().replace("+00:00", "Z") if name.endswith("_at") else value
+        for name, value in columns.items()
+    }
+
+
+def fingerprint(columns: Mapping[str, Any]) -> bytes:
+    """Stores hold these, so the recipe never changes."""
+    content = encoded({name: columns[name] for name in ("namespace", *CONTENT)}) | {"pinned": int(columns["pinned"])}
+    return hashlib.blake2b(json.dumps([*content.values()]).encode(), digest_size=16).digest()
+
+
+class MemoryTable(Table):
+    def fields(self, rows: Iterable[int], details: bool = True) -> dict[int, dict[str, Any]]:
+        """The fields of a StoredMemory, without its entities, for each of these rows that exists."""
+        found = {}
+        for *values, supersedes, shared, path in self._sql.all(_WITH_LINKS, listed(map(int, rows))):
+            memory = _decoded(values)
+            found[memory.row] = memory.columns(_SHOWN) | {
+                **{name: from_micros(at) for name, at in memory.columns(TIMES).items() if at is not None},
+                "details": memory.details if details else None,
+                "has_details": memory.details is not None,
+                "supersedes": _from_json(supersedes),
+                "shared": bool(shared),
+                "document": path,
+                "lines": None if memory.first_line is None else (memory.first_line, memory.last_line),
+            }
+        return found
+
+    def stored(self, rows: Iterable[int]) -> dict[int, MemoryRecord]:
+        return {memory.row: memory for memory in self._select(f"row {IN_LIST}", listed(map(int, rows)))}
+
+    def texts(self, rows: Iterable[int]) -> dict[int, str]:
+        return dict(self._sql.all(f"SELECT row, text FROM memories WHERE row {IN_LIST}", listed(rows)))
+
+    def rows(self) -> list[int]:
+        return self._sql.column("SELECT row FROM memories ORDER BY row")
+
+    def rows_by_id(self, ids: Iterable[str]) -> dict[str, int]:
+        return dict(self._sql.all(f"SELECT id, row FROM memories WHERE id {IN_LIST}", listed(ids)))
+
+    def by_id(self, id: str) -> MemoryRecord | None:
+        return next(iter(self._select("id = ?", id)), None)
+
+    def by_ref(self, namespace: str, ref: str) -> MemoryRecord | None:
+        return next(iter(self._select("namespace = ? AND ref = ?", namespace, ref)), None)
+
+    def by_prefix(self, prefix: str) -> list[MemoryRecord]:
+        return self._select("id >= ?1 AND id < ?1 || '~' LIMIT 100", prefix)
+
+    def with_content(self, columns: Columns) -> list[MemoryRecord]:
+        """Those of the same namespace that agree in all of CONTENT."""
+        return self._select("fingerprint = ?", fingerprint(columns))
+
+    def of_namespaces(self, namespaces: Iterable[str]) -> Iterator[MemoryRecord]:
+        """In the order of saving."""
+        return map(_decoded, self._sql.each(f"{_SELECT} WHERE +namespace {IN_LIST} ORDER BY row", listed(namespaces)))
+
+    def of_document(self, number: int) -> list[MemoryRecord]:
+        """Its chunks, and the facts that were extracted from them."""
+        return self._select("document = ?", number)
+
+    def chunks_of(self, number: int) -> list[MemoryRecord]:
+        return self._select("document = ? AND type = 'chunk' ORDER BY position", number)
+
+    def chunks_at(self, number: int, position: int | None) -> list[MemoryRecord]:
+        return self._select("document = ? AND position = ?", number, position)
+
+    def copies_of(self, id: str) -> list[MemoryRecord]:
+        return self._select("shared_from = ? ORDER BY namespace", id)
+
+    def extracted_from(self, chunk: MemoryRecord) -> list[MemoryRecord]:
+        return self._select("extracted_from = ? AND +namespace = ?", chunk.id, chunk.namespace)
+
+    def predecessors(self, id: str) -> list[str]:
+        return self._sql.column("SELECT predecessor FROM supersessions WHERE successor = ?", id)
+
+    def successors(self, id: str) -> list[str]:
+        return self._sql.column("SELECT successor FROM supersessions WHERE predecessor = ?", id)
+
+    def lineage(self, id: str, namespace: str) -> list[int]:
+        """This memory and those of its namespace that supersession joins it to, oldest first.
+
+        Shared copies are joined as their originals are.
+        """
+        query = """
+        WITH RECURSIVE line(id) AS (
+            VALUES (?1)
+            UNION SELECT predecessor FROM supersessions JOIN line ON successor = line.id
+            UNION SELECT successor FROM supersessions JOIN line ON predecessor = line.id
+            UNION SELECT shared_from FROM line CROSS JOIN memories USING (id) WHERE shared_from NOT NULL
+            UNION SELECT memories.id FROM line CROSS JOIN memories ON shared_from = line.id WHERE +namespace = ?2
+        ) SELECT row FROM line CROSS JOIN memories USING (id) WHERE +namespace = ?2 ORDER BY created_at, row"""
+        return self._sql.column(query, id, namespace)
+
+    def versions(self, row: int) -> list[Version]:
+        found = self._sql.all("SELECT replaced_at, change, fields FROM versions WHERE row = ? ORDER BY rowid", row)
+        return [
+            Version(replaced_at=from_micros(at), change=change, fields=json.loads(was)) for at, change, was in found
+        ]
+
+    def namespaces(self) -> list[str]:
+        """Every namespace that holds a memory. It hops along the index instead of reading it."""
+        query = """
+        WITH RECURSIVE seen(name) AS (
+            SELECT min(namespace) FROM memories
+            UNION ALL SELECT (SELECT min(namespace) FROM memories WHERE namespace > name) FROM seen WHERE name NOT NULL
+        ) SELECT name FROM seen WHERE name NOT NULL"""
+        return self._sql.column(query)
+
+    def counts(self) -> dict[str, MemoryCounts]:
+        """By namespace."""
+        query = """SELECT namespace, count(*) FILTER (WHERE type = 'fact'), count(superseded_by), sum(archived),
+        count(*) FILTER (WHERE type = 'chunk') FROM memories GROUP BY +namespace"""
+        return {namespace: MemoryCounts(*counts) for namespace, *counts in self._sql.all(query)}
+
+    def _select(self, condition: str, *values: Any) -> list[MemoryRecord]:
+        return list(map(_decoded, self._sql.all(f"{_SELECT} WHERE {condition}", *values)))
+
+
+def _decoded(values: Values | list[Any]) -> MemoryRecord:
+    fields = list(values)
+    for place in _JSON_PLACES:
+        fields[place] = _from_json(fields[place])
+    for place in _FLAG_PLACES:
+        fields[place] = bool(fields[place])
+    return MemoryRecord._make(fields)
+
+
+def _as_json(value: Any) -> str:
+    return "[]" if value == [] else json.dumps(value, ensure_ascii=False)
+
+
+def _from_json(text: str) -> Any:
+    return [] if text == "[]" else json.loads(text)

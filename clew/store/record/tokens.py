@@ -1,0 +1,50 @@
+"""Named tokens. Only a digest is kept; a token is 256 random bits, so it needs no slow hash."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from clew.model.moments import now_micros
+from clew.store.sql import Table, listed
+
+
+class TokenRecord(NamedTuple):
+    name: str
+    read: list[str]
+    write: list[str]
+    created_at: int
+
+
+def new_token() -> str:
+    return f"clew_{secrets.token_hex(32)}"
+
+
+class TokenTable(Table):
+    def add(self, name: str, read: Iterable[str], write: Iterable[str]) -> str | None:
+        """The new token, or None if the name is taken."""
+        token = new_token()
+        values = (name, _digest(token), listed(sorted(set(read))), listed(sorted(set(write))), now_micros())
+        return (
+            token
+            if self._sql.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *values)
+            else None
+        )
+
+    def remove(self, name: str) -> None:
+        self._sql.run("DELETE FROM tokens WHERE name = ?", name)
+
+    def by_name(self) -> dict[str, TokenRecord]:
+        return {token.name: token for token in self._select("ORDER BY name")}
+
+    def by_secret(self, token: str) -> TokenRecord | None:
+        return next(iter(self._select("WHERE digest = ?", _digest(token))), None)
+
+    def _select(self, clause: str, *values: str) -> list[TokenRecord]:
+        found = self._sql.all(f"SELECT name, read, write, created_at FROM tokens {clause}", *values)
+        return [TokenRecord(name, json.loads(read), json.loads(write), *rest) for name, read, write, *rest in found]
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,42 @@
+"""All that one connection can read and write."""
+
+import sqlite3
+from typing import Any
+
+from clew.store.derived.embeddings import EmbeddingTable
+from clew.store.derived.facets import Facets
+from clew.store.derived.keywords import Keywords
+from clew.store.meta import Meta
+from clew.store.record.changes import ChangeLog
+from clew.store.record.corrections import CorrectionTable
+from clew.store.record.documents import DocumentTable
+from clew.store.record.memories import MemoryTable
+from clew.store.record.tokens import TokenTable
+from clew.store.sql import Sql
+
+
+class Tables:
+    """The record and the derived tables each have their own `Sql`, so that they need not share a database."""
+
+    def __init__(self, record: Sql, derived: Sql) -> None:
+        self.memories = MemoryTable(record)
+        self.documents = DocumentTable(record)
+        self.corrections = CorrectionTable(record)
+        self.tokens = TokenTable(record)
+        self.changes = ChangeLog(record)
+        self.meta = Meta(record)
+
+        self.keywords = Keywords(derived)
+        self.facets = Facets(derived)
+        self.embeddings = EmbeddingTable(derived)
+        self.index_meta = Meta(derived)
+
+        self._connection = derived._connection
+
+    def execute(self, query: str, values: Any = ()) -> sqlite3.Cursor:
+        cursor = self._connection.cursor()
+        cursor.row_factory = sqlite3.Row
+        return cursor.execute(query, values)
+
+    def executemany(self, query: str, rows: Any) -> None:
+        self._connection.executemany(query, rows)
