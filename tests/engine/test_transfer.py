@@ -67,7 +67,7 @@ def test_an_extracted_fact_keeps_its_source_even_in_another_project(store):
     store.restore(lines)
 
     assert store.export() == lines
-    assert store("forget", id=chunk["id"]).forgotten == 2
+    assert store("forget", id=chunk.id).forgotten == 2
 
 
 def test_an_export_is_one_snapshot(store):
