@@ -17,6 +17,8 @@ FEW_WORDS = 30
 BYTES_A_WORD = 8
 """Text with few spaces, such as Chinese, addresses and base64, is sized by its bytes."""
 HEADING_CHARACTERS = 200
+HEADER_BYTES = 700
+"""How much of a table's header is repeated in each part."""
 
 _WORD = re.compile(r"\S+")
 _SPACE = re.compile(r"\s*")
@@ -103,7 +105,7 @@ def _size(text: str) -> float:
 
 def _pieces(block: Block) -> Iterator[Passage]:
     text = block.text
-    header = block.header + "\n" if 0 < len(block.header) <= FEW_WORDS * 2 * BYTES_A_WORD else ""
+    header = block.header and block.header.encode()[:HEADER_BYTES].decode(errors="ignore") + "\n"
     start = row = counted = link = 0
     while (visible := _skip_space(text, start)) < len(text):
         # Indentation is kept, since it means something in code and lists.
@@ -117,7 +119,7 @@ def _pieces(block: Block) -> Iterator[Passage]:
         links = [target for _, target in block.links[link:next_link]]
         if piece:
             lines = block.lines[row], block.lines[row + piece.count("\n")]
-            yield Passage(piece, *lines, _size(piece), links, header=header if row > 1 else "")
+            yield Passage(piece, *lines, _size(piece), links, header=header if row >= block.header_end else "")
             link = next_link
         start = end
 

@@ -1,13 +1,21 @@
 """Reads Markdown into blocks that keep their source text."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from html import unescape
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from clew.ingest.blocks import Block, Parsed
+from clew.ingest.front_matter import front_matter
+from clew.ingest.html import parse_html
+from clew.ingest.tables import with_header
+
+_SHOWN_FIELDS = ("description", "summary")
+"""Fields of the front matter that are part of the text."""
 
 # The parser keeps every token in memory and is quadratic on some input, so it sees this many lines at a time.
 _WINDOW = 1000
@@ -15,9 +23,13 @@ _WINDOW = 1000
 _LINE_START = 400
 _PARSER = MarkdownIt("commonmark", {"maxNesting": 6}).enable("table").disable(["inline", "reference", "html_block"])
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=[\w\"'#-])(.{0,20000}?)\n(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_FIELD = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(?:[>|][+-]?\n)?(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
-_COMMENT_OR_CODE = re.compile(r"^ {0,3}(`{3,}+|~{3,}+).*?(?:^ {0,3}\1|\Z)|^ {0,3}<!--.*?(?:-->|\Z)", re.M | re.S)
+_HIDDEN_OR_CODE = re.compile(
+    r"""^[ ]{0,3}(?: (?P<fence>`{3,}+|~{3,}+) .*? (?:^[ ]{0,3}(?P=fence)|\Z) | <!-- .*? (?:(?P<comment>-->)|\Z)
+    | <(?P<tag>svg|style|script)[\s>] .*? (?:(?P<element></(?P=tag)>)|\Z) )""",
+    re.MULTILINE | re.DOTALL | re.VERBOSE,
+)
+_HTML_HEADING = re.compile(r" {0,3}<h([1-6])\b[^<>]*+>(.*?)</h\1>[ \t]*+(?:\n|\Z)", re.IGNORECASE | re.DOTALL)
+_HTML_TABLE = re.compile(r" {0,3}<table[\s>]", re.IGNORECASE)
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]{1,200})\]:[ \t]*+<?([^\s<>]+)", re.MULTILINE)
 _LINK = re.compile(
     r"""`[^`\n]*+` | !\[[^\[\]]*+\] | \]\([ ]?(?:<(?P<spaced>[^<>\n]++)>|(?P<inline>[^\s()]++))
@@ -29,30 +41,35 @@ _TEMPLATE = re.compile(r"<%.*%>|\{\{.*\}\}")
 
 
 def parse_markdown(text: str) -> Parsed:
-    front = _FRONT_MATTER.match(text)
-    fields = {field[1].lower(): field for field in _FIELD.finditer(text, *front.span(2))} if front else {}
-    values = {name: " ".join(field[2].split()).strip("\"'") for name, field in fields.items()}
-    title = values.get("title") or None
+    front = front_matter(text)
+    title = str(front.fields.get("title", "")) or None
 
     def blocks() -> Iterator[Block]:
-        for name, field in fields.items():
-            if name in ("description", "summary") and values[name]:
-                yield Block(values[name], [text.count("\n", 0, field.start(2)) + 1])
-        start = front.end() if front and fields else 0
-        yield from _body(text[start:], text.count("\n", 0, start) + 1, title)
+        for name in _SHOWN_FIELDS:
+            if isinstance(value := front.fields.get(name), str):
+                yield Block(value, [front.lines.get(name, 1)])
+        yield from _body(text[front.end :], text.count("\n", 0, front.end) + 1, title)
 
-    return Parsed(title, blocks())
+    return Parsed(title, blocks(), front.fields)
 
 
 def _body(text: str, first_line: int, title: str | None) -> Iterator[Block]:
-    if "<!--" in text:
-        text = _COMMENT_OR_CODE.sub(lambda found: "\n" * found[0].count("\n") if _is_comment(found) else found[0], text)
+    if "<" in text:
+        text = _HIDDEN_OR_CODE.sub(_blanked, text)
     definitions = {label.lower(): target for label, target in _DEFINITION.findall(text)}
     lines = text.split("\n")
-    for kind, start, end, level in _spans(lines):
+    table_ends = [number + 1 for number, line in enumerate(lines) if "</table>" in line] if "</table>" in text else []
+    done, header = 0, ""
+    for kind, start, end, level in _with_whole_tables(_spans(lines), lines):
+        if start < done:
+            kind, start, level = "paragraph_open", done, 0
+        if start < end and _HTML_TABLE.match(lines[start]) and table_ends and table_ends[-1] > start:
+            done = table_ends[bisect_right(table_ends, start)]
+            yield from parse_html("\n".join(lines[start:done]), str, first_line + start).blocks
+            start = done
         while end > start and not lines[end - 1].strip():
             end -= 1
-        if start == end or kind == "hr":
+        if start >= end or kind == "hr":
             continue
         numbers = range(first_line + start, first_line + end)
         source = "\n".join(lines[start:end])
@@ -61,20 +78,50 @@ def _body(text: str, first_line: int, title: str | None) -> Iterator[Block]:
             # Site generators put the front matter's title here.
             name = (title or "") if _TEMPLATE.fullmatch(name) else name
             if name:
-                yield Block(name, numbers[:1], level, _links(source, definitions))
+                yield Block(name, numbers[:1], level, links_in(source, definitions))
         elif kind in ("fence", "code_block"):
             yield Block(source, numbers, by_line=True)
+        elif kind == "table_rest":
+            yield Block(source, numbers, 0, links_in(source, definitions), True, header)
         else:
-            header = "\n".join(lines[start : start + 2]) if kind == "table_open" else ""
-            yield Block(source, numbers, 0, _links(source, definitions), bool(header), header)
+            if (tag := _HTML_HEADING.match(source, 0, _LINE_START)) and (name := _heading([" ".join(tag[2].split())])):
+                yield Block(name, numbers[:1], int(tag[1]), links_in(tag[0], definitions))
+                source, numbers = source[tag.end() :], numbers[tag[0].count("\n") :]
+            if source:
+                block = with_header(Block(source, numbers, 0, links_in(source, definitions)))
+                header = block.header
+                yield block
 
 
-def _is_comment(found: re.Match[str]) -> bool:
-    return not found[1] and found[0].endswith("-->")
+def _blanked(found: re.Match[str]) -> str:
+    """Code stays, and so does whatever is never closed."""
+    return "\n" * found[0].count("\n") if found["comment"] or found["element"] else found[0]
 
 
-def _spans(lines: list[str]) -> Iterator[tuple[str, int, int, int]]:
-    """The kind, first line, end and heading level of each block. Together they cover every line that is not blank."""
+class _Span(NamedTuple):
+    kind: str
+    start: int
+    end: int
+    level: int
+
+
+def _with_whole_tables(spans: Iterator[_Span], lines: list[str]) -> Iterator[_Span]:
+    """To the parser a table has one header row, and any above it are a paragraph."""
+    held = next(spans, None)
+    if held is None:
+        return
+    for span in spans:
+        above = lines[held.start : held.end] if span.kind == "table_open" and held.kind == "paragraph_open" else []
+        if above and all("|" in line for line in above):
+            held = span._replace(start=held.start)
+        else:
+            yield held
+            held = span
+    yield held
+
+
+def _spans(lines: list[str]) -> Iterator[_Span]:
+    """Together, the blocks cover every line that is not blank."""
     start = 0
     reopened: list[str] = []
     while start < len(lines):
@@ -83,6 +130,8 @@ def _spans(lines: list[str]) -> Iterator[tuple[str, int, int, int]]:
         found = [
             (max(token.map[0] - len(reopened), 0) + start, token) for token in tokens if token.map and _opens(token)
         ]
+        if reopened[1:] and found:
+            found[0][1].type = "table_rest"
         reopened = []
         if found and end < len(lines):
             # The last block may go on past the window. Read it again, unless that would hardly move forward.
@@ -90,8 +139,10 @@ def _spans(lines: list[str]) -> Iterator[tuple[str, int, int, int]]:
                 end = found.pop()[0]
             elif _is_open_fence(found[-1][1], lines[found[-1][0] + 1 : end]):
                 reopened = [found[-1][1].markup]
+            elif found[-1][1].type in ("table_open", "table_rest") and "|" in lines[end - 1] and "|" in lines[end]:
+                reopened = ["|a|", "|-|"]
         for (first, token), after in zip(found, [*(first for first, _ in found[1:]), end], strict=False):
-            yield token.type, first, after, int(token.tag[1]) if token.type == "heading_open" else 0
+            yield _Span(token.type, first, after, int(token.tag[1]) if token.type == "heading_open" else 0)
         start = end
 
 
@@ -108,13 +159,16 @@ def _heading(lines: list[str]) -> str:
     return " ".join(unescape(_MARKUP.sub(lambda found: found[1] or "", source)).split())
 
 
-def _links(source: str, definitions: dict[str, str]) -> list[tuple[int, str]]:
+def links_in(source: str, definitions: dict[str, str]) -> list[tuple[int, str]]:
+    """Each link's offset and target. A wiki link keeps its brackets, since it names a note wherever that is."""
     if "]" not in source and "href" not in source:
         return []
     links = []
     for found in _LINK.finditer(source):
         if found.lastgroup:
             target = definitions.get(found["label"].lower()) if found["label"] else found[found.lastgroup]
+            if found["wiki"]:
+                target = "[[" + found["wiki"].rstrip("\\") + "]]"
             if target:
                 links.append((found.start(), target))
     return links

@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import unquote
 
-from clew.ingest.blocks import Block, Parsed, parse_text
+from clew.ingest.blocks import Block, Fields, Parsed
 from clew.ingest.chunking import HEADING_CHARACTERS, pack
 from clew.ingest.formats import format_of
+from clew.ingest.front_matter import MOST_ITEMS, listed
 from clew.ingest.html import parse_html
-from clew.ingest.markdown import parse_markdown
+from clew.ingest.markdown import links_in, parse_markdown
 from clew.ingest.pdf import parse_pdf
+from clew.ingest.plain_text import parse_text
 from clew.model import limits
 from clew.model.documents import Chunk, NewDocument, Outline
 from clew.model.errors import LimitExceeded
@@ -18,7 +20,19 @@ from clew.model.errors import LimitExceeded
 _ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|//|[{<$]")
 _MEDIA = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|ico|mp4|mov|zip|gz|css)$", re.IGNORECASE)
 # A saved terminal session has colour codes, which would run into the word that follows them.
-_NOT_TEXT = re.compile(r"\0|\x1b\[[0-9;]*[mK]")
+# A soft hyphen is not seen, but splits its word.
+_NOT_TEXT = re.compile(r"[\0\xad]|\x1b\[[0-9;]*[mK]")
+_DATA_ADDRESS = re.compile(
+    r"""data:[\w.+-]{1,40}+/[\w.+-]{1,80}+(?:;(?!base64)[\w=-]{1,40}+)*+
+    (?: ;base64,(?:\n?[\w+/=%-]{40,}+)++(?:\n[\w+/%]*+(?:=++|(?=[)>"'])))? | (?:;base64)?,[^\s)>"]{200,}+ )""",
+    re.VERBOSE | re.ASCII,
+)
+_DATA_DEFINITION = re.compile(r"^ {0,3}\[[^\[\]\n]{1,200}\]:[ \t]*+<?data:(?:\n*+>)?[ \t]*+$", re.MULTILINE)
+_ENCODED = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{60,}+(?:\s{1,12}+[A-Za-z0-9+/]{60,}+)*+(?:\s{0,12}[\w+/]*+=+)?")
+_SHORTEST_ENCODED = 400
+_NAMES_OF_ANY_FILE = {"readme", "index", "_index", "main", "home", "untitled"}
+_FIGURES = re.compile(r"[\d\WTZ]*")
+_DETAILS_CHARACTERS = 4000
 _LONGEST_PATH = 1024
 
 
@@ -42,8 +56,47 @@ def outline(document: NewDocument, clean: Callable[[str], str]) -> Outline:
         )
         for passage in pack(noting_title(parsed.blocks))
     ]
-    title = titles[0] if titles else clean(posixpath.splitext(posixpath.basename(document.path))[0] or document.path)
-    return Outline(title=title[:HEADING_CHARACTERS], chunks=chunks)
+    name = clean(_name(document.path))
+    title = titles[0] if titles else name
+    # In a vault of notes, `Tomas Berg.md` is about him even when it opens with `# Meetings`.
+    if not parsed.title and " " in name and _words(name).isdisjoint(_words(title)):
+        title = name
+    fields = dict(parsed.fields)
+    details = _details(name, title, fields, chunks[0].text if chunks else "")
+    if not chunks and document.content.strip():
+        chunks, details = [Chunk(text=details or title[:HEADING_CHARACTERS], lines=(1, 1))], ""
+    if chunks:
+        related = _resolved([target for _, target in links_in(details, {})], document.path)
+        chunks[0] = chunks[0].model_copy(update={"details": details or None, "links": [*chunks[0].links, *related]})
+    return Outline(title=title[:HEADING_CHARACTERS], chunks=chunks, fields=fields, tags=_tags(fields))
+
+
+def _name(path: str) -> str:
+    """The file's name without its endings."""
+    return re.sub(r"(?<=.)(?:(?:\.html)?\.md\.erb|\.\w+)$", "", posixpath.basename(path)) or path
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def _details(name: str, title: str, fields: Fields, opening: str) -> str:
+    """What the file must be found by, though its text does not say it: its name and the words of its fields."""
+    lines = [] if _words(name) <= _words(title) or name.lower() in _NAMES_OF_ANY_FILE else [name]
+    for field, value in fields.items():
+        items = [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+        text = ", ".join(item for item in items if not _FIGURES.fullmatch(item))
+        if text and field != "title" and not (" " in text and text[:200] in opening):
+            lines.append(f"{field}: {text}")
+    return "\n".join(lines)[:_DETAILS_CHARACTERS]
+
+
+def _tags(fields: Fields) -> list[str]:
+    """`tags: #ops #mail` and `tags: ops mail` are two tags each."""
+    tags = listed(fields, "tags", "tag")
+    if len(tags) == 1 and not isinstance(fields.get("tags"), list):
+        tags = tags[0].split()
+    return [tag.lstrip("#")[:100] for tag in tags[:MOST_ITEMS] if tag.strip("#")]
 
 
 def _parse(document: NewDocument, clean: Callable[[str], str]) -> Parsed:
@@ -53,16 +106,43 @@ def _parse(document: NewDocument, clean: Callable[[str], str]) -> Parsed:
     if len(document.content.encode()) > limits.DOCUMENT_BYTES:
         raise LimitExceeded("A document holds 20 MB at most. Split it into smaller files.")
     text = document.content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    text = _NOT_TEXT.sub("", text)
+    text = _without_data_addresses(_NOT_TEXT.sub("", text))
     if written_in == "html":
-        return parse_html(text, clean)
-    return parse_markdown(clean(text)) if written_in == "markdown" else parse_text(clean(text))
+        return parse_html(text, lambda visible: _without_encoded(clean(visible)))
+    text = _without_encoded(clean(text))
+    return parse_markdown(text) if written_in == "markdown" else parse_text(text, document.path)
+
+
+def _without_data_addresses(text: str) -> str:
+    """An image or a font that is written into the file as a `data:` address. Lines keep their numbers."""
+    if "data:" not in text:
+        return text
+    text = _DATA_ADDRESS.sub(lambda found: "data:" + "\n" * found[0].count("\n"), text)
+    return _DATA_DEFINITION.sub(lambda found: "\n" * found[0].count("\n"), text)
+
+
+def _without_encoded(text: str) -> str:
+    """Long runs of base64, such as attachments and certificates. A list of hashes has only one case, and stays."""
+
+    def shortened(found: re.Match[str]) -> str:
+        is_data = len(found[0]) >= _SHORTEST_ENCODED and found[0] not in (found[0].lower(), found[0].upper())
+        return "[data]" + "\n" * found[0].count("\n") if is_data else found[0]
+
+    return _ENCODED.sub(shortened, text)
 
 
 def _resolved(targets: list[str], path: str) -> list[str]:
-    """The targets that may be other documents, as paths like `path`. Endings stay as they were written."""
+    """The targets that may be other documents, as paths like `path`. Endings stay as they were written.
+
+    A wiki link names a note in any folder, so it stays `[[name]]` until it is followed.
+    """
     found = {}
     for target in dict.fromkeys(targets):
+        if target.startswith("[["):
+            note = re.split(r"[#^]", target[2:].removesuffix("]]"), maxsplit=1)[0].strip()
+            if 0 < len(note) <= _LONGEST_PATH and note.isprintable() and not _MEDIA.search(note):
+                found[f"[[{note}]]"] = True
+            continue
         target = unquote(re.split(r"[#?]", target, maxsplit=1)[0]).strip()
         if not target or len(target) > _LONGEST_PATH or _ELSEWHERE.match(target) or _MEDIA.search(target):
             continue

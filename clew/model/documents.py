@@ -36,12 +36,17 @@ class Chunk(Response):
     lines: tuple[int, int]
     """The first and last line, counted from 1."""
     links: list[str] = Field(default_factory=list)
-    """The documents that it links to, as paths within the project."""
+    """The documents that it links to, as paths within the project, or as `[[name]]`."""
+    details: str | None = None
+    """On a document's first chunk: the file's name and fields, by which it is found too."""
 
 
 class Outline(Response):
     title: str
     chunks: list[Chunk]
+    fields: dict[str, str | int | float | bool | list[str | int | float | bool]] = Field(default_factory=dict)
+    """What the file says of itself, as in front matter."""
+    tags: list[str] = Field(default_factory=list)
 
 
 class Document(Response):
