@@ -14,7 +14,7 @@ from clew.api import openapi, problems
 from clew.api.dashboard.pages import add_pages
 from clew.api.dashboard.signing_in import add_signing_in
 from clew.api.gate import Gate
-from clew.api.mcp.route import McpRoute
+from clew.api.mcp.http import McpOverHttp
 from clew.api.routes import add_operations
 from clew.api.service import Service
 from clew.engine.operations.admin import download_notices, index_lag
@@ -38,7 +38,7 @@ def create_app(service: Service) -> FastAPI:
     add_operations(app, service)
     method, path = ROUTES["stop"]
     app.router.add_route(path, stop, [method])
-    app.router.routes.append(Route("/mcp", McpRoute(service), methods=["POST"]))
+    app.router.routes.append(Route("/mcp", McpOverHttp(service), methods=["POST"]))
     app.router.add_route("/healthz", health, ["GET"])
     app.router.add_route("/metrics", metrics, ["GET"])
     add_signing_in(app)

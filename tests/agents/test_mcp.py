@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from contextlib import asynccontextmanager
 
@@ -10,7 +11,11 @@ import httpx2
 import pytest
 from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.streamable_http import streamable_http_client
+from mcp_types.version import SUPPORTED_PROTOCOL_VERSIONS
 
+from clew.agents.mcp_stdio import listed_tools
+from clew.api.mcp.handshake import STATELESS_VERSION, Handshake
+from clew.api.mcp.tools import described_tools
 from tests.support.hooks import Agent
 from tests.support.parity import FILTERS, QUERY, SEARCH_ONLY, comparable, serving_shop
 from tests.support.processes import NO_MODELS_TOML, new_store
@@ -31,21 +36,22 @@ def served(tmp_path_factory):
         yield served
 
 
-def over_stdio(home, folder, *arguments, mode="legacy", **variables):
+def over_stdio(home, folder, *arguments, mode="legacy", name="an-editor", **variables):
     variables = {**os.environ, "CLEW_HOME": str(home), **variables}
     command = StdioServerParameters(
         command=sys.executable, args=["-m", "clew", "mcp", *arguments], env=variables, cwd=folder
     )
-    return Client(command, mode=mode, client_info=types.Implementation(name="an-editor", version="1"))
+    return Client(command, mode=mode, client_info=types.Implementation(name=name, version="1"))
 
 
 @asynccontextmanager
-async def over_http(served, token=None, mode="legacy", **origin):
-    headers = {f"X-Clew-{name}": value for name, value in origin.items()}
+async def over_http(served, token=None, mode="legacy", name="an-editor", **origin):
+    headers = {f"X-Clew-{key}": value for key, value in origin.items()} | {"User-Agent": f"{name}/1"}
+    info = types.Implementation(name=name, version="1")
     headers["Authorization"] = f"Bearer {token or served.token}"
     async with (
         httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http,
-        Client(streamable_http_client(f"{served.url}/mcp", http_client=http), mode=mode) as client,
+        Client(streamable_http_client(f"{served.url}/mcp", http_client=http), mode=mode, client_info=info) as client,
     ):
         yield client
 
@@ -198,3 +204,63 @@ async def test_two_stdio_servers_share_one_daemon_that_the_handshake_does_not_wa
             agent.start("clear")
             assert (await use(first, "remember", text="crate 9 is empty"))[0]["session"] == agent.session
             assert "crate 9 is empty" in agent.start("compact")
+
+
+@pytest.mark.parametrize(("name", "mode"), [("claude-code", "legacy"), ("codex-mcp-client", "auto")])
+async def test_an_agent_that_would_show_its_model_the_json_gets_only_the_text(served, name, mode):
+    async with (
+        over_stdio(served.home, served.home.parent, mode=mode, name=name) as stdio,
+        over_http(served, mode=mode, name=name) as http,
+    ):
+        for client in (stdio, http):
+            assert not any(tool.output_schema for tool in (await client.list_tools()).tools)
+            structured, text = await use(client, "search", query=QUERY)
+            assert structured is None and text.startswith("1. [")
+
+
+def request(id, method, **params):
+    return {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
+
+
+def opening(version):
+    client = {"name": "an-editor", "version": "1"}
+    if version == STATELESS_VERSION:
+        meta = {"protocolVersion": version, "clientInfo": client, "clientCapabilities": {}}
+        meta = {f"io.modelcontextprotocol/{name}": value for name, value in meta.items()}
+        return [request(1, "server/discover", _meta=meta), request(2, "tools/list", _meta=meta)]
+    first = request(1, "initialize", protocolVersion=version, capabilities={}, clientInfo=client)
+    return [first, request(2, "tools/list")]
+
+
+@pytest.mark.parametrize("version", SUPPORTED_PROTOCOL_VERSIONS)
+def test_the_quick_handshake_says_what_the_sdk_says(served, version):
+    handshake = Handshake(described_tools)
+    for message in opening(version):
+        headers = {"Accept": "application/json", "Content-Type": "application/json"}
+        headers |= {"MCP-Protocol-Version": version, "Mcp-Method": message["method"]}
+        from_sdk = served.request("POST", "/mcp", message, headers=headers).json()["result"]
+        from_sdk.get("capabilities", {}).pop("experimental", None)
+        assert handshake.result(message["method"], message["params"]) == from_sdk
+
+
+def test_the_tools_are_listed_before_anything_heavy_is_imported_and_each_request_is_answered_once(tmp_path):
+    listed_tools(tmp_path)
+    # Claude Code falls back to `initialize` when its probe is answered late.
+    messages = [opening(STATELESS_VERSION)[0] | {"id": 0}, *opening("2025-11-25"), request(3, "ping")]
+    command = [sys.executable, "-X", "importtime", "-m", "clew", "mcp"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, env=os.environ | {"CLEW_HOME": str(tmp_path)}, text=True, **pipes) as process:
+        print(*map(json.dumps, messages), sep="\n", file=process.stdin, flush=True)
+        imported, replies = set(), []
+        while len(replies) < len(messages):
+            line = process.stdout.readline()
+            assert line
+            if line.startswith("{"):
+                replies.append(json.loads(line))
+            elif len(replies) < 3:
+                imported.add(line.rpartition("|")[2].strip().partition(".")[0])
+        process.communicate()
+
+    assert [(reply["id"], "result" in reply) for reply in replies] == [(0, True), (1, True), (2, True), (3, True)]
+    assert replies[2]["result"]["tools"] == described_tools()
+    assert "clew" in imported and imported.isdisjoint({"mcp", "pydantic", "anyio"})

@@ -1,11 +1,16 @@
-"""MCP over streamable HTTP. It keeps no sessions, so every request is judged by its own token."""
+"""`/mcp`: MCP over streamable HTTP. It keeps no sessions, so every request is judged by its own token.
 
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+The SDK is loaded by the first request, since most daemons never get one.
+"""
+
+import asyncio
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from clew.api.mcp.server import Context, client_name, create_server, described_tools
-from clew.api.mcp.tools import Origin
+from clew.api.mcp.tools import Origin, described_tools
 from clew.api.problems import describe
 from clew.api.service import Service
 from clew.client.client import in_namespace
@@ -14,6 +19,11 @@ from clew.engine.registry import OPERATIONS
 from clew.model import limits
 from clew.model.errors import LimitExceeded, from_code
 
+if TYPE_CHECKING:
+    from mcp.server.lowlevel import Server
+
+    from clew.api.mcp.server import Context
+
 BODY_BYTES = 8 * limits.MEMORY_BYTES
 """The largest memory, with every character escaped."""
 
@@ -21,25 +31,35 @@ BODY_BYTES = 8 * limits.MEMORY_BYTES
 class McpOverHttp:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._server = create_server(self)
+
+    @cached_property
+    def _server(self) -> "Server[Any]":
+        from clew.api.mcp.server import create_server
+
         described_tools()
+        return create_server(self)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if int(Request(scope).headers.get("content-length", 0)) > BODY_BYTES:
             raise LimitExceeded(f"An MCP request holds {BODY_BYTES >> 20} MB at most. Ingest long text as a document.")
+        server = await asyncio.to_thread(lambda: self._server)
+        from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
         # The gate has checked Host and Origin. A manager without sessions holds nothing, so each request has its own.
         manager = StreamableHTTPSessionManager(
-            self._server, json_response=True, stateless=True, max_request_body_size=BODY_BYTES
+            server, json_response=True, stateless=True, max_request_body_size=BODY_BYTES
         )
         async with manager.run():
             await manager.handle_request(scope, receive, send)
 
-    def origin(self, context: Context) -> Origin:
+    def origin(self, context: "Context") -> Origin:
         """A server cannot see where its caller works, so the caller's configuration may say it in headers."""
-        source, project, session = (_header(context, name) for name in Origin._fields)
-        return Origin(source or client_name(context), project, session)
+        from clew.api.mcp.server import client_name, client_session
 
-    async def call(self, context: Context, operation: str, fields: Json) -> Json:
+        source, project, session = (_header(context, name) for name in Origin._fields)
+        return Origin(source or client_name(context), project, session or client_session(context))
+
+    async def call(self, context: "Context", operation: str, fields: Json) -> Json:
         caller, engine = _request(context).state.caller, self._service.engine
         fields = in_namespace(operation, fields, _header(context, "namespace"))
         lane = self._service.lanes.of_request(OPERATIONS[operation], fields, engine.workspace.settings)
@@ -52,10 +72,10 @@ class McpOverHttp:
         return body
 
 
-def _header(context: Context, name: str) -> str | None:
+def _header(context: "Context", name: str) -> str | None:
     return _request(context).headers.get(f"x-clew-{name}", "").encode("latin-1").decode(errors="replace") or None
 
 
-def _request(context: Context) -> Request:
+def _request(context: "Context") -> Request:
     assert isinstance(context.request, Request)
     return context.request

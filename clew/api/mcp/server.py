@@ -1,16 +1,15 @@
 """The MCP server, given a way to run operations. Importing the SDK takes seconds, so the daemon does it on demand."""
 
-from functools import cache
 from typing import Any, Protocol
 
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from clew.api.mcp.tools import INSTRUCTIONS, TOOLS, Origin
+from clew.api.mcp.handshake import INSTRUCTIONS, SERVER, for_client, reads_text
+from clew.api.mcp.tools import TOOLS, Origin, described_tools
 from clew.client.transport import Json
 from clew.model.errors import ClewError
-from clew.version import __version__
 
 Context = ServerRequestContext[Any, Any]
 UNNAMED_SOURCE = "mcp"
@@ -24,7 +23,8 @@ class Backend(Protocol):
 
 def create_server(backend: Backend) -> Server[Any]:
     async def list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=described_tools())
+        tools = for_client(described_tools(), _program(context))
+        return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in tools])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         tool = TOOLS.get(params.name)
@@ -37,12 +37,14 @@ def create_server(backend: Backend) -> Server[Any]:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         body = {name: value for name, value in body.items() if name in tool.response.model_fields}
         text = "\n".join([*tool.render(body), *(f"Notice: {notice}" for notice in body.get("notices", ()))])
+        if reads_text(_program(context)):
+            return types.CallToolResult(content=[types.TextContent(text=text)])
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=body)
 
     server: Server[Any] = Server(
-        "clew",
-        title="Clew",
-        version=__version__,
+        SERVER["name"],
+        title=SERVER["title"],
+        version=SERVER["version"],
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
@@ -51,27 +53,20 @@ def create_server(backend: Backend) -> Server[Any]:
     return server
 
 
-@cache
-def described_tools() -> list[types.Tool]:
-    return [
-        types.Tool(
-            name=name,
-            title=tool.title,
-            description=tool.description,
-            input_schema=tool.input_schema(),
-            output_schema=tool.response.model_json_schema(mode="serialization"),
-            annotations=types.ToolAnnotations(
-                read_only_hint=not tool.writes,
-                destructive_hint=tool.destroys,
-                idempotent_hint=True,
-                open_world_hint=False,
-            ),
-        )
-        for name, tool in TOOLS.items()
-    ]
-
-
 def client_name(context: Context) -> str:
     """What the agent's program calls itself, where the protocol carries that."""
     params = context.session.client_params
     return (params.client_info.name.strip()[:100] if params else "") or UNNAMED_SOURCE
+
+
+def client_session(context: Context) -> str | None:
+    """Codex names its session in each call."""
+    session = dict(context.meta or {}).get("sessionId")
+    return session.strip()[:100] or None if isinstance(session, str) else None
+
+
+def _program(context: Context) -> str:
+    """Over HTTP the older protocols name the client only in `initialize`, which a server without sessions forgets."""
+    if context.session.client_params or context.request is None:
+        return client_name(context)
+    return str(context.request.headers.get("user-agent", ""))
