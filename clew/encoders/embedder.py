@@ -1,16 +1,15 @@
 """Texts to unit vectors, with a local model."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from clew.encoders.files import model_folder, read_json
+from clew.encoders.prefixes import usual_prefixes
 from clew.encoders.transformer import Floats, Transformer
 
 MAX_TOKENS = 256
-BGE_QUERY = "Represent this sentence for searching relevant passages: "
 
 
 class Embedder(Protocol):
@@ -33,9 +32,8 @@ class LocalEmbedder:
         family = f"{own} {config.get('_name_or_path', '')}".lower()
         self.pooling = _pooling(read_json(folder, "1_Pooling/config.json"), family)
         declared = read_json(folder, "config_sentence_transformers.json").get("prompts") or {}
-        prompts = declared if any(declared.values()) else _usual_prompts(family)
-        self.query_prefix: str = prompts.get("query", "")
-        self.passage_prefix: str = prompts.get("passage") or prompts.get("document", "")
+        prefixes = declared.get("query", ""), declared.get("passage") or declared.get("document", "")
+        self.query_prefix, self.passage_prefix = prefixes if any(declared.values()) else usual_prefixes(family)
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
         return np.stack(self._model.map(self._embed, [self.passage_prefix + text for text in texts]))
@@ -57,10 +55,3 @@ def _pooling(declared: dict[str, Any], family: str) -> str:
     if modes not in (["cls"], ["mean"]):
         raise ValueError(f"it pools by {' and '.join(modes)}, and Clew only by mean or cls")
     return modes[0]
-
-
-def _usual_prompts(family: str) -> dict[str, str]:
-    """These families were trained with prefixes, but state them only on their model cards."""
-    if re.search(r"\be5[-_]", family):
-        return {"query": "query: ", "passage": "passage: "}
-    return {"query": BGE_QUERY} if "bge-" in family and "-en" in family else {}

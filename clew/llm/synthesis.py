@@ -4,12 +4,14 @@ import json
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from datetime import date
+from inspect import GEN_CLOSED, getgeneratorstate
+from itertools import takewhile
 from typing import Literal
 
 from clew.llm import gateway
 from clew.llm.caveats import caveats
 from clew.llm.citations import Citations, without_marks
-from clew.llm.replies import without_thoughts
+from clew.llm.replies import THOUGHT_CLOSE
 from clew.llm.sources import Judge, Source, excerpt, fitted, laid_out, linked_groups
 from clew.model.errors import Unavailable
 from clew.model.search import Answer, Hit
@@ -67,16 +69,24 @@ def synthesize(
 def _by_model(
     settings: LlmSettings, prompt: list[gateway.Message], sources: list[Source], written: list[str]
 ) -> Writing:
-    citations = Citations({source.number for source in sources})
+    notices: list[str] = []
     with closing(gateway.stream(settings, prompt, max_tokens=ANSWER_TOKENS)) as pieces:
-        for piece in _trimmed(citations.checked(without_thoughts(pieces))):
-            written.append(piece)
-            yield piece
-            if _is_looping("".join(written)):
-                raise Unavailable(f"The model {settings.model} kept repeating itself. Try a larger model.")
+        while True:
+            citations = Citations({source.number for source in sources})
+            for piece in _trimmed(citations.checked(takewhile(THOUGHT_CLOSE.__ne__, pieces))):
+                written.append(piece)
+                yield piece
+                if _is_looping("".join(written)):
+                    raise Unavailable(f"The model {settings.model} kept repeating itself. Try a larger model.")
+            if getgeneratorstate(pieces) == GEN_CLOSED:
+                break
+            if written:
+                notices = ["What the model streamed first was its reasoning, which the answer leaves out."]
+                written.clear()
+                yield "\n\n"
     if not written:
         raise Unavailable(f"The model {settings.model} wrote no answer. Try another model.")
-    notices = ["The model cited a source that it was not given; that citation was removed."] * citations.refused
+    notices += ["The model cited a source that it was not given; that citation was removed."] * citations.refused
     if not citations.cited:
         notices.append("The answer cites no stored memory, so check it against the results.")
     text = "".join(written)
