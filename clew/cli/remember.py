@@ -28,7 +28,7 @@ fields = options.stacked(
     click.option("--source", help="Which tool wrote it."),
     click.option("--author", help="Who said it."),
     click.option("--thread", help="The conversation that it is part of."),
-    click.option("--created-at", metavar="DATE", help="When it became true, in ISO 8601."),
+    click.option("--created-at", metavar="DATE", help="When it became true, in ISO 8601. Local time unless it says."),
     options.switch("pinned", help="Always show it to agents as they start."),
 )
 

@@ -26,6 +26,7 @@ class MemoryFields(TypedDict, total=False):
     author: str | None
     thread: str | None
     created_at: When
+    timezone: str | None
     supersedes: Sequence[str]
     pinned: bool
 

@@ -1,4 +1,7 @@
-"""Rewrites the `created_at` of imported rows in ISO 8601, and never guesses between day and month."""
+"""Rewrites the `created_at` of imported rows in ISO 8601, and never guesses between day and month.
+
+A value that names no zone is given none, so that it is read where the client is.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +18,7 @@ LOOK_AHEAD = 50_000
 
 _NUMERIC = re.compile(r"(\d{1,4})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})\.?(?:(?:T|,? +)(.+))?", re.ASCII)
 _NUMBER = re.compile(r"\d{5,16}(?:[.,]\d+)?", re.ASCII)
-_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _UNREADABLE = "`created_at` {!r} is not a date that can be read. Write it as 2026-03-14 or 2026-03-14T09:30:00Z."
 
 Readings = dict[str, str]
@@ -95,7 +98,7 @@ def _from_number(text: str) -> str | None:
     if 20_000 <= number < 80_000:
         return (_SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))).isoformat()
     if len(text) in (8, 14) and _is_iso(compact := f"{text[:8]}T{text[8:] or '00'}:00"[:15].replace(":", "")):
-        return parse_moment(compact).isoformat()
+        return parse_moment(compact).replace(tzinfo=None).isoformat()
     for unit in (1, 1e3, 1e6):
         if 1e8 <= number / unit < 5e9:
             return datetime.fromtimestamp(number / unit, UTC).isoformat()
@@ -126,4 +129,4 @@ def _from_words(text: str) -> str | None:
         moment: datetime | None = dateparser.parse(text, languages=languages, settings=settings)
     except (ValueError, OverflowError):
         return None
-    return moment.replace(tzinfo=UTC).isoformat() if moment else None
+    return moment.isoformat() if moment else None

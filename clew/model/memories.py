@@ -7,8 +7,9 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from clew.model import limits
-from clew.model.base import Label, Moment, Namespace, Request, Response
+from clew.model.base import Label, Moment, Namespace, Request, Response, Zone
 from clew.model.kinds import Kind
+from clew.model.moments import dated_in, zone
 
 
 def _check_text(text: str) -> str:
@@ -21,7 +22,22 @@ Text = Annotated[str, AfterValidator(_check_text)]
 Outcome = Literal["created", "updated", "unchanged"]
 
 
-class NewMemory(Request):
+class InZone(Request):
+    timezone: Zone | None = Field(None, exclude=True)
+    """Where a `created_at` with no offset is read, such as a bare date. Default: UTC."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_dates(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or not isinstance(fields.get("timezone"), str):
+            return fields
+        local = zone(fields["timezone"][:64])
+        if isinstance(items := fields.get("items"), list):
+            return fields | {"items": [dated_in(item, local) if isinstance(item, dict) else item for item in items]}
+        return dated_in(fields, local)
+
+
+class NewMemory(InZone):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"text": "herald sends the receipts", "kind": "fact", "tags": ["email"]}]}
     )
@@ -143,7 +159,7 @@ class ById(Request):
     """Where a ref is looked up. Default: the active namespace."""
 
 
-class Edit(ById):
+class Edit(ById, InZone):
     """Only the fields that are given change. Null clears one."""
 
     ref: Label | None = None
@@ -214,7 +230,7 @@ class History(Response):
     """This memory's earlier states, oldest first."""
 
 
-class Import(Request):
+class Import(InZone):
     items: list[dict[str, Any]] = Field(max_length=limits.BATCH_ITEMS)
     """Memories, or any lines of an export. A bad item is reported and the others are kept."""
     namespace: Namespace | None = None

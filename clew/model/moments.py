@@ -1,6 +1,8 @@
 """Points in time: as users write them, and as the record keeps them (microseconds since 1970, UTC)."""
 
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import Any
 from zoneinfo import ZoneInfo
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -44,3 +46,12 @@ def parse_moment(text: str, local: tzinfo = UTC, *, day_end: bool = False) -> da
         return (moment if moment.tzinfo else moment.replace(tzinfo=local)).astimezone(UTC)
     except (ValueError, OverflowError):
         raise ValueError(f"{text[:60]!r} is not an ISO 8601 time; write 2026-03-14 or 2026-03-14T09:30:00Z") from None
+
+
+def dated_in(fields: dict[str, Any], local: tzinfo) -> dict[str, Any]:
+    """A memory's fields, with a `created_at` that names no zone read in `local`. What is no date is left as it is."""
+    written = fields.get("created_at")
+    if isinstance(written, str | date):
+        with suppress(ValueError):
+            return fields | {"created_at": parse_moment(str(written), local).isoformat()}
+    return fields
