@@ -2,23 +2,22 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from sqlite3 import Row
 
-from clew.graph.projection import Edge, Projection
+from clew.graph.projection import Projection
 from clew.linking import lexicon, linker
 from clew.linking.english.vocabulary import STOP_WORDS
 from clew.linking.lexicon import Match, Words
 from clew.linking.linker import Linker
 from clew.linking.links import ROLES, SUBJECT, Link, Named
-from clew.linking.mentions import IGNORED, name_key
+from clew.linking.mentions import name_key
 from clew.model.errors import StorageFailure
 from clew.model.search import EntityRef
 from clew.model.settings import Settings
 from clew.store.database import Database
+from clew.store.derived.entities import EntityRecord, MentionRecord
 from clew.store.record.changes import Topic
-from clew.store.sql import IN_LIST, listed
 from clew.store.tables import Tables
 
 HUB_DEGREE = 100
@@ -27,10 +26,6 @@ MOST_ABOUT = 200
 MOST_SEED_ENTITIES = 60
 MOST_NAMED_ROWS = 2_000
 RELOAD_ROWS = 5_000
-EDGES = f"SELECT row, entity, role, live FROM mentions WHERE role != {IGNORED}"
-MENTIONS = f"""SELECT row, role, mention, number, id, entities.name, entities.type, degree FROM mentions
-    JOIN entities ON number = entity WHERE row {IN_LIST} AND role != {IGNORED} ORDER BY row, position"""
-ROWS_OF = "SELECT row, role FROM mentions WHERE entity = ? AND role <= ? AND row > 0 ORDER BY role, row DESC LIMIT ?"
 
 
 class GraphIndex:
@@ -45,7 +40,7 @@ class GraphIndex:
         self._lock = threading.RLock()
         self._identity = self._current_identity()
         with database.reading() as db:
-            self._cursor = self.projection.open(self._identity, _size(db))
+            self._cursor = self.projection.open(self._identity, db.mentions.count())
         self._project()
 
     def catch_up(self) -> list[str]:
@@ -87,16 +82,15 @@ class GraphIndex:
         """The fields of each row's Mentions."""
         found: dict[int, list[dict[str, str]]] = {row: [] for row in rows}
         with self.database.reading() as db:
-            for row, _, mention, _, id, name, type, _ in db.execute(MENTIONS, (listed(found),)):
-                found[row].append({"id": id, "name": name, "type": type, "mention": mention})
+            for row, _, written, entity in db.mentions.in_rows(found):
+                found[row].append({"id": entity.id, "name": entity.name, "type": entity.type, "mention": written})
         return found
 
-    def entity_named(self, db: Tables, namespace: str, name: str) -> Row | None:
+    def entity_named(self, db: Tables, namespace: str, name: str) -> EntityRecord | None:
         """The entity that this name or alias stands for."""
         identities = self.linker.identities(db, namespace)
         key = identities.resolve(identities.own_key(name, name_key(name)))
-        query = "SELECT * FROM entities WHERE namespace = ? AND key = ?"
-        return None if identities.ignored_by(key) else db.execute(query, (namespace, key)).fetchone()
+        return None if identities.ignored_by(key) else db.entities.by_key(namespace, key)
 
     def ignored_by(self, db: Tables, namespace: str, name: str) -> str | None:
         """The id of the correction that hides this name."""
@@ -119,29 +113,29 @@ class GraphIndex:
                         continue
                     if entity := self.entity_named(db, namespace, query[span[0] : span[1]]):
                         taken.update(places)
-                        if entity["number"] not in seen:
-                            seen.add(entity["number"])
-                            rows = db.execute(ROWS_OF, (entity["number"], len(ROLES), MOST_NAMED_ROWS))
+                        if entity.number not in seen:
+                            seen.add(entity.number)
+                            rows = db.mentions.rows_of(entity.number, len(ROLES), MOST_NAMED_ROWS)
                             found.append(Named(to_ref(entity), span, [(row, ROLES[role]) for row, role in rows]))
         return sorted(found, key=lambda named: named.span)
 
     def neighbours(self, seed_rows: Sequence[int]) -> list[Link]:
         """The memories that share an entity with a seed. Through a hub, only those that are about it."""
-        seeds: dict[int, list[Row]] = defaultdict(list)
+        seeds: dict[int, list[MentionRecord]] = defaultdict(list)
         with self.database.reading() as db:
-            mentions = [mention for mention in db.execute(MENTIONS, (listed(seed_rows),)) if mention["degree"] > 1]
-            mentions.sort(key=lambda mention: (mention["role"] > SUBJECT, mention["degree"], mention["id"]))
+            mentions = [mention for mention in db.mentions.in_rows(seed_rows) if mention.entity.degree > 1]
+            mentions.sort(key=lambda mention: (mention.role > SUBJECT, mention.entity.degree, mention.entity.id))
             for mention in mentions[: MOST_SEED_ENTITIES * len(seed_rows)]:
-                seeds[mention["number"]].append(mention)
-            hubs = {number for number, (first, *_) in seeds.items() if first["degree"] > HUB_DEGREE}
+                seeds[mention.entity.number].append(mention)
+            hubs = {number for number, (first, *_) in seeds.items() if first.entity.degree > HUB_DEGREE}
             # The record's index is ordered by role, so it yields a hub's few such rows without reading the rest.
-            edges = [[hub, *found] for hub in hubs for found in db.execute(ROWS_OF, (hub, SUBJECT, MOST_ABOUT))]
+            edges = [[hub, *found] for hub in hubs for found in db.mentions.rows_of(hub, SUBJECT, MOST_ABOUT)]
         edges += self.projection.mentions_of(sorted(seeds.keys() - hubs))
         return sorted(
-            Link(seed["row"], seed["id"], seed["name"], row, ROLES[seed["role"]], ROLES[role], seed["degree"])
-            for entity, row, role, *_ in edges
-            for seed in seeds[entity]
-            if 0 < row != seed["row"]
+            Link(seed, entity.id, entity.name, row, ROLES[seed_role], ROLES[role], entity.degree)
+            for number, row, role, *_ in edges
+            for seed, seed_role, _, entity in seeds[number]
+            if 0 < row != seed
         )
 
     def _current_identity(self) -> str:
@@ -165,7 +159,7 @@ class GraphIndex:
         return list(self.notices)
 
     def _update(self, db: Tables, rows: list[int]) -> None:
-        edges = [tuple(edge) for edge in db.execute(f"{EDGES} AND row {IN_LIST}", (listed(rows),))]
+        edges = list(db.mentions.edges(rows))
         try:
             self.projection.replace(rows, edges)
         except StorageFailure:
@@ -173,19 +167,12 @@ class GraphIndex:
 
     def _load(self, db: Tables) -> None:
         self._identity = self._current_identity()
-        ends = "SELECT ifnull((SELECT min(row) FROM mentions), 0), ifnull((SELECT max(row) FROM mentions), 0)"
-        lowest, highest = db.execute(ends).fetchone()
-        entities = db.execute("SELECT ifnull(max(number), 0) FROM entities").fetchone()[0]
-        edges: Iterator[Edge] = db.execute(EDGES)
-        self.projection.load((min(lowest, 0), max(highest, 0)), entities, _size(db), edges)
+        mentions = db.mentions
+        self.projection.load(mentions.row_range(), db.entities.highest_number(), mentions.count(), mentions.edges())
 
 
-def to_ref(entity: Row) -> EntityRef:
-    return EntityRef(id=entity["id"], name=entity["name"], type=entity["type"], namespace=entity["namespace"])
-
-
-def _size(db: Tables) -> int:
-    return int(db.execute("SELECT total(uses) FROM entities").fetchone()[0])
+def to_ref(entity: EntityRecord) -> EntityRef:
+    return EntityRef(id=entity.id, name=entity.name, type=entity.type, namespace=entity.namespace)
 
 
 def _is_meant(query: str, words: Words, match: Match) -> bool:

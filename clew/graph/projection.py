@@ -15,9 +15,7 @@ from typing import Any
 
 from clew.model.errors import StorageFailure, Unavailable
 from clew.store import seal
-
-Edge = tuple[int, int, int, int]
-"""A memory's row, an entity's number, the role, and 1 if the memory is live."""
+from clew.store.derived.entities import MentionEdge
 
 SCHEMA = (
     "CREATE NODE TABLE Memory(id INT64 PRIMARY KEY)",
@@ -74,7 +72,7 @@ class Projection:
             return None
         return cursor
 
-    def load(self, rows: tuple[int, int], entities: int, size: int, edges: Iterable[Edge]) -> None:
+    def load(self, rows: tuple[int, int], entities: int, size: int, edges: Iterable[MentionEdge]) -> None:
         """Replace everything. There is a node for each row in the range and each number up to `entities`."""
         with self._alone(), _explained():
             self._stop()
@@ -88,7 +86,7 @@ class Projection:
                 self._copy(connection, "Entity", ((number,) for number in range(entities + 1)))
                 self._copy_edges(connection, edges)
 
-    def replace(self, rows: Sequence[int], edges: Sequence[Edge]) -> None:
+    def replace(self, rows: Sequence[int], edges: Sequence[MentionEdge]) -> None:
         """Give these rows these edges. No reader sees it half done. After a failure, the graph must be loaded again."""
         before = self.mentions_in([row for row in rows if self._lowest_row <= row <= self._highest_row])
         kept = {(row, entity, role, live) for entity, row, role, live in before}
@@ -206,7 +204,7 @@ class Projection:
             self._database.close()
             self._database = None
 
-    def _copy_edges(self, connection: Any, edges: Iterable[Edge]) -> None:
+    def _copy_edges(self, connection: Any, edges: Iterable[MentionEdge]) -> None:
         self._copy(connection, "Mentions", ((row, entity, row, role, live) for row, entity, role, live in edges))
 
     def _copy(self, connection: Any, table: str, lines: Iterable[Sequence[int]]) -> None:

@@ -1,26 +1,34 @@
-"""Walking the graph: around an entity, between two, or all of it. Only live memories are stepping stones."""
+"""Walking the graph: around an entity, between two, or all of it. Only live memories are stepping stones.
+
+What is found is shown as nodes and edges that people can read: two entities are linked by the memories they share.
+"""
 
 import math
 from collections import Counter, defaultdict
-from itertools import pairwise
-from sqlite3 import Row
+from collections.abc import Iterable, Mapping
+from itertools import combinations, pairwise, product
 
+from clew.graph import analysis
 from clew.graph.index import GraphIndex
-from clew.graph.lookup import by_numbers
-from clew.graph.subgraphs import CROWD, Pairs, edges_of, nodes_of, pairs_in
-from clew.linking.mentions import IGNORED
-from clew.model.entities import Graph, Paths
-from clew.store.sql import IN_LIST, listed
+from clew.graph.lookup import to_entity
+from clew.model.entities import CO_MENTION, Edge, Graph, Node, Paths
+from clew.store.derived.entities import EntityRecord
 from clew.store.tables import Tables
 
+Pairs = dict[tuple[int, int], list[int]]
+"""The rows that two entities share, by their numbers, the lower first."""
+
+CITED = 10
+CROWD = 12
+ANCHORS = 2
 ROWS_PER_NODE = 3
 FEWEST_ROWS = 300
 RAW_PATHS = 2_000
 
 
-def around(graph: GraphIndex, db: Tables, start: Row, depth: int, limit: int) -> Graph:
-    entities: dict[int, Row] = {start["number"]: start}
-    depths = {start["number"]: 0}
+def around(graph: GraphIndex, db: Tables, start: EntityRecord, depth: int, limit: int) -> Graph:
+    entities: dict[int, EntityRecord] = {start.number: start}
+    depths = {start.number: 0}
     members: dict[int, list[tuple[int, int]]] = defaultdict(list)
     frontier, notices = list(entities), []
     for level in range(1, depth + 1):
@@ -36,7 +44,7 @@ def around(graph: GraphIndex, db: Tables, start: Row, depth: int, limit: int) ->
                     shares[entity] += 1 / len(members[row])
         found = _most_informative(db, shares, frontier)
         room = limit - len(entities)
-        frontier = [entity["number"] for entity in found[:room]]
+        frontier = [entity.number for entity in found[:room]]
         entities.update(zip(frontier, found, strict=False))
         depths.update(dict.fromkeys(frontier, level))
         if len(found) > room:
@@ -44,25 +52,23 @@ def around(graph: GraphIndex, db: Tables, start: Row, depth: int, limit: int) ->
         if len(found) > room or not frontier:
             break
     ranked = {
-        row: [
-            number for *_, number in sorted((depths[n], role, entities[n]["id"], n) for role, n in named if n in depths)
-        ]
+        row: [number for *_, number in sorted((depths[n], role, entities[n].id, n) for role, n in named if n in depths)]
         for row, named in members.items()
     }
-    edges = edges_of(db, entities, pairs_in(ranked))
-    nodes = nodes_of(entities, edges, depths)
+    edges = _edges_of(db, entities, _pairs_in(ranked))
+    nodes = _nodes_of(entities, edges, depths)
     return Graph(nodes=nodes, edges=edges, truncated=bool(notices), notices=notices + graph.notices)
 
 
-def between(graph: GraphIndex, db: Tables, start: Row, end: Row, depth: int, limit: int) -> Paths:
-    first, last = start["number"], end["number"]
+def between(graph: GraphIndex, db: Tables, start: EntityRecord, end: EntityRecord, depth: int, limit: int) -> Paths:
+    first, last = start.number, end.number
     raw = graph.projection.shortest_paths(first, last, depth, RAW_PATHS) if first != last else []
     routes = {(first, *inner[1::2], last) for inner in raw} if first != last else {(first,)}
-    known = by_numbers(db, [number for route in routes for number in route])
+    known = db.entities.by_numbers([number for route in routes for number in route])
     # A path through little-mentioned entities says more than one through hubs.
     ranked = sorted(
         (route for route in routes if known.keys() >= set(route)),
-        key=lambda route: (math.prod(known[n]["live"] + 1 for n in route), [known[n]["key"] for n in route]),
+        key=lambda route: (math.prod(known[n].live + 1 for n in route), [known[n].key for n in route]),
     )
     kept = ranked[:limit]
     entities = {number: known[number] for route in kept for number in route}
@@ -72,14 +78,14 @@ def between(graph: GraphIndex, db: Tables, start: Row, end: Row, depth: int, lim
             rows_of[entity].add(row)
     hops = {(min(hop), max(hop)) for route in kept for hop in pairwise(route)}
     pairs: Pairs = {hop: list(shared) for hop in hops if (shared := rows_of[hop[0]] & rows_of[hop[1]])}
-    edges = edges_of(db, entities, pairs)
+    edges = _edges_of(db, entities, pairs)
     truncated = len(ranked) > limit or len(raw) == RAW_PATHS
     notices = ["There are more paths of this length."] if truncated else []
     if not kept:
         notices = [f"No path joins {start['name']} and {end['name']} within depth {depth}."]
     return Paths(
-        paths=[[known[number]["id"] for number in route] for route in kept],
-        nodes=nodes_of(entities, edges, {number: at for route in kept for at, number in enumerate(route)}),
+        paths=[[known[number].id for number in route] for route in kept],
+        nodes=_nodes_of(entities, edges, {number: at for route in kept for at, number in enumerate(route)}),
         edges=edges,
         truncated=truncated,
         notices=notices + graph.notices,
@@ -87,19 +93,14 @@ def between(graph: GraphIndex, db: Tables, start: Row, end: Row, depth: int, lim
 
 
 def whole(db: Tables, namespaces: list[str]) -> Graph:
-    found = db.execute(
-        f"SELECT * FROM entities WHERE namespace {IN_LIST} AND shown ORDER BY namespace, key", (listed(namespaces),)
-    )
-    entities = {entity["number"]: entity for entity in found}
+    entities = db.entities.of_namespaces(namespaces)
     members: dict[int, list[int]] = defaultdict(list)
-    query = f"""SELECT row, entity FROM mentions WHERE entity {IN_LIST} AND live AND role != {IGNORED}
-        ORDER BY role, position"""
-    for row, entity in db.execute(query, (listed(entities),)):
+    for row, entity in db.mentions.live_of(entities):
         members[row].append(entity)
-    edges = edges_of(db, entities, pairs_in(members))
+    edges = _edges_of(db, entities, _pairs_in(members))
     crowded = sum(len(named) > CROWD for named in members.values())
     notice = f"{crowded} memories name more than {CROWD} entities; those are linked to each memory's main ones only."
-    return Graph(nodes=nodes_of(entities, edges, {}), edges=edges, notices=[notice] if crowded else [])
+    return Graph(nodes=_nodes_of(entities, edges, {}), edges=edges, notices=[notice] if crowded else [])
 
 
 def _rows_to_follow(graph: GraphIndex, frontier: list[int], followed: set[int], most: int) -> tuple[list[int], bool]:
@@ -114,20 +115,72 @@ def _rows_to_follow(graph: GraphIndex, frontier: list[int], followed: set[int], 
     return sorted(order, key=lambda row: (order[row], -row))[:most], len(order) > most
 
 
-def _most_informative(db: Tables, shares: dict[int, float], frontier: list[int]) -> list[Row]:
+def _most_informative(db: Tables, shares: dict[int, float], frontier: list[int]) -> list[EntityRecord]:
     """First those with a typed relation; then those that share much, and lead on without being linked to everything."""
-    related = {
-        number
-        for near, far in (("source", "target"), ("target", "source"))
-        for (number,) in db.execute(
-            f"""SELECT DISTINCT {far} FROM relations r JOIN mentions m ON (m.row, entity) = (r.row, source)
-            WHERE live AND {near} {IN_LIST}""",
-            (listed(frontier),),
+    related = db.relations.related_to(frontier)
+
+    def order(entity: EntityRecord) -> tuple[bool, float, str]:
+        worth = shares[entity.number] * min(entity.live, 3) / math.log(entity.live + 8)
+        return entity.number not in related, -round(worth, 9), entity.key
+
+    return sorted(db.entities.by_numbers(list(shares)).values(), key=order)
+
+
+def _pairs_in(members: Mapping[int, list[int]]) -> Pairs:
+    """`members` has each row's entities, the most central first.
+
+    In a row that names a crowd, the others are linked only to the first few, or edges would grow as the square.
+    """
+    pairs: Pairs = defaultdict(list)
+    for row, entities in members.items():
+        linked: Iterable[tuple[int, ...]] = combinations(entities, 2)
+        if len(entities) > CROWD:
+            linked = [*combinations(entities[:ANCHORS], 2), *product(entities[:ANCHORS], entities[ANCHORS:])]
+        for one, other in linked:
+            pairs[min(one, other), max(one, other)].append(row)
+    return pairs
+
+
+def _edges_of(db: Tables, entities: Mapping[int, EntityRecord], pairs: Pairs) -> list[Edge]:
+    """A typed edge for each relation between these entities, and a plain one for each other pair."""
+    stated: dict[tuple[int, str, int], list[int]] = defaultdict(list)
+    for row, source, verb, target in db.relations.starting_at(entities):
+        if target in entities:
+            stated[source, verb, target].append(row)
+    typed = {(min(source, target), max(source, target)) for source, _, target in stated}
+    plain = {}
+    for pair, rows in pairs.items():
+        if pair not in typed:
+            source, target = sorted(pair, key=lambda number: entities[number].id)
+            plain[source, CO_MENTION, target] = rows
+    ids = memory_ids(db, {row for rows in (*stated.values(), *plain.values()) for row in newest(rows)})
+    edges = [
+        Edge(
+            source=entities[source].id,
+            target=entities[target].id,
+            label=verb,
+            typed=group is stated,
+            memories=[ids[row] for row in newest(rows) if row in ids],
+            count=sum(row > 0 for row in rows),
+            declared=min(rows) < 0,
         )
-    }
+        for group in (stated, plain)
+        for (source, verb, target), rows in group.items()
+    ]
+    return sorted(edges, key=lambda edge: (not edge.typed, -edge.count, edge.source, edge.target, edge.label))
 
-    def order(entity: Row) -> tuple[bool, float, str]:
-        worth = shares[entity["number"]] * min(entity["live"], 3) / math.log(entity["live"] + 8)
-        return entity["number"] not in related, -round(worth, 9), entity["key"]
 
-    return sorted(by_numbers(db, list(shares)).values(), key=order)
+def _nodes_of(entities: Mapping[int, EntityRecord], edges: list[Edge], depths: Mapping[int, int]) -> list[Node]:
+    communities = analysis.communities([entity.id for entity in entities.values()], edges)
+    return [
+        Node(**dict(to_entity(entity)), depth=depths.get(number), community=communities[entity.id])
+        for number, entity in entities.items()
+    ]
+
+
+def newest(rows: Iterable[int]) -> list[int]:
+    return sorted(rows, reverse=True)[:CITED]
+
+
+def memory_ids(db: Tables, rows: Iterable[int]) -> dict[int, str]:
+    return {row: memory.id for row, memory in db.memories.stored(rows).items()}

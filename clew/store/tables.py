@@ -4,6 +4,7 @@ import sqlite3
 from typing import Any
 
 from clew.store.derived.embeddings import EmbeddingTable
+from clew.store.derived.entities import EntityTable, MentionTable, RelationTable
 from clew.store.derived.facets import Facets
 from clew.store.derived.keywords import Keywords
 from clew.store.meta import Meta
@@ -29,6 +30,9 @@ class Tables:
         self.keywords = Keywords(derived)
         self.facets = Facets(derived)
         self.embeddings = EmbeddingTable(derived)
+        self.entities = EntityTable(derived)
+        self.mentions = MentionTable(derived)
+        self.relations = RelationTable(derived)
         self.index_meta = Meta(derived)
 
         self._connection = derived._connection

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from clew.engine.engine import Engine
-from clew.graph.index import EDGES
 from clew.model.access import Caller, owner
 from clew.model.settings import load_settings
 
@@ -75,7 +74,7 @@ class Store:
     def assert_graph_agrees(self):
         """Kùzu holds exactly the record's links, and those belong to memories that exist."""
         with self.workspace.database.reading() as db:
-            linked = sorted((entity, row, role, live) for row, entity, role, live in sql_of(db).all(EDGES))
+            linked = sorted((entity, row, role, live) for row, entity, role, live in db.mentions.edges())
             rows = {row for (row,) in sql_of(db).all("SELECT row FROM memories")}
             [(highest,)] = sql_of(db).all("SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'entities'")
         assert {row for _, row, *_ in linked if row > 0} <= rows

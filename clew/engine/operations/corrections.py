@@ -3,7 +3,6 @@
 from clew.engine.operations.entities import chosen_namespaces, did_you_mean, no_entity
 from clew.engine.registry import operation
 from clew.engine.workspace import Workspace
-from clew.graph import lookup
 from clew.graph.corrections import save_correction, to_correction
 from clew.model import limits
 from clew.model.access import Caller
@@ -21,8 +20,8 @@ def correct(workspace: Workspace, caller: Caller, request: Correct) -> Corrected
     fields, removed = request.model_dump(exclude_none=True) | {"namespace": namespace}, set()
     with workspace.database.reading() as before:
         for field in fields.keys() & {"name", "other", "verb", "type"}:
-            entity = lookup.by_id(before, fields[field]) if field in ("name", "other") else None
-            spelling = entity["name"] if entity and entity["namespace"] == namespace else fields[field]
+            entity = before.entities.by_id(fields[field]) if field in ("name", "other") else None
+            spelling = entity.name if entity and entity.namespace == namespace else fields[field]
             fields[field], kinds = workspace.redactor.redact(spelling)
             removed.update(kinds)
         with workspace.database.writing() as db:
@@ -74,12 +73,12 @@ def _check_fits(workspace: Workspace, db: Tables, correction: Correction) -> lis
         raise no_entity(workspace, db, namespace, name)
     if other and not second and action == "merge":
         raise no_entity(workspace, db, namespace, other)
-    same = bool(first and second and first["id"] == second["id"])
+    same = bool(first and second and first.id == second.id)
     if same and action in ("merge", "relate"):
         raise Conflict(f"{name!r} and {other!r} are already one entity. `clew entity split` parts them.")
     if action == "split" and other and not same:
         raise Conflict(f"{name!r} and {other!r} are not one entity. `clew entity show` lists an entity's aliases.")
-    if action == "split" and not other and first and first["name"] == name:
+    if action == "split" and not other and first and first.name == name:
         raise Conflict(f"{name!r} is the entity's own name. Also give the alias or spelling to split from it.")
     if action == "alias" and first and second and not same:
         return [f"{second['name']} was an entity of its own, and is now merged into {first['name']}."]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import wraps
-from sqlite3 import Row
 from typing import TypeVar
 
 from clew.engine.registry import operation
@@ -25,6 +24,7 @@ from clew.model.entities import (
 )
 from clew.model.errors import NotFound
 from clew.model.ids import short
+from clew.store.derived.entities import EntityRecord
 from clew.store.tables import Tables
 
 LIST_THEM = "`clew entity list` shows what there is."
@@ -97,7 +97,7 @@ def paths(workspace: Workspace, caller: Caller, request: FindPaths) -> Paths:
     """The shortest paths between two entities, with the memories behind each link."""
     with workspace.database.reading() as db:
         start = find_entity(workspace, db, caller, request.start, request.namespace)
-        end = find_entity(workspace, db, caller, request.end, start["namespace"])
+        end = find_entity(workspace, db, caller, request.end, start.namespace)
         return traversal.between(workspace.graph, db, start, end, request.depth, request.limit)
 
 
@@ -121,9 +121,9 @@ def chosen_namespaces(workspace: Workspace, db: Tables, caller: Caller, given: s
     return sorted({*readable_namespaces(workspace, caller), *corrected})
 
 
-def find_entity(workspace: Workspace, db: Tables, caller: Caller, key: str, namespace: str | None) -> Row:
+def find_entity(workspace: Workspace, db: Tables, caller: Caller, key: str, namespace: str | None) -> EntityRecord:
     """By id in any readable namespace, or by name in one. An unreadable entity is as absent as a missing one."""
-    if (found := lookup.by_id(db, key)) and caller.can_read(found["namespace"]):
+    if (found := db.entities.by_id(key)) and caller.can_read(found.namespace):
         return found
     if namespace:
         caller.require_read(namespace)

@@ -1,0 +1,187 @@
+"""Reading the entities, mentions and relations that linking has written. A negative row is a correction's number."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from clew.store.sql import IN_LIST, Table, listed
+
+IGNORED = 9
+_LAST_CHARACTER = chr(0x10FFFF)
+
+
+class EntityRecord(NamedTuple):
+    number: int
+    """Its key in the graph. A reindex numbers the entities afresh."""
+    id: str
+    namespace: str
+    key: str
+    name: str
+    type: str
+    degree: int
+    """How many memories name it."""
+    live: int
+    """How many of those are neither archived nor superseded."""
+    shown: int
+    """Those, and the corrections that name it. Without any, users do not see it."""
+
+
+class MentionRecord(NamedTuple):
+    row: int
+    role: int
+    written: str
+    entity: EntityRecord
+
+
+class RelationRecord(NamedTuple):
+    row: int
+    source: int
+    verb: str
+    target: int
+
+
+class Neighbour(NamedTuple):
+    """Another entity, and the rows that join one to it."""
+
+    entity: int
+    rows: list[int]
+    verb: str | None = None
+    direction: Literal["out", "in", "both"] = "both"
+
+
+MentionEdge = tuple[int, int, int, int]
+"""A memory's row, an entity's number, the role, and 1 if the memory is live."""
+
+_COLUMNS = ", ".join(f"entities.{name}" for name in EntityRecord._fields)
+_EDGES = f"SELECT row, entity, role, live FROM mentions WHERE role != {IGNORED}"
+_STATED = "relations r JOIN mentions m ON (m.row, m.entity) = (r.row, source) AND m.live"
+_BESIDE = f"""mentions own JOIN mentions beside USING (row)
+    WHERE own.entity = ?1 AND own.live AND beside.entity != ?1 AND beside.role != {IGNORED}"""
+
+
+class EntityTable(Table):
+    def by_key(self, namespace: str, key: str) -> EntityRecord | None:
+        """Whether or not it is shown."""
+        return next(iter(self._select("namespace = ? AND key = ?", namespace, key)), None)
+
+    def by_id(self, id: str) -> EntityRecord | None:
+        return next(iter(self._select("id = ? AND shown", id)), None)
+
+    def by_numbers(self, numbers: Iterable[int]) -> dict[int, EntityRecord]:
+        return {entity.number: entity for entity in self._select(f"number {IN_LIST} AND shown", listed(numbers))}
+
+    def of_namespaces(self, namespaces: Iterable[str]) -> dict[int, EntityRecord]:
+        found = self._select(f"namespace {IN_LIST} AND shown ORDER BY namespace, key", listed(namespaces))
+        return {entity.number: entity for entity in found}
+
+    def starting(self, namespace: str, prefix: str, also_keys: Iterable[str]) -> list[int]:
+        query = f"""SELECT number FROM entities WHERE namespace = ? AND key >= ? AND key < ?
+            UNION SELECT number FROM entities WHERE namespace = ? AND key {IN_LIST}"""
+        return self._sql.column(query, namespace, prefix, prefix + _LAST_CHARACTER, namespace, listed(also_keys))
+
+    def page(
+        self, namespaces: Iterable[str], among: list[int] | None, kind: str | None, first: list[int], page: range
+    ) -> tuple[list[EntityRecord], int]:
+        """Those of `first`, then the most mentioned; and how many there are in all."""
+        condition, values = _chosen(namespaces, among)
+        if kind:
+            condition, values = f"{condition} AND type = ?", [*values, kind]
+        order = f"ORDER BY number {IN_LIST} DESC, live DESC, key, namespace LIMIT ? OFFSET ?"
+        found = self._select(f"{condition} {order}", *values, listed(first), len(page), page.start)
+        return found, self._sql.value(f"SELECT count(*) FROM entities WHERE {condition}", *values)
+
+    def resembling(self, namespaces: Iterable[str], key: str) -> list[EntityRecord]:
+        """Those whose key holds this one or may be a slip for it, the most mentioned first."""
+        # A slip seldom changes both ends of a name, so only names that share one are compared.
+        near = """number IN (SELECT number FROM entities WHERE namespace IN (SELECT value FROM json_each(?1))
+            AND (length(?2) > 2 AND instr(key, ?2) OR abs(length(key) - length(?2)) < 4
+            AND (substr(key, 1, 2) = substr(?2, 1, 2) OR substr(key, -2) = substr(?2, -2)
+                OR substr(key, 1, 1) || substr(key, -1) = substr(?2, 1, 1) || substr(?2, -1))))
+            AND shown ORDER BY live DESC, key LIMIT 5000"""
+        return self._select(near, listed(namespaces), key)
+
+    def highest_number(self) -> int:
+        return self._sql.value("SELECT max(number) FROM entities") or 0
+
+    def _select(self, condition: str, *values: object) -> list[EntityRecord]:
+        found = self._sql.all(f"SELECT {_COLUMNS} FROM entities WHERE {condition}", *values)
+        return list(map(EntityRecord._make, found))
+
+
+def _chosen(namespaces: Iterable[str], among: list[int] | None) -> tuple[str, list[str]]:
+    if among is None:
+        return f"namespace {IN_LIST} AND shown", [listed(namespaces)]
+    return f"number {IN_LIST} AND shown", [listed(among)]
+
+
+class MentionTable(Table):
+    """Without the mentions that a correction hides."""
+
+    def in_rows(self, rows: Iterable[int]) -> list[MentionRecord]:
+        """In the order of the text."""
+        query = f"""SELECT row, role, mention, {_COLUMNS} FROM mentions JOIN entities ON number = entity
+            WHERE row {IN_LIST} AND role != {IGNORED} ORDER BY row, position"""
+        return [
+            MentionRecord(*found[:3], EntityRecord._make(found[3:])) for found in self._sql.all(query, listed(rows))
+        ]
+
+    def rows_of(self, entity: int, weakest: int, limit: int) -> list[tuple[int, int]]:
+        """(row, role) for its memories, down to the `weakest` role. The strongest role first, then the latest row."""
+        query = """SELECT row, role FROM mentions WHERE entity = ? AND role <= ? AND row > 0
+            ORDER BY role, row DESC LIMIT ?"""
+        return self._sql.all(query, entity, weakest, limit)
+
+    def live_roles(self, entity: int) -> dict[int, int]:
+        """Its role in each live memory, by row."""
+        return dict(self._sql.all("SELECT row, role FROM mentions WHERE entity = ? AND live AND row > 0", entity))
+
+    def spellings(self, entity: int) -> list[str]:
+        return self._sql.column("SELECT DISTINCT mention FROM mentions WHERE entity = ? AND live", entity)
+
+    def live_of(self, entities: Iterable[int]) -> Iterator[tuple[int, int]]:
+        """(row, entity), each row's most central entity first."""
+        query = f"""SELECT row, entity FROM mentions WHERE entity {IN_LIST} AND live AND role != {IGNORED}
+            ORDER BY role, position"""
+        return self._sql.each(query, listed(entities))
+
+    def neighbours(self, entity: int, limit: int) -> list[Neighbour]:
+        """The entities that share most live memories with it."""
+        query = f"""SELECT beside.entity, json_group_array(row) FROM {_BESIDE} AND row > 0
+            GROUP BY 1 ORDER BY count(*) DESC, max(row) DESC, min(beside.name) LIMIT ?2"""
+        return [Neighbour(other, json.loads(rows)) for other, rows in self._sql.all(query, entity, limit)]
+
+    def count_neighbours(self, entity: int) -> int:
+        return int(self._sql.value(f"SELECT count(DISTINCT beside.entity) FROM {_BESIDE}", entity))
+
+    def edges(self, rows: Iterable[int] | None = None) -> Iterator[MentionEdge]:
+        """Those of these rows, or all."""
+        return self._sql.each(_EDGES) if rows is None else self._sql.each(f"{_EDGES} AND row {IN_LIST}", listed(rows))
+
+    def row_range(self) -> tuple[int, int]:
+        """The lowest and the highest row. It always takes in 0."""
+        [(lowest, highest)] = self._sql.all("SELECT (SELECT min(row) FROM mentions), (SELECT max(row) FROM mentions)")
+        return min(lowest or 0, 0), max(highest or 0, 0)
+
+    def count(self) -> int:
+        return int(self._sql.value("SELECT total(uses) FROM entities"))
+
+
+class RelationTable(Table):
+    """The typed relations that live memories and corrections state."""
+
+    def starting_at(self, entities: Iterable[int]) -> list[RelationRecord]:
+        query = f"SELECT r.row, source, verb, target FROM {_STATED} WHERE source {IN_LIST}"
+        return list(map(RelationRecord._make, self._sql.all(query, listed(entities))))
+
+    def related_to(self, entities: Iterable[int]) -> set[int]:
+        query = f"""SELECT target FROM {_STATED} WHERE source {IN_LIST}
+            UNION SELECT source FROM {_STATED} WHERE target {IN_LIST}"""
+        return set(self._sql.column(query, *[listed(entities)] * 2))
+
+    def neighbours(self, entity: int, limit: int) -> list[Neighbour]:
+        """One for each verb and direction, the most often stated first."""
+        query = f"""SELECT iif(source = ?1, target, source) AS other, json_group_array(r.row), verb,
+            iif(source = ?1, 'out', 'in') AS direction FROM {_STATED} JOIN entities ON number = other
+            WHERE source = ?1 OR target = ?1
+            GROUP BY verb, direction, other ORDER BY count(*) DESC, verb, direction, key LIMIT ?2"""
+        return [Neighbour(other, json.loads(rows), *how) for other, rows, *how in self._sql.all(query, entity, limit)]
