@@ -20,6 +20,10 @@ def _check_text(text: str) -> str:
 
 Text = Annotated[str, AfterValidator(_check_text)]
 Outcome = Literal["created", "updated", "unchanged"]
+Verdict = Literal["replaces", "may-replace", "repeats"]
+"""What Clew noticed of a later memory. It hides nothing."""
+Decision = Literal["replace", "same", "both"]
+"""The later memory supersedes the earlier; they are one fact, so the later one stands for it; or both are true."""
 
 
 class InZone(Request):
@@ -126,7 +130,32 @@ class StoredMemory(Response):
     entities: list[Mention] = Field(default_factory=list)
 
 
+class Later(Response):
+    """A later memory about the same thing, which nobody has decided on."""
+
+    id: str
+    ref: str | None = None
+    title: str | None = None
+    text: str
+    created_at: datetime
+    verdict: Verdict
+    reason: str = ""
+    """Why Clew thinks so, such as "it gives a new value for the same thing"."""
+    disputed: bool = False
+
+
+class Decided(Response):
+    earlier: str
+    later: str
+    decision: Decision
+    by: str
+    """The token's name, with the client that it used; or the language model."""
+    why: str | None = None
+    at: datetime
+
+
 class MemoryDetails(StoredMemory):
+    later: list[Later] = Field(default_factory=list)
     shared_with: list[str] = Field(default_factory=list)
     """The namespaces, among those that the caller may read, that hold a copy."""
     notices: list[str] = Field(default_factory=list)
@@ -134,12 +163,15 @@ class MemoryDetails(StoredMemory):
 
 class Similar(StoredMemory):
     similarity: float | None = None
+    verdict: Verdict | None = None
+    """What the later of the two memories is to the earlier."""
+    reason: str | None = None
 
 
 class Saved(StoredMemory):
     outcome: Outcome
     similar: list[Similar] = Field(default_factory=list)
-    """The nearest live memories, in case this one should supersede any."""
+    """Live memories about the same thing, in case one should supersede the other."""
     notices: list[str] = Field(default_factory=list)
 
 
@@ -228,6 +260,8 @@ class History(Response):
     """This memory with all that it replaced and all that replaced it, oldest first."""
     versions: list[Version]
     """This memory's earlier states, oldest first."""
+    decisions: list[Decided] = Field(default_factory=list)
+    """Who decided what about the memories of the chain, and why, oldest first."""
 
 
 class Import(InZone):

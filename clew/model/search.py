@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, StringConstraints, field_validator
 from clew.model import limits
 from clew.model.base import Bound, Label, Moment, Namespace, Paged, Request, Response, Zone
 from clew.model.kinds import Kind
-from clew.model.memories import StoredMemory
+from clew.model.memories import Later, StoredMemory
 from clew.model.moments import YEARS
 
 Intent = Literal["factual", "exploratory", "entity", "temporal", "preference"]
@@ -112,6 +112,8 @@ class Hit(StoredMemory):
     strength: Strength
     text_match: bool
     via: list[Via] = Field(default_factory=list)
+    later: list[Later] = Field(default_factory=list)
+    """Up to two later memories about the same thing, which nobody has decided on. The likeliest to hold is first."""
     evidence: dict[str, float] | None = None
     """With `explain`: what each stage gave this result."""
 

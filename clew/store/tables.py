@@ -10,7 +10,9 @@ from clew.store.derived.keywords import Keywords
 from clew.store.meta import Meta
 from clew.store.record.changes import ChangeLog
 from clew.store.record.corrections import CorrectionTable
+from clew.store.record.decisions import DecisionTable
 from clew.store.record.documents import DocumentTable
+from clew.store.record.jobs import JobTable
 from clew.store.record.memories import MemoryTable
 from clew.store.record.tokens import TokenTable
 from clew.store.sql import Sql
@@ -23,6 +25,8 @@ class Tables:
         self.memories = MemoryTable(record)
         self.documents = DocumentTable(record)
         self.corrections = CorrectionTable(record)
+        self.decisions = DecisionTable(record)
+        self.jobs = JobTable(record)
         self.tokens = TokenTable(record)
         self.changes = ChangeLog(record)
         self.meta = Meta(record)

@@ -106,4 +106,32 @@ CREATE INDEX changes_topic ON changes (topic, seq);
 CREATE TABLE embeddings (model TEXT NOT NULL, digest BLOB NOT NULL, vector BLOB NOT NULL, UNIQUE (digest, model));
 """
 
-STEPS: tuple[str, ...] = (V1,)
+DECISIONS_AND_JOBS = """
+CREATE TABLE decisions (
+    earlier TEXT NOT NULL REFERENCES memories (id) ON DELETE CASCADE,
+    later TEXT NOT NULL REFERENCES memories (id) ON DELETE CASCADE,
+    namespace TEXT NOT NULL,
+    decision TEXT NOT NULL,
+    decided_by TEXT NOT NULL,
+    why TEXT,
+    decided_at INTEGER NOT NULL,
+    PRIMARY KEY (earlier, later)
+);
+CREATE INDEX decisions_later ON decisions (later);
+
+CREATE TABLE jobs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    payload TEXT NOT NULL,
+    state TEXT NOT NULL,
+    attempts INTEGER NOT NULL,
+    due_at INTEGER NOT NULL,  -- while it runs, when it may be claimed again
+    outcome TEXT,
+    UNIQUE (kind, key)
+);
+CREATE INDEX jobs_due ON jobs (due_at) WHERE state IN ('waiting', 'running');
+"""
+
+STEPS: tuple[str, ...] = (V1, DECISIONS_AND_JOBS)

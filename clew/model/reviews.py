@@ -1,0 +1,86 @@
+"""Two memories about the same thing, and what someone decides about them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from clew.model.base import Label, Moment, Namespace, Paged, Request, Response
+from clew.model.exports import Id
+from clew.model.memories import Decided, Decision, StoredMemory, Verdict
+
+Why = Annotated[str, Field(max_length=4096)]
+
+
+class Review(Response):
+    id: str
+    """The two memories' ids, the earlier first, joined by a dash. Eight characters of each will do in a request."""
+    earlier: StoredMemory
+    later: StoredMemory
+    verdict: Verdict | None = None
+    """What Clew noticed. Null once the pair is decided."""
+    reason: str | None = None
+    likelihood: float | None = None
+    """From 0 to 1: that the later memory outdates or repeats the earlier."""
+    recalled: int = 0
+    """How often searches and hooks have lately returned the earlier memory."""
+    decided: Decided | None = None
+    model: str | None = None
+    """How the language model got on with an undecided pair: `waiting`, `unsure`, or why it could not be asked."""
+    notices: list[str] = Field(default_factory=list)
+
+
+class ReviewFilters(Request):
+    namespaces: list[Namespace] | None = None
+    """Default: the active namespace."""
+    all_namespaces: bool = False
+    projects: list[Label] | None = None
+
+
+class ListReviews(ReviewFilters, Paged):
+    decided: bool = False
+    """List the decided pairs instead, the latest decision first."""
+    cursor: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9}$")] | None = None
+    """The `next` of the page before."""
+
+
+class ReviewId(Request):
+    id: Label
+
+
+class Decide(ReviewId):
+    decision: Decision
+    why: Why | None = None
+
+
+class Supersede(Request):
+    old: Label
+    """The id or ref of the memory that is out of date."""
+    new: Label
+    """The id or ref of the memory that replaces it."""
+    why: Why | None = None
+    namespace: Namespace | None = None
+    """Where a ref is looked up. Default: the active namespace."""
+
+
+class AutoReview(ReviewFilters):
+    limit: int | None = Field(None, ge=1)
+    """Only so many, from the top of the queue. Default: all."""
+
+
+class Queued(Response):
+    reviews: list[str]
+    """The ids of the pairs that the model will be asked about."""
+    model: str
+
+
+class DecisionLine(Request):
+    """A decision in an export."""
+
+    record: Literal["decision"]
+    namespace: Namespace | None = None
+    earlier: Id
+    later: Id
+    decision: Decision
+    decided_by: Label
+    why: Why | None = None
+    decided_at: Moment

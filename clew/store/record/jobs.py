@@ -1,0 +1,74 @@
+"""Work that is to be done in the background, kept in the record so that it survives a kill."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+from clew.store.sql import IN_LIST, Table, listed
+
+JobState = Literal["waiting", "running", "done", "failed"]
+
+
+class JobRecord(NamedTuple):
+    kind: str
+    key: str
+    """Unique within its kind."""
+    namespace: str
+    payload: dict[str, Any]
+    """Emptied once the job has ended, since it may hold users' text."""
+    state: JobState
+    attempts: int
+    outcome: str | None
+    """What the job returned, or why its last attempt failed."""
+
+
+_COLUMNS = ", ".join(JobRecord._fields)
+
+
+class JobTable(Table):
+    def add(self, kind: str, key: str, namespace: str, payload: dict[str, Any], now: int, again: bool = False) -> bool:
+        """Whether it was queued. A job that is known already is left alone or, with `again`, started afresh."""
+        afresh = "UPDATE SET payload = excluded.payload, state = 'waiting', attempts = 0, due_at = excluded.due_at"
+        query = f"""INSERT INTO jobs (kind, key, namespace, payload, state, attempts, due_at)
+        VALUES (?, ?, ?, ?, 'waiting', 0, ?) ON CONFLICT (kind, key) DO {afresh if again else "NOTHING"}"""
+        return bool(self._sql.run(query, kind, key, namespace, json.dumps(payload), now))
+
+    def next_due(self, kinds: Iterable[str]) -> int | None:
+        query = f"SELECT min(due_at) FROM jobs WHERE state IN ('waiting', 'running') AND kind {IN_LIST}"
+        due: int | None = self._sql.value(query, listed(kinds))
+        return due
+
+    def claim(self, kinds: Iterable[str], now: int, until: int) -> JobRecord | None:
+        """The job that has been due the longest. If it has not ended by `until`, it can be claimed again."""
+        query = f"""UPDATE jobs SET state = 'running', attempts = attempts + 1, due_at = ? WHERE number = (
+            SELECT number FROM jobs WHERE state IN ('waiting', 'running') AND due_at <= ? AND kind {IN_LIST}
+            ORDER BY due_at, number LIMIT 1
+        ) AND due_at <= ? RETURNING {_COLUMNS}"""
+        return next(map(_decoded, self._sql.all(query, until, now, listed(kinds), now)), None)
+
+    def end(self, job: JobRecord, state: JobState, outcome: str | None) -> None:
+        """A job that was started afresh while it ran stays waiting."""
+        query = """UPDATE jobs SET state = ?, outcome = ?, payload = '{}'
+        WHERE kind = ? AND key = ? AND state = 'running'"""
+        self._sql.run(query, state, outcome, job.kind, job.key)
+
+    def put_off(self, job: JobRecord, until: int, cause: str) -> None:
+        query = """UPDATE jobs SET state = 'waiting', due_at = ?, outcome = ?
+        WHERE kind = ? AND key = ? AND state = 'running'"""
+        self._sql.run(query, until, cause, job.kind, job.key)
+
+    def release(self, now: int) -> None:
+        """Make due what a process that has died was running."""
+        self._sql.run("UPDATE jobs SET state = 'waiting', due_at = ? WHERE state = 'running'", now)
+
+    def by_keys(self, kind: str, keys: Iterable[str]) -> dict[str, JobRecord]:
+        found = self._sql.all(f"SELECT {_COLUMNS} FROM jobs WHERE kind = ? AND key {IN_LIST}", kind, listed(keys))
+        return {job.key: job for job in map(_decoded, found)}
+
+    def delete_namespace(self, namespace: str) -> None:
+        self._sql.run("DELETE FROM jobs WHERE namespace = ?", namespace)
+
+
+def _decoded(values: tuple[Any, ...]) -> JobRecord:
+    kind, key, namespace, payload, *rest = values
+    return JobRecord(kind, key, namespace, json.loads(payload), *rest)
