@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 import time
 from pathlib import Path
@@ -15,11 +16,14 @@ from clew.client.transport import Json
 from clew.model import limits
 from clew.model.config_toml import read_config
 from clew.model.errors import InvalidInput
+from clew.model.ids import short
 
 START, PROMPT, STOP = "SessionStart", "UserPromptSubmit", "Stop"
 CURSOR_EVENTS = {"sessionStart": START, "beforeSubmitPrompt": PROMPT}
 CONTEXT_KEPT = ("resume", "fork")
 """After any other start, the agent no longer has what was injected."""
+OUTPUT_BYTES = 9_500
+"""Codex cuts the middle out of a hook's text at about 10,000 bytes, and Claude Code takes 10,000 characters."""
 
 
 class Preferences(NamedTuple):
@@ -62,12 +66,18 @@ class Event:
         self.name = CURSOR_EVENTS.get(self._text("hook_event_name"), self._text("hook_event_name"))
         self._session_id = self._text("session_id") or self._text("conversation_id") or None
         self.session = state.Session(home, self._session_id)
-        self._texts: list[str] = []
+        self._blocks: list[list[str]] = []
+        self._ids: list[str] = []
         self.lock = threading.Lock()
         """Held to add an answer, and to print and save, so that the session's state says just what was printed."""
 
     def handle(self, preferences: Preferences, deadline: float) -> None:
         if self.name not in (START, PROMPT, STOP):
+            return
+        # Cursor runs Claude Code's hooks as well as its own.
+        in_cursor = self._for_cursor or "cursor_version" in self._fields
+        if in_cursor and self._session_id and not state.claim(self._home, self._session_id, self._source):
+            self._session_id = None
             return
         if self.name == START:
             if self._text("source") not in CONTEXT_KEPT:
@@ -82,10 +92,11 @@ class Event:
             return
 
         def inject(**fields: Any) -> None:
-            found = client.call("hook", about | fields | {"injected": self.session.injected, "timezone": local_zone()})
+            injected = [*self.session.injected, *self._ids][-limits.BATCH_ITEMS :]
+            found = client.call("hook", about | fields | {"injected": injected, "timezone": local_zone()})
             with self.lock:
-                self._texts.append(found["text"])
-                self.session.add([item["id"] for item in found["items"]])
+                self._blocks.append(found["text"].splitlines())
+                self._ids += [item["id"] for item in found["items"]]
                 self.session.unprimed = False
 
         if self.session.unprimed:
@@ -94,7 +105,7 @@ class Event:
             inject(prompt=shortened(prompt), route_by="auto" if preferences.use_llm else "rules")
 
     def output(self) -> str:
-        text = "\n".join(filter(None, self._texts))
+        text = fitted(self._blocks)
         if not text:
             return ""
         if self._for_cursor:
@@ -103,25 +114,45 @@ class Event:
 
     def save(self) -> None:
         if self._session_id and self.name in (START, PROMPT):
+            printed = fitted(self._blocks)
+            self.session.add([id for id in self._ids if short(id) in printed])
             self.session.save()
             state.announce(self._home, current_project(self._folder()).name, self._session_id)
             if self.name == START:
                 state.prune(self._home)
 
     def _exchange(self) -> Json:
-        from clew.agents.transcripts import last_exchange
+        from clew.ingest.transcripts import last_turn
 
-        prompt, reply = last_exchange(Path(self._text("transcript_path")).expanduser())
+        turn = last_turn(Path(self._text("transcript_path")).expanduser())
         # The transcript may not have the reply yet when the event is sent.
-        return {"prompt": shortened(prompt), "reply": shortened(self._text("last_assistant_message") or reply)}
+        turn.reply = self._text("last_assistant_message") or turn.reply
+        return {"prompt": shortened(turn.prompt), "reply": shortened(turn.own_reply())}
 
     def _folder(self) -> Path:
         roots = self._fields.get("workspace_roots")
-        return Path(self._text("cwd") or (str(roots[0]) if isinstance(roots, list) and roots else "."))
+        return Path(native(self._text("cwd") or (str(roots[0]) if isinstance(roots, list) and roots else ".")))
 
     def _text(self, name: str) -> str:
         value = self._fields.get(name)
         return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+
+
+def native(folder: str, windows: bool = os.name == "nt") -> str:
+    """On Windows, Cursor writes a folder as `/c:/work/shop`."""
+    return re.sub(r"^/([A-Za-z])(?::|%3[Aa])", r"\1:", folder) if windows else folder
+
+
+def fitted(blocks: list[list[str]]) -> str:
+    """The blocks' lines as one text. While it is too long, the longest block loses its last entry."""
+    blocks = [list(block) for block in blocks if block]
+    while len((text := "\n".join(map("\n".join, blocks))).encode(errors="replace")) > OUTPUT_BYTES:
+        longest = max(blocks, key=len)
+        del longest[-2]
+        while len(longest) > 2 and not longest[-2].startswith("- "):  # a heading with nothing under it
+            del longest[-2]
+        blocks = [block for block in blocks if len(block) > 2]
+    return text
 
 
 def shortened(text: str) -> str:

@@ -90,9 +90,8 @@ class Setup:
     def _handler(self) -> Table:
         words = [*self._program("clew-hook", "clew.agents.hook"), "--source", self.agent]
         words += ["--home", home] if (home := self._home()) else []
-        command = subprocess.list2cmdline(words).replace("\\", "/") if os.name == "nt" else shlex.join(words)
         timeout = math.ceil(load_preferences(find_home()).deadline_seconds) + SPARE_SECONDS
-        return {"type": "command", "command": command, "timeout": timeout}
+        return {"type": "command", "command": command_line(words, self.agent), "timeout": timeout}
 
     def _program(self, name: str, module: str) -> list[str]:
         """By its full path, since an editor's PATH seldom holds a virtual environment."""
@@ -105,6 +104,19 @@ class Setup:
     def _home(self) -> str | None:
         """An editor does not see the variables of the shell in which this runs."""
         return str(find_home()) if os.environ.get("CLEW_HOME") and not self.portable else None
+
+
+def command_line(words: list[str], agent: str, windows: bool = os.name == "nt") -> str:
+    if not windows:
+        return shlex.join(words)
+    words = [word.replace("\\", "/") for word in words]
+    if agent != "codex":
+        return subprocess.list2cmdline(words)
+    # Codex runs hooks in PowerShell, where a quoted program without `&` is only a string.
+    quoted = [
+        word if re.fullmatch(r"[\w./:-]+", word) else "'" + re.sub("(['‘’])", r"\1\1", word) + "'" for word in words
+    ]
+    return " ".join(["&", *quoted] if quoted[0] != words[0] else quoted)
 
 
 def _update(table: Table, values: Table) -> None:

@@ -49,6 +49,18 @@ class Session:
             write(self._path, json.dumps({name: getattr(self, name) for name in ("unprimed", "injected", "dropped")}))
 
 
+def claim(home: Path, session: str, source: str) -> bool:
+    """Whether the hook that was set up for `source` is the one to answer this session. The first to ask is."""
+    path = _file(home, "claim", session)
+    _make_folders(path)
+    try:
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(os.fsencode(source))
+    except FileExistsError:
+        return path.read_bytes() == os.fsencode(source)
+    return True
+
+
 def announce(home: Path, project: str, session: str) -> None:
     """Tell this agent's MCP server which session it is in. The two are children of one process."""
     write(_file(home, "agent", f"{os.getppid()} {project}"), session)
@@ -108,12 +120,16 @@ def prune(home: Path) -> None:
 
 def write(path: Path, text: str) -> None:
     """Whole or not at all, but not flushed: every prompt would wait for the disk."""
-    for folder in (path.parent.parent, path.parent):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _make_folders(path)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     draft.touch(mode=0o600)
     draft.write_text(text, encoding="utf-8", errors="replace")
     draft.replace(path)
+
+
+def _make_folders(path: Path) -> None:
+    for folder in (path.parent.parent, path.parent):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def _file(home: Path, sort: str, key: str) -> Path:

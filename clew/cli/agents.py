@@ -6,13 +6,16 @@ import click
 
 from clew.cli import options
 from clew.cli.terminal import clean, notice, show
+from clew.client.profile import find_home, load_profile
 from clew.client.project import current_project
+from clew.model.config_toml import read_config
 
 NEXT_STEPS = {
     "claude-code": "Start a new Claude Code session. `/mcp` and `/hooks` list what was added.",
     "cursor": "Open a new chat in Cursor, and enable the clew server in its MCP settings if it asks.",
     "codex": "Start Codex again, and trust the new hooks when it asks you to review them.",
 }
+MODELS = {"claude-code": "Claude Code", "codex": "Codex"}
 
 
 @click.command()
@@ -33,7 +36,7 @@ def mcp(source: str | None) -> None:
 @click.command()
 @click.argument("agent", type=click.Choice(list(NEXT_STEPS)))
 @click.option("--project", is_flag=True, help="Only for the current project, in its own files. Default: for this user.")
-@click.option("--capture", is_flag=True, help="Also save each exchange briefly, as an episode.")
+@click.option("--capture", is_flag=True, help="Also save each exchange briefly, and learn standing instructions.")
 @click.option("--portable", is_flag=True, help="Write no paths of this machine, so that the files can be committed.")
 @click.option("--remove", is_flag=True, help="Take Clew out again. Memories are kept.")
 @click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
@@ -66,5 +69,16 @@ def setup(agent: str, project: bool, dry_run: bool, output: str, **choices: bool
         notice("This was a dry run: nothing was written.")
     elif not choices["remove"] and any(file["diff"] for file in files):
         notice(NEXT_STEPS[agent])
+        if agent in MODELS and not _has_model():
+            notice(
+                f"Optional: `clew config set llm.model agent:{agent}` lets Clew use {MODELS[agent]} as its language "
+                "model, for answers, reviews and learning from sessions. It needs no key, and spends your quota."
+            )
         if project and not choices["portable"]:
             notice("The files name this machine's paths. To commit them for a team, add --portable.")
+
+
+def _has_model() -> bool:
+    """Behind a `url`, the choice is the server's."""
+    llm = read_config(find_home()).get("llm")
+    return bool(load_profile(find_home()).url or (isinstance(llm, dict) and llm.get("model")))

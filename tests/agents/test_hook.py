@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from clew.agents.events import OUTPUT_BYTES, fitted, native
 from tests.support.hooks import Agent
 from tests.support.serving import serving
 
@@ -102,6 +103,35 @@ def test_cursor_is_answered_in_its_own_shape(served, agent):
 
     assert served.ids["money"] in started["additional_context"]
     assert prompted["continue"] is True and served.ids["deadlock"] in prompted["additional_context"]
+
+
+def test_cursor_gets_each_memory_once_though_it_runs_claude_codes_hooks_too(served, agent):
+    event = {"conversation_id": agent.session, "workspace_roots": [str(agent.folder)], "cursor_version": "2.4"}
+    for fields in ({"hook_event_name": "sessionStart"}, {"hook_event_name": "beforeSubmitPrompt", "prompt": ASKED}):
+        outputs = [agent.run(event | fields, "--source", source) for source in ("cursor", "claude-code")]
+        assert list(map(bool, outputs)) == [True, False]
+
+
+def test_cursors_windows_folders_are_understood():
+    assert [native(it, windows=True) for it in ("/c:/work/shop", "/D%3A/a", "C:/a")] == ["c:/work/shop", "D:/a", "C:/a"]
+    assert native("/c:/work", windows=False) == "/c:/work"
+
+
+def test_what_is_too_long_for_the_agent_loses_whole_entries():
+    primed = [
+        "<clew-memory>",
+        "Notes",
+        "Pinned:",
+        *["- " + "語" * 400] * 6,
+        "Tasks:",
+        "- " + "語" * 400,
+        "</clew-memory>",
+    ]
+    recalled = ["<clew-memory>", "Notes", "- " + "字" * 500, "</clew-memory>"]
+    text = fitted([primed, [], recalled])
+
+    assert text.splitlines() == [*primed[:9], "</clew-memory>", *recalled]
+    assert len(text.encode()) <= OUTPUT_BYTES
 
 
 def test_a_setting_turns_it_off(served, agent):

@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from clew.agents.config_files import plan
+from clew.agents.setup import command_line
 from clew.cli.main import clew
 from clew.model.errors import Conflict
 from tests.support.hooks import Agent
@@ -192,3 +193,20 @@ def test_the_installed_hook_finds_the_store_without_this_shells_variables(user, 
 
         assert read(user / ".claude.json")["mcpServers"]["clew"]["env"] == {"CLEW_HOME": str(served.home)}
         assert "minor units" in Agent(tmp_path / "other", user / "shop", shlex.split(handler["command"])).start()
+
+
+@pytest.mark.parametrize(
+    ("agent", "program", "written"),
+    [
+        ("codex", r"C:\Users\Ann O'Neil\clew-hook.exe", "& 'C:/Users/Ann O''Neil/clew-hook.exe' --home 'D:/$my store'"),
+        ("codex", r"C:\venv\clew-hook.exe", "C:/venv/clew-hook.exe --home 'D:/$my store'"),
+        ("claude-code", r"C:\My Tools\clew-hook.exe", '"C:/My Tools/clew-hook.exe" --home "D:/$my store"'),
+    ],
+)
+def test_on_windows_the_command_suits_the_agents_shell(agent, program, written):
+    assert command_line([program, "--home", r"D:\$my store"], agent, windows=True) == written
+
+
+def test_it_mentions_the_agent_as_a_model(user):
+    assert "llm.model agent:codex" in " ".join(setup("codex").stderr.split())
+    assert "llm.model" not in setup("cursor").stderr

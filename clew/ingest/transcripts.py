@@ -1,0 +1,193 @@
+"""The exchanges in a transcript of Claude Code or Codex. Both are JSON Lines, and neither format is promised.
+
+The hook reads one at the end of every reply, so this module imports nothing heavy.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+Entry = dict[str, Any]
+Speaker = Literal["user", "user-again", "interruption", "agent", "other"]
+"""`user-again` is a message sent while the agent worked."""
+
+TAIL_BYTES = (1 << 20, 16 << 20)
+"""How much of a transcript's end is read to find the last prompt, at the first try and the second."""
+SHOWN_CHARACTERS = 1 << 20
+"""How much of the latest tool output a reply is compared with."""
+REPLY_CHARACTERS = 4_000
+REPLY_WORDS = 200
+QUOTE_WORDS = 6
+
+_NOT_TYPED = re.compile(r"\s*<(?:local-command|task-notification|bash-|teammate-|cross-session)")
+_COMMAND_PART = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.S)
+_CODE = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.S | re.M)
+_PIECE = re.compile(r".+?(?:[.?!]\s+|\n+|\Z)", re.S)
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+
+
+@dataclass
+class Turn:
+    """What the user typed, and the agent's last words after it."""
+
+    prompt: str = ""
+    reply: str = ""
+    at: str | None = None
+    folder: str | None = None
+    session: str | None = None
+    shown: list[str] = field(default_factory=list)
+    """The words of what tools and hooks had lately shown the agent."""
+
+    def own_reply(self) -> str:
+        """The start of the reply, without its code and without the sentences that repeat what it was shown."""
+        shown, kept, quoting = " ".join(["", *self.shown, ""]), "", False
+        for piece in _PIECE.findall(_CODE.sub("", self.reply)):
+            words = _WORD.findall(piece.casefold())
+            # Any two words occur somewhere, but a quotation's short lines go with it: one may be a key's value.
+            quoting = (quoting or len(words) > 2) and _repeats(words[:REPLY_WORDS], shown)
+            kept += "" if quoting else piece
+            if len(kept) > REPLY_CHARACTERS:
+                break
+        return kept.strip()
+
+
+def agent_of(entry: object) -> str | None:
+    """Which agent writes such a line into its transcripts, if any does."""
+    if not isinstance(entry, dict) or not isinstance(entry.get("type"), str):
+        return None
+    if isinstance(entry.get("payload"), dict) and entry["type"] in ("session_meta", "event_msg", "response_item"):
+        return "codex"
+    return "claude-code" if "sessionId" in entry or "leafUuid" in entry else None
+
+
+def entries(lines: Iterable[bytes]) -> Iterator[Entry]:
+    for line in lines:
+        try:
+            entry = json.loads(line)
+        except (ValueError, RecursionError):  # the last line may be half written
+            continue
+        if isinstance(entry, dict):
+            yield entry
+
+
+def turns(transcript: Iterable[Entry]) -> Iterator[Turn]:
+    """No hook runs after an interruption, so the prompt that follows one continues its turn."""
+    turn, about, shown, interrupted = Turn(), Entry(), list[str](), False
+    for entry in transcript:
+        about |= _about(entry)
+        if about.get("subagent"):
+            return
+        speaker, text = _said(entry)
+        if speaker == "interruption":
+            interrupted = True
+        elif not text.strip():
+            continue
+        elif speaker == "other":
+            shown.append(" ".join(_WORD.findall(text[:SHOWN_CHARACTERS].casefold())))
+            while sum(map(len, shown[1:])) > SHOWN_CHARACTERS:
+                del shown[0]
+        elif speaker == "agent":
+            turn.reply = text
+        elif turn.prompt and (interrupted or speaker == "user-again"):
+            turn.prompt, turn.reply, interrupted = f"{turn.prompt}\n\n{text}", "", False
+        elif turn.reply or text != turn.prompt:  # Codex may log one message in two ways
+            if turn.reply or (turn.prompt and not turn.prompt.startswith("/")):
+                yield turn
+            turn = Turn(text, at=about.get("at"), folder=about.get("folder"), session=about.get("session"))
+            interrupted = False
+        turn.shown = list(shown)
+    if turn.prompt or turn.reply:
+        yield turn
+
+
+def last_turn(path: Path) -> Turn:
+    turn = Turn()
+    for size in TAIL_BYTES if path.is_file() else ():
+        with path.open("rb") as file:
+            start = file.seek(max(0, path.stat().st_size - size))
+            for turn in turns(entries(file)):  # noqa: B007
+                pass
+        if turn.prompt or not start:
+            break
+    return turn
+
+
+def _about(entry: Entry) -> Entry:
+    found = {"at": entry.get("timestamp"), "folder": entry.get("cwd"), "session": entry.get("sessionId")}
+    if entry.get("type") == "session_meta" and isinstance(meta := entry.get("payload"), dict):
+        if isinstance(meta.get("source"), dict) and "subagent" in meta["source"]:
+            return {"subagent": True}  # its prompts were written by another agent
+        found |= {"folder": meta.get("cwd"), "session": meta.get("id")}
+    return {name: value for name, value in found.items() if isinstance(value, str)}
+
+
+def _said(entry: Entry) -> tuple[Speaker, str]:
+    payload = entry.get("payload")
+    return _in_codex(entry.get("type"), payload) if isinstance(payload, dict) else _in_claude_code(entry)
+
+
+def _in_codex(sort: object, payload: Entry) -> tuple[Speaker, str]:
+    """Its events hold what was said. Its response items repeat that, among all else that the model was sent."""
+    if sort == "response_item":
+        return "other", _text(payload.get("content") if payload.get("role") == "developer" else payload.get("output"))
+    item = payload.get("item") if payload.get("type") == "item_completed" else payload
+    if sort == "event_msg" and isinstance(item, dict):
+        if item.get("type") == "turn_aborted":
+            return "interruption", ""
+        if item.get("type") in ("UserMessage", "user_message"):
+            return "user", _text(item.get("content") or item.get("message"))
+        if item.get("type") in ("AgentMessage", "agent_message"):
+            return "agent", _text(item.get("content") or item.get("message"))
+    return "other", ""
+
+
+def _in_claude_code(entry: Entry) -> tuple[Speaker, str]:
+    message, attachment, origin = (entry.get(name) for name in ("message", "attachment", "origin"))
+    if isinstance(attachment, dict):
+        if attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt":
+            speaker, text = _typed(_text(attachment.get("prompt")), attachment.get("origin"))
+            return "user-again" if speaker == "user" else speaker, text
+        return "other", _text(attachment.get("content"))
+    if not isinstance(message, dict) or entry.get("type") not in ("user", "assistant") or entry.get("isSidechain"):
+        return "other", ""
+    content = message.get("content")
+    text = _text(content)
+    if entry["type"] == "assistant":
+        return "agent", "" if entry.get("isApiErrorMessage") else text
+    if entry.get("isCompactSummary"):
+        return "other", ""
+    blocks = content if isinstance(content, list) else ()
+    if entry.get("isMeta") or any(isinstance(it, dict) and it.get("type") == "tool_result" for it in blocks):
+        return "other", text
+    return _typed(text, origin)
+
+
+def _typed(text: str, origin: object) -> tuple[Speaker, str]:
+    """Claude Code also files under `user` what its own parts and other agents say."""
+    if text.lstrip().startswith("[Request interrupted"):
+        return "interruption", ""
+    if _NOT_TYPED.match(text) or (isinstance(origin, dict) and origin.get("kind", "human") != "human"):
+        return "other", text
+    if text.lstrip().startswith("<command-"):
+        parts = dict(_COMMAND_PART.findall(text))
+        return "user", f"/{parts.get('name', '').strip().lstrip('/')} {parts.get('args', '')}".strip()
+    return "user", text
+
+
+def _text(content: object) -> str:
+    """The text of a message, of its blocks or of a tool's result. Tool calls and thinking have none."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(_text, content)))
+    if isinstance(content, dict):
+        return _text(content.get("content") if content.get("type") == "tool_result" else content.get("text"))
+    return content.encode(errors="replace").decode() if isinstance(content, str) else ""
+
+
+def _repeats(words: list[str], shown: str) -> bool:
+    """Half of them or more. A sentence that explains an error may well quote a few of its words."""
+    length = min(len(words), max(QUOTE_WORDS, len(words) // 2))
+    runs = (" ".join(words[start : start + length]) for start in range(len(words) - length + 1))
+    return any(f" {run} " in shown for run in runs)
