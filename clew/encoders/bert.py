@@ -1,4 +1,4 @@
-"""Builds an int8 ONNX graph from a BERT model's safetensors, with ONNX Runtime's fused operators and no PyTorch."""
+"""Builds an int8 ONNX graph from BERT or RoBERTa safetensors, with ONNX Runtime's fused operators and no PyTorch."""
 
 import json
 import sys
@@ -20,7 +20,11 @@ class Builder:
     def __init__(self, folder: Path) -> None:
         self.config = json.loads((folder / "config.json").read_text())
         weights = load_file(folder / "model.safetensors")
-        self.weights = {name.removeprefix("bert."): value.astype(np.float32) for name, value in weights.items()}
+        family = self.config["model_type"]
+        self.weights = {name.removeprefix(f"{family}."): value.astype(np.float32) for name, value in weights.items()}
+        if family == "roberta":  # It counts positions from after the padding token's id.
+            positions = "embeddings.position_embeddings.weight"
+            self.weights[positions] = self.weights[positions][self.config["pad_token_id"] + 1 :]
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -68,7 +72,7 @@ class Builder:
         return self.residual(wide, hidden, f"{name}.output")
 
     def model(self) -> onnx.ModelProto:
-        """One unpadded text in; its tokens' states out or, for a cross-encoder, its logit."""
+        """One unpadded text in; its tokens' states out, a cross-encoder's logit, or a reader's two a token."""
         if self.config["hidden_act"] != "gelu" or self.config.get("position_embedding_type", "absolute") != "absolute":
             raise ValueError("only BERT with GELU and absolute positions is supported")
         classifies = "classifier.weight" in self.weights
@@ -80,6 +84,8 @@ class Builder:
             value = self.layer(value, f"encoder.layer.{number}", classifies and number == layers - 1)
         if classifies:
             value = self.dense(self.node("Tanh", self.dense(value, "pooler.dense")), "classifier")
+        elif "qa_outputs.weight" in self.weights:
+            value = self.dense(value, "qa_outputs")
         inputs = [helper.make_tensor_value_info(name, TensorProto.INT32, [1, "tokens"]) for name in INPUTS]
         output = helper.make_tensor_value_info(value, TensorProto.FLOAT, [1, "positions", "width"])
         graph = helper.make_graph(self.nodes, "bert", inputs, [output], self.constants)

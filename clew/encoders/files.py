@@ -56,11 +56,23 @@ def onnx_graph(folder: Path) -> Path:
     """The fastest graph to be had: a published int8 one, one built from BERT weights, or a published fp32 one."""
     if graph := _first(folder, GRAPHS):
         return graph
-    if (folder / WEIGHTS).exists() and read_json(folder, "config.json").get("model_type") == "bert":
+    if (folder / WEIGHTS).exists() and _is_convertible(folder):
         return _converted(folder)
     if graph := _first(folder, FULL_GRAPHS):
         return graph
     raise Unavailable(f"it has neither an ONNX graph nor BERT weights in {WEIGHTS}")
+
+
+def is_reader(folder: Path) -> bool:
+    return any(
+        name.endswith("ForQuestionAnswering") for name in read_json(folder, "config.json").get("architectures") or ()
+    )
+
+
+def _is_convertible(folder: Path) -> bool:
+    """Not RoBERTa embedders, whose stored vectors come from their published graphs."""
+    family = read_json(folder, "config.json").get("model_type")
+    return family == "bert" or (family == "roberta" and is_reader(folder))
 
 
 def _first(folder: Path, names: tuple[str, ...]) -> Path | None:
@@ -92,7 +104,7 @@ def _download(name: str) -> Path:
         folder = config.parent
         for file in DESCRIPTIONS[1:]:
             _fetch(name, file)
-        bert = read_json(folder, "config.json").get("model_type") == "bert"
+        bert = _is_convertible(folder)
         if not any(_fetch(name, file) for file in (*GRAPHS, *([WEIGHTS] if bert else []), *FULL_GRAPHS)):
             raise Unavailable(f"the hub has neither an ONNX graph nor BERT weights in {WEIGHTS} for it")
     except ConnectionError:

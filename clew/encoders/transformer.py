@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,12 @@ class Transformer:
         self._pool = ThreadPoolExecutor(CORES, "clew-model")
 
     def run(self, text: str, second: str | None = None) -> Floats:
-        encoding = self.tokenizer.encode(text[: self._characters], second and second[: self._characters])
+        return self.run_encoded(self.encode(text, second))
+
+    def encode(self, text: str, second: str | None = None) -> Any:
+        return self.tokenizer.encode(text[: self._characters], second and second[: self._characters])
+
+    def run_encoded(self, encoding: Any) -> Floats:
         ids = encoding.ids
         values = {"input_ids": ids, "token_type_ids": encoding.type_ids, "attention_mask": [1] * len(ids)}
         feed = {name: np.array([values[name]], kind) for name, kind in self._inputs.items()}

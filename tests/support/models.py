@@ -7,18 +7,21 @@ import sys
 
 from clew.encoders.embedder import LocalEmbedder
 from clew.encoders.lazy import LazyModel
+from clew.encoders.reader import SpanReader
 from clew.encoders.reranker import Reranker
 from clew.model.errors import Unavailable
-from clew.model.settings import EmbeddingSettings, RerankSettings
+from clew.model.settings import EmbeddingSettings, ReaderSettings, RerankSettings
 
 EMBEDDER = EmbeddingSettings().model
 RERANKER = RerankSettings().model
+READER = ReaderSettings().model
 OTHER_EMBEDDER = "intfloat/e5-small-v2"
 """It comes as safetensors, and needs prefixes."""
+MODELS = ((EMBEDDER, LocalEmbedder), (RERANKER, Reranker), (READER, SpanReader), (OTHER_EMBEDDER, LocalEmbedder))
 
 
 def main():
-    for name, kind in ((EMBEDDER, LocalEmbedder), (RERANKER, Reranker), (OTHER_EMBEDDER, LocalEmbedder)):
+    for name, kind in MODELS:
         try:
             LazyModel("HF_ENDPOINT", name, lambda name=name, kind=kind: kind(name)).get()
         except Unavailable as error:
