@@ -82,7 +82,7 @@ def between(graph: GraphIndex, db: Tables, start: EntityRecord, end: EntityRecor
     truncated = len(ranked) > limit or len(raw) == RAW_PATHS
     notices = ["There are more paths of this length."] if truncated else []
     if not kept:
-        notices = [f"No path joins {start['name']} and {end['name']} within depth {depth}."]
+        notices = [f"No path joins {start.name} and {end.name} within depth {depth}."]
     return Paths(
         paths=[[known[number].id for number in route] for route in kept],
         nodes=_nodes_of(entities, edges, {number: at for route in kept for at, number in enumerate(route)}),

@@ -81,6 +81,6 @@ def _check_fits(workspace: Workspace, db: Tables, correction: Correction) -> lis
     if action == "split" and not other and first and first.name == name:
         raise Conflict(f"{name!r} is the entity's own name. Also give the alias or spelling to split from it.")
     if action == "alias" and first and second and not same:
-        return [f"{second['name']} was an entity of its own, and is now merged into {first['name']}."]
+        return [f"{second.name} was an entity of its own, and is now merged into {first.name}."]
     new = [spelling for spelling, known in ((name, first), (other, second)) if spelling and not known]
     return [f"{one} is a new entity. {did_you_mean(db, namespace, one)}".strip() for one in new if action == "relate"]
