@@ -44,7 +44,7 @@ def recall(store: Store, weights: Weights) -> float:
 def main() -> None:
     options = arguments(__doc__).parse_args()
     cases = {name: (replace(Weights(), **dict.fromkeys(zeroed, 0)), nullcontext()) for name, zeroed in SIGNALS.items()}
-    as_typed = patch("clew.retrieval.pipeline.in_first_person", lambda evidence: evidence.plan.query)
+    as_typed = patch("clew.retrieval.pipeline.in_first_person", lambda plan, names: plan.query)
     cases = {"an author's name read as “I”": (Weights(), as_typed), **cases}
     with ExitStack() as stack:
         stack.enter_context(remember_logits())

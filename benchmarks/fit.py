@@ -76,7 +76,9 @@ def fit_relevance(sets: list[Group], weights: Weights) -> None:
         table, labels, shares = [], [], []
         for seen, share in observe(answerable + unanswerable, weights, graph=False, **search):
             rows = seen.ranking.rows[:3]
-            for line, gold in zip(clues(seen.evidence, rows), seen.gold_among(rows).any(axis=0), strict=True):
+            for line, gold in zip(
+                clues(rows, seen.ranking, seen.matches), seen.gold_among(rows).any(axis=0), strict=True
+            ):
                 table.append(line[:width])
                 labels.append(gold)
                 # An unlabelled hit beside the gold is often of some use, so it counts against little.

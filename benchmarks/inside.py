@@ -4,7 +4,7 @@ import dbm
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -12,13 +12,13 @@ import numpy as np
 from stores import CACHE, NOW, open_store, scored
 
 from clew.encoders.reranker import Reranker
-from clew.engine.retrieve import planned
+from clew.engine.planning import planned
 from clew.model.access import owner
 from clew.model.search import SearchRequest
 from clew.retrieval import pipeline
-from clew.retrieval.evidence import Evidence
-from clew.retrieval.ranking import Ranking
-from clew.retrieval.trace import Trace
+from clew.retrieval.fusion import Matches
+from clew.retrieval.ranking import Ranking, Stopwatch
+from clew.retrieval.reader import Reader
 from clew.retrieval.weights import Weights
 
 NAMES = "SELECT row, ifnull(ref, (SELECT path FROM documents WHERE number = document)) FROM memories"
@@ -26,8 +26,8 @@ NAMES = "SELECT row, ifnull(ref, (SELECT path FROM documents WHERE number = docu
 
 @dataclass
 class Observed:
-    evidence: Evidence
     ranking: Ranking
+    matches: Matches
     gold: list[list[int]]
     """For each thing to be found, the rows that count as finding it."""
 
@@ -57,11 +57,11 @@ class Store:
     def observe(self, question: dict, weights: Weights, **search) -> Observed:
         namespaces = [question.get("namespace", "default")]
         request = SearchRequest(query=question["text"], namespaces=namespaces, now=NOW, timezone="UTC", **search)
-        self.workspace.indexes.weights = weights
-        evidence = Evidence(planned(self.workspace, owner(), request), self.workspace.indexes)
+        plan = replace(planned(self.workspace, owner(), request), weights=weights)
+        found = pipeline.search(plan, self.workspace.indexes, Reader(self.workspace.database), Stopwatch())
         gold = [self._rows.get(name, []) for name in dict.fromkeys(question["gold"])]
         any_one = [[row for rows in gold for row in rows]]
-        return Observed(evidence, pipeline.search(evidence, Trace()), gold if self.has_refs else any_one)
+        return Observed(*found, gold if self.has_refs else any_one)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ PAST_CEILING = 0.05
 
 def entries(seen: Observed, stage: str, names: list[str]) -> tuple[np.ndarray, ...]:
     """Rows, signals, fixed scores and ceilings. A row may come several times, and its best score counts."""
-    [scored] = [each for each in seen.evidence.scored if each.stage == stage]
+    [scored] = [each for each in seen.ranking.scored if each.stage == stage]
     size = len(scored.rows)
     table = np.stack([scored.signals.get(name, np.zeros(size)) for name in names], axis=1)
     if scored.ceilings is None:
@@ -63,8 +63,8 @@ class Problem:
 
 def fit_stage(observed: list[tuple[Observed, float]], stage: str, start: Weights, fixed: tuple[str, ...]) -> dict:
     """By Adam, on signals scaled to a like size."""
-    observed = [pair for pair in observed if any(it.stage == stage and len(it.rows) for it in pair[0].evidence.scored)]
-    stages = (it for seen, _ in observed for it in seen.evidence.scored if it.stage == stage)
+    observed = [pair for pair in observed if any(it.stage == stage and len(it.rows) for it in pair[0].ranking.scored)]
+    stages = (it for seen, _ in observed for it in seen.ranking.scored if it.stage == stage)
     names = list(dict.fromkeys(name for scored in stages for name in scored.signals))
     problem = Problem(observed, stage, names)
     size = np.sqrt((problem.table**2).sum(axis=0) / np.maximum((problem.table != 0).sum(axis=0), 1)).clip(0.2, 3)

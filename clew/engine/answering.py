@@ -10,13 +10,7 @@ from clew.engine.workspace import Workspace
 from clew.llm.sources import Judge
 from clew.llm.synthesis import synthesize
 from clew.model.answers import AnswerEvent
-from clew.model.search import Hit, SearchRequest, SearchResponse
-
-
-def with_chunks(request: SearchRequest) -> tuple[SearchRequest, list[str]]:
-    """The request with chunks on, and a notice if that goes against it."""
-    notices = ["An answer draws on documents too, so chunks were searched."] if request.chunks is False else []
-    return request.model_copy(update={"chunks": True}), notices
+from clew.model.search import Hit, SearchResponse
 
 
 def answer_events(workspace: Workspace, found: SearchResponse, today: date, *, rerank: bool) -> Iterator[AnswerEvent]:

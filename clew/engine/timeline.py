@@ -1,20 +1,19 @@
 """A search for a question about time. Every look-up stays within the caller's own filters."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from clew.engine.retrieve import NOTHING_GOOD, retrieve, setting, within_budget
-from clew.engine.scope import visible
+from clew.engine.planning import asking
+from clew.engine.retrieve import NOTHING_GOOD, page, retrieve
 from clew.engine.workspace import Workspace
-from clew.model.access import Caller
 from clew.model.memories import StoredMemory
-from clew.model.moments import YEARS
-from clew.model.search import Hit, SearchRequest, SearchResponse, TimeUsed
+from clew.model.moments import YEARS, to_micros
+from clew.model.search import Hit, SearchResponse, TimeUsed
 from clew.retrieval.catalog import Scope
-from clew.retrieval.plan import Steer
+from clew.retrieval.plan import Plan, Steer
 from clew.retrieval.query import STOP_WORDS
 from clew.retrieval.snippets import Snipper
 from clew.retrieval.strength import MEDIUM, strength
@@ -27,37 +26,30 @@ from clew.store import terms
 
 LOOKED_AT = 10
 LEADERS = 3
+EVER = Period()
 Timed = tuple[SearchResponse, TimeUsed | None, dict[str, Any]]
 """The response, the time that was used, and the filters that were set for it."""
 
 
 class Timeline:
-    def __init__(
-        self, workspace: Workspace, caller: Caller, request: SearchRequest, steer: Steer, now: datetime
-    ) -> None:
-        self._workspace, self._caller, self._steer, self._now = workspace, caller, steer, now
-        self._asked = request
-        self._limit: int = setting(workspace, request, "limit")
-        # The page is put together from several searches, so its limit and budget are applied last.
-        wide = {"limit": max(self._limit, LOOKED_AT), "max_tokens": None}
-        self._request = request.model_copy(update=wide | {"chunks": setting(workspace, request, "chunks")})
-        self._ever = self._scope(history=True)
+    def __init__(self, workspace: Workspace, plan: Plan) -> None:
+        self._workspace, self._plan = workspace, plan
 
     def search(self, hint: TimeHint) -> Timed:
-        anytime = self._find(history=True)
+        anytime = self._find(self._plan, EVER)
         if not hint.span and not hint.event:
             hits = self._former(anytime.results) if hint.sense == "true" else anytime.results
-            return self._page(anytime, hits), TimeUsed(phrase=hint.phrase), self._not_asked({"history": True})
+            return self._page(anytime, hits), TimeUsed(phrase=hint.phrase), EVER.filters()
 
         event = self._event(hint, anytime.results)
-        span = Span(*[event.created_at.astimezone(self._now.tzinfo)] * 2) if event else hint.span
+        span = Span(*[event.created_at.astimezone(self._plan.now.tzinfo)] * 2) if event else hint.span
         if span is None:
             return self._untimed(anytime, f"No memory dates {hint.event!r}, so all times were searched.")
-        period = period_of(hint, span, self._now)
+        period = period_of(hint, span, self._plan.now)
         # An event's words also say what the question is about; a date's do not.
-        query = self._asked.query if hint.event else timeless(self._asked.query, hint) or self._asked.query
-        found = self._find(query=query, **period.filters())
-        words = terms.words(topic(self._asked.query, hint))
+        query = self._plan.query if hint.event else timeless(self._plan.query, hint) or self._plan.query
+        found = self._find(asking(self._plan, query), period)
+        words = terms.words(topic(self._plan.query, hint))
         has_topic = any(part not in STOP_WORDS for word in words for part in word.parts)
 
         hits = found.results if has_topic or period.as_of else self._all_of(period, found.results)
@@ -84,13 +76,13 @@ class Timeline:
         used = TimeUsed(phrase=hint.phrase, **bounds)
         if event:
             used.event, used.event_text = event.id, event.snippet
-        return self._page(found, hits), used, self._not_asked(period.filters())
+        return self._page(found, hits), used, period.filters()
 
     def _event(self, hint: TimeHint, anytime: list[Hit]) -> Hit | None:
         if not hint.event:
             return None
-        within = Period(hint.span.start, hint.span.end).filters() if hint.span else {"history": True}
-        by_words = self._find(Steer(), query=hint.event, graph=False, **within).results
+        within = Period(hint.span.start, hint.span.end) if hint.span else EVER
+        by_words = self._find(replace(asking(self._plan, hint.event), steer=Steer(), graph=False), within).results
         # The question resembles the old state of things; the event is what ended that.
         successors = [successor for hit in anytime[:LEADERS] for successor in self._successor(hit, [])]
         ordered = sorted([*anytime, *successors], key=lambda hit: hit.relevance)
@@ -123,12 +115,12 @@ class Timeline:
 
     def _all_of(self, period: Period, hits: list[Hit]) -> list[Hit]:
         """When a question has no topic, being of that time and of a kind asked for is what makes a result relevant."""
-        scope = self._scope(**period.filters())
-        newest = scope.rows[np.argsort(-scope.columns["created_at"][scope.rows], kind="stable")[: self._limit]]
+        scope = self._scope(period)
+        newest = scope.rows[np.argsort(-scope.columns["created_at"][scope.rows], kind="stable")[: self._plan.limit]]
         hits = hits + [
             self._hit(memory, 0.0, []) for memory in self._workspace.read(newest) if memory.id not in _ids(hits)
         ]
-        wanted = {hit.id for hit in hits if hit.kind in self._steer.kinds} or _ids(hits)
+        wanted = {hit.id for hit in hits if hit.kind in self._plan.steer.kinds} or _ids(hits)
         lifted = [_lifted(hit, MEDIUM) if hit.id in wanted else hit for hit in hits]
         return sorted(lifted, key=lambda hit: hit.id not in wanted)
 
@@ -150,25 +142,21 @@ class Timeline:
             return []
         with self._workspace.database.reading() as db:
             rows = db.memories.lineage(hit.id, hit.namespace)
-        return self._workspace.read(row for row in rows if self._ever.allows(row))
+        return self._workspace.read(filter(self._scope(EVER).allows, rows))
 
     def _hit(self, memory: StoredMemory, relevance: float, known: Sequence[Hit]) -> Hit:
         """Versions of one fact answer the same question, so each is at least as relevant as the one that was found."""
-        snippet = Snipper([], setting(self._workspace, self._asked, "snippet_tokens")).snip(memory.text)
+        snippet = Snipper([], self._plan.snippet_tokens).snip(memory.text)
         unmatched = Hit(**dict(memory), snippet=snippet, score=0.0, strength="weak", text_match=False)
         return _lifted(next((hit for hit in known if hit.id == memory.id), unmatched), relevance)
 
     def _untimed(self, anytime: SearchResponse, notice: str) -> Timed:
         anytime.notices.insert(0, notice)
-        return self._page(anytime, anytime.results), None, self._not_asked({"history": True})
+        return self._page(anytime, anytime.results), None, EVER.filters()
 
     def _page(self, found: SearchResponse, hits: list[Hit]) -> SearchResponse:
-        hits = hits[: self._limit]
-        found.notices = [notice for notice in found.notices if notice != NOTHING_GOOD]
-        if self._asked.max_tokens:
-            hits = within_budget(hits, self._asked.max_tokens, found.notices)
-        if hits and _all_weak(hits):
-            found.notices.append(NOTHING_GOOD)
+        hits, notices = page(hits, self._plan)
+        found.notices = [notice for notice in found.notices if notice != NOTHING_GOOD] + notices
         # Scores order the results, so they follow the order that time gave them.
         scores = sorted((hit.score for hit in hits), reverse=True)
         found.results = [hit.model_copy(update={"score": score}) for hit, score in zip(hits, scores, strict=True)]
@@ -176,16 +164,16 @@ class Timeline:
             found.explain.dropped = [each for each in found.explain.dropped if each.id not in _ids(hits)]
         return found
 
-    def _find(self, steer: Steer | None = None, /, **changes: Any) -> SearchResponse:
-        request = self._request.model_copy(update=changes)
-        return retrieve(self._workspace, self._caller, request, self._steer if steer is None else steer)
+    def _find(self, plan: Plan, period: Period) -> SearchResponse:
+        """The page is put together from several searches, so its limit and budget are applied last."""
+        wide = replace(plan, scope=self._scope(period), limit=max(plan.limit, LOOKED_AT), max_tokens=None)
+        return retrieve(self._workspace, wide)
 
-    def _scope(self, **changes: Any) -> Scope:
-        filters = self._request.model_copy(update=changes)
-        return visible(self._workspace, self._caller, filters, also=filters.boost_namespace)
-
-    def _not_asked(self, filters: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in filters.items() if not getattr(self._asked, name)}
+    def _scope(self, period: Period) -> Scope:
+        criteria = self._plan.scope.criteria
+        since, until, as_of = (to_micros(it) if it else None for it in (period.since, period.until, period.as_of))
+        history = criteria.history or "history" in period.filters()
+        return self._workspace.catalog.scope(replace(criteria, since=since, until=until, as_of=as_of, history=history))
 
 
 def _ids(hits: Sequence[Hit]) -> set[str]:

@@ -18,10 +18,11 @@ from clew.model.errors import StorageFailure, Unavailable
 from clew.model.memories import StoredMemory
 from clew.model.settings import Settings
 from clew.retrieval.catalog import Catalog
-from clew.retrieval.evidence import Indexes
+from clew.retrieval.plan import Indexes
 from clew.store.activity import ActivityLog
 from clew.store.database import Database
 from clew.store.private_files import writing_to
+from clew.store.record.memories import MemoryRecord
 
 RETRY_SECONDS = 5.0
 FIRST_SEARCH_SECONDS = 0.5
@@ -66,11 +67,15 @@ class Workspace:
         """The fields of a StoredMemory for each of these rows that still exists, in their order."""
         wanted = [int(row) for row in rows]
         with self.database.reading() as db:
-            found = db.memories.fields(wanted, details)
-        entities = self.graph.entities_of(wanted)
-        for row, memory in found.items():
-            memory["entities"] = entities.get(row, [])
-        return {row: found[row] for row in wanted if row in found}
+            stored = db.memories.stored(wanted)
+        return self.fields_of([stored[row] for row in wanted if row in stored], details)
+
+    def fields_of(self, memories: Iterable[MemoryRecord], details: bool = False) -> dict[int, dict[str, Any]]:
+        """The same, for memories that have been read already."""
+        with self.database.reading() as db:
+            found = db.memories.fields_of(memories, details)
+        entities = self.graph.entities_of(found)
+        return {row: fields | {"entities": entities.get(row, [])} for row, fields in found.items()}
 
     def read(self, rows: Iterable[int], details: bool = False) -> list[StoredMemory]:
         return [StoredMemory(**memory) for memory in self.fields(rows, details).values()]

@@ -5,16 +5,17 @@ from collections import Counter
 
 import numpy as np
 
-from clew.retrieval.evidence import Evidence
+from clew.retrieval.plan import Plan
 from clew.retrieval.ranking import Ranking
+from clew.retrieval.reader import Reader
 
 SHARED_WORDS = 0.8
 COMPARED_CHARACTERS = 1500
 
 
-def spread(evidence: Evidence, ranking: Ranking) -> Ranking:
+def spread(ranking: Ranking, plan: Plan, reader: Reader) -> Ranking:
     """A row pays for each of its kind above it. Rows are read only until the page can no longer change."""
-    weights, limit = evidence.weights, evidence.plan.limit
+    weights, limit = plan.weights, plan.limit
     rows, originals, documents = ranking.rows.tolist(), Originals(), Counter[int | None]()
     counts = np.zeros((2, len(rows)), np.float32)
     page: list[float] = []
@@ -22,22 +23,29 @@ def spread(evidence: Evidence, ranking: Ranking) -> Ranking:
         if len(page) >= limit and score <= page[-limit]:
             break
         if place % limit == 0:
-            memories = evidence.memories(rows[place : place + limit])
+            memories = reader.memories(rows[place : place + limit])
         if (memory := memories.get(rows[place])) is None:
             continue
         copies, siblings = originals.count(f"{memory.title or ''} {memory.text}"), 0
         if memory.type == "chunk":
             siblings = documents[memory.document]
             documents[memory.document] += 1
-        if copies or siblings:
-            counts[:, place] = copies, siblings
-            evidence.crowded[rows[place]] = (
-                f"{'a near-copy' if copies else 'in the same document as one'} ranked higher"
-            )
+        counts[:, place] = copies, siblings
         insort(page, score + weights.near_copy * copies + weights.same_document * siblings)
-    if not evidence.crowded:
+    if not counts.any():
         return ranking
-    return evidence.adjust("spread", ranking, {"near_copy": counts[0], "same_document": counts[1]})
+    return ranking.adjusted("spread", {"near_copy": counts[0], "same_document": counts[1]}, weights)
+
+
+def crowded(ranking: Ranking) -> dict[int, str]:
+    """The rows that were moved down, and why."""
+    return {
+        int(row): f"{'a near-copy' if copies else 'in the same document as one'} ranked higher"
+        for scored in ranking.scored
+        if scored.stage == "spread"
+        for row, copies, siblings in zip(scored.rows, *scored.signals.values(), strict=True)
+        if copies or siblings
+    }
 
 
 class Originals:

@@ -3,53 +3,54 @@
 import numpy as np
 
 from clew.model.search import Dropped, Explanation, LinkFollowed, Stage
-from clew.retrieval.evidence import Evidence
-from clew.retrieval.ranking import Path, Ranking, shown
-from clew.retrieval.trace import Trace
+from clew.retrieval.crowding import crowded
+from clew.retrieval.fusion import Matches
+from clew.retrieval.ranking import Lap, Path, Ranking, shown
+from clew.retrieval.reader import Reader
 
 LINKS_SHOWN = 25
 DROPPED_SHOWN = 10
 
 
-def parts(evidence: Evidence, row: int, path: Path | None) -> dict[str, float]:
+def evidence(row: int, ranking: Ranking, matches: Matches) -> dict[str, float]:
     """Each leg's own score, then what each signal added. A link's signals take the place of a direct hit's."""
+    weights, path = matches.plan.weights, ranking.paths.get(row)
     added: dict[str, float] = {}
-    for scored in evidence.scored:
+    for scored in ranking.scored:
         for place in np.flatnonzero(scored.rows == row).tolist():
             if scored.paths is None or scored.paths[place] == path:
-                own = {name: values[place] * getattr(evidence.weights, name) for name, values in scored.signals.items()}
+                own = {name: values[place] * getattr(weights, name) for name, values in scored.signals.items()}
                 added = own if scored.paths else added | own
     legs = {
-        "bm25": evidence.keywords.total[row],
-        "cosine": evidence.cosines.get(row),
-        "rerank_logit": evidence.logits.get(row),
+        "bm25": matches.keywords.total[row],
+        "cosine": matches.meaning.cosines([row]).get(row),
+        "rerank_logit": ranking.logits.get(row),
     }
     found = legs | {name: value for name, value in added.items() if abs(value) > 0.005}
     return {name: round(float(value), 4) for name, value in found.items() if value is not None}
 
 
-def explanation(evidence: Evidence, trace: Trace, ranking: Ranking, on_page: int) -> Explanation:
-    links = _links(evidence)
+def explanation(ranking: Ranking, matches: Matches, reader: Reader, laps: list[Lap], on_page: int) -> Explanation:
+    links, moved_down, limit = _links(ranking), crowded(ranking), matches.plan.limit
     left = list(enumerate(ranking.top(len(ranking.rows))))[on_page:]
-    left = left[:DROPPED_SHOWN] + [each for each in left[DROPPED_SHOWN:] if each[1][0] in evidence.crowded]
-    rows = [row for _, _, top in trace.stages for row, _ in top] + [row for _, (row, _) in left]
-    memories = evidence.memories(rows + evidence.seeds + [row for link in links for row in (link[1], link[2].seed)])
+    left = left[:DROPPED_SHOWN] + [each for each in left[DROPPED_SHOWN:] if each[1][0] in moved_down]
+    rows = [row for lap in laps for row, _ in lap.leaders] + [row for _, (row, _) in left]
+    memories = reader.memories([*rows, *ranking.seeds, *(row for link in links for row in (link[1], link[2].seed))])
     ids = {row: memory.id for row, memory in memories.items()}
-    limit = evidence.plan.limit
 
     def reason(place: int, row: int) -> str:
         if place < limit:
             return "over the token budget"
-        return evidence.crowded.get(row) or f"ranked {place + 1}, below the limit of {limit}"
+        return moved_down.get(row) or f"ranked {place + 1}, below the limit of {limit}"
 
     return Explanation(
-        terms=list(dict.fromkeys(term.word for term in evidence.terms)),
-        entities=[named.entity.name for named in evidence.named],
+        terms=list(dict.fromkeys(term.word for term in matches.terms)),
+        entities=[named.entity.name for named in matches.names.named],
         stages=[
             Stage(name=name, took_ms=round(took, 2), top=[(ids[row], shown(score)) for row, score in top if row in ids])
-            for name, took, top in trace.stages
+            for name, took, top in laps
         ],
-        seeds=[ids[row] for row in evidence.seeds if row in ids],
+        seeds=[ids[row] for row in ranking.seeds if row in ids],
         links=[
             LinkFollowed(
                 id=ids[row],
@@ -70,11 +71,11 @@ def explanation(evidence: Evidence, trace: Trace, ranking: Ranking, on_page: int
     )
 
 
-def _links(evidence: Evidence) -> list[tuple[float, int, Path, float]]:
+def _links(ranking: Ranking) -> list[tuple[float, int, Path, float]]:
     """The best links: their score, row and path, and how much of the seed's score they kept."""
     found = [
         (float(score), int(row), path, float(score - seed))
-        for scored in evidence.scored
+        for scored in ranking.scored
         if scored.paths and "seed" in scored.signals
         for score, row, path, seed in zip(scored.total, scored.rows, scored.paths, scored.signals["seed"], strict=True)
     ]

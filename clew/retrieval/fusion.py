@@ -1,62 +1,80 @@
-"""One score from the keyword, vector and entity legs."""
+"""One score from the three legs: keywords, names and meaning."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from clew.encoders.transformer import Floats
 from clew.model.kinds import KINDS
 from clew.retrieval.catalog import Rows
-from clew.retrieval.evidence import Evidence
-from clew.retrieval.ranking import Ranking, Signals
+from clew.retrieval.keyword import KeywordScores
+from clew.retrieval.meaning import Meaning
+from clew.retrieval.names import Names
+from clew.retrieval.plan import Plan
+from clew.retrieval.query import Term
+from clew.retrieval.ranking import Ranking, Scored, Signals
 from clew.store.derived.facets import code
 
 DAY = 86_400_000_000
 
 
-def candidates(evidence: Evidence, nearest: list[int]) -> Rows:
-    """The best of each leg."""
-    plan, pool = evidence.plan, evidence.weights.pool
-    rows = list(nearest)
-    if _uses_words(evidence):
-        rows += evidence.keywords.top(pool).tolist()
+@dataclass(frozen=True)
+class Matches:
+    """What each leg found for a plan. Every later stage scores rows from this."""
+
+    plan: Plan
+    terms: list[Term]
+    keywords: KeywordScores
+    names: Names
+    meaning: Meaning
+
+    @property
+    def uses_words(self) -> bool:
+        return self.plan.mode != "semantic" or not self.meaning.searched
+
+
+def fuse(matches: Matches) -> Ranking:
+    rows = _candidates(matches)
+    scored = Scored.of("fuse", rows, direct_signals(matches, rows), matches.plan.weights)
+    return Ranking(scored=(scored,), notices=matches.meaning.notices).ordered(rows, scored.total)
+
+
+def direct_signals(matches: Matches, rows: Rows) -> Signals:
+    """How well each row matches the query by itself."""
+    plan, keywords = matches.plan, matches.keywords
+    signals: Signals = {}
+    if matches.meaning.searched:
+        signals["meaning"] = matches.meaning.relative(rows)
+    if matches.uses_words:
+        signals["words"] = keywords.total[rows] / np.float32(keywords.attainable)
+        signals["coverage"] = coverage = keywords.coverage(keywords.by_term(rows))
+        signals["length"] = np.log1p(plan.scope.columns["length"][rows] / plan.scope.mean_length, dtype="f4")
+        if matches.meaning.searched and not matches.names.named:
+            signals["paraphrase"] = (signals["meaning"] - coverage) * (1 - coverage.max(initial=0))
     if plan.mode == "hybrid":
-        for named in evidence.named:
-            whole = named is evidence.subject
+        signals |= _name_signals(matches.names, rows)
+    return signals | _favour_signals(plan, rows)
+
+
+def _candidates(matches: Matches) -> Rows:
+    """The best of each leg."""
+    pool = matches.plan.weights.pool
+    rows = list(matches.meaning.nearest)
+    if matches.uses_words:
+        rows += matches.keywords.top(pool).tolist()
+    if matches.plan.mode == "hybrid":
+        for named in matches.names.named:
+            whole = named is matches.names.subject
             rows += [row for row, role in named.rows[: pool if whole else 10] if whole or role in ("title", "subject")]
     return np.array(list(dict.fromkeys(rows)), np.int64)
 
 
-def fuse(evidence: Evidence, rows: Rows) -> Ranking:
-    return Ranking.of(rows, evidence.score("fuse", rows, direct_signals(evidence, rows)))
-
-
-def direct_signals(evidence: Evidence, rows: Rows) -> Signals:
-    signals: Signals = {}
-    if evidence.vector is not None:
-        signals["meaning"] = evidence.meaning(rows)
-    if _uses_words(evidence):
-        keywords = evidence.keywords
-        signals["words"] = keywords.total[rows] / np.float32(keywords.attainable)
-        signals["coverage"] = keywords.coverage(keywords.by_term(rows))
-        signals["length"] = np.log1p(evidence.scope.columns["length"][rows] / evidence.scope.mean_length, dtype="f4")
-        if evidence.vector is not None and not evidence.named:
-            signals["paraphrase"] = (signals["meaning"] - signals["coverage"]) * (
-                1 - signals["coverage"].max(initial=0)
-            )
-    if evidence.plan.mode == "hybrid":
-        signals |= _name_signals(evidence, rows)
-    return signals | _favour_signals(evidence, rows)
-
-
-def _uses_words(evidence: Evidence) -> bool:
-    return evidence.plan.mode != "semantic" or evidence.vector is None
-
-
-def _name_signals(evidence: Evidence, rows: Rows) -> Signals:
-    if not evidence.named:
+def _name_signals(names: Names, rows: Rows) -> Signals:
+    if not names.named:
         return {}
     place = {row: index for index, row in enumerate(rows.tolist())}
     titled, mentioned, author, subject = np.zeros((4, len(rows)), np.float32)
-    for named in evidence.named:
+    for named in names.named:
         rarity = len(named.rows) ** -0.5
         for index, role in [(place[row], role) for row, role in named.rows if row in place]:
             if role == "author":
@@ -64,13 +82,13 @@ def _name_signals(evidence: Evidence, rows: Rows) -> Signals:
             else:
                 values = titled if role == "title" else mentioned
                 values[index] = max(values[index], rarity)
-            if named is evidence.subject:
+            if named is names.subject:
                 subject[index] = 1
     return {"titled": titled, "named": mentioned, "author": author, "the_entity": subject}
 
 
-def _favour_signals(evidence: Evidence, rows: Rows) -> Signals:
-    plan, columns = evidence.plan, evidence.scope.columns
+def _favour_signals(plan: Plan, rows: Rows) -> Signals:
+    columns = plan.scope.columns
     signals: Signals = {}
     for name, label in (("namespace", plan.boost_namespace), ("project", plan.boost_project)):
         if label:
@@ -78,8 +96,8 @@ def _favour_signals(evidence: Evidence, rows: Rows) -> Signals:
     if plan.steer.kinds:
         favoured = np.array([kind in plan.steer.kinds for kind in KINDS], np.float32)
         signals["favoured_kind"] = favoured[columns["kind"][rows]]
-    if plan.steer.window:
-        signals["dated"] = _nearness(columns["created_at"][rows], *plan.steer.window)
+    if plan.window:
+        signals["dated"] = _nearness(columns["created_at"][rows], *plan.window)
     return signals
 
 

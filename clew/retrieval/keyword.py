@@ -11,8 +11,10 @@ import numpy as np
 
 from clew.encoders.transformer import Floats
 from clew.retrieval.catalog import Rows, Scope
+from clew.retrieval.plan import Plan
 from clew.retrieval.query import Term
 from clew.retrieval.weights import Weights
+from clew.store.database import Database
 from clew.store.tables import Tables
 from clew.store.terms import RAW
 
@@ -66,6 +68,11 @@ class KeywordScores:
             scores = self.total[rows]
             rows = rows[scores >= np.partition(scores, -count)[-count]][::-1]
         return rows[np.argsort(-self.total[rows], kind="stable")[:count]]
+
+
+def keyword_matches(plan: Plan, terms: list[Term], database: Database) -> KeywordScores:
+    with database.reading() as db:
+        return keyword_scores(db, terms, plan.scope, plan.weights, exact=plan.mode == "keyword")
 
 
 def keyword_scores(db: Tables, terms: list[Term], scope: Scope, weights: Weights, exact: bool) -> KeywordScores:

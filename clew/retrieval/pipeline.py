@@ -1,53 +1,56 @@
-"""A search, from its legs to its page."""
+"""A search, from its three legs to its order. Each stage takes a ranking and returns a new one."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from clew.retrieval.borrowing import add_context
-from clew.retrieval.companions import lift_companions
+from clew.retrieval import query
 from clew.retrieval.crowding import spread
-from clew.retrieval.evidence import Evidence
-from clew.retrieval.expansion import expand
-from clew.retrieval.fusion import candidates, fuse
-from clew.retrieval.named import find_names, in_first_person
-from clew.retrieval.ranking import Ranking
+from clew.retrieval.expansion import expand, lift_related
+from clew.retrieval.fusion import Matches, fuse
+from clew.retrieval.keyword import keyword_matches
+from clew.retrieval.meaning import meaning_matches, start_embedding
+from clew.retrieval.names import in_first_person, name_matches
+from clew.retrieval.plan import Indexes, Plan
+from clew.retrieval.ranking import Ranking, Scored, Stopwatch
+from clew.retrieval.reader import Reader
 from clew.retrieval.rerank import rerank
-from clew.retrieval.trace import Trace
+from clew.retrieval.surroundings import add_surroundings
 
 FROM_OTHER_QUERY = 3
 
 
-def search(evidence: Evidence, trace: Trace) -> Ranking:
-    """All candidates, best first."""
-    plan = evidence.plan
-    ranking = _direct_hits(evidence, trace)
+def search(plan: Plan, indexes: Indexes, reader: Reader, watch: Stopwatch) -> tuple[Ranking, Matches]:
+    """All candidates, best first, and what the legs found."""
+    matches = match(plan, indexes, watch)
+    ranking = watch.lap("fuse", fuse(matches))
     if plan.graph:
-        ranking = trace.stage("context", add_context(evidence, ranking))
+        ranking = watch.lap("context", add_surroundings(ranking, matches, indexes.catalog, reader))
     if plan.rerank:
-        ranking = trace.stage("rerank", rerank(evidence, ranking))
+        ranking = watch.lap("rerank", rerank(ranking, matches, indexes, reader))
     if plan.steer.queries:
-        ranking = trace.stage("other queries", _with_other_queries(evidence, ranking))
+        ranking = watch.lap("other queries", add_other_queries(ranking, plan, indexes))
     if plan.graph:
-        ranking = trace.stage("expand", expand(evidence, lift_companions(evidence, ranking)))
-    return trace.stage("spread", spread(evidence, ranking))
+        ranking = watch.lap("expand", expand(lift_related(ranking, matches, reader), matches, indexes, reader))
+    return watch.lap("spread", spread(ranking, plan, reader)), matches
 
 
-def _direct_hits(evidence: Evidence, trace: Trace) -> Ranking:
-    trace.note("keyword")
-    find_names(evidence)
-    trace.note("names")
-    nearest = evidence.search_vectors(in_first_person(evidence))
-    trace.note("vector")
-    return trace.stage("fuse", fuse(evidence, candidates(evidence, nearest)))
+def match(plan: Plan, indexes: Indexes, watch: Stopwatch) -> Matches:
+    """The model runs outside the GIL, so keywords and names are looked up while it embeds the query."""
+    embedding = start_embedding(plan, indexes.vectors)
+    terms = query.parse(plan.query)
+    keywords = watch.lap("keyword", keyword_matches(plan, terms, indexes.database))
+    names = watch.lap("names", name_matches(plan, terms, indexes))
+    meaning = watch.lap("vector", meaning_matches(plan, in_first_person(plan, names), embedding, indexes.vectors))
+    return Matches(plan, terms, keywords, names, meaning)
 
 
-def _with_other_queries(evidence: Evidence, ranking: Ranking) -> Ranking:
+def add_other_queries(ranking: Ranking, plan: Plan, indexes: Indexes) -> Ranking:
     """The best hits of each rephrasing or sub-question join in just below the best hit of the query itself."""
-    for query in evidence.plan.steer.queries:
-        best = _direct_hits(Evidence(replace(evidence.plan, query=query), evidence.indexes), Trace())
+    for other in plan.steer.queries:
+        best = fuse(match(replace(plan, query=other), indexes, Stopwatch()))
         rows, scores = best.rows[:FROM_OTHER_QUERY], best.scores[:FROM_OTHER_QUERY]
-        scores = evidence.score("other queries", rows, {"other_query": np.ones_like(scores), "in_other_query": scores})
-        ranking = ranking.joined(rows, scores)
-    evidence.closeness(ranking.rows)
+        signals = {"other_query": np.ones_like(scores), "in_other_query": scores}
+        scored = Scored.of("other queries", rows, signals, plan.weights)
+        ranking = ranking.after(scored).joined(rows, scored.total)
     return ranking

@@ -1,16 +1,21 @@
 """Rows in order of score, and the signals that a score is the weighted sum of."""
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from clew.encoders.transformer import Floats
 from clew.retrieval.catalog import Rows
+from clew.retrieval.weights import Weights
 
 JUST_BELOW = 0.01
+LEADERS_SHOWN = 10
 Signals = dict[str, Floats]
 """A value for each row, by the name of the weight that multiplies it."""
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,36 +25,8 @@ class Path:
     entity: str | None = None
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """Best first. Scores are log-odds against the best, which has 0."""
-
-    rows: Rows
-    scores: Floats
-    paths: dict[int, Path] = field(default_factory=dict)
-    """How the rows that are no direct hits were reached."""
-
-    @classmethod
-    def of(cls, rows: Rows, scores: Floats, paths: dict[int, Path] | None = None) -> "Ranking":
-        """A row given twice keeps its better score. Of two rows that tie, the one stored later leads."""
-        order = np.lexsort((-rows, -scores.round(4)))
-        order = order[np.sort(np.unique(rows[order], return_index=True)[1])]
-        return cls(rows[order], scores[order] - (scores[order[0]] if len(order) else 0), paths or {})
-
-    def joined(self, rows: Rows, scores: Floats, paths: list[Path] | None = None) -> "Ranking":
-        """With these rows too. A row takes the path that gave it its best score."""
-        known, via = dict(self.top(len(self.rows))), dict(self.paths)
-        for row, score, path in zip(rows.tolist(), scores.tolist(), paths or (), strict=False):
-            if score > known.get(row, -np.inf):
-                known[row], via[row] = score, path
-        return Ranking.of(np.concatenate([self.rows, rows]), np.concatenate([self.scores, scores]), via)
-
-    def top(self, count: int) -> list[tuple[int, float]]:
-        return list(zip(self.rows[:count].tolist(), self.scores[:count].tolist(), strict=True))
-
-
 class Scored(NamedTuple):
-    """What one stage made of some rows. `why` prints this."""
+    """What one stage made of some rows. `why` prints this, and the weights are fitted on it."""
 
     stage: str
     rows: Rows
@@ -59,11 +36,80 @@ class Scored(NamedTuple):
     """For links: the path to each row. A row appears once for each seed that reaches it."""
     ceilings: Floats | None = None
     """For links: the score that each cannot pass."""
-    rivals: Ranking | None = None
+    rivals: "Ranking | None" = None
     """The ranking that links join, or that the total is added to."""
 
+    @classmethod
+    def of(cls, stage: str, rows: Rows, signals: Signals, weights: Weights) -> "Scored":
+        return cls(stage, rows, signals, weighted(signals, weights, len(rows)))
 
-def weighted(signals: Signals, weights: object, size: int) -> Floats:
+
+@dataclass(frozen=True)
+class Ranking:
+    """Best first. Scores are log-odds against the best, which has 0. It also carries how it came about."""
+
+    rows: Rows = field(default_factory=lambda: np.empty(0, np.int64))
+    scores: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    paths: Mapping[int, Path] = field(default_factory=dict)
+    """How the rows that are no direct hits were reached."""
+    scored: tuple[Scored, ...] = ()
+    logits: Mapping[int, float] = field(default_factory=dict)
+    """Of the rows that the cross-encoder read."""
+    seeds: tuple[int, ...] = ()
+    """The rows whose links were followed."""
+    notices: tuple[str, ...] = ()
+
+    def ordered(self, rows: Rows, scores: Floats) -> "Ranking":
+        """With these rows in place of its own. A row given twice keeps its better score; in a tie the later leads."""
+        order = np.lexsort((-rows, -scores.round(4)))
+        order = order[np.sort(np.unique(rows[order], return_index=True)[1])]
+        return replace(self, rows=rows[order], scores=scores[order] - (scores[order[0]] if len(order) else 0))
+
+    def joined(self, rows: Rows, scores: Floats, paths: Sequence[Path] = ()) -> "Ranking":
+        """With these rows too. A row takes the path that gave it its best score."""
+        known, via = dict(self.top(len(self.rows))), dict(self.paths)
+        for row, score, path in zip(rows.tolist(), scores.tolist(), paths, strict=False):
+            if score > known.get(row, -np.inf):
+                known[row], via[row] = score, path
+        together = np.concatenate([self.rows, rows]), np.concatenate([self.scores, scores])
+        return replace(self, paths=via).ordered(*together)
+
+    def adjusted(self, stage: str, signals: Signals, weights: Weights) -> "Ranking":
+        """With the weighted signals added to its scores. Each signal has a value for each of its rows."""
+        scored = Scored.of(stage, self.rows, signals, weights)._replace(rivals=self)
+        return self.after(scored).ordered(self.rows, self.scores + scored.total)
+
+    def after(self, scored: Scored) -> "Ranking":
+        return replace(self, scored=(*self.scored, scored))
+
+    def noting(self, *notices: str) -> "Ranking":
+        return replace(self, notices=(*self.notices, *notices)) if notices else self
+
+    def top(self, count: int) -> list[tuple[int, float]]:
+        return list(zip(self.rows[:count].tolist(), self.scores[:count].tolist(), strict=True))
+
+
+class Lap(NamedTuple):
+    name: str
+    took_ms: float
+    leaders: list[tuple[int, float]]
+
+
+class Stopwatch:
+    """The time that each stage took, and what led after it. No stage reads it."""
+
+    def __init__(self) -> None:
+        self.laps: list[Lap] = []
+        self._last = perf_counter()
+
+    def lap(self, name: str, result: Result) -> Result:
+        now, leaders = perf_counter(), result.top(LEADERS_SHOWN) if isinstance(result, Ranking) else []
+        self.laps.append(Lap(name, (now - self._last) * 1000, leaders))
+        self._last = now
+        return result
+
+
+def weighted(signals: Signals, weights: Weights, size: int) -> Floats:
     total = np.zeros(size, np.float32)
     for name, values in signals.items():
         total += np.float32(getattr(weights, name)) * values

@@ -7,8 +7,9 @@ import numpy as np
 from clew.model.errors import Unavailable
 from clew.retrieval import query
 from clew.retrieval.catalog import Criteria, Scope
-from clew.retrieval.evidence import Indexes
 from clew.retrieval.keyword import keyword_scores
+from clew.retrieval.plan import Indexes
+from clew.retrieval.weights import WEIGHTS
 
 MOST = 3
 LEAST_CLOSENESS = 0.85
@@ -35,7 +36,7 @@ def similar_rows(indexes: Indexes, row: int, namespace: str, text: str) -> dict[
 def _sharing_words(indexes: Indexes, scope: Scope, row: int, text: str) -> list[int]:
     """BM25 only shortlists: its scores have no scale on which to say that nothing is near."""
     with indexes.database.reading() as db:
-        total = keyword_scores(db, query.parse(text.replace('"', " ")), scope, indexes.weights, False).total
+        total = keyword_scores(db, query.parse(text.replace('"', " ")), scope, WEIGHTS, False).total
         matching = np.flatnonzero(total)
         shortlist = db.memories.stored(matching[np.argsort(-total[matching], kind="stable")[:SHORTLIST]].tolist())
     own, shares = _stems(text), {}

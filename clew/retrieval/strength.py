@@ -5,7 +5,7 @@ import numpy as np
 from clew.encoders.transformer import Floats
 from clew.model.search import Strength
 from clew.retrieval.catalog import Rows
-from clew.retrieval.evidence import Evidence
+from clew.retrieval.fusion import Matches
 from clew.retrieval.ranking import Ranking
 
 STRONG, MEDIUM = 0.7, 0.2
@@ -20,13 +20,13 @@ COVERAGE = 1
 LINK_FADE = 6.0
 
 
-def relevances(evidence: Evidence, ranking: Ranking, count: int) -> list[float]:
+def relevances(ranking: Ranking, matches: Matches, count: int) -> list[float]:
     """Of the first `count` rows. A linked row has some of its seed's, the less the further it ranks below it."""
-    rows, table = ranking.rows[:count], clues(evidence, ranking.rows[:count])
-    models = np.array([MODELS[model_for(evidence, row)] for row in rows.tolist()]).reshape(table.shape)
+    rows, table = ranking.rows[:count], clues(ranking.rows[:count], ranking, matches)
+    models = np.array([MODELS[model_for(row, ranking, matches)] for row in rows.tolist()]).reshape(table.shape)
     chances = 1 / (1 + np.exp(-(table * models).sum(axis=1)))
     # A look-up of a word or a name has found what it asked for, however little the rest of the text resembles it.
-    least = np.where(table[:, COVERAGE] > 0.9, STRONG if evidence.subject else MEDIUM, 0)
+    least = np.where(table[:, COVERAGE] > 0.9, STRONG if matches.names.subject else MEDIUM, 0)
     found = dict(zip(rows.tolist(), np.maximum(chances, least).tolist(), strict=True))
     scores = dict(ranking.top(count))
     for row, score in scores.items():
@@ -37,25 +37,25 @@ def relevances(evidence: Evidence, ranking: Ranking, count: int) -> list[float]:
     return list(found.values())
 
 
-def model_for(evidence: Evidence, row: int) -> str:
-    return "keywords" if evidence.vector is None else "reranker" if row in evidence.logits else "embedder"
+def model_for(row: int, ranking: Ranking, matches: Matches) -> str:
+    return "keywords" if not matches.meaning.searched else "reranker" if row in ranking.logits else "embedder"
 
 
-def clues(evidence: Evidence, rows: Rows) -> Floats:
+def clues(rows: Rows, ranking: Ranking, matches: Matches) -> Floats:
     """A line for each row."""
-    keywords = evidence.keywords
+    keywords = matches.keywords
     coverage = keywords.coverage(keywords.by_term(rows))
-    rarest = np.log(1 + (evidence.scope.population_size - 0.5) / 1.5) if len(rows) else 1.0
+    rarest = np.log(1 + (matches.plan.scope.population_size - 0.5) / 1.5) if len(rows) else 1.0
     terms = max(len(keywords.idfs), 1)
-    named = {row for each in evidence.named for row, role in each.rows[:200] if role != "author"}
+    named = {row for each in matches.names.named for row, role in each.rows[:200] if role != "author"}
     table = np.ones((8, len(rows)), np.float32)
     table[COVERAGE] = coverage
     table[2] = np.log1p(np.minimum(coverage * keywords.attainable / rarest, terms))  # in rare words
     table[3] = np.log(terms)
     table[4] = keywords.known_terms() / terms  # how much of the query the store knows at all
     table[5] = [row in named for row in rows.tolist()]
-    table[6] = evidence.closeness(rows)
-    table[7] = [evidence.logits.get(row, 0) / 10 for row in rows.tolist()]
+    table[6] = matches.meaning.closeness(rows)
+    table[7] = [ranking.logits.get(row, 0) / 10 for row in rows.tolist()]
     return table.T
 
 

@@ -71,3 +71,6 @@ class Weights:
     # Crowding, by hand
     near_copy: float = -3.5  # for each near-copy above it
     same_document: float = -2.0  # for each chunk of its document above it
+
+
+WEIGHTS = Weights()

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from clew.engine.planning import planned
 from clew.engine.retrieve import NOTHING_GOOD, retrieve
 from clew.model.access import owner
 from clew.model.search import SearchRequest
@@ -122,7 +125,8 @@ def test_a_routers_other_queries_bring_their_best_hits(shelf):
     shelf.add(*OTHERS)
     request = SearchRequest(query="backups and deploys", namespaces=[shelf.namespace], limit=3)
     steer = Steer(queries=["can coupons be stacked"])
-    plain, steered = (retrieve(shelf.store.workspace, owner(), request, it).results for it in (Steer(), steer))
+    plan = planned(shelf.store.workspace, owner(), request)
+    plain, steered = (retrieve(shelf.store.workspace, it).results for it in (plan, replace(plan, steer=steer)))
     assert "Coupons cannot be stacked" not in [hit.text for hit in plain]
     assert "Coupons cannot be stacked" in [hit.text for hit in steered[1:]]
 

@@ -31,7 +31,8 @@ def note(workspace: Workspace, call: "Call") -> None:
     returned = getattr(response, "results", None) or getattr(response, "items", None) or [response]
     memories = [item for item in returned if isinstance(item, StoredMemory)]
     strengths = {getattr(memory, "strength", None) for memory in memories}
-    query = getattr(call.request, "query", None) or getattr(response, "query", None)
+    # A response's query has been redacted. A request's is redacted before it is cut, or half a secret would get by.
+    query = getattr(response, "query", None) or workspace.redactor.redact(getattr(call.request, "query", None) or "")[0]
     asked = _asked_for(workspace, call)
     if isinstance(call.error, Forbidden):
         query = None  # a namespace's readers see the attempt, but no outsider may put words before them
@@ -42,8 +43,7 @@ def note(workspace: Workspace, call: "Call") -> None:
         client=call.caller.client,
         operation=call.operation,
         namespaces=sorted(asked | {memory.namespace for memory in memories}),
-        # Redacted first, since half of a secret would no longer be recognised.
-        query=workspace.redactor.redact(query)[0][:QUERY_CHARACTERS] if query else None,
+        query=query[:QUERY_CHARACTERS] if query else None,
         took_ms=round(call.took_ms, 2),
         results=[memory.id for memory in memories[:RESULT_IDS]],
         strength=next((strength for strength in STRENGTHS if strength in strengths), None),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clew.engine.planning import planned
 from clew.engine.registry import operation
 from clew.engine.retrieve import retrieve
 from clew.engine.scope import newest_first, visible
@@ -43,7 +44,7 @@ def context(workspace: Workspace, caller: Caller, request: ContextRequest) -> Co
     items: list[StoredMemory]
     if request.query:
         search = SearchRequest(query=request.query, mode=request.mode, limit=request.limit)
-        found = retrieve(workspace, caller, search.model_copy(update=filters))
+        found = retrieve(workspace, planned(workspace, caller, search.model_copy(update=filters)))
         items, notices = [*found.results], notices + found.notices
     else:
         rows = newest_first(scope, scope.rows)

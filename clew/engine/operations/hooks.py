@@ -3,6 +3,7 @@
 import numpy as np
 
 from clew.engine.operations.priming import snapshot
+from clew.engine.planning import planned
 from clew.engine.prompts import query_of, telling_words
 from clew.engine.registry import operation
 from clew.engine.routing import routed
@@ -39,7 +40,8 @@ def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injectio
     query = query_of(workspace.redactor.redact(request.prompt)[0])
     if query is None:
         return Injection(text="", items=[])
-    found = routed(workspace, caller, search_for(query, namespaces, request))
+    search = search_for(query, namespaces, request)
+    found = routed(workspace, planned(workspace, caller, search), search)
     new = [hit for hit in relevant(found.results, query) if hit.id not in request.injected]
     lines = (injection.entry(dict(hit), zone=zone(request.timezone), project=request.project) for hit in new)
     return Injection(text=injection.block(lines), items=[*new], query=query if new else None, notices=found.notices)

@@ -83,8 +83,8 @@ _SELECT = f"SELECT {', '.join(MemoryRecord._fields)} FROM memories"
 _JSON_PLACES = [MemoryRecord._fields.index(name) for name in AS_JSON]
 _FLAG_PLACES = [MemoryRecord._fields.index(name) for name in FLAGS]
 _SHOWN = [name for name in MemoryRecord._fields if name in StoredMemory.model_fields]
-_WITH_LINKS = f"""
-SELECT {", ".join(MemoryRecord._fields)},
+_LINKS = f"""
+SELECT row,
     iif(shared_from IS NULL,
         (SELECT json_group_array(predecessor) FROM supersessions WHERE successor = m.id),
         (SELECT json_group_array(copy.id) FROM supersessions CROSS JOIN memories AS copy
@@ -118,9 +118,14 @@ def fingerprint(columns: Mapping[str, Any]) -> bytes:
 class MemoryTable(Table):
     def fields(self, rows: Iterable[int], details: bool = True) -> dict[int, dict[str, Any]]:
         """The fields of a StoredMemory, without its entities, for each of these rows that exists."""
-        found = {}
-        for *values, supersedes, shared, path in self._sql.all(_WITH_LINKS, listed(map(int, rows))):
-            memory = _decoded(values)
+        return self.fields_of(self.stored(rows).values(), details)
+
+    def fields_of(self, memories: Iterable[MemoryRecord], details: bool = True) -> dict[int, dict[str, Any]]:
+        """The same, in their order, for memories that have been read already."""
+        given, found = {memory.row: memory for memory in memories}, {}
+        links = {row: rest for row, *rest in self._sql.all(_LINKS, listed(given))}
+        for memory in (memory for row, memory in given.items() if row in links):
+            supersedes, shared, path = links[memory.row]
             found[memory.row] = memory.columns(_SHOWN) | {
                 **{name: from_micros(at) for name, at in memory.columns(TIMES).items() if at is not None},
                 "details": memory.details if details else None,

@@ -1,0 +1,91 @@
+"""The vector leg: how near in meaning each row is to the query."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from clew.encoders.transformer import Floats
+from clew.model.errors import Unavailable
+from clew.retrieval.catalog import Rows
+from clew.retrieval.plan import Plan
+from clew.retrieval.vectors.embeddings import Embeddings
+from clew.retrieval.vectors.index import VectorIndex
+from clew.store.derived import passages
+from clew.store.record.memories import MemoryRecord
+
+_EMBEDDING = ThreadPoolExecutor(32, "clew-query")
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """Without a vector, no embedder took part and every row's closeness is 0."""
+
+    embeddings: Embeddings | None = None
+    vector: Floats | None = None
+    nearest: tuple[int, ...] = ()
+    notices: tuple[str, ...] = ()
+    _cosines: dict[int, float] = field(default_factory=dict)
+    """Those of the nearest rows. Any other row's is worked out once, when it is asked for."""
+
+    @property
+    def searched(self) -> bool:
+        return self.vector is not None
+
+    def cosines(self, rows: list[int]) -> dict[int, float]:
+        if self.embeddings is None or self.vector is None:
+            return {}
+        if missing := list({row for row in rows if row not in self._cosines}):
+            self._cosines.update(dict.fromkeys(missing, 0.0) | self.embeddings.cosines(self.vector, missing))
+        return {row: self._cosines[row] for row in rows}
+
+    def closeness(self, rows: Rows) -> Floats:
+        """Calibrated similarity to the query: 0 for unrelated, about 1 for an answer."""
+        if self.embeddings is None:
+            return np.zeros(len(rows), np.float32)
+        wanted = rows.tolist()
+        cosines = self.cosines(wanted)
+        return self.embeddings.closeness(np.array([cosines[row] for row in wanted], np.float32))
+
+    def relative(self, rows: Rows) -> Floats:
+        """Closeness as a share of the nearest row's."""
+        best = self.closeness(np.array(self.nearest[:1], np.int64)).max(initial=1e-6)
+        shares: Floats = self.closeness(rows) / np.float32(best)
+        return shares
+
+    def late_passage(self, memory: MemoryRecord) -> str | None:
+        """The passage of a long memory that is nearest in meaning, unless that is its opening."""
+        if self.embeddings is None or self.vector is None:
+            return None
+        own = self.embeddings.of_rows([memory.row])[1]
+        nearest = int((own @ self.vector).argmax()) if len(own) else 0
+        return next(islice(passages.windows(passages.body(memory)), nearest, None), None) if nearest else None
+
+
+def start_embedding(plan: Plan, vectors: VectorIndex | None) -> Future[Floats] | None:
+    if vectors is None or plan.mode == "keyword" or not len(plan.scope.rows):
+        return None
+    return _EMBEDDING.submit(_embed, vectors, plan.query)
+
+
+def meaning_matches(plan: Plan, text: str, embedding: Future[Floats] | None, vectors: VectorIndex | None) -> Meaning:
+    """The rows nearest to `text`; or none, with a notice, when search by meaning is unavailable."""
+    if vectors is None and plan.mode == "semantic":
+        return Meaning(notices=("`embedding.model` is none, so this search used keywords instead of meaning.",))
+    if vectors is None or embedding is None:
+        return Meaning()
+    try:
+        vector = embedding.result()
+        if text != plan.query:
+            vector = _embed(vectors, text)
+        cosines = vectors.nearest(vector, plan.scope, max(plan.weights.pool, plan.limit))
+    except Unavailable as error:
+        return Meaning(notices=(f"Search by meaning was skipped. {error}",))
+    notices = (f"The newest memories have no vectors yet. {vectors.outage}",) if vectors.outage else ()
+    return Meaning(vectors.embeddings, vector, tuple(cosines), notices, cosines)
+
+
+def _embed(vectors: VectorIndex, text: str) -> Floats:
+    vectors.wait_until_open()
+    return vectors.embeddings.model.get().embed_query(text)

@@ -1,0 +1,85 @@
+"""The leg of names: the entities that a query names, and their memories."""
+
+from dataclasses import dataclass
+
+from clew.linking.links import Named
+from clew.linking.names import LONGEST_NAME
+from clew.retrieval.plan import Indexes, Plan
+from clew.retrieval.query import STOP_WORDS, Term
+from clew.store import terms
+
+# What is left of "what do we know about X" or "tell me everything on X" once the name is gone.
+NO_NAME = STOP_WORDS | frozenset(
+    "know known tell show give find everything info information details notes memories remember recall please "
+    "describe explain regarding".split()
+)
+FEW_TERMS = 3
+MOST_NAMESAKES = 20
+AUTHORED_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Names:
+    """Each has only its visible memories. An entity that has none is not named."""
+
+    named: tuple[Named, ...] = ()
+    """In the query, or in the router's hints."""
+    in_query: tuple[Named, ...] = ()
+    subject: Named | None = None
+    """The entity, when the query is nothing but its name."""
+
+
+def name_matches(plan: Plan, query_terms: list[Term], indexes: Indexes) -> Names:
+    if plan.mode != "hybrid" and not plan.graph and not _may_be_a_name(plan, query_terms, indexes):
+        return Names()
+    in_query = visible_names(plan.query, plan, indexes)
+    hinted = [named for name in plan.steer.entities for named in visible_names(name, plan, indexes)]
+    named = {named.entity.id: named for named in (*hinted, *in_query)}
+    subject = next((named for named in in_query if _is_whole(plan.query, named)), None)
+    return Names(tuple(named.values()), tuple(in_query), subject)
+
+
+def visible_names(text: str, plan: Plan, indexes: Indexes) -> list[Named]:
+    mask, size = plan.scope.mask, len(plan.scope.mask)
+    found = [
+        named._replace(rows=[pair for pair in named.rows if pair[0] < size and mask[pair[0]]])
+        for named in indexes.graph.named(text, plan.scope.namespaces)
+    ]
+    return [named for named in found if named.rows]
+
+
+def in_first_person(plan: Plan, names: Names) -> str:
+    """The query to embed. An author writes "I", and it is the others who write the author's name."""
+    query = plan.query
+    if plan.mode != "hybrid" or names.subject:
+        return query
+    authors = [named.span for named in names.in_query if _mostly_author(named)]
+    for start, end in sorted(set(authors), reverse=True):
+        possessive = query[end : end + 2] in ("'s", "’s")
+        query = query[:start] + (f"my{query[end + 2 :]}" if possessive else f"I{query[end:]}")
+    return query
+
+
+def titled_rows(named: Named) -> list[int]:
+    return [row for row, role in named.rows[:MOST_NAMESAKES] if role == "title"]
+
+
+def _is_whole(query: str, named: Named) -> bool:
+    rest = terms.words(f"{query[: named.span[0]]} {query[named.span[1] :]}")
+    return all(part in NO_NAME for word in rest for part in word.parts)
+
+
+def _may_be_a_name(plan: Plan, query_terms: list[Term], indexes: Indexes) -> bool:
+    """Whether the query is an entity once its asking words are taken off. Far quicker than looking for every name."""
+    words = plan.query.split()
+    if len(query_terms) <= FEW_TERMS:
+        return True
+    telling = [place for place, word in enumerate(words) if word.lower() not in NO_NAME]
+    name = " ".join(words[min(telling, default=0) :]).rstrip("?!.")
+    graph = indexes.graph
+    with indexes.database.reading() as db:
+        return len(name) <= LONGEST_NAME and any(graph.entity_named(db, it, name) for it in plan.scope.namespaces)
+
+
+def _mostly_author(named: Named) -> bool:
+    return sum(role == "author" for _, role in named.rows) > AUTHORED_SHARE * len(named.rows)
