@@ -7,16 +7,17 @@ from pathlib import Path
 
 from clew.graph.projection import Projection
 from clew.linking import lexicon, linker
-from clew.linking.english.vocabulary import STOP_WORDS
+from clew.linking.english.vocabulary import FUNCTION_WORDS
 from clew.linking.lexicon import Match, Words
 from clew.linking.linker import Linker
-from clew.linking.links import ROLES, SUBJECT, Link, Named
+from clew.linking.links import Link, Named
 from clew.linking.mentions import name_key
 from clew.model.errors import StorageFailure
 from clew.model.search import EntityRef
 from clew.model.settings import Settings
 from clew.store.database import Database
 from clew.store.derived.entities import EntityRecord, MentionRecord
+from clew.store.derived.links import ROLES, SUBJECT
 from clew.store.record.changes import Topic
 from clew.store.tables import Tables
 
@@ -65,14 +66,12 @@ class GraphIndex:
 
     def cursors(self) -> dict[Topic, int]:
         with self.database.reading() as db:
-            return {"memory": linker.cursor(db), "links": self._cursor or 0}
+            return {**linker.cursors(db), "links": self._cursor or 0}
 
     def lag(self) -> int:
         """How many rows wait to be linked or projected."""
         with self.database.reading() as db:
-            waiting: int = db.execute("SELECT count(*) FROM link_pending").fetchone()[0]
-            waiting += db.changes.lag("memory", linker.cursor(db))
-            return waiting + (1 if self._cursor is None else db.changes.lag("links", self._cursor))
+            return linker.lag(db) + (1 if self._cursor is None else db.changes.lag("links", self._cursor))
 
     def close(self) -> None:
         with self._lock:
@@ -183,7 +182,7 @@ def _is_meant(query: str, words: Words, match: Match) -> bool:
     if _continues(query[max(0, start - 2) : start][::-1]) or _continues(query[end : end + 2]):
         return False
     capitalised = not query[start + (match.first == 0) : end].islower()
-    if all(word in STOP_WORDS for word in words.folded[match.first : match.last + 1]):
+    if all(word in FUNCTION_WORDS for word in words.folded[match.first : match.last + 1]):
         return capitalised and end - start > 1
     return capitalised or match.first < match.last or any(lesson.reach for lesson in match.lessons)
 

@@ -5,10 +5,10 @@ from heapq import nlargest
 
 from clew.graph import analysis, traversal
 from clew.graph.index import GraphIndex, to_ref
-from clew.linking.links import SUBJECT
 from clew.model.entities import CO_MENTION, Place, Relation
 from clew.model.search import EntityRef
 from clew.store.derived.entities import EntityRecord
+from clew.store.derived.links import SUBJECT
 from clew.store.tables import Tables
 
 MOST_ALIASES = 50

@@ -1,11 +1,10 @@
 """Which entity a spelling stands for, given well-known aliases and a namespace's corrections."""
 
 from collections.abc import Iterable
-from sqlite3 import Row
 
 from clew.linking.english import technologies
 from clew.linking.names import key_of
-from clew.store.tables import Tables
+from clew.store.record.corrections import CorrectionRecord
 
 ACTIONS = ("alias", "merge", "split", "ignore")
 
@@ -13,7 +12,7 @@ ACTIONS = ("alias", "merge", "split", "ignore")
 class Identities:
     """The corrections replayed in the order in which they were made, so that a later one overrides an earlier."""
 
-    def __init__(self, corrections: Iterable[Row] = ()) -> None:
+    def __init__(self, corrections: Iterable[CorrectionRecord] = ()) -> None:
         self._joined: dict[str, str] = {}
         self._apart: dict[str, str] = {}
         self._ignored: dict[str, str] = {}
@@ -21,12 +20,7 @@ class Identities:
         """How corrections spell each key."""
         self._groups: list[set[str]] = []
         for correction in corrections:
-            self._apply(correction["action"], correction["name"], correction["other"], correction["id"])
-
-    @classmethod
-    def load(cls, db: Tables, namespace: str) -> "Identities":
-        query = f"SELECT * FROM corrections WHERE namespace = ? AND action IN {ACTIONS} ORDER BY created_at, number"
-        return cls(db.execute(query, (namespace,)))
+            self._apply(correction.action, correction.name, correction.other, correction.id)
 
     def own_key(self, name: str, key: str | None = None) -> str:
         """The key before any alias applies. A spelling that was split from its variants has one of its own."""

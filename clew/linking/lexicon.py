@@ -1,28 +1,21 @@
 """The names that a namespace knows, and finding them in text. Nothing is loaded: the table's index is the trie."""
 
-import json
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, count, repeat
 from typing import NamedTuple
 
 from clew.linking.english import technologies
-from clew.linking.names import WORD, extend, fold
-from clew.linking.reading import Lesson, Reach
+from clew.linking.memory_reader import Reach
+from clew.linking.names import WORD, extend, fold_name
+from clew.store.derived.lessons import Lesson
 from clew.store.tables import Tables
 
 MOST_WORDS = 16
 SPLIT = re.compile(f"({WORD.pattern})").split
 SPLIT_ASCII = re.compile(r"([a-z0-9]+(?:[+#]{1,2}(?!\w))?|&|(?<![^\s(`'\"])\.[a-z][a-z0-9]*(?:[+#]{1,2}(?!\w))?)").split
-PROBE = """
-SELECT value FROM json_each(?2)
-WHERE EXISTS (SELECT 1 FROM link_names WHERE namespace = ?1 AND key >= value AND key < value || char(1114111))
-"""
-LESSONS = """
-SELECT key, spelling, reach, titled FROM link_names WHERE namespace = ? AND key IN (SELECT value FROM json_each(?))
-"""
 
 
 class Words(NamedTuple):
@@ -36,7 +29,7 @@ class Words(NamedTuple):
         # Gaps and words by turns, so that no Python code runs for each word.
         pieces = SPLIT_ASCII(text.lower()) if plain else SPLIT(text)
         edges = list(accumulate(map(len, pieces)))
-        return cls(pieces[1::2] if plain else list(map(fold, pieces[1::2])), edges[:-1:2], edges[1::2])
+        return cls(pieces[1::2] if plain else list(map(fold_name, pieces[1::2])), edges[:-1:2], edges[1::2])
 
 
 class Match(NamedTuple):
@@ -56,8 +49,8 @@ def find(db: Tables, namespace: str, texts: list[Words]) -> list[list[Match]]:
     )
     keys = set().union(*(text.folded for text in texts))
     for length in range(1, MOST_WORDS + 1):
-        begun = [key for (key,) in db.execute(PROBE, (namespace, json.dumps(sorted(keys))))]
-        known = _lessons(db, namespace, begun) if begun else {}
+        begun = db.lessons.beginning_names(namespace, keys)
+        known = db.lessons.known(namespace, begun) if begun else {}
         for key in keys.intersection(technologies.SPACED):
             reach = Reach.NOWHERE if key in technologies.AMBIGUOUS else Reach.ANYWHERE
             known.setdefault(key, []).extend(Lesson(key, form, reach, False) for form in technologies.SPACED[key])
@@ -85,27 +78,21 @@ def find(db: Tables, namespace: str, texts: list[Words]) -> list[list[Match]]:
 def teach(db: Tables, namespace: str, change: Counter[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
     """Count teachers in and out. Returns the lessons that say something new, and those with no teacher left."""
     counts = sorted((lesson, step) for lesson, step in change.items() if step)
-    known = _lessons(db, namespace, [lesson.key for lesson, step in counts if step > 0])
-    db.executemany(
-        "INSERT INTO link_names VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET teachers = teachers + ?6",
-        [(namespace, *lesson, step) for lesson, step in counts],
-    )
-    forget = "DELETE FROM link_names WHERE (namespace, key, spelling, reach, titled, teachers) = (?, ?, ?, ?, ?, 0)"
-    lost = [lesson for lesson, step in counts if step < 0 and db.execute(forget, (namespace, *lesson)).rowcount]
+    known = db.lessons.known(namespace, [lesson.key for lesson, step in counts if step > 0])
+    lost = db.lessons.count_teachers(namespace, counts)
     return [lesson for lesson, step in counts if step > 0 and _adds_to(known.get(lesson.key, []), lesson)], lost
 
 
 def note_words(db: Tables, namespace: str, words: Iterable[str], loose: Iterable[str]) -> None:
     """Record which words have occurred, and which outside any spotted name."""
     marks = [_mark(namespace, word) for word in words] + [_mark(namespace, word) + 1 for word in loose]
-    db.execute("INSERT OR IGNORE INTO link_words SELECT value FROM json_each(?)", (json.dumps(sorted(marks)),))
+    db.lessons.add_word_marks(marks)
 
 
 def spellings_to_seek(db: Tables, namespace: str, lessons: list[Lesson]) -> Iterator[tuple[str, int]]:
     """The spellings, with their reach, that earlier memories may hold. A name of new words needs no search."""
     marks = {word: _mark(namespace, word) for lesson in lessons for word in (lesson.key, *lesson.spelling.split())}
-    asked = json.dumps([mark + loose for mark in marks.values() for loose in (0, 1)])
-    seen = {mark for (mark,) in db.execute("SELECT mark FROM link_words JOIN json_each(?) ON mark = value", (asked,))}
+    seen = db.lessons.word_marks_among(mark + loose for mark in marks.values() for loose in (0, 1))
     for lesson in lessons:
         if marks[lesson.key] + 1 in seen:
             yield lesson.key, lesson.reach
@@ -123,10 +110,3 @@ def _adds_to(known: list[Lesson], new: Lesson) -> bool:
 def _mark(namespace: str, word: str) -> int:
     """An even number, too short to give the word back. A collision costs only a needless search."""
     return zlib.crc32(f"{namespace} {word}".encode()) >> 8 << 1
-
-
-def _lessons(db: Tables, namespace: str, keys: list[str]) -> dict[str, list[Lesson]]:
-    known = defaultdict(list)
-    for found in db.execute(LESSONS, (namespace, json.dumps(keys))):
-        known[found[0]].append(Lesson(*found))
-    return known

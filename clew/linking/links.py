@@ -1,15 +1,9 @@
 """What the graph tells a search."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from clew.model.search import EntityRef
-
-Role = Literal["title", "subject", "mention", "author"]
-"""What an entity is to a memory. `title` and `subject` mean that the memory is about it."""
-
-# A role is stored as its place here, so the lowest number is the strongest.
-ROLES: tuple[Role, ...] = ("title", "subject", "mention", "author")
-TITLE, SUBJECT, MENTION, AUTHOR = range(4)
+from clew.store.derived.links import Role
 
 
 class Named(NamedTuple):

@@ -2,43 +2,19 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
 
 from clew.linking.english import technologies, vocabulary
 from clew.linking.english.relations import stated_in
 from clew.linking.english.spotting import Evidence, Spot
 from clew.linking.identities import Identities
 from clew.linking.lexicon import Match, Words
-from clew.linking.links import MENTION, SUBJECT, TITLE
+from clew.linking.memory_reader import Reach, Reading
 from clew.linking.names import key_of
-from clew.linking.reading import Reach, Reading
+from clew.store.derived.links import IGNORED, MENTION, SUBJECT, TITLE, Linked, Links
 
-IGNORED = 9
-"""The role of a mention that a correction hides. It is kept so that undoing the correction finds the memory."""
 JOINED = re.compile(r"[^\W_]+(?:(?:[-_./'’]|\.? |\n| ?& ?)[^\W_]+)*[+#]*")
 SUBJECT_WITHIN = 3
-
-
-class Linked(NamedTuple):
-    """One memory's mention of one entity, with its votes on the entity's name and type."""
-
-    role: int
-    position: int
-    mention: str
-    name_rank: int
-    name: str
-    type_rank: int
-    type: str
-
-
-@dataclass
-class Links:
-    live: bool = True
-    mentions: dict[str, Linked] = field(default_factory=dict)
-    """By the entity's key."""
-    relations: set[tuple[str, str, str]] = field(default_factory=set)
 
 
 def spotted_words(reading: Reading, words: Words) -> list[int]:

@@ -1,9 +1,9 @@
 """When two spellings are one name: they have the same key."""
 
-import hashlib
 import re
-import unicodedata
 from functools import lru_cache
+
+from clew.text import unaccented
 
 # `.NET`, `C++`, `C#` and `AT&T` keep their marks, which is what tells them from `NET`, `C` and `ATT`.
 # Chinese, Japanese and Korean put no space around a name, so each of their characters is a word.
@@ -14,18 +14,16 @@ WORD = re.compile(
     rf"|[&{CJK}]"
 )
 HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-ACCENT = re.compile("[\u0300-\u036f]")
 LONGEST_NAME = 256
 
 
-def fold(word: str) -> str:
-    if word.isascii():
-        return word.lower()
-    return unicodedata.normalize("NFC", ACCENT.sub("", unicodedata.normalize("NFKD", word))).lower()
+def fold_name(word: str) -> str:
+    """Entities' ids are made of it, so it never changes as search's `fold` may."""
+    return word.lower() if word.isascii() else unaccented(word).lower()
 
 
 def words_of(text: str) -> list[str]:
-    return WORD.findall(text.lower()) if text.isascii() else [fold(word) for word in WORD.findall(text)]
+    return WORD.findall(text.lower()) if text.isascii() else [fold_name(word) for word in WORD.findall(text)]
 
 
 def parts_of(name: str) -> list[str]:
@@ -41,12 +39,8 @@ def extend(key: str, word: str) -> str:
 @lru_cache(8_192)
 def key_of(name: str) -> str:
     if name.isalnum():
-        return fold(name)
+        return fold_name(name)
     key = ""
     for word in words_of(name):
         key = extend(key, word)
     return key
-
-
-def entity_id(namespace: str, key: str) -> str:
-    return hashlib.blake2b(f"{namespace}\n{key}".encode(), digest_size=8).hexdigest()

@@ -1,12 +1,11 @@
 """All that one connection can read and write."""
 
-import sqlite3
-from typing import Any
-
 from clew.store.derived.embeddings import EmbeddingTable
 from clew.store.derived.entities import EntityTable, MentionTable, RelationTable
 from clew.store.derived.facets import Facets
 from clew.store.derived.keywords import Keywords
+from clew.store.derived.lessons import LessonTables
+from clew.store.derived.links import LinkTables
 from clew.store.meta import Meta
 from clew.store.record.changes import ChangeLog
 from clew.store.record.corrections import CorrectionTable
@@ -37,14 +36,6 @@ class Tables:
         self.entities = EntityTable(derived)
         self.mentions = MentionTable(derived)
         self.relations = RelationTable(derived)
+        self.lessons = LessonTables(derived)
+        self.links = LinkTables(derived)
         self.index_meta = Meta(derived)
-
-        self._connection = derived._connection
-
-    def execute(self, query: str, values: Any = ()) -> sqlite3.Cursor:
-        cursor = self._connection.cursor()
-        cursor.row_factory = sqlite3.Row
-        return cursor.execute(query, values)
-
-    def executemany(self, query: str, rows: Any) -> None:
-        self._connection.executemany(query, rows)

@@ -80,5 +80,5 @@ def describes(hyphenated: str) -> bool:
         parts[0] in vocabulary.MODIFIERS
         or parts[-1] in vocabulary.MODIFIERS
         or parts[-1].endswith(("ed", "ing", "ly", "able", "ive", "al", "ic", "ent", "born"))
-        or any(part in vocabulary.STOP_WORDS for part in parts)
+        or any(part in vocabulary.FUNCTION_WORDS for part in parts)
     )

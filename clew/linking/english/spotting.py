@@ -7,7 +7,7 @@ from typing import NamedTuple
 from clew.linking.english import technologies, vocabulary
 from clew.linking.english.dictionary import is_name_like, is_ordinary, is_rare, is_third_person, needs_article
 from clew.linking.english.shapes import Shape, describes, shape_of
-from clew.linking.english.vocabulary import DETERMINERS, STOP_WORDS, is_generic
+from clew.linking.english.vocabulary import DETERMINERS, FUNCTION_WORDS, is_generic
 from clew.linking.names import HUMP, key_of
 from clew.linking.tokenizing import Sentence
 
@@ -21,7 +21,7 @@ SYSTEM_CUES = TOOL_CUES | {"with", "from", "to", "on", "into", "over", "not", "b
 PERSON_CUES = frozenset({"ask", "asked", "ping", "told", "thanks", "hey", "hi", "bye", "cc", "dear"})
 GROUPED = frozenset({"filtered", "grouped", "indexed", "keyed", "ordered", "partitioned", "sharded", "sorted"})
 PEOPLE_DO = frozenset({"approved", "directed", "founded", "led", "reported", "reviewed", "signed", "suggested"})
-NOT_ALONE = STOP_WORDS.union(
+NOT_ALONE = FUNCTION_WORDS.union(
     vocabulary.CALENDAR,
     vocabulary.NATIONALITIES,
     vocabulary.COMMON_ACRONYMS,
@@ -72,7 +72,7 @@ class SentenceRules:
                 continue
             if shape is lower_case:
                 cued = lower[at - 1] in CUES_BEFORE or lower[at + 1] in CUES_AFTER or at == self.first
-                if cued and lower[at] not in STOP_WORDS and (spot := self._lower_case(at)):
+                if cued and lower[at] not in FUNCTION_WORDS and (spot := self._lower_case(at)):
                     yield spot
             elif shape is Shape.CAPITAL:
                 end = self._phrase_end(at)
@@ -108,7 +108,7 @@ class SentenceRules:
             plural = plural or following in vocabulary.PAST_VERBS or following in ("go", "live", "use", "run", "need")
             return None if plural or not following.strip(".:") else verb
         if verb in vocabulary.PAST_VERBS or (verb.endswith("s") and verb.isalpha() and following in DETERMINERS):
-            return None if verb in STOP_WORDS or following == "by" else verb
+            return None if verb in FUNCTION_WORDS or following == "by" else verb
         if verb.endswith("s") and verb.isalpha() and not is_generic(verb) and is_third_person(verb):
             plural = (
                 following in vocabulary.AUXILIARIES
@@ -135,7 +135,7 @@ class SentenceRules:
             for word in lower[end + 2 : end + 6]:
                 if word in vocabulary.SERVICE_WORDS:
                     return "service"
-                if (word in STOP_WORDS and word != "own") or not word[:1].isalpha():
+                if (word in FUNCTION_WORDS and word != "own") or not word[:1].isalpha():
                     break
         named = lower[at - 2] in vocabulary.SERVICE_WORDS and (lower[at - 1] in NAMING or self._set_off(at, end))
         return "service" if named or lower[end] in ("service", "microservice", "daemon") else None
@@ -146,7 +146,7 @@ class SentenceRules:
         return commas or (self.lower[at - 1], self.lower[end]) == ("(", ")")
 
     def _ends_phrase(self, at: int) -> bool:
-        return self.lower[at] in STOP_WORDS or not self.lower[at][:1].isalnum()
+        return self.lower[at] in FUNCTION_WORDS or not self.lower[at][:1].isalnum()
 
     def _lower_case(self, at: int) -> Spot | None:
         word, before, after = self.lower[at], self.lower[at - 1], self.lower[at + 1]
@@ -213,7 +213,11 @@ class SentenceRules:
     def _hyphenated(self, at: int) -> Spot | None:
         word, before, after = self.lower[at], self.lower[at - 1], self.lower[at + 1]
         parts = word.split("-")
-        if parts[-1] in vocabulary.SERVICE_WORDS and parts[0] not in STOP_WORDS and parts[0] not in ("non", "multi"):
+        if (
+            parts[-1] in vocabulary.SERVICE_WORDS
+            and parts[0] not in FUNCTION_WORDS
+            and parts[0] not in ("non", "multi")
+        ):
             return self._spot(at, at + 1, "service", Evidence.LIKELY, True)
         if stated := self._stated_type(at, at + 1) if not describes(word) else None:
             return self._spot(at, at + 1, stated, Evidence.STATED, True)
@@ -223,7 +227,7 @@ class SentenceRules:
             return self._spot(at, at + 1, kind, Evidence.GUESSED, True)
         if describes(word):
             return None
-        if before not in DETERMINERS and (at == self.first or before in STOP_WORDS) and self._verb_after(at + 1):
+        if before not in DETERMINERS and (at == self.first or before in FUNCTION_WORDS) and self._verb_after(at + 1):
             return self._spot(at, at + 1, "service", Evidence.LIKELY, True)
         bare = self._ends_phrase(at + 1) and (before in vocabulary.PREPOSITIONS or before in vocabulary.VERB_FORMS)
         labelled = before in KIND_WORDS or after in vocabulary.RESOURCE_WORDS or parts[0] in KIND_WORDS
@@ -241,7 +245,7 @@ class SentenceRules:
                 break
             if self.starts[step] - self.starts[step - 1] - len(self.words[step - 1]) > 1:
                 break
-            if self.words[end - 1].endswith(".") and self.lower[step] in STOP_WORDS:
+            if self.words[end - 1].endswith(".") and self.lower[step] in FUNCTION_WORDS:
                 break
             if self.lower[step] in vocabulary.CALENDAR and step > end:
                 break
@@ -284,7 +288,7 @@ class SentenceRules:
 
     def _is_label(self, at: int) -> bool:
         word, lower = self.words[at], self.lower[at]
-        return at == self.first and word.isupper() and (len(word) > 3 or lower in STOP_WORDS) and is_ordinary(lower)
+        return at == self.first and word.isupper() and (len(word) > 3 or lower in FUNCTION_WORDS) and is_ordinary(lower)
 
     def _is_product(self, at: int, end: int) -> bool:
         """Whether the last word only says which part is meant, as in `Kafka Topic` but not `Payments API`."""
@@ -303,7 +307,7 @@ class SentenceRules:
             return True
         if not opens or word in vocabulary.GIVEN_NAMES or key_of("".join(self.words[at:end])) in technologies.CANONICAL:
             return False
-        if word in STOP_WORDS:
+        if word in FUNCTION_WORDS:
             return word not in vocabulary.NUMBERS
         inflected = word.endswith(("ed", "ing", "ly")) and is_ordinary(word)
         addressed = end - at == 2 and self.lower[at + 1] in vocabulary.GIVEN_NAMES and self.lower[end] in ("!", ",")

@@ -34,7 +34,7 @@ def title_name(title: str, text: str, of_document: bool = False) -> str | None:
     if of_document:
         # A document's title is in Title Case whatever it says, and its text quotes it in links and headings.
         return name if key_of(name) in technologies.CANONICAL else None
-    small = vocabulary.STOP_WORDS | vocabulary.PARTICLES
+    small = vocabulary.FUNCTION_WORDS | vocabulary.PARTICLES
     if not all(not word[0].islower() or word in small or len(word) < 3 for word in written):
         # In `Sanjak of Smederevo rebellion`, only the text can say that the lower-case word belongs.
         return name if not name.istitle() and _quotes(name, text) and not name[1:].islower() else None

@@ -38,7 +38,7 @@ ADVERBS = _set(
     actually really silently automatically directly recently later"""
 )
 NUMBERS = _set("zero one two three four five six seven eight nine ten eleven twelve twenty hundred thousand million")
-STOP_WORDS = (
+FUNCTION_WORDS = (
     DETERMINERS
     | PREPOSITIONS
     | AUXILIARIES
@@ -177,4 +177,4 @@ def is_generic(word: str) -> bool:
     return word in _NEVER_NAMES or word.removesuffix("s") in _NEVER_NAMES
 
 
-_NEVER_NAMES = STOP_WORDS | CALENDAR | COMMON_ACRONYMS | GENERIC_NOUNS | SERVICE_WORDS | RESOURCE_WORDS
+_NEVER_NAMES = FUNCTION_WORDS | CALENDAR | COMMON_ACRONYMS | GENERIC_NOUNS | SERVICE_WORDS | RESOURCE_WORDS

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from clew.store.derived.links import IGNORED
 from clew.store.sql import IN_LIST, Table, listed
 
-IGNORED = 9
 _LAST_CHARACTER = chr(0x10FFFF)
 
 

@@ -6,8 +6,9 @@ from typing import Literal
 from clew.store.meta import Meta
 from clew.store.sql import Table
 
-# `memory`: a row was saved, changed or removed. `links`: the entities or relations of a row changed.
-Topic = Literal["memory", "links"]
+# `memory`: a row was saved, changed or removed. `correction`: one was made or undone; its number stands for the row.
+# `links`: the entities or relations of a row changed.
+Topic = Literal["memory", "correction", "links"]
 ALL = 2**62
 
 

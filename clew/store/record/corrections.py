@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from clew.store.record.changes import ChangeLog
 from clew.store.sql import IN_LIST, Table, listed
 
 
@@ -28,13 +29,21 @@ class CorrectionTable(Table):
         """Returns it with the number that it was given."""
         names = CorrectionRecord._fields[1:]
         query = f"INSERT INTO corrections ({', '.join(names)}) VALUES ({', '.join('?' * len(names))}) RETURNING number"
-        return correction._replace(number=self._sql.value(query, *correction[1:]))
+        number = self._sql.value(query, *correction[1:])
+        ChangeLog(self._sql).log("correction", [number])
+        return correction._replace(number=number)
 
     def delete(self, number: int) -> None:
-        self._sql.run("DELETE FROM corrections WHERE number = ?", number)
+        self._delete("number = ?", number)
 
     def delete_namespace(self, namespace: str) -> int:
-        return self._sql.run("DELETE FROM corrections WHERE namespace = ?", namespace)
+        return self._delete("namespace = ?", namespace)
+
+    def delete_stated_by(self, memory_id: str) -> None:
+        self._delete("memory = ?", memory_id)
+
+    def numbers(self) -> list[int]:
+        return self._sql.column("SELECT number FROM corrections")
 
     def by_id(self, id: str, prefix: bool = False) -> list[CorrectionRecord]:
         return self._select("substr(id, 1, length(?1)) = ?1" if prefix else "id = ?", id)
@@ -69,6 +78,11 @@ class CorrectionTable(Table):
 
     def namespaces(self) -> list[str]:
         return self._sql.column("SELECT DISTINCT namespace FROM corrections")
+
+    def _delete(self, condition: str, value: Any) -> int:
+        if numbers := self._sql.column(f"DELETE FROM corrections WHERE {condition} RETURNING number", value):
+            ChangeLog(self._sql).log("correction", numbers)
+        return len(numbers)
 
     def _select(self, condition: str, *values: Any) -> list[CorrectionRecord]:
         found = self._sql.all(f"SELECT {_COLUMNS} FROM corrections WHERE {condition}", *values)

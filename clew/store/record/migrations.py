@@ -134,4 +134,11 @@ CREATE TABLE jobs (
 CREATE INDEX jobs_due ON jobs (due_at) WHERE state IN ('waiting', 'running');
 """
 
-STEPS: tuple[str, ...] = (V1, DECISIONS_AND_JOBS)
+# Corrections reach the linker through the change log.
+CORRECTIONS_LOGGED = """
+DROP TRIGGER IF EXISTS link_corrected;
+DROP TRIGGER IF EXISTS link_uncorrected;
+CREATE INDEX IF NOT EXISTS link_corrections ON corrections (namespace, action, name);
+"""
+
+STEPS: tuple[str, ...] = (V1, DECISIONS_AND_JOBS, CORRECTIONS_LOGGED)

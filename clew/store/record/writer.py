@@ -108,6 +108,7 @@ class Writer:
     def delete(self, memory: MemoryRecord) -> int:
         """Remove it with its copies and extracted facts, and count them. What it alone replaced is current again."""
         id = memory.id
+        self.db.corrections.delete_stated_by(id)
         if not self._sql.run("DELETE FROM memories WHERE row = ?", memory.row):
             return 0
         self.touched[memory.row] = None

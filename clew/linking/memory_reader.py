@@ -12,9 +12,11 @@ from clew.linking.english.shapes import Shape, shape_of
 from clew.linking.english.spotting import Evidence, SentenceRules, Spot
 from clew.linking.english.titles import short_form, title_name
 from clew.linking.english.vocabulary import is_generic
-from clew.linking.links import AUTHOR, MENTION, TITLE
 from clew.linking.names import CJK, LONGEST_NAME, key_of, parts_of, words_of
 from clew.linking.tokenizing import Pipeline
+from clew.store.derived.lessons import Lesson
+from clew.store.derived.links import AUTHOR, MENTION, TITLE
+from clew.store.record.corrections import CorrectionRecord
 from clew.store.record.memories import MemoryRecord
 
 # Addresses, redaction marks and unbroken runs such as base64 hold no names.
@@ -33,14 +35,6 @@ class Reach(IntEnum):
     NOWHERE = 0
     CAPITALISED = 1
     ANYWHERE = 2
-
-
-class Lesson(NamedTuple):
-    key: str
-    spelling: str
-    """Its folded words. Text matches if it has these words, or all of them run together."""
-    reach: int
-    titled: bool
 
 
 class Stated(NamedTuple):
@@ -67,6 +61,27 @@ class Reading:
     stated: list[Stated] = field(default_factory=list)
     declared: list[tuple[str, str, str]] = field(default_factory=list)
     lessons: set[Lesson] = field(default_factory=set)
+
+    def declare(self, correction: CorrectionRecord) -> None:
+        if correction.action == "relate" and correction.verb and correction.other:
+            self.declared.append((correction.name, correction.verb, correction.other))
+        elif correction.action == "declare":
+            evidence = Evidence.DECLARED - correction.number if correction.type else Evidence.NONE
+            self.stated.append(Stated(correction.name, MENTION, correction.type or "other", evidence))
+
+
+def read_correction(correction: CorrectionRecord) -> Reading:
+    reading = Reading(-correction.number, correction.namespace)
+    if correction.action in ("alias", "merge", "declare", "relate"):
+        for name in filter(None, (correction.name, correction.other)):
+            # `The Who` and `Will` must not claim every `the who` and `will`.
+            reach = Reach.CAPITALISED if vocabulary.FUNCTION_WORDS.issuperset(words_of(name)) else Reach.ANYWHERE
+            reach = Reach.NOWHERE if correction.action == "merge" else reach
+            spellings = {" ".join(words_of(name)), " ".join(parts_of(name))}
+            reading.lessons.update(Lesson(key_of(name), spelling, reach, False) for spelling in spellings)
+    if not correction.memory:
+        reading.declare(correction)
+    return reading
 
 
 class Reader:
@@ -159,7 +174,7 @@ class Reader:
         name = CODE_NAME.match(match[1])
         if (
             not name
-            or name[0].lower() in vocabulary.STOP_WORDS
+            or name[0].lower() in vocabulary.FUNCTION_WORDS
             or not any(map(str.isalpha, name[0]))
             or len(name[0]) < 2
         ):
@@ -182,7 +197,7 @@ class Reader:
         # `John Neely Johnson was…` under the title `J. Neely Johnson` is the same person's full name.
         if reading.spots and reading.spots[0].start <= len("The ") and " " in name:
             opening = reading.text[reading.spots[0].start : reading.spots[0].end]
-            if len(set(words_of(opening)) & set(words_of(name)) - vocabulary.STOP_WORDS) > 1:
+            if len(set(words_of(opening)) & set(words_of(name)) - vocabulary.FUNCTION_WORDS) > 1:
                 forms.append(opening)
         for form in forms:
             shape = shape_of(form) if " " not in form else Shape.OTHER
@@ -191,7 +206,7 @@ class Reader:
             words = words_of(form)
             marked = form[0].islower() and (len(words) > 1 or not is_ordinary(words[0]))
             # A title in sentence case, such as `Association football`, is written in lower case elsewhere.
-            marked = marked or (len(words) > 1 and form[1:].islower() and words[0] not in vocabulary.STOP_WORDS)
+            marked = marked or (len(words) > 1 and form[1:].islower() and words[0] not in vocabulary.FUNCTION_WORDS)
             reading.lessons.update(self.lessons(form, Spot(0, 0, kind, marked=marked), titled=len(words) > 1))
 
 
