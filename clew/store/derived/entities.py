@@ -121,9 +121,8 @@ class MentionTable(Table):
         """In the order of the text."""
         query = f"""SELECT row, role, mention, {_COLUMNS} FROM mentions JOIN entities ON number = entity
             WHERE row {IN_LIST} AND role != {IGNORED} ORDER BY row, position"""
-        return [
-            MentionRecord(*found[:3], EntityRecord._make(found[3:])) for found in self._sql.all(query, listed(rows))
-        ]
+        found = self._sql.all(query, listed(rows))
+        return [MentionRecord(row, role, written, EntityRecord._make(entity)) for row, role, written, *entity in found]
 
     def rows_of(self, entity: int, weakest: int, limit: int) -> list[tuple[int, int]]:
         """(row, role) for its memories, down to the `weakest` role. The strongest role first, then the latest row."""
