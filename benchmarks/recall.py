@@ -3,6 +3,7 @@
 python benchmarks/recall.py DATA... [--chart docs/images/recall.png]
 """
 
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -22,6 +23,7 @@ WAYS = {
     "graph": {"graph": True, "rerank": False},
     "hybrid+rerank": {"rerank": True},
     "graph+rerank": {"graph": True, "rerank": True},
+    "graph+rerank+route": {"graph": True, "rerank": True, "route": True},
 }
 Line = dict[str, Score]
 
@@ -30,30 +32,22 @@ def ask(memory: clew.Memory, asked: list[dict], **search) -> list[Asked]:
     answers = []
     for start in range(0, len(asked), BATCH_ITEMS):
         result = memory.evaluate(asked[start : start + BATCH_ITEMS], k=DEPTHS, now=NOW, timezone="UTC", **search)
-        assert not result.notices, result.notices
+        print(*result.notices, sep="\n", end="\n" * bool(result.notices), file=sys.stderr)
         answers += result.questions
     return answers
 
 
-def measure_of(data: Path) -> str:
-    """Any one of the files that answer a question will do, while all of its records are needed."""
-    return "recall" if (data / "corpus.jsonl").exists() else "hit"
-
-
 def table(data: Path, answers: dict[str, list[Asked]]) -> dict[str, Line]:
-    numbered, measure = scored(data), measure_of(data)
-    label = "R" if measure == "recall" else "hit"
+    numbered = scored(data)
 
     def line(k: int, wanted=lambda number, question: True) -> Line:
         places = [place for place, pair in enumerate(numbered) if wanted(*pair)]
-        return {
-            way: getattr(scores([asked[place] for place in places], [k]), measure)[k] for way, asked in answers.items()
-        }
+        return {way: scores([asked[place] for place in places], [k]).recall[k] for way, asked in answers.items()}
 
     lines = {}
-    for k in (5, 10) if measure == "recall" else (5, 1):
-        lines[f"{label}@{k}"] = line(k)
-        lines[f"{label}@{k}, even"] = line(k, lambda number, _: number % 2 == 0)
+    for k in (5, 10):
+        lines[f"R@{k}"] = line(k)
+        lines[f"R@{k}, even"] = line(k, lambda number, _: number % 2 == 0)
     for kind in sorted({question["type"] for _, question in numbered if "type" in question}):
         lines[f"  {kind}"] = line(5, lambda _, question, kind=kind: question.get("type") == kind)
     return lines
@@ -61,14 +55,14 @@ def table(data: Path, answers: dict[str, list[Asked]]) -> dict[str, Line]:
 
 def report(data: Path, answers: dict[str, list[Asked]], lines: dict[str, Line]) -> None:
     print(
-        f"\n{f'{data.name} ({len(scored(data))})':<24}" + "".join(f"{way:>15}" for way in answers) + "   95% interval"
+        f"\n{f'{data.name} ({len(scored(data))})':<24}" + "".join(f"{way:>19}" for way in answers) + "   95% interval"
     )
     for name, line in lines.items():
         last = [*line.values()][-1]
-        figures = "".join(f"{100 * score.mean:>15.1f}" for score in line.values())
+        figures = "".join(f"{100 * score.mean:>19.1f}" for score in line.values())
         print(f"{name:<24}{figures}   {100 * last.low:.1f} to {100 * last.high:.1f}")
     times = [scores(asked, [5]).median_ms for asked in answers.values()]
-    print(f"{'time, against the first':<24}" + "".join(f"{took / times[0]:>14.1f}x" for took in times), flush=True)
+    print(f"{'time, against the first':<24}" + "".join(f"{took / times[0]:>18.1f}x" for took in times), flush=True)
 
 
 def chart(sets: dict[str, Line], target: Path) -> None:
@@ -77,7 +71,7 @@ def chart(sets: dict[str, Line], target: Path) -> None:
     figure = Figure((9, 3.6), layout="constrained")
     axes = figure.subplots()
     ways = [*next(iter(sets.values()))]
-    colours = dict(zip(WAYS, ("#c9cdd4", "#a3a9b3", "#7d8592", "#f0a868", "#565e6b", "#d9620f"), strict=True))
+    colours = dict(zip([*WAYS][:-1], ("#c9cdd4", "#a3a9b3", "#7d8592", "#f0a868", "#565e6b", "#d9620f"), strict=True))
     for place, way in enumerate(ways):
         column = [line[way] for line in sets.values()]
         errors = [[100 * (s.mean - s.low) for s in column], [100 * (s.high - s.mean) for s in column]]
@@ -93,7 +87,7 @@ def chart(sets: dict[str, Line], target: Path) -> None:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument(
-        "--ways", nargs="+", choices=WAYS, default=[*WAYS], help="leave out the reranked ones for speed"
+        "--ways", nargs="+", choices=WAYS, default=[*WAYS][:-1], help="leave out the reranked ones for speed"
     )
     parser.add_argument("--reindex", action="store_true", help="link the kept stores again, after changing Clew")
     parser.add_argument("--chart", type=Path, help="draw the figures into this image file")

@@ -10,11 +10,13 @@ import clew
 
 NOW = "2026-12-01T00:00:00Z"
 CACHE = Path(os.environ.get("BENCHMARK_CACHE", Path(__file__).parent / ".cache"))
+# What a data folder may hold, and the method of Memory that loads it.
+SOURCES = {"corpus.jsonl": "import_file", "issues.csv": "import_file", "files": "ingest", "repository": "sync"}
 
 
 def arguments(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, nargs="+", help="folders with queries.jsonl, and corpus.jsonl or files/")
+    parser.add_argument("data", type=Path, nargs="+", help="data folders, as docs/recall.md describes them")
     return parser
 
 
@@ -23,7 +25,9 @@ def lines(path: Path) -> list[dict]:
 
 
 def questions(data: Path) -> list[dict]:
-    return [question for question in lines(data / "queries.jsonl") if question["gold"]]
+    """Those that have an answer. Labels by passage are used where a folder has them."""
+    file = data / "passages.jsonl" if (data / "passages.jsonl").exists() else data / "queries.jsonl"
+    return [question for question in lines(file) if question.get("gold") or question.get("passages")]
 
 
 def scored(data: Path) -> list[tuple[int, dict]]:
@@ -32,18 +36,30 @@ def scored(data: Path) -> list[tuple[int, dict]]:
 
 
 def open_store(data: Path, reindex: bool = False) -> clew.Memory:
-    """Loads the corpus again if it has changed. `reindex` links it again, for when Clew has changed."""
+    """Loads the corpus again if it has changed. `reindex` reads and links it again, for when Clew has changed."""
     home = CACHE / data.resolve().name
+    source = source_of(data)
     memory = clew.open(home, embedded=True)
-    corpus = data / "corpus.jsonl"
-    files = [corpus] if corpus.exists() else sorted(path for path in (data / "files").rglob("*") if path.is_file())
+    files = [source] if source.is_file() else sorted(path for path in source.rglob("*") if path.is_file())
+    files = [path for path in files if ".git" not in path.relative_to(source.parent).parts]
     stamp, state = home / "loaded", str([(str(path.resolve()), path.stat().st_size) for path in files])
-    if not stamp.exists() or stamp.read_text() != state:
+    if not stamp.exists() or stamp.read_text() != state or (reindex and source.is_dir()):
         print(f"Loading {data}", file=sys.stderr)
-        report = memory.import_file(corpus) if corpus.exists() else memory.ingest(data / "files")
+        load = getattr(memory, SOURCES.get(source.name, "sync"))
+        report = load(source)
         if report.problems or report.notices:
             print(*report.problems[:5], *report.notices, sep="\n", file=sys.stderr)
         stamp.write_text(state)
-    elif reindex:
+    if reindex:
         memory.reindex()
     return memory
+
+
+def source_of(data: Path) -> Path:
+    """A repository may lie elsewhere, and BENCHMARK_REPOSITORY then names it."""
+    for source in (data / name for name in SOURCES):
+        if source.exists():
+            return source
+    if elsewhere := os.environ.get("BENCHMARK_REPOSITORY"):
+        return Path(elsewhere)
+    raise SystemExit(f"{data} has none of {', '.join(SOURCES)}. Run prepare.py, or set BENCHMARK_REPOSITORY.")

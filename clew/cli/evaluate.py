@@ -31,7 +31,8 @@ def eval_(questions: str, k: list[int], misses: int, encoding: str | None, outpu
     """Measure recall on questions whose answers you know.
 
     QUESTIONS is JSON Lines, JSON or CSV, or - for standard input. Each question has `text` and `gold`: the refs,
-    ids or document paths that it should find.
+    ids or document paths that it should find. In place of `gold` it may have `passages`, each a `file` with a
+    `quote`, or a `commit`.
 
     \b
       clew eval questions.jsonl --graph -k 1,5

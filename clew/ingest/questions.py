@@ -1,8 +1,10 @@
 """Reads the questions of `clew eval`, from any file that `import` could read."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from clew.ingest.csv_rows import Header
 from clew.ingest.decoding import Notify
@@ -10,16 +12,18 @@ from clew.ingest.fields import as_list
 from clew.ingest.reading import read_rows
 from clew.ingest.rows import BadRow, Fields, Row
 from clew.model import limits
+from clew.model.evaluation import Question
 
 # The earlier of a field's names wins. `answer` is not among them: such a column holds prose, not refs.
 _NAMES = {
     "text": ("text", "question", "query", "prompt"),
     "gold": ("gold", "goldrefs", "goldids", "expected", "relevant", "refs"),
+    "passages": ("passages",),
     "type": ("type", "category"),
     "namespace": ("namespace",),
 }
 _NOTHING = ("", "null", "n/a", "#n/a", "nan", "none")
-_ADVICE = "Give each question its `text` and its `gold`: the refs, ids or paths that it should find."
+_ADVICE = "Give each question its `text` and its `gold`: the refs, ids or paths that it should find; or `passages`."
 
 
 def read_questions(path: str, notify: Notify, encoding: str | None = None) -> Iterator[Row | BadRow]:
@@ -39,14 +43,15 @@ def _columns(names: Iterable[str]) -> dict[str, str]:
 
 def _fit(cells: list[str], first: bool) -> int:
     columns = _columns(cells)
-    return len(columns) if {"text", "gold"} <= columns.keys() else 0
+    return len(columns) if "text" in columns and columns.keys() & {"gold", "passages"} else 0
 
 
 def _question(cells: Fields) -> Fields:
     found = {field: cells[column] for field, column in _columns(cells).items()}
     given = {field: value for field, value in found.items() if str(value).strip().casefold() not in _NOTHING}
     gold = as_list(given.pop("gold", []))
-    if "text" not in given or not gold:
+    passages = given.pop("passages", None)
+    if "text" not in given or (not gold and passages is None):
         raise ValueError(f"`{'gold' if 'text' in given else 'text'}` is missing or empty. {_ADVICE}")
     if any(isinstance(value, list | dict) for value in (*given.values(), *gold)):
         raise ValueError("`text`, `type` and `namespace` must be text, and `gold` a list of texts.")
@@ -55,4 +60,19 @@ def _question(cells: Fields) -> Fields:
         raise ValueError(f"The question is over {limits.QUERY_CHARACTERS:,} characters. Shorten it.")
     if "type" in question:  # `Bridge` and `bridge.` are one group
         question["type"] = unicodedata.normalize("NFKC", question["type"]).casefold().rstrip(".") or None
-    return question | {"gold": gold}
+    question["gold"] = gold
+    return question if passages is None else _with_passages(question, passages)
+
+
+def _with_passages(question: Fields, cell: object) -> Fields:
+    if isinstance(cell, str):  # a CSV cell holds them as JSON
+        with suppress(ValueError, RecursionError):
+            cell = json.loads(cell)
+    try:
+        Question.model_validate({"text": "?", "gold": question["gold"], "passages": cell})
+    except ValueError:
+        raise ValueError(
+            '`passages` must be a list such as [{"file": "deploy.md", "quote": "some words"}, {"commit": "9415af6"}]. '
+            "Each may have `or`, a list of others that will do as well."
+        ) from None
+    return question | {"passages": cell}

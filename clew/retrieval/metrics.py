@@ -1,23 +1,66 @@
-"""Recall and hit rate, with confidence intervals."""
+"""Which results answer a labelled question; and recall and hit rate, with confidence intervals."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import median
 
 import numpy as np
 
-from clew.model.evaluation import Asked, Score, Scores
+from clew.model.evaluation import Asked, NeededPassage, Place, Question, Score, Scores
 from clew.model.limits import ID_PREFIX
-from clew.model.search import Hit
+from clew.model.memories import StoredMemory
 
 RESAMPLES = 2000
+READ_CHARACTERS = 2500
+"""A quote further into a result does not count, or the longest chunks would score best."""
+QUOTE_SHOWN = 60
+_NO_WORD = re.compile(r"[\W_]+")
+Finder = Callable[[StoredMemory], bool]
 
 
-def rank_of(gold: str, hits: Sequence[Hit]) -> int | None:
-    def is_gold(hit: Hit) -> bool:
-        by_path = hit.document is not None and f"/{hit.document}".endswith(f"/{gold.lstrip('/')}")
-        return by_path or hit.ref == gold or (len(gold) >= ID_PREFIX and hit.id.startswith(gold))
+def finders(question: Question) -> dict[str, Finder]:
+    """For each thing that a question needs, its name in a report and a test of whether a memory is it."""
+    found: dict[str, Finder] = {gold: partial(_is_gold, gold) for gold in question.gold}
+    for passage in question.passages or ():
+        name = name_of(passage)
+        found[f"{name} ({len(found) + 1})" if name in found else name] = partial(_is_passage, passage)
+    return found
 
-    return next((rank for rank, hit in enumerate(hits, 1) if is_gold(hit)), None)
+
+def rank_of(finder: Finder, hits: Sequence[StoredMemory]) -> int | None:
+    return next((rank for rank, hit in enumerate(hits, 1) if finder(hit)), None)
+
+
+def name_of(place: Place) -> str:
+    return f"commit {place.commit}" if place.commit else f'{place.file} "{(place.quote or "")[:QUOTE_SHOWN]}"'
+
+
+def is_file(path: str | None, ending: str) -> bool:
+    return path is not None and f"/{path}".endswith(f"/{ending.lstrip('/')}")
+
+
+def holds(quote: str, title: str | None, text: str) -> bool:
+    return _letters(quote) in _letters(f"{title or ''} {text[:READ_CHARACTERS]}")
+
+
+def _is_gold(gold: str, memory: StoredMemory) -> bool:
+    by_id = len(gold) >= ID_PREFIX and memory.id.startswith(gold)
+    return by_id or memory.ref == gold or is_file(memory.document, gold)
+
+
+def _is_passage(passage: NeededPassage, memory: StoredMemory) -> bool:
+    return any(_is_place(place, memory) for place in (passage, *passage.alternatives))
+
+
+def _is_place(place: Place, memory: StoredMemory) -> bool:
+    if place.commit:
+        return str(getattr(memory, "metadata", {}).get("commit")).startswith(place.commit.lower())
+    return is_file(memory.document, place.file or "") and holds(place.quote or "", memory.title, memory.text)
+
+
+def _letters(text: str) -> str:
+    return _NO_WORD.sub("", text.casefold())
 
 
 def scores(questions: Sequence[Asked], depths: Sequence[int]) -> Scores:

@@ -25,6 +25,8 @@ def served(tmp_path_factory):
         remember("Marek is on call for `tally-svc`", ref="owner")
         remember("Receipts are kept ten years", ref="kept", namespace="legal")
         served.memory.save_document("docs/ops/deploy.md", "# Deploy\n\nRollbacks take a minute.")
+        sections = (f"## {name}\n\n" + f"Only {name} can open this drawer. " * 30 for name in ("Ana", "Marek"))
+        served.memory.save_document("docs/keys.md", "# Keys\n\n" + "\n\n".join(sections))
         yield served
 
 
@@ -92,10 +94,12 @@ def test_files_as_people_save_them_give_one_result(served, tmp_path, content):
         ('{"text": "a", "gold": [["b"]]}', "a list of texts"),
         (json.dumps({"text": "a" * 8001, "gold": "b"}), "-:1: The question is over 8,000"),
         ("text,answer\nreceipts,herald\n", "`text` and `gold` columns"),
+        ('{"text": "a", "passages": [{"file": "a.md"}]}', "-:1: `passages` must be a list such as"),
+        ('{"text": "a", "passages": []}', "nothing to score"),
         ("", "holds no questions"),
         (LINES * 501, "over 1,000 questions"),
     ],
-    ids=["gold", "json", "nested", "long", "header", "empty", "many"],
+    ids=["gold", "json", "nested", "long", "header", "quote", "unanswerable", "empty", "many"],
 )
 def test_a_bad_file_is_refused_whole_with_its_cause(served, content, cause):
     result = served.cli("eval", "-", stdin=content, exits=1)
@@ -119,6 +123,20 @@ def test_gold_is_a_ref_an_id_or_the_end_of_a_path(served):
         {"ops/deploy.md": 1, "ploy.md": None},
         {"kept": 1},
     ]
+
+
+def test_a_passage_is_found_only_in_the_chunk_that_holds_its_quote(served):
+    ana, marek = ({"file": "keys.md", "quote": f"ONLY {name}, can-open"} for name in ("Ana", "Marek"))
+    questions = [
+        {"text": "Ana", "passages": [ana, marek]},
+        {"text": "Ana", "passages": [marek | {"or": [{"commit": "9415af6"}, ana]}]},
+        {"text": "Ana", "passages": [ana | {"file": "deploy.md"}]},
+        {"text": "who has the spare key", "passages": []},
+    ]
+    body = served.cli_json("eval", "-", stdin="\n".join(map(json.dumps, questions)))
+    assert [list(question["ranks"].values()) for question in body["questions"]] == [[1, None], [1], [None]]
+    assert 'count as missed: deploy.md "ONLY Ana, can-open".' in body["notices"][0]
+    assert body["notices"][1] == "1 of the questions have no passages to find, and were not scored."
 
 
 def test_gold_that_is_not_in_the_searched_namespaces_is_named(served):

@@ -13,9 +13,9 @@ from clew.model import limits
 from clew.model.access import Caller
 from clew.model.base import refusal
 from clew.model.errors import InvalidInput
-from clew.model.evaluation import Asked, Evaluate, Evaluation, Question
+from clew.model.evaluation import Asked, Evaluate, Evaluation, NeededPassage, Place, Question
 from clew.model.search import SearchRequest
-from clew.retrieval.metrics import rank_of, scores
+from clew.retrieval.metrics import finders, holds, is_file, name_of, rank_of, scores
 
 LISTED = 10
 
@@ -28,20 +28,27 @@ def evaluate(workspace: Workspace, caller: Caller, request: Evaluate) -> Evaluat
     asked: list[Asked] = []
     notices: dict[str, None] = {}
     missed: dict[tuple[str, tuple[str, ...]], None] = {}
-    for question in request.questions:
+    passages: list[tuple[NeededPassage, tuple[str, ...]]] = []
+    answerable = [question for question in request.questions if question.gold or question.passages]
+    if not answerable:
+        raise InvalidInput("questions: none has `gold` or `passages`, so there is nothing to score.")
+    if unanswerable := len(request.questions) - len(answerable):
+        notices[f"{unanswerable} of the questions have no passages to find, and were not scored."] = None
+    for question in answerable:
         asking = _search_for(question, request)
         response = search(workspace, caller, asking)
-        ranks = {gold: rank_of(gold, response.results) for gold in question.gold}
+        ranks = {name: rank_of(finder, response.results) for name, finder in finders(question).items()}
         asked.append(Asked(text=question.text, type=question.type, ranks=ranks, took_ms=response.took_ms))
         notices |= dict.fromkeys(notice for notice in response.notices if notice != NOTHING_GOOD)
         searched = visible(workspace, caller, asking, asking.boost_namespace).criteria.namespaces
-        missed |= {(gold, searched): None for gold, rank in ranks.items() if rank is None}
+        missed |= {(gold, searched): None for gold in question.gold if ranks[gold] is None}
+        passages += [(it, searched) for it in question.passages or () if ranks[name_of(it)] is None]
     types = sorted({question.type for question in asked if question.type})
     return Evaluation(
         overall=scores(asked, request.k),
         by_type={name: scores([each for each in asked if each.type == name], request.k) for name in types},
         questions=asked,
-        notices=_unknown_gold(workspace, missed) + list(notices)[:LISTED],
+        notices=_unknown_gold(workspace, missed) + _unknown_passages(workspace, passages) + list(notices)[:LISTED],
     )
 
 
@@ -62,11 +69,37 @@ def _unknown_gold(workspace: Workspace, missed: Collection[tuple[str, tuple[str,
         unknown = [gold for gold, searched in missed if not any(is_stored(gold, name) for name in searched)]
     if not (unknown := list(dict.fromkeys(unknown))):
         return []
-    more = f" and {len(unknown) - LISTED:,} more" if unknown[LISTED:] else ""
     return [
         f"Some gold is no ref, id or path in the searched namespaces, and counts as missed: "
-        f"{', '.join(unknown[:LISTED])}{more}. Check its spelling and the namespace."
+        f"{_some(unknown)}. Check its spelling and the namespace."
     ]
+
+
+def _unknown_passages(workspace: Workspace, missed: list[tuple[NeededPassage, tuple[str, ...]]]) -> list[str]:
+    """A commit is taken on trust."""
+    with workspace.database.reading() as db:
+        documents = {searched: db.documents.of_namespaces(searched) for searched in {it for _, it in missed}}
+
+        def is_stored(place: Place, searched: tuple[str, ...]) -> bool:
+            files = [document for document in documents[searched] if is_file(document.path, place.file or "")]
+            chunks = (chunk for document in files for chunk in db.memories.chunks_of(document.number))
+            return bool(place.commit) or any(holds(place.quote or "", chunk.title, chunk.text) for chunk in chunks)
+
+        unknown = [
+            name_of(passage)
+            for passage, searched in missed
+            if not any(is_stored(place, searched) for place in (passage, *passage.alternatives))
+        ]
+    if not unknown:
+        return []
+    return [
+        f"Some quotes are in no chunk of their file, and count as missed: {_some(list(dict.fromkeys(unknown)))}. "
+        "Check the path, and shorten a quote that runs over two chunks."
+    ]
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:LISTED]) + (f" and {len(names) - LISTED:,} more" if names[LISTED:] else "")
 
 
 def _search_for(question: Question, request: Evaluate) -> SearchRequest:
