@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from clew.ingest.blocks import Fields, Scalar
-from clew.ingest.secrets import MARK
+from clew.ingest.redaction import MARK
 
 MOST_FIELDS = 50
 MOST_ITEMS = 100

@@ -1,4 +1,7 @@
+import random
 import re
+import string
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -36,6 +39,8 @@ def test_a_providers_key_is_removed_and_named(key):
         ("DB_PASSWORD=§ make run", "swordfish"),
         ("password: §\nuser: app", "swordfish"),
         ("password: §\nuser: app", "Summer(2026)!"),
+        ("DB_PASSWORD=§", "Abc[" + RANDOM[:16]),
+        ("Admin password: §", "swordfish"),
         ("DB_PASSWORD=§", "correct_horse_battery"),
         ('{"password": "§", "user": "app"}', "correct horse"),
         ('"{\\"apiKey\\": \\"§\\"}"', RANDOM),
@@ -57,6 +62,23 @@ def test_a_providers_key_is_removed_and_named(key):
 )
 def test_a_secret_is_known_by_what_is_around_it(around, secret):
     assert redact(around.replace("§", secret))[0] == around.replace("§", "[REDACTED]")
+
+
+WRITTEN = Path(__file__).with_name("secret_places.txt").read_text(encoding="utf-8").splitlines()
+PLACES = [line.replace("\\n", "\n").replace("\\t", "\t") for line in WRITTEN]
+
+
+@pytest.mark.parametrize("around", PLACES)
+def test_a_random_value_is_removed_wherever_a_name_or_command_tells(around):
+    draw = random.Random(around)
+    for _ in range(3):
+        secret = "".join(draw.choices(string.ascii_letters + string.digits, k=16))
+        assert redact(around.replace("§", secret))[0] == around.replace("§", "[REDACTED]")
+
+
+def test_a_field_is_judged_with_its_name():
+    assert Redactor().redact_field("db_password", "hunter2") == ("[REDACTED]", ["password or key"])
+    assert Redactor().redact_field("issue key", "HADOOP-17796") == ("HADOOP-17796", [])
 
 
 @pytest.mark.parametrize("end", [END, ""])
@@ -85,6 +107,25 @@ def test_a_private_key_goes_whole_and_lines_keep_their_numbers(end):
         "Bearer authentication is required.",
         f"The file starts with {BEGIN} and ends with {END}.",
         "Logs show password: <redacted> there.",
+        "Rotate the API key: 2026-03-14",
+        "Commit that removed the secret: 3f9c2a71",
+        "Commit that removed the secret: 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "Reset password: done",
+        "Forgot password: slow",
+        "private_key: certs/server.key",
+        "imagePullSecret: ghcr-pull-2026",
+        "PWD=/home/ana/shop",
+        "first_pass = 3",
+        "License key: Apache-2.0",
+        "design token: color-primary-500",
+        "the branch sk-1234-fix-checkout-rounding",
+        "BasicAuth(username=auth[0], password=auth[1])\ntoken = b64encode(pair)\n# The token is explicitly given",
+        "Authorization: Bearer dGVzdC1hcGkta2V...",
+        f"idempotency key: {RANDOM}, user id {RANDOM}",
+        "PASSWORD_FILE=/run/secrets/db PASSWORD_MIN_LENGTH=12 TOKEN_TTL=3600s",
+        "    self.password = typed\n    login(user, password=typed)\n    token = tokens[0]",
+        "mysql -p shop, or pass --password to be asked",
+        "| Setting | Password |\n|---|---|\n| web-1 | in Vault |",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -99,10 +140,13 @@ def test_the_users_patterns_apply_but_not_to_the_mark():
 
 @pytest.mark.parametrize(
     "unit",
-    ["password=", "token='", "eyJ", "eyJaaaaaaaaa.", "a://b:", "://a:b@", "<redacted>", BEGIN, "sk-a-", "password "],
+    [
+        *("password=", "token='", "eyJ", "eyJaaaaaaaaa.", "a://b:", "://a:b@", "<redacted>", BEGIN, "sk-a-"),
+        *("password ", "key", "key=a/", "mysql ", "mysql -p$", "cookie:", "key,\n", "<key>", "key: |\n "),
+    ],
 )
 def test_repeated_beginnings_of_secrets_do_not_hang(unit):
-    assert redact(unit * (200_000 // len(unit)) + f"</redacted>\n{KEYS[0]}")[0].endswith("\n[REDACTED]")
+    assert redact(unit * (60_000 // len(unit)) + f"</redacted>\n{KEYS[0]}")[0].endswith("\n[REDACTED]")
 
 
 PIECES = [

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from clew.ingest.secrets import MARK, RULES
+from clew.ingest.redaction.judgement import called, is_secret
+from clew.ingest.redaction.rules import MARK, RULES
+
+__all__ = ["MARK", "Redactor"]
 
 _HINTS = tuple((hint, rule) for rule in RULES for hint in rule.hints)
 _MARKS = re.compile(re.escape(MARK))
@@ -27,6 +30,12 @@ class Redactor:
                 break
             text = _without(text, found, kinds)
         return text, list(kinds)
+
+    def redact_field(self, name: str, value: str) -> tuple[str, list[str]]:
+        """For a value that is stored apart from its name, as in `{"password": "hunter2"}`."""
+        if value.strip() and "\n" not in value and is_secret(value.strip(), *called(name[:200])):
+            return MARK, ["password or key"]
+        return self.redact(value)
 
     def _find(self, text: str) -> list[tuple[int, int, str]]:
         lowered = text.lower()
