@@ -19,13 +19,7 @@ from clew.model import injection, limits
 @options.flag("--semantic", help="Match --query by meaning alone.")
 @options.flag("--all-projects", help="Not only the current project.")
 @options.filters
-@click.option(
-    "--format",
-    "output",
-    type=click.Choice(["text", "json", "hook", "agents-md"]),
-    default="text",
-    help="hook prints a block for a prompt, and agents-md a section for AGENTS.md.",
-)
+@options.formats("hook", "agents-md", help="hook prints a block for a prompt, and agents-md a section for AGENTS.md.")
 def context(output: str, all_projects: bool | None, **values: Any) -> None:
     """List the current project's memories in brief.
 

@@ -58,6 +58,15 @@ def full(memory: Json) -> Iterator[str]:
         "entities": ", ".join(f"{entity['name']} ({entity['type']})" for entity in memory["entities"]),
         "supersedes": ", ".join(map(short, memory["supersedes"])),
         "shared with": ", ".join(memory.get("shared_with", ())),
+        "copy of": memory.get("original") and short(memory["original"]),
+        "disputed in": "; ".join(
+            ": ".join(filter(None, (it["namespace"], it["reason"]))) for it in memory.get("copy_disputes", ())
+        ),
+        "metadata": "; ".join(
+            f"{key}={', '.join(map(str, held)) if isinstance(held, list) else held}"
+            for key, held in memory.get("metadata", {}).items()
+        ),
+        "saved by": memory.get("saved_by") != "owner" and memory.get("saved_by"),
         "created": when(memory["created_at"], "%Y-%m-%d %H:%M %Z"),
         "updated": when(memory["updated_at"], "%Y-%m-%d %H:%M %Z"),
     }

@@ -67,13 +67,7 @@ def ingest(paths: tuple[str, ...], output: str, **fields: Any) -> None:
 @options.listed("--namespace", "namespaces", help="Default: all that you may read; with --graph, the active one.")
 @options.all_namespaces
 @click.option("--graph", is_flag=True, help="Export the entities and their links instead.")
-@click.option(
-    "--format",
-    "output",
-    type=click.Choice(["text", "json", "graphml"]),
-    default="text",
-    help="A store is always JSON Lines. A graph is JSON, or GraphML.",
-)
+@options.formats("graphml", help="A store is always JSON Lines. A graph is JSON, or GraphML.")
 def export(namespaces: list[str] | None, all_namespaces: bool | None, graph: bool, output: str) -> None:
     """Write the store, or its graph, to standard output.
 

@@ -43,6 +43,25 @@ def listed(*names: str, help: str, metavar: str = "A,B", choices: tuple[str, ...
     return click.option(*names, multiple=True, callback=split, metavar=metavar, help=help)
 
 
+def keyed(*names: str, help: str) -> Callable[[F], F]:
+    """An object, as KEY=VALUE for each key. A repeated key has a list. Unset is None; an empty value is no keys."""
+
+    def gather(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> Json | None:
+        values: dict[str, list[str]] = {}
+        for key, equals, value in (pair.partition("=") for pair in pairs if pair):
+            if not (key.strip() and equals):
+                raise click.BadParameter("write KEY=VALUE, such as status=open.")
+            values.setdefault(key.strip(), []).append(value)
+        return {key: held if held[1:] else held[0] for key, held in values.items()} if pairs else None
+
+    return click.option(*names, multiple=True, callback=gather, metavar="KEY=VALUE", help=help)
+
+
+def repeated(*names: str, metavar: str, help: str) -> Callable[[F], F]:
+    """A list whose items may hold commas. Unset is None."""
+    return click.option(*names, multiple=True, callback=lambda *it: list(it[2]) or None, metavar=metavar, help=help)
+
+
 def flag(*names: str, help: str) -> Callable[[F], F]:
     """Unset is None, so that it is left out of the request."""
     return click.option(*names, is_flag=True, default=None, help=help)
@@ -83,9 +102,31 @@ def text_or_stdin(text: str | None, what: str) -> str:
     return text
 
 
-output = click.option(
-    "--format", "output", type=click.Choice(["text", "json"]), default="text", help="json prints the HTTP body."
-)
+def formats(*others: str, help: str) -> Callable[[F], F]:
+    """`--format`, and `--json` for short."""
+
+    def note_json(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
+        context.meta["json"] = wanted
+
+    def choose(context: click.Context, parameter: click.Parameter, chosen: str | None) -> str:
+        if context.meta["json"] and chosen not in (None, "json"):
+            raise click.BadParameter("--json is short for --format json. Give only one of them.")
+        return "json" if context.meta["json"] else chosen or "text"
+
+    return stacked(
+        click.option("--format", "output", type=click.Choice(["text", "json", *others]), callback=choose, help=help),
+        click.option(
+            "--json",
+            is_flag=True,
+            is_eager=True,
+            expose_value=False,
+            callback=note_json,
+            help="Short for --format json.",
+        ),
+    )
+
+
+output = formats(help="json prints the HTTP body.")
 namespace = click.option("--namespace", metavar="NS", help="Default: the active namespace.")
 all_namespaces = click.option("--all-namespaces", is_flag=True, default=None, help="Every namespace that you may read.")
 by_id = stacked(
@@ -107,6 +148,10 @@ filters = stacked(
     listed("--kind", "kinds", choices=KINDS, help="Only these kinds."),
     listed("--source", "sources", help="Only what these tools wrote."),
     listed("--tags", help="Only memories with any of these tags."),
+    listed("--all-tags", help="Only memories with all of these tags."),
+    repeated("--author", "authors", metavar="NAME", help="Only what this person said. Repeatable."),
+    repeated("--path", "paths", metavar="GLOB", help="Only these documents, and memories about them. Repeatable."),
+    keyed("--where", help="Only memories with this metadata. Repeat a key for any of several values."),
     dated("--since", help="Written at or after this: 2026-03-14, March, 'last week'."),
     dated("--until", last_day=True, help="Written at or before this."),
     dated("--as-of", last_day=True, help="What was true then, even if superseded since."),

@@ -29,6 +29,7 @@ fields = options.stacked(
     click.option("--author", help="Who said it."),
     click.option("--thread", help="The conversation that it is part of."),
     click.option("--created-at", metavar="DATE", help="When it became true, in ISO 8601. Local time unless it says."),
+    options.keyed("--metadata", help="A field of your own. Repeatable."),
     options.switch("pinned", help="Always show it to agents as they start."),
 )
 
@@ -36,6 +37,7 @@ fields = options.stacked(
 @click.command(cls=FreeText)
 @click.argument("text", required=False)
 @fields
+@options.flag("--if-current", help="Refuse if another memory already supersedes one of --supersedes.")
 @options.namespace
 @options.output
 def remember(text: str | None, output: str, **values: Any) -> None:
@@ -52,6 +54,7 @@ def remember(text: str | None, output: str, **values: Any) -> None:
 @click.command()
 @click.option("--text", help="The new text; - reads standard input.")
 @fields
+@click.option("--if-updated-at", metavar="TIME", help="Refuse if its updated_at is no longer this.")
 @options.by_id
 def edit(output: str, **values: Any) -> None:
     """Change some of a memory's fields. An empty value clears one.
@@ -65,7 +68,7 @@ def edit(output: str, **values: Any) -> None:
     if values["text"] is not None:
         values["text"] = options.text_or_stdin(values["text"], "the new text")
     request = _cleared(values)
-    if not request.keys() - {"id", "namespace"}:
+    if not request.keys() - {"id", "namespace", "if_updated_at"}:
         raise click.UsageError("Give at least one field to change, such as --text.")
     show(output, options.store().call("edit", request), lambda memory: [cards.summary(memory, start="Updated ")])
 

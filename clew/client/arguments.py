@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal, TypedDict
 
 from clew.model.kinds import Kind
+from clew.model.memories import Metadata
 from clew.model.search import Mode
 
 When = date | str | None
@@ -29,10 +30,16 @@ class MemoryFields(TypedDict, total=False):
     timezone: str | None
     supersedes: Sequence[str]
     pinned: bool
+    metadata: Metadata | None
+
+
+class RememberFields(MemoryFields, total=False):
+    if_current: bool
 
 
 class EditFields(MemoryFields, total=False):
     text: str
+    if_updated_at: When
 
 
 class FilterFields(TypedDict, total=False):
@@ -43,6 +50,10 @@ class FilterFields(TypedDict, total=False):
     kinds: Sequence[Kind] | None
     sources: Sequence[str] | None
     tags: Sequence[str] | None
+    all_tags: Sequence[str] | None
+    authors: Sequence[str] | None
+    paths: Sequence[str] | None
+    where: Metadata | None
     since: When
     until: When
     as_of: When

@@ -85,7 +85,7 @@ class Memory:
         """Any operation by name, with its response as plain JSON."""
         return self.client.call(operation, fields)
 
-    def remember(self, text: str, **fields: Unpack[arguments.MemoryFields]) -> memories.Saved:
+    def remember(self, text: str, **fields: Unpack[arguments.RememberFields]) -> memories.Saved:
         """Save a memory. It belongs to the current project unless `project` is given, or is None."""
         return self._typed(memories.Saved, "remember", text=text, **fields)
 

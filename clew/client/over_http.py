@@ -147,6 +147,8 @@ def _query_values(value: object) -> list[str]:
     """`kinds=` is the empty list, which matches nothing, where no `kinds` at all would match everything."""
     if value is None:
         return []
+    if isinstance(value, dict):
+        return [json.dumps(value, default=_plain)]
     if isinstance(value, list | tuple | set | frozenset):
         return [str(item) for item in value] or [""]
     return [str(value).lower() if isinstance(value, bool) else str(value)]

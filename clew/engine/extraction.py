@@ -36,7 +36,7 @@ def extract(workspace: Workspace, caller: Caller, document: DocumentRecord) -> t
         except Unavailable as failure:
             problem = failure
             break
-        with workspace.database.changing() as writer:
+        with workspace.database.changing(caller) as writer:
             saved += _save(writer, chunk, facts, settings.model, clean)
         left -= 1
     notices = clean.notices() + (workspace.index() if saved else [])

@@ -8,11 +8,13 @@ from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.errors import Conflict, InvalidInput
 from clew.model.ids import short
-from clew.model.memories import NewMemory, Outcome
-from clew.model.moments import to_micros
+from clew.model.memories import Metadata, NewMemory, Outcome, Scalar
+from clew.model.moments import from_micros, to_micros
 from clew.store.record.memories import CONTENT, Columns, MemoryRecord
 from clew.store.record.writer import UNSHARED, Writer
 from clew.store.tables import Tables
+
+HOUR = 3_600_000_000
 
 
 class Cleaner:
@@ -30,6 +32,22 @@ class Cleaner:
 
     def labels(self, labels: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(filter(None, (self(label).strip() for label in labels))))
+
+    def metadata(self, metadata: Metadata) -> Metadata:
+        return {
+            self(key).strip(): [self._field(key, it) for it in held]
+            if isinstance(held, list)
+            else self._field(key, held)
+            for key, held in metadata.items()
+        }
+
+    def _field(self, key: str, value: Scalar) -> Scalar:
+        """A value is judged beside its key, since `{"password": ...}` may be all that gives a secret away."""
+        if not isinstance(value, str):
+            return value
+        lead = f"{self(key)}: "
+        together = self(lead + value)
+        return together.removeprefix(lead) if together.startswith(lead) else self(value)
 
     def deep(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -54,6 +72,8 @@ def to_columns(memory: NewMemory, namespace: str, clean: Cleaner) -> Columns:
         value = getattr(memory, name)
         if isinstance(value, list):
             value = clean.labels(value)
+        elif isinstance(value, dict):
+            value = clean.metadata(value)
         elif isinstance(value, str) and name != "kind":
             value = clean(value)
             value = value if value.strip() else None
@@ -73,6 +93,11 @@ def put(
         if columns.get("ref")
         else _twin(writer, columns, importing)
     )
+    for id in replaced if memory.if_current else ():
+        if rivals := [other for other in db.memories.successors(id) if not existing or other != existing.id]:
+            raise Conflict(
+                f"Memory {short(rivals[0])} already supersedes {short(id)}. Read it, and supersede that one."
+            )
     if existing is None or (existing.id in replaced and not columns.get("ref")):
         row = writer.insert(columns)
         if replaced:
@@ -103,6 +128,18 @@ def caveats(db: Tables, caller: Caller, memory: MemoryRecord) -> list[str]:
         notices.append(f"Memory {shown} is archived, so search leaves it out. `clew restore {shown}` brings it back.")
     if memory.superseded_by:
         notices.append(f"Memory {shown} is superseded, so search leaves it out. See `clew history {shown}`.")
+    elif memory.superseded_at:
+        notices.append(f"Memory {shown} holds until its successor's date, {_day(memory.superseded_at)}.")
+    for id in db.memories.predecessors(memory.id):
+        if (earlier := db.memories.by_id(id)) and earlier.superseded_at and not earlier.superseded_by:
+            notices.append(
+                f"Memory {short(id)} stays current until its successor's date, {_day(earlier.superseded_at)}."
+            )
+        for rival in sorted(set(db.memories.successors(id)) - {memory.id}):
+            notices.append(
+                f"Memory {short(id)} is also superseded by {short(rival)}. If this replaces that one too, "
+                f"run `clew edit {shown} --supersedes {short(id)},{short(rival)}`."
+            )
     copies = (copy for id in db.memories.predecessors(memory.id) for copy in db.memories.copies_of(id))
     for name in sorted({copy.namespace for copy in copies if copy.superseded_by == UNSHARED}):
         if caller.can_read(name):
@@ -119,14 +156,29 @@ def require_editable(memory: MemoryRecord) -> MemoryRecord:
 
 
 def _twin(writer: Writer, columns: Columns, importing: bool) -> MemoryRecord | None:
-    """An import also finds a twin that it archived itself or that has the same time, so a rerun makes no copies."""
+    """The memory that this one merely repeats. The same words at another time may say that a fact changed back."""
     created_at = columns.get("created_at")
     for memory in writer.db.memories.with_content(columns):
         if memory.type != "fact" or memory.shared_from or memory.document != columns.get("document"):
             continue
+        same_time = created_at is not None and _dated(memory, created_at)
+        if importing and same_time:
+            return memory  # whatever became of it, so that a rerun makes no copies
         live = not memory.archived and memory.superseded_by is None
-        same_time = memory.created_at == created_at
-        put_aside = memory.archived and columns.get("archived")
-        if ((live or put_aside) and (same_time or not columns["thread"])) or (importing and same_time):
+        if not (live or (memory.archived and columns.get("archived"))) or (columns["thread"] and not same_time):
+            continue
+        if created_at is None or same_time:
+            return memory
+        if not importing and not writer.db.memories.any_between(memory.namespace, memory.created_at, created_at):
             return memory
     return None
+
+
+def _dated(memory: MemoryRecord, time: int) -> bool:
+    """Format 1, which has no `saved_by`, took a bare date as midnight in UTC. It is now midnight at the client."""
+    bare = memory.saved_by is None and memory.created_at % (24 * HOUR) == 0
+    return memory.created_at == time or (bare and -14 * HOUR <= time - memory.created_at <= 12 * HOUR)
+
+
+def _day(micros: int) -> str:
+    return from_micros(micros).date().isoformat()

@@ -13,6 +13,7 @@ from clew.model.memories import ById
 from clew.model.moments import parse_moment, to_micros, zone
 from clew.model.search import Filters
 from clew.retrieval.catalog import Criteria, Rows, Scope
+from clew.store.derived.facets import comparable
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
@@ -44,6 +45,13 @@ def visible(workspace: Workspace, caller: Caller, filters: Filters, also: str | 
         kinds=_frozen(filters.kinds),
         sources=_frozen(filters.sources),
         tags=_frozen(filters.tags),
+        all_tags=_frozen(filters.all_tags),
+        authors=_frozen(filters.authors),
+        paths=_frozen(filters.paths),
+        where=tuple(
+            (key, tuple(map(comparable, value if isinstance(value, list) else [value])))
+            for key, value in (filters.where or {}).items()
+        ),
         since=bound(filters.since, day_end=False),
         until=bound(filters.until, day_end=True),
         as_of=bound(filters.as_of, day_end=True),

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, RootModel, StringConstraints
 
 from clew.model.base import Label, Moment, Namespace, Request
-from clew.model.memories import NewMemory
+from clew.model.memories import Metadata, NewMemory
 
 Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -20,7 +20,8 @@ class ExportLine(RootModel[dict[str, Any]]):
 class VersionLine(Request):
     replaced_at: Moment
     change: Label
-    fields: dict[Label, str | bool | list[str] | None]
+    fields: dict[Label, str | bool | list[str] | Metadata | None]
+    by: Label | None = None
 
 
 class MemoryLine(NewMemory):
@@ -31,7 +32,9 @@ class MemoryLine(NewMemory):
     disputed: bool = False
     dispute_reason: Annotated[str, Field(max_length=8192)] | None = None
     captured: bool = False
+    saved_by: Label | None = None
     shared_from: Id | None = None
+    own_marks: list[Literal["archived", "disputed"]] | None = None
     document: Label | None = None
     document_project: str | None = None
     """Only where it differs from `project`. Empty for none."""

@@ -1,9 +1,21 @@
 """A memory, and the requests that write and read one."""
 
+import json
+import math
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from clew.model import limits
@@ -19,6 +31,22 @@ def _check_text(text: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(_check_text)]
+Scalar = StrictBool | StrictInt | Annotated[StrictFloat, Field(allow_inf_nan=False)] | StrictStr
+Metadata = dict[str, Scalar | list[Scalar]]
+
+
+def _check_metadata(metadata: object) -> object:
+    """One plain message, where pydantic would give one for each type that a value might have had."""
+    for key, held in metadata.items() if isinstance(metadata, dict) else ():
+        if not isinstance(key, str) or not 0 < len(key.strip()) <= limits.LABEL_CHARACTERS:
+            raise ValueError(f"a key is text of 1 to {limits.LABEL_CHARACTERS:,} characters")
+        for value in held if isinstance(held, list | tuple) else [held]:
+            if not isinstance(value, str | int | float) or (isinstance(value, float) and not math.isfinite(value)):
+                raise ValueError("a value is a string, a number, a boolean or a list of those; flatten the others")
+    return metadata
+
+
+NewMetadata = Annotated[Metadata, Field(max_length=limits.METADATA_KEYS), BeforeValidator(_check_metadata)]
 Outcome = Literal["created", "updated", "unchanged"]
 Verdict = Literal["replaces", "may-replace", "repeats"]
 """What Clew noticed of a later memory. It hides nothing."""
@@ -65,16 +93,22 @@ class NewMemory(InZone):
     source: Label | None = None
     """Which tool wrote it."""
     author: Label | None = None
+    """Default: the name of the token, if it has one."""
     thread: Label | None = None
     """Memories with one thread are consecutive parts of a conversation."""
     created_at: Moment | None = None
     supersedes: list[Label] = Field(default_factory=list)
     """Ids or refs that this memory replaces. They leave normal search and stay in history."""
+    if_current: bool = False
+    """Refuse the save if another memory already supersedes one of `supersedes`. Without it, a notice says so."""
     pinned: bool = False
+    metadata: NewMetadata = Field(default_factory=dict)
+    """Your own fields: strings, numbers, booleans and lists of those. `where` filters by them."""
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         parts = [self.text, self.title, self.why, self.impact, self.details, *self.tags, *self.files, *self.supersedes]
+        parts.append(json.dumps(self.metadata, ensure_ascii=False) if self.metadata else None)
         if sum(len(part.encode()) for part in parts if part) > limits.MEMORY_BYTES:
             raise PydanticCustomError("limit_exceeded", "A memory holds 256 KB at most; ingest it as a document")
         return self
@@ -109,6 +143,9 @@ class StoredMemory(Response):
     source: str | None = None
     author: str | None = None
     thread: str | None = None
+    metadata: Metadata = Field(default_factory=dict)
+    saved_by: str | None = None
+    """The name of the token that saved it, or `owner`. Null where that is not known."""
     created_at: datetime
     updated_at: datetime
     supersedes: list[str] = Field(default_factory=list)
@@ -154,10 +191,20 @@ class Decided(Response):
     at: datetime
 
 
+class CopyDispute(Response):
+    namespace: str
+    reason: str | None = None
+
+
 class MemoryDetails(StoredMemory):
     later: list[Later] = Field(default_factory=list)
     shared_with: list[str] = Field(default_factory=list)
     """The namespaces, among those that the caller may read, that hold a copy."""
+    copy_disputes: list[CopyDispute] = Field(default_factory=list)
+    """The disputes that readers have put on those copies."""
+    is_copy: bool = False
+    original: str | None = None
+    """On a shared copy, the id of its original, if the caller may read that."""
     notices: list[str] = Field(default_factory=list)
 
 
@@ -211,6 +258,10 @@ class Edit(ById, InZone):
     created_at: Moment | None = None
     supersedes: list[Label] | None = None
     pinned: bool | None = None
+    metadata: NewMetadata | None = None
+    """Replaces all of it."""
+    if_updated_at: Moment | None = None
+    """The `updated_at` that you saw. If the memory has changed since, nothing is written."""
 
 
 class Dispute(ById):
@@ -252,6 +303,8 @@ class Version(Response):
     replaced_at: Moment
     change: str
     fields: dict[str, Any]
+    by: str | None = None
+    """The name of the token that changed it, or `owner`."""
 
 
 class History(Response):

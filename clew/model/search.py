@@ -1,20 +1,33 @@
 """A search: its filters, its results and the evidence behind them."""
 
+import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, StringConstraints, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, field_validator
 
 from clew.model import limits
 from clew.model.base import Bound, Label, Moment, Namespace, Paged, Request, Response, Zone
 from clew.model.kinds import Kind
-from clew.model.memories import Later, StoredMemory
+from clew.model.memories import Later, NewMetadata, StoredMemory
 from clew.model.moments import YEARS
 
 Intent = Literal["factual", "exploratory", "entity", "temporal", "preference"]
 Mode = Literal["hybrid", "keyword", "semantic"]
 Strength = Literal["strong", "medium", "weak"]
 Pod = Annotated[str, StringConstraints(pattern=r"^(project|session):.+$", max_length=1100)]
+
+
+def _read_where(where: object) -> object:
+    if not isinstance(where, str):
+        return where
+    if "=" in where and not where.lstrip().startswith("{"):
+        key, _, value = where.partition("=")
+        return {key: value}
+    try:
+        return json.loads(where)
+    except (ValueError, RecursionError):
+        raise ValueError('write it as status=open, or as JSON: {"status": ["open", "blocked"]}') from None
 
 
 class Filters(Request):
@@ -30,6 +43,13 @@ class Filters(Request):
     sources: list[Label] | None = None
     tags: list[Label] | None = None
     """A memory with any of these."""
+    all_tags: list[Label] | None = None
+    """A memory with all of these."""
+    authors: list[Label] | None = None
+    paths: list[Label] | None = None
+    """Globs or folders. A memory whose document, or one of whose `files`, matches any of these."""
+    where: Annotated[NewMetadata, BeforeValidator(_read_where)] | None = None
+    """Each of these keys of `metadata` has this value, or one of this list. In a query string, write it as JSON."""
     since: Bound | None = None
     until: Bound | None = None
     as_of: Bound | None = None

@@ -2,13 +2,15 @@
 
 import threading
 from dataclasses import dataclass, field
-from functools import cached_property
+from fnmatch import fnmatchcase
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clew.model.kinds import KINDS, Kind
+from clew.model.moments import now_micros
 from clew.store.database import Database
 from clew.store.derived import facets
 
@@ -28,6 +30,11 @@ class Criteria:
     kinds: tuple[Kind, ...] | None = None
     sources: tuple[str, ...] | None = None
     tags: tuple[str, ...] | None = None
+    all_tags: tuple[str, ...] | None = None
+    authors: tuple[str, ...] | None = None
+    paths: tuple[str, ...] | None = None
+    where: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Keys of `metadata`, each with the values that it may have."""
     since: int | None = None
     until: int | None = None
     as_of: int | None = None
@@ -148,15 +155,15 @@ class Catalog:
             mask &= project | session
         if criteria.kinds is not None:
             mask &= np.isin(columns["kind"], [KINDS.index(kind) for kind in criteria.kinds])
-        if criteria.tags is not None:
-            mask &= self._tagged(criteria.tags)
+        for rows in self._labelled(criteria):
+            mask &= np.bincount(rows, minlength=len(mask))[: len(mask)] > 0
         if criteria.since is not None:
             mask &= columns["created_at"] >= criteria.since
         for latest in (criteria.until, criteria.as_of):
             if latest is not None:
                 mask &= columns["created_at"] <= latest
         if not criteria.history:
-            mask &= columns["superseded_at"] > (facets.NEVER - 1 if criteria.as_of is None else criteria.as_of)
+            mask &= columns["superseded_at"] > (now_micros() if criteria.as_of is None else criteria.as_of)
         for column, wanted in (
             ("archived", criteria.archived),
             ("captured", criteria.captured),
@@ -166,8 +173,25 @@ class Catalog:
                 mask &= ~columns[column]
         return Scope(criteria, mask, population, columns)
 
-    def _tagged(self, tags: tuple[str, ...]) -> Mask:
-        tagged = np.zeros(len(self.columns["row"]), bool)
+    def _labelled(self, criteria: Criteria) -> list[Rows]:
+        """For each filter that the arrays cannot answer, the rows that pass it."""
+        wanted = [(facets.TAG, criteria.tags), (facets.AUTHOR, criteria.authors)]
+        wanted += [(facets.TAG, (tag,)) for tag in criteria.all_tags or ()]
+        wanted += [(facets.metadata_field(key), values) for key, values in criteria.where]
         with self._database.reading() as db:
-            tagged[[row for row in db.facets.tagged(tags) if row < len(tagged) - 1]] = True
-        return tagged
+            passing = [db.facets.labelled(field, values) for field, values in wanted if values is not None]
+            if criteria.paths is not None:
+                matches = partial(_matches, criteria.paths)
+                documents = [it.number for it in db.documents.of_namespaces(criteria.namespaces) if matches(it.path)]
+                passing.append(db.memories.rows_of_documents(documents) + db.facets.with_file(matches))
+        return [np.array(rows, np.int64) for rows in passing]
+
+
+def _matches(globs: tuple[str, ...], path: str) -> bool:
+    """`*` also crosses folders, a folder stands for all that it holds, and a bare name is found in any folder."""
+    for glob in globs:
+        whole = glob.removeprefix("./").rstrip("/")
+        forms = {whole, whole.replace("**/", "")} | ({f"*/{whole}"} if "/" not in glob else set())
+        if any(fnmatchcase(path, form) or fnmatchcase(path, f"{form}/*") for form in forms):
+            return True
+    return False

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from clew.model.access import Caller
 from clew.store.derived import upkeep
 from clew.store.record.writer import Writer
 from clew.store.sql import Sql
@@ -42,10 +43,10 @@ class Database:
             yield self._over(sql)
 
     @contextmanager
-    def changing(self) -> Iterator[Writer]:
+    def changing(self, caller: Caller) -> Iterator[Writer]:
         """A transaction in which every touched memory is indexed for keywords and entered in the change log."""
         with self._file.writing() as sql:
-            writer = Writer(self._over(sql), sql)
+            writer = Writer(self._over(sql), sql, caller)
             yield writer
             if rows := list(writer.touched):
                 upkeep.refresh(writer.db, rows)

@@ -57,7 +57,7 @@ def test_an_import_that_is_cut_short_anywhere_is_finished_by_running_it_again(st
 
 def test_an_extracted_fact_keeps_its_source_even_in_another_project(store):
     store("save_document", path="mail.md", content="herald sends the receipts.")
-    with store.workspace.database.changing() as writer:
+    with store.workspace.database.changing(owner()) as writer:
         [chunk] = writer.db.memories.of_namespaces(["default"])
         fact = to_columns(NewMemory(text="herald mails", ref="fact"), "default", Cleaner(store.workspace))
         writer.insert(fact | {"document": chunk.document, "extracted_from": chunk.id})

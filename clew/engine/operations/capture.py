@@ -37,7 +37,7 @@ def capture(workspace: Workspace, caller: Caller, request: Exchange) -> Captured
         return Captured(items=[])
     text = "\n".join(f"{speaker}: {said}" for speaker, said in (("User", prompt), ("Agent", reply)) if said)
     episode = NewMemory(text=text, kind="episode", **request.model_dump(include={"project", "session", "source"}))
-    with workspace.database.changing() as writer:
+    with workspace.database.changing(caller) as writer:
         row, _ = put(writer, caller, episode, to_columns(episode, namespace, clean) | {"captured": True})
     notices = clean.notices() + workspace.index()
     return Captured(items=workspace.read([row]), notices=notices)

@@ -32,7 +32,7 @@ def save_document(workspace: Workspace, caller: Caller, request: NewDocument) ->
     clean = Cleaner(workspace)
     path, project = clean.key(request.path, "path"), request.project and clean.key(request.project, "project")
     cut = outline(request, clean)
-    common = dict.fromkeys(CONTENT) | {
+    common: Columns = dict.fromkeys(CONTENT) | {
         "namespace": namespace,
         "project": project,
         "source": request.source and clean(request.source),
@@ -42,11 +42,12 @@ def save_document(workspace: Workspace, caller: Caller, request: NewDocument) ->
         "kind": "reference",
         "files": [],
         "pinned": False,
+        "metadata": {},
     }
     chunks = [common | _chunk_columns(chunk, position) for position, chunk in enumerate(cut.chunks)]
     # Of the redacted chunks, so that it tells nothing of a secret and changes when the rules for cutting do.
     fingerprint = hashlib.sha256(json.dumps(list(map(encoded, chunks))).encode()).hexdigest()
-    with workspace.database.changing() as writer:
+    with workspace.database.changing(caller) as writer:
         before = writer.db.documents.find(namespace, project, path)
         outcome: Outcome = "updated" if before else "created"
         # Chunks are missing when one was forgotten, or when the import of an export was cut short.
@@ -85,7 +86,7 @@ def forget_document(workspace: Workspace, caller: Caller, request: ForgetDocumen
     """Delete a document, its chunks and the facts extracted from it."""
     namespace = workspace.namespace(request.namespace)
     caller.require_write(namespace)
-    with workspace.database.changing() as writer:
+    with workspace.database.changing(caller) as writer:
         document = writer.db.documents.find(namespace, request.project, request.path)
         if document is None:
             place = f"project {request.project!r}" if request.project else "no project"

@@ -12,7 +12,7 @@ from clew.model.memories import Export
 from clew.store.record.memories import CONTENT, MemoryRecord, readable
 from clew.store.tables import Tables
 
-EXPORTED = ("id", "ref", "namespace", *CONTENT, "created_at", "updated_at", *STATE, "headings", "links")
+EXPORTED = ("id", "ref", "namespace", *CONTENT, "created_at", "updated_at", *STATE, "headings", "links", "saved_by")
 MEANT_WHEN_EMPTY = ("position", "document_project")
 
 
@@ -39,10 +39,12 @@ def _lines(workspace: Workspace, caller: Caller, chosen: list[str] | None) -> It
 def _memory_line(db: Tables, memory: MemoryRecord, namespaces: list[str]) -> dict[str, Any]:
     line = readable(memory.columns(EXPORTED))
     line["supersedes"] = db.memories.predecessors(memory.id)
-    line["versions"] = [version.model_dump(mode="json") for version in db.memories.versions(memory.row)]
+    line["versions"] = [
+        version.model_dump(mode="json", exclude_defaults=True) for version in db.memories.versions(memory.row)
+    ]
     original = memory.shared_from and db.memories.by_id(memory.shared_from)
     if original and original.namespace in namespaces:
-        line["shared_from"] = original.id
+        line |= {"shared_from": original.id, "own_marks": memory.own_marks}
     elif original and memory.superseded_by and not db.memories.successors(memory.id):
         line["archived"] = True  # its successor stays behind, and it must not come back as current
     if memory.document and (document := db.documents.by_number(memory.document)):

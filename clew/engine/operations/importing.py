@@ -1,8 +1,11 @@
 """The import, which restores an export or takes in plain memories."""
 
 import hashlib
+import hmac
 import re
 from collections import Counter
+from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,7 +15,7 @@ from clew.engine.registry import operation
 from clew.engine.saving import Cleaner, predecessor_ids, put, to_columns
 from clew.engine.workspace import Workspace
 from clew.graph.corrections import add_correction
-from clew.model.access import Caller
+from clew.model.access import EVERY_NAMESPACE, Caller
 from clew.model.base import refusal
 from clew.model.errors import ClewError, Conflict, InvalidInput, StorageFailure
 from clew.model.exports import STATE, DocumentLine, MemoryLine
@@ -21,6 +24,7 @@ from clew.model.memories import Import, Imported, Outcome, Rejected
 from clew.model.moments import to_micros
 from clew.store.record.documents import DocumentRecord
 from clew.store.record.memories import Columns
+from clew.store.record.writer import MARKS as COPY_MARKS
 from clew.store.record.writer import MIRRORED, Writer
 
 MARKS = ("pinned", "archived", "disputed", "dispute_reason")
@@ -33,8 +37,8 @@ def import_items(workspace: Workspace, caller: Caller, request: Import) -> Impor
     clean = Cleaner(workspace)
     outcomes: Counter[str] = Counter()
     rejected = []
-    with in_bulk(), workspace.database.changing() as writer:
-        restorer = Restorer(writer, caller, clean, workspace.namespace(request.namespace))
+    with in_bulk(), workspace.database.changing(caller) as writer:
+        restorer = Restorer(writer, clean, workspace.namespace(request.namespace), workspace.database.store_id)
         for index, item in enumerate(request.items):
             try:
                 with workspace.database.writing():
@@ -45,12 +49,15 @@ def import_items(workspace: Workspace, caller: Caller, request: Import) -> Impor
                 cause = refusal(error) if isinstance(error, ValidationError) else error
                 rejected.append(Rejected(index=index, code=cause.code, message=str(cause)))
     with in_bulk():
-        return Imported(**outcomes, rejected=rejected, notices=clean.notices() + workspace.index())
+        return Imported(**outcomes, rejected=rejected, notices=clean.notices() + writer.notices + workspace.index())
 
 
 class Restorer:
-    def __init__(self, writer: Writer, caller: Caller, clean: Cleaner, namespace: str) -> None:
-        self.writer, self.db, self.caller, self.clean, self.namespace = writer, writer.db, caller, clean, namespace
+    def __init__(self, writer: Writer, clean: Cleaner, namespace: str, secret: str) -> None:
+        self.writer, self.db, self.caller = writer, writer.db, writer.caller
+        self.clean, self.namespace, self._secret = clean, namespace, secret.encode()
+        self._trusted = self.caller.can_write(EVERY_NAMESPACE)
+        """Only such a caller chooses ids, or says who saved a memory. Nothing is hidden from it."""
 
     def take(self, item: dict[str, Any]) -> Outcome:
         if item.get("record") == "correction":
@@ -76,6 +83,8 @@ class Restorer:
     def _correction(self, line: dict[str, Any], namespace: str) -> Outcome:
         if isinstance(line.get("memory"), str) and WHOLE_ID.fullmatch(line["memory"]):
             line["memory"] = self._id(line["memory"], namespace)
+        if isinstance(line.get("id"), str) and line["id"].strip():
+            line["id"] = self._free_id(line["id"], namespace, self._correction_holder)
         return "created" if add_correction(self.db, line | {"namespace": namespace}) else "unchanged"
 
     def _document(self, line: DocumentLine) -> Outcome:
@@ -112,13 +121,17 @@ class Restorer:
 
     def _link(self, line: MemoryLine, namespace: str) -> Columns:
         """What makes a new memory the shared copy that it was. Without its original it stands alone."""
-        original = self.db.memories.by_id(line.shared_from) if line.shared_from else None
+        ids = [line.shared_from] if line.shared_from else []
+        if ids and not self._trusted:
+            ids = [self._id(ids[0], name) for name in sorted(self.caller.write - {namespace})]
+        original = next(filter(None, map(self.db.memories.by_id, ids)), None)
         if original is None or original.shared_from or original.type == "chunk":
             return {}
         holders = {memory.namespace for memory in (original, *self.db.memories.copies_of(original.id))}
         if namespace in holders or not self.caller.can_write(original.namespace):
             return {}
-        return original.columns(MIRRORED) | {"shared_from": original.id}
+        marked = [mark for mark in COPY_MARKS if getattr(line, mark) and not getattr(original, mark)]
+        return original.columns(MIRRORED) | {"shared_from": original.id, "own_marks": line.own_marks or marked}
 
     def _predecessor(self, key: str, namespace: str) -> str:
         """A whole id may be that of a later line."""
@@ -127,10 +140,24 @@ class Restorer:
         return predecessor_ids(self.writer, self.caller, namespace, [key])[0]
 
     def _id(self, id: str, namespace: str) -> str:
-        """The same id, unless another namespace holds it; then one derived from it, the same at each import."""
-        holder = self.db.memories.by_id(id)
-        taken = holder is not None and holder.namespace != namespace
-        return hashlib.sha256(f"{namespace} {id}".encode()).hexdigest()[:32] if taken else id
+        return self._free_id(id, namespace, lambda id: getattr(self.db.memories.by_id(id), "namespace", None))
+
+    def _correction_holder(self, id: str) -> str | None:
+        return next((correction.namespace for correction in self.db.corrections.by_id(id)), None)
+
+    def _free_id(self, id: str, namespace: str, holder: Callable[[str], str | None]) -> str:
+        """What a line's id stands for in this namespace: the same at each import, and never one that another holds.
+
+        A token with limited grants always gets a derived id for something new. If it kept a free one, a swap would
+        show that an id is hidden elsewhere, and it could choose ids that make others' short ids ambiguous.
+        """
+        swapped = hashlib.sha256(f"{namespace} {id}".encode()).hexdigest()[:32]
+        derived = (hmac.digest(self._secret, f"{namespace} {id} {it}".encode(), "sha256").hex()[:32] for it in count())
+        unforeseeable = next(it for it in derived if holder(it) in (None, namespace))
+        holders = {it: holder(it) for it in (id, swapped, unforeseeable)}
+        here = [it for it, held_by in holders.items() if held_by == namespace]
+        free = [it for it, held_by in holders.items() if held_by is None and self._trusted]
+        return [*here, *free, unforeseeable][0]
 
     def _restore(self, line: MemoryLine, id: str, columns: Columns) -> Outcome:
         namespace = columns["namespace"]
@@ -142,18 +169,22 @@ class Restorer:
             if existing.shared_from or existing.type == "chunk":
                 # Its content comes from the original or the file; only its marks are its own.
                 columns = {name: columns[name] for name in MARKS if name in columns}
+                columns["own_marks"] = (line.own_marks or existing.own_marks) if existing.shared_from else []
             elif line.record == "chunk":
                 raise Conflict(f"The id of this chunk belongs to memory {short(id)}. Forget that memory first.")
             changed = self.writer.update(existing, columns, "imported")
         else:
             when = {"updated_at": to_micros(line.updated_at)} if line.updated_at else {}
-            row = self.writer.insert({**columns, **when, **self._link(line, namespace), "id": id})
+            who = {"saved_by": line.saved_by and self.clean(line.saved_by)} if self._trusted else {}
+            link = self._link(line, namespace)
+            row = self.writer.insert({**columns, **when, **who, **link, "id": id})
             for version in line.versions:
                 at = to_micros(version.replaced_at)
-                self.writer.add_version(row, at, self.clean(version.change), self.clean.deep(version.fields))
+                by = self.clean.deep(version.by) if self._trusted else self.caller.user
+                self.writer.add_version(row, at, self.clean(version.change), self.clean.deep(version.fields), by)
             changed = False
             self.writer.drop_foreign_successors(id, namespace)
-            self.writer.settle([id, *(self.db.memories.predecessors(line.shared_from) if line.shared_from else ())])
+            self.writer.settle([id, *(self.db.memories.predecessors(link["shared_from"]) if link else ())])
         if replaced := [self._predecessor(key, namespace) for key in line.supersedes]:
             changed |= self.writer.supersede(id, [*self.db.memories.predecessors(id), *replaced])
         return "created" if not existing else "updated" if changed else "unchanged"

@@ -9,7 +9,7 @@ from clew.engine.scope import find_memory
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.base import Empty
-from clew.model.errors import Conflict, NotFound, StorageFailure, Unavailable
+from clew.model.errors import Conflict, Forbidden, NotFound, StorageFailure, Unavailable
 from clew.model.ids import short
 from clew.model.memories import ById, Dispute, Forget, ForgetNamespace, Forgotten, MemoryDetails, Share, Unshare
 from clew.store.record.memories import Columns, MemoryRecord
@@ -43,7 +43,7 @@ def dispute(workspace: Workspace, caller: Caller, request: Dispute) -> MemoryDet
 def share(workspace: Workspace, caller: Caller, request: Share) -> MemoryDetails:
     """Put a linked copy in another namespace, and return it. Edits, supersession and forgetting reach the copy."""
     caller.require_write(request.to)
-    with workspace.database.changing() as writer:
+    with workspace.database.changing(caller) as writer:
         memory = find_memory(workspace, caller, request, write=True)
         if memory.shared_from or memory.type == "chunk":
             raise Conflict("Only an original memory can be shared. Share that, or ingest the document there.")
@@ -60,7 +60,7 @@ def share(workspace: Workspace, caller: Caller, request: Share) -> MemoryDetails
 @operation("unshare", "write")
 def unshare(workspace: Workspace, caller: Caller, request: Unshare) -> Forgotten:
     """Remove a memory's linked copies."""
-    with workspace.database.changing() as writer:
+    with workspace.database.changing(caller) as writer:
         memory = find_memory(workspace, caller, request, write=True)
         copies = [memory] if memory.shared_from else writer.db.memories.copies_of(memory.id)
         if request.to:
@@ -68,36 +68,39 @@ def unshare(workspace: Workspace, caller: Caller, request: Unshare) -> Forgotten
             copies = [copy for copy in copies if copy.namespace == request.to]
         if not copies:
             raise NotFound("That memory has no such copy. `clew details` shows where it is shared.")
-        for copy in copies:
+        within = [copy for copy in copies if caller.can_write(copy.namespace)]
+        if not within:
+            raise Forbidden("This token may not write where that copy is. Ask the owner to unshare it.")
+        for copy in within:
             writer.delete(copy)
-    return finish_forgetting(workspace, caller, sum(caller.can_read(copy.namespace) for copy in copies), purge=False)
+    notices = [] if within == copies else ["A copy stays in a namespace that this token may not write to."]
+    return finish_forgetting(workspace, caller, len(within), False, notices)
 
 
 @operation("forget", "write")
 def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
     """Delete a memory with its history and its shared copies. This cannot be undone."""
-    with workspace.database.changing() as writer:
+    with workspace.database.changing(caller) as writer:
         memory = find_memory(workspace, caller, request, write=True)
-        hidden = _unreadable(caller, writer.db.memories.copies_of(memory.id))
         earlier = writer.db.memories.predecessors(memory.id)
-        count = writer.delete(memory) - hidden
+        count = writer.delete(memory)
         revived = [short(id) for id in earlier if _is_live(writer.db.memories.by_id(id))]
     notices = [f"What it replaced is current again: {', '.join(revived)}."] if revived else []
-    return finish_forgetting(workspace, caller, count, request.purge, notices)
+    return finish_forgetting(workspace, caller, count, request.purge, notices + writer.notices)
 
 
 @operation("forget_namespace", "write")
 def forget_namespace(workspace: Workspace, caller: Caller, request: ForgetNamespace) -> Forgotten:
     """Delete everything in a namespace. This cannot be undone."""
     caller.require_write(request.namespace)
-    with workspace.database.changing() as writer:
+    with workspace.database.changing(caller) as writer:
         doomed = list(writer.db.memories.of_namespaces([request.namespace]))
         for memory in doomed:
             writer.delete(memory)
         held = len(doomed) + writer.db.documents.delete_namespace(request.namespace)
         held += writer.db.corrections.delete_namespace(request.namespace)
     notices = [] if held else [f"Namespace {request.namespace!r} held nothing. `clew status` lists the namespaces."]
-    return finish_forgetting(workspace, caller, len(doomed), request.purge, notices)
+    return finish_forgetting(workspace, caller, len(doomed), request.purge, notices + writer.notices)
 
 
 @operation("purge", "owner")
@@ -123,14 +126,10 @@ def _is_live(memory: MemoryRecord | None) -> bool:
     return memory is not None and not memory.archived and not memory.superseded_by
 
 
-def _unreadable(caller: Caller, copies: list[MemoryRecord]) -> int:
-    return sum(not caller.can_read(copy.namespace) for copy in copies)
-
-
 def _mark(
     workspace: Workspace, caller: Caller, request: ById, marks: Columns, change: str, notices: Sequence[str] = ()
 ) -> MemoryDetails:
-    with workspace.database.changing() as writer:
+    with workspace.database.changing(caller) as writer:
         memory = find_memory(workspace, caller, request, write=True)
         writer.update(memory, marks, change)
-    return details_of(workspace, caller, memory.row, [*notices, *workspace.index()])
+    return details_of(workspace, caller, memory.row, [*notices, *writer.notices, *workspace.index()])

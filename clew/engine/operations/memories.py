@@ -19,6 +19,7 @@ from clew.model.memories import (
     Batch,
     BatchSaved,
     ById,
+    CopyDispute,
     Edit,
     History,
     MemoryDetails,
@@ -59,10 +60,12 @@ def remember_many(workspace: Workspace, caller: Caller, request: Batch) -> Batch
 @operation("edit", "write")
 def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
     """Change some fields of a memory. What it said before stays in its history."""
-    given = request.model_dump(exclude_unset=True, exclude={"id", "namespace"})
+    given = request.model_dump(exclude_unset=True, exclude={"id", "namespace", "if_updated_at"})
     clean = Cleaner(workspace)
-    with workspace.database.changing() as writer:
+    with workspace.database.changing(caller) as writer:
         memory = find_memory(workspace, caller, request, write=True)
+        if request.if_updated_at and to_micros(request.if_updated_at) != memory.updated_at:
+            raise Conflict(f"Memory {short(memory.id)} has changed since you read it. Read it again, then edit that.")
         if set(given) != {"pinned"}:
             require_editable(memory)
         if given.get("text", "") is None:
@@ -79,7 +82,7 @@ def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
         if "supersedes" in given:
             replaced = predecessor_ids(writer, caller, memory.namespace, wanted.supersedes)
             changed |= writer.supersede(memory.id, replaced)
-    notices = clean.notices() + workspace.index() + _caveats(workspace, caller, memory.row)
+    notices = clean.notices() + writer.notices + workspace.index() + _caveats(workspace, caller, memory.row)
     if not given:
         notices.append("No field was given to change. `namespace` only says where a ref is; `share` copies to another.")
     return Saved(**fields_of(workspace, memory.row), outcome="updated" if changed else "unchanged", notices=notices)
@@ -127,8 +130,19 @@ def fields_of(workspace: Workspace, row: int) -> dict[str, Any]:
 def details_of(workspace: Workspace, caller: Caller, row: int, notices: Iterable[str] = ()) -> MemoryDetails:
     fields = fields_of(workspace, row)
     with workspace.database.reading() as db:
-        others = [copy.namespace for copy in db.memories.copies_of(fields["id"])]
-    return MemoryDetails(**fields, shared_with=[name for name in others if caller.can_read(name)], notices=[*notices])
+        copies = [copy for copy in db.memories.copies_of(fields["id"]) if caller.can_read(copy.namespace)]
+        source = next((memory.shared_from for memory in db.memories.stored([row]).values()), None)
+        original = db.memories.by_id(source) if source else None
+    return MemoryDetails(
+        **fields,
+        shared_with=[copy.namespace for copy in copies],
+        copy_disputes=[
+            CopyDispute(namespace=it.namespace, reason=it.dispute_reason) for it in copies if "disputed" in it.own_marks
+        ],
+        is_copy=original is not None,
+        original=original.id if original and caller.can_read(original.namespace) else None,
+        notices=[*notices],
+    )
 
 
 def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple[list[tuple[int, Outcome]], list[str]]:
@@ -136,9 +150,10 @@ def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple
     prepared = [to_columns(item, workspace.namespace(item.namespace), clean) for item in items]
     for columns in prepared:
         caller.require_write(columns["namespace"])
-    with workspace.database.changing() as writer:
+        columns["author"] = columns["author"] or (None if caller.owner else caller.user)
+    with workspace.database.changing(caller) as writer:
         saved = [put(writer, caller, item, columns) for item, columns in zip(items, prepared, strict=True)]
-    return saved, clean.notices() + workspace.index()
+    return saved, clean.notices() + writer.notices + workspace.index()
 
 
 def _caveats(workspace: Workspace, caller: Caller, row: int) -> list[str]:

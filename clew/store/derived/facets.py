@@ -2,17 +2,20 @@
 
 import hashlib
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clew.model import limits
 from clew.model.kinds import KINDS
+from clew.model.memories import Scalar
 from clew.store.record.memories import MemoryRecord
 from clew.store.sql import IN_LIST, Table, listed
 
+TAG, AUTHOR, FILE = "tag", "author", "file"
 NEVER = 2**63 - 1
 LABELS = ("namespace", "project", "session", "source", "author")
 FLAGS = ("archived", "pinned", "captured")
@@ -41,22 +44,22 @@ def packed_label(label: str) -> bytes:
 
 class Facets(Table):
     def reset(self) -> None:
-        self._sql.run("DROP TABLE IF EXISTS facets")
-        self._sql.run("DROP TABLE IF EXISTS tagged")
+        for table in ("facets", "tagged", "labels"):
+            self._sql.run(f"DROP TABLE IF EXISTS {table}")
         self._sql.run("CREATE TABLE facets (row INTEGER PRIMARY KEY, packed BLOB NOT NULL)")
-        self._sql.run("CREATE TABLE tagged (row INTEGER, tag TEXT, PRIMARY KEY (row, tag)) WITHOUT ROWID")
-        self._sql.run("CREATE INDEX tagged_tag ON tagged (tag)")
+        self._sql.run("CREATE TABLE labels (row, field, value, PRIMARY KEY (row, field, value)) WITHOUT ROWID")
+        self._sql.run("CREATE INDEX labels_value ON labels (field, value)")
 
     def add(self, memories: Sequence[MemoryRecord], lengths: Sequence[int]) -> None:
         packed = [(memory.row, _pack(memory, length)) for memory, length in zip(memories, lengths, strict=True)]
         self._sql.run_many("INSERT INTO facets VALUES (?, ?)", packed)
-        tagged = [(memory.row, tag.casefold()) for memory in memories for tag in memory.tags]
-        self._sql.run_many("INSERT OR IGNORE INTO tagged VALUES (?, ?)", tagged)
+        labels = [(memory.row, *label) for memory in memories for label in _labels(memory)]
+        self._sql.run_many("INSERT INTO labels VALUES (?, ?, ?)", labels)
 
     def remove(self, rows: Iterable[int]) -> list[int]:
         """Returns those that were there."""
         known = self._sql.column(f"DELETE FROM facets WHERE row {IN_LIST} RETURNING row", listed(rows))
-        self._sql.run(f"DELETE FROM tagged WHERE row {IN_LIST}", listed(known))
+        self._sql.run(f"DELETE FROM labels WHERE row {IN_LIST}", listed(known))
         return known
 
     def load(self, rows: Iterable[int] | None = None) -> NDArray[Any]:
@@ -67,9 +70,34 @@ class Facets(Table):
     def rows(self) -> list[int]:
         return self._sql.column("SELECT row FROM facets")
 
-    def tagged(self, tags: Iterable[str]) -> list[int]:
-        """The rows with any of these."""
-        return self._sql.column(f"SELECT row FROM tagged WHERE tag {IN_LIST}", listed(tag.casefold() for tag in tags))
+    def labelled(self, field: str, values: Iterable[Scalar]) -> list[int]:
+        """The rows with any of these values, whatever their case, in TAG, AUTHOR or a `metadata_field`."""
+        query = f"SELECT row FROM labels WHERE field = ? AND value {IN_LIST}"
+        return self._sql.column(query, field, listed(map(comparable, values)))
+
+    def with_file(self, matches: Callable[[str], bool]) -> list[int]:
+        paths = self._sql.column("SELECT DISTINCT value FROM labels WHERE field = ?", FILE)
+        query = f"SELECT row FROM labels WHERE field = ? AND value {IN_LIST}"
+        return self._sql.column(query, FILE, listed(filter(matches, paths)))
+
+
+def metadata_field(key: str) -> str:
+    return f"metadata {key.casefold()}"
+
+
+def comparable(value: Scalar) -> str:
+    """As text, since a command line has nothing else: 3, 3.0 and "3" are one value, as are true and "True"."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).casefold()
+
+
+def _labels(memory: MemoryRecord) -> set[tuple[str, str]]:
+    labels = {(TAG, comparable(tag)) for tag in memory.tags} | {(FILE, path) for path in memory.files}
+    if memory.author:
+        labels.add((AUTHOR, comparable(memory.author)))
+    for key, held in memory.metadata.items():
+        values = map(comparable, held if isinstance(held, list) else [held])
+        labels.update((metadata_field(key), value) for value in values if len(value) <= limits.LABEL_CHARACTERS)
+    return labels
 
 
 def _pack(memory: MemoryRecord, length: int) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from clew.model.kinds import Kind
-from clew.model.memories import StoredMemory, Version
+from clew.model.memories import Metadata, StoredMemory, Version
 from clew.model.moments import from_micros
 from clew.store.sql import IN_LIST, Table, Values, listed
 
@@ -56,6 +56,11 @@ class MemoryRecord(NamedTuple):
     headings: list[str]
     links: list[str]
     """The paths of the documents that a chunk links to."""
+    metadata: Metadata
+    saved_by: str | None
+    """The name of the token that saved it, or `owner`."""
+    own_marks: list[str]
+    """On a shared copy, the marks that were set on the copy itself, which its original cannot lift."""
 
     def columns(self, names: Iterable[str]) -> "Columns":
         return {name: getattr(self, name) for name in names}
@@ -73,10 +78,11 @@ Columns = dict[str, Any]
 # Two saves are one memory when all of these agree.
 CONTENT = (
     *("text", "title", "why", "impact", "details", "kind", "tags", "files"),
-    *("project", "session", "source", "author", "thread", "pinned"),
+    *("project", "session", "source", "author", "thread", "pinned", "metadata"),
 )
-AS_JSON = ("tags", "files", "headings", "links")
+AS_JSON = ("tags", "files", "headings", "links", "metadata", "own_marks")
 FLAGS = ("pinned", "disputed", "archived", "captured")
+SIZED = ("text", "title", "why", "impact", "details", *AS_JSON)
 TIMES = ("created_at", "updated_at", "superseded_at")
 
 _SELECT = f"SELECT {', '.join(MemoryRecord._fields)} FROM memories"
@@ -110,8 +116,11 @@ def readable(columns: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def fingerprint(columns: Mapping[str, Any]) -> bytes:
-    """Stores hold these, so the recipe never changes."""
+    """Stores hold these, so a later field counts only where it is set."""
     content = encoded({name: columns[name] for name in ("namespace", *CONTENT)}) | {"pinned": int(columns["pinned"])}
+    del content["metadata"]
+    if columns["metadata"]:
+        content["metadata"] = sorted(columns["metadata"].items())
     return hashlib.blake2b(json.dumps([*content.values()]).encode(), digest_size=16).digest()
 
 
@@ -156,7 +165,7 @@ class MemoryTable(Table):
         return next(iter(self._select("namespace = ? AND ref = ?", namespace, ref)), None)
 
     def by_prefix(self, prefix: str) -> list[MemoryRecord]:
-        return self._select("id >= ?1 AND id < ?1 || '~' LIMIT 100", prefix)
+        return self._select("id >= ?1 AND id < ?1 || '~'", prefix)
 
     def with_content(self, columns: Columns) -> list[MemoryRecord]:
         """Those of the same namespace that agree in all of CONTENT."""
@@ -204,10 +213,38 @@ class MemoryTable(Table):
         return self._sql.column(query, id, namespace)
 
     def versions(self, row: int) -> list[Version]:
-        found = self._sql.all("SELECT replaced_at, change, fields FROM versions WHERE row = ? ORDER BY rowid", row)
+        query = "SELECT replaced_at, change, fields, changed_by FROM versions WHERE row = ? ORDER BY rowid"
         return [
-            Version(replaced_at=from_micros(at), change=change, fields=json.loads(was)) for at, change, was in found
+            Version(replaced_at=from_micros(at), change=change, fields=json.loads(was), by=by)
+            for at, change, was, by in self._sql.all(query, row)
         ]
+
+    def unsettled(self, now: int) -> list[str]:
+        """The ids of those whose successor's date has come, or that were marked before it came."""
+        query = """SELECT id FROM memories WHERE superseded_by IS NULL AND superseded_at <= ?1
+        UNION ALL SELECT id FROM memories WHERE superseded_by IS NOT NULL AND superseded_at > ?1"""
+        return self._sql.column(query, now)
+
+    def next_supersession(self) -> int | None:
+        """The earliest date of a successor that has not taken effect."""
+        query = "SELECT min(superseded_at) FROM memories WHERE superseded_by IS NULL AND superseded_at IS NOT NULL"
+        due: int | None = self._sql.value(query)
+        return due
+
+    def any_between(self, namespace: str, one: int, other: int) -> bool:
+        """Whether a memory of this namespace is dated between these two times."""
+        query = "SELECT 1 FROM memories WHERE namespace = ? AND created_at > ? AND created_at < ? LIMIT 1"
+        return self._sql.one(query, namespace, *sorted((one, other))) is not None
+
+    def characters_saved_by(self, user: str) -> int:
+        """The size of what this token has saved and is still stored, with the versions that its changes left."""
+        size = " + ".join(f"coalesce(length({name}), 0)" for name in SIZED)
+        memories = self._sql.value(f"SELECT sum({size}) FROM memories WHERE saved_by = ?", user)
+        versions = self._sql.value("SELECT sum(length(fields)) FROM versions WHERE changed_by = ?", user)
+        return int((memories or 0) + (versions or 0))
+
+    def rows_of_documents(self, numbers: Iterable[int]) -> list[int]:
+        return self._sql.column(f"SELECT row FROM memories WHERE document {IN_LIST}", listed(numbers))
 
     def namespaces(self) -> list[str]:
         """Every namespace that holds a memory. It hops along the index instead of reading it."""
@@ -242,4 +279,4 @@ def _as_json(value: Any) -> str:
 
 
 def _from_json(text: str) -> Any:
-    return [] if text == "[]" else json.loads(text)
+    return [] if text == "[]" else {} if text == "{}" else json.loads(text)

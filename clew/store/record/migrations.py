@@ -141,4 +141,18 @@ DROP TRIGGER IF EXISTS link_uncorrected;
 CREATE INDEX IF NOT EXISTS link_corrections ON corrections (namespace, action, name);
 """
 
-STEPS: tuple[str, ...] = (V1, DECISIONS_AND_JOBS, CORRECTIONS_LOGGED)
+AUTHORSHIP = """
+ALTER TABLE memories ADD COLUMN metadata TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE memories ADD COLUMN saved_by TEXT;  -- the token's name, or owner
+ALTER TABLE memories ADD COLUMN own_marks TEXT NOT NULL DEFAULT '[]';  -- on a shared copy, those that its readers set
+UPDATE memories SET own_marks = '["disputed"]' WHERE disputed = 1 AND shared_from IN (
+    SELECT id FROM memories WHERE disputed = 0);
+UPDATE memories SET own_marks = CASE own_marks WHEN '[]' THEN '["archived"]' ELSE '["archived", "disputed"]' END
+    WHERE archived = 1 AND shared_from IN (SELECT id FROM memories WHERE archived = 0);
+CREATE INDEX memories_due ON memories (superseded_at) WHERE superseded_by IS NULL AND superseded_at IS NOT NULL;
+CREATE INDEX memories_superseded ON memories (superseded_at) WHERE superseded_by IS NOT NULL;
+ALTER TABLE versions ADD COLUMN changed_by TEXT;
+ALTER TABLE tokens ADD COLUMN expires_at INTEGER;
+"""
+
+STEPS: tuple[str, ...] = (V1, DECISIONS_AND_JOBS, CORRECTIONS_LOGGED, AUTHORSHIP)

@@ -1,4 +1,7 @@
-"""Changing memories, inside one transaction. It keeps versions, supersession and shared copies in step."""
+"""Changing memories, inside one transaction. It keeps versions, supersession and shared copies in step.
+
+Every write to a memory passes through here, and so here is the one check that its namespace may be written.
+"""
 
 import json
 import uuid
@@ -6,58 +9,73 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from clew.model.access import Caller
 from clew.model.errors import Conflict
 from clew.model.moments import now_micros
-from clew.store.record.memories import CONTENT, Columns, MemoryRecord, encoded, fingerprint, readable
+from clew.store.record.memories import CONTENT, SIZED, Columns, MemoryRecord, encoded, fingerprint, readable
 from clew.store.sql import Sql
 from clew.store.tables import Tables
 
 VERSIONED = (*CONTENT, "ref", "created_at", "archived", "disputed", "dispute_reason")
 # What a shared copy always has in common with its original, and all that it takes from it.
 MIRRORED = (*(name for name in CONTENT if name != "pinned"), "created_at")
+MARKS = {"archived": ("archived",), "disputed": ("disputed", "dispute_reason")}
 SHARED = (*MIRRORED, "archived", "disputed", "dispute_reason")
 # Stands for a successor that the readers of a shared copy may not see.
 UNSHARED = "unshared"
+UNLINKED = "unlinked from its original"
+COPY_STAYS = "A shared copy is in a namespace that this token may not write to. It stays as it was, and is unlinked."
 
 
 class Writer:
-    def __init__(self, db: Tables, sql: Sql) -> None:
+    def __init__(self, db: Tables, sql: Sql, caller: Caller) -> None:
         self.db = db
         self._sql = sql
+        self.caller = caller
         self.now = now_micros()
         self.touched: dict[int, None] = {}
+        self.written = 0
+        """How many characters this has added to the record, at most."""
+        self.notices: list[str] = []
 
     def insert(self, columns: Columns) -> int:
         """`columns` holds `namespace` and all of CONTENT; the rest have defaults."""
+        self.caller.require_write(columns["namespace"])
         defaults = {"id": uuid.uuid4().hex, "type": "fact", "created_at": self.now, "updated_at": self.now}
-        values = {**defaults, **encoded(columns), "fingerprint": fingerprint(columns)}
+        values = {**defaults, "saved_by": self.caller.user, **encoded(columns), "fingerprint": fingerprint(columns)}
         query = f"INSERT INTO memories ({', '.join(values)}) VALUES ({', '.join('?' * len(values))}) RETURNING row"
         row: int = self._sql.value(query, *values.values())
-        self.touched[row] = None
+        self._touch(row, values)
         return row
 
     def update(self, memory: MemoryRecord, columns: Columns, change: str | None) -> bool:
         """Whether anything differed. A named `change` keeps the earlier state as a version."""
-        changed = {name: value for name, value in columns.items() if getattr(memory, name) != value}
+        self.caller.require_write(memory.namespace)
+        if columns.get("namespace", memory.namespace) != memory.namespace:
+            raise Conflict("A memory cannot change its namespace. Share it, or save it again there.")
+        if memory.shared_from and "own_marks" not in columns:
+            own = [mark for mark in MARKS if columns.get(mark, mark in memory.own_marks)]
+            columns = columns | {"own_marks": own}
+        changed = self._differing(memory, columns)
         if not changed:
             return False
-        if change:
-            self.add_version(memory.row, self.now, change, readable(memory.columns(VERSIONED)))
-            changed["updated_at"] = self.now
-        self._set(memory.row, {**changed, "fingerprint": fingerprint(memory._asdict() | changed)})
-        # Only what changed, so that an edit does not lift a mark that a copy's readers put on it.
+        self._change(memory, changed, change)
         for copy in self.db.memories.copies_of(memory.id):
-            self.update(copy, {name: changed[name] for name in SHARED if name in changed}, change)
-        if "created_at" in changed:
-            self.settle(self.db.memories.predecessors(memory.id))
+            # Only what changed, and never over a mark that the copy's readers put on it.
+            kept = {name for mark in copy.own_marks for name in MARKS[mark]}
+            passed = self._differing(copy, {name: changed[name] for name in changed.keys() & set(SHARED) - kept})
+            if passed and self._reaches(copy):
+                self._change(copy, passed, change)
         return True
 
-    def add_version(self, row: int, replaced_at: int, change: str, fields: dict[str, Any]) -> None:
+    def add_version(self, row: int, replaced_at: int, change: str, fields: dict[str, Any], by: str | None) -> None:
         was = json.dumps(fields, ensure_ascii=False)
-        self._sql.run("INSERT INTO versions VALUES (?, ?, ?, ?)", row, replaced_at, change, was)
+        self._sql.run("INSERT INTO versions VALUES (?, ?, ?, ?, ?)", row, replaced_at, change, was, by)
+        self.written += len(was)
 
     def mark_extracted(self, chunk: MemoryRecord, model: str) -> None:
         """No index needs to know."""
+        self.caller.require_write(chunk.namespace)
         self._sql.run("UPDATE memories SET extracted_by = ? WHERE row = ?", model, chunk.row)
 
     def replace_chunks(self, document: int, chunks: list[Columns]) -> None:
@@ -87,9 +105,10 @@ class Writer:
         before, after = set(self.db.memories.predecessors(successor)), set(predecessors)
         if before == after:
             return False
-        # Only a memory that replaces another can be further along the chain, which spares most walks of it.
-        suspects = {id for id in after if id == successor or self.db.memories.predecessors(id)}
-        if suspects and suspects & self._successors(successor):
+        for id in (successor, *(before ^ after)):
+            if memory := self.db.memories.by_id(id):
+                self.caller.require_write(memory.namespace)
+        if any(self._leads_to(successor, id) for id in after - before):
             raise Conflict("A memory cannot supersede itself, or one that replaced it. Remove that from `supersedes`.")
         self._sql.run("DELETE FROM supersessions WHERE successor = ?", successor)
         self._sql.run_many("INSERT INTO supersessions VALUES (?, ?)", [(successor, id) for id in after])
@@ -102,17 +121,19 @@ class Writer:
             if memory := self.db.memories.by_id(id):
                 for each in (memory, *self.db.memories.copies_of(id)):
                     by, at = self._successor(each)
-                    if (by, at) != (each.superseded_by, each.superseded_at):
+                    if (by, at) != (each.superseded_by, each.superseded_at) and self._reaches(each):
                         self._set(each.row, {"superseded_by": by, "superseded_at": at})
 
     def delete(self, memory: MemoryRecord) -> int:
         """Remove it with its copies and extracted facts, and count them. What it alone replaced is current again."""
         id = memory.id
+        self.caller.require_write(memory.namespace)
+        copies = list(filter(self._reaches, self.db.memories.copies_of(id)))
         self.db.corrections.delete_stated_by(id)
         if not self._sql.run("DELETE FROM memories WHERE row = ?", memory.row):
             return 0
         self.touched[memory.row] = None
-        count = 1 + sum(map(self.delete, self.db.memories.copies_of(id) + self.db.memories.extracted_from(memory)))
+        count = 1 + sum(map(self.delete, copies + self.db.memories.extracted_from(memory)))
         earlier = self.db.memories.predecessors(id)
         # The chain closes over the gap: whatever replaced this one now replaces what this one did.
         self._sql.run(
@@ -127,16 +148,65 @@ class Writer:
             self.settle(self.db.memories.predecessors(memory.shared_from))
         return count
 
-    def _set(self, row: int, values: Columns) -> None:
-        assignments = ", ".join(f"{name} = ?" for name in values)
-        self._sql.run(f"UPDATE memories SET {assignments} WHERE row = ?", *encoded(values).values(), row)
-        self.touched[row] = None
+    def _differing(self, memory: MemoryRecord, columns: Columns) -> Columns:
+        was = encoded(memory.columns(columns))
+        return {name: columns[name] for name, value in encoded(columns).items() if was[name] != value}
 
-    def _successors(self, id: str) -> set[str]:
-        query = """WITH RECURSIVE later(id) AS (
-            VALUES (?) UNION SELECT successor FROM supersessions JOIN later ON predecessor = later.id
-        ) SELECT id FROM later"""
-        return set(self._sql.column(query, id))
+    def _change(self, memory: MemoryRecord, changed: Columns, change: str | None) -> None:
+        if change:
+            self.add_version(memory.row, self.now, change, readable(memory.columns(VERSIONED)), self.caller.user)
+            # Always later than before, even if the clock is not, since editors compare it.
+            changed = changed | {"updated_at": max(self.now, memory.updated_at + 1)}
+        self._set(memory.row, changed | {"fingerprint": fingerprint(memory._asdict() | changed)})
+        if "created_at" in changed:
+            self.settle(self.db.memories.predecessors(memory.id))
+
+    def _reaches(self, memory: MemoryRecord) -> bool:
+        """Whether a change elsewhere may be passed on to it. A shared copy that is out of reach is unlinked instead."""
+        if self.caller.can_write(memory.namespace):
+            return True
+        if memory.shared_from:
+            self._unlink(memory, memory.shared_from)
+        return False
+
+    def _unlink(self, copy: MemoryRecord, original: str) -> None:
+        """Make a copy an ordinary memory. What it had of supersession through its original becomes its own."""
+        earlier = (it for id in self.db.memories.predecessors(original) for it in self.db.memories.copies_of(id))
+        links = [(copy.id, it.id) for it in earlier if it.superseded_by == copy.id]
+        alone: Columns = {"shared_from": None, "own_marks": []}
+        if copy.superseded_by == UNSHARED:
+            alone |= {"archived": True, "superseded_by": None, "superseded_at": None}
+        elif copy.superseded_by:
+            links.append((copy.superseded_by, copy.id))
+        else:
+            alone["superseded_at"] = None
+        self._sql.run_many("INSERT INTO supersessions VALUES (?, ?) ON CONFLICT DO NOTHING", links)
+        # Without the caller's name, which this namespace's readers need not know.
+        self.add_version(copy.row, self.now, UNLINKED, readable(copy.columns(VERSIONED)), None)
+        self._set(copy.row, alone)
+        self.notices = [COPY_STAYS]
+
+    def _touch(self, row: int, values: Columns) -> None:
+        self.touched[row] = None
+        self.written += sum(len(values.get(name) or "") for name in SIZED)
+
+    def _set(self, row: int, values: Columns) -> None:
+        values = encoded(values)
+        assignments = ", ".join(f"{name} = ?" for name in values)
+        self._sql.run(f"UPDATE memories SET {assignments} WHERE row = ?", *values.values(), row)
+        self._touch(row, values)
+
+    def _leads_to(self, earlier: str, later: str) -> bool:
+        """Whether a chain of successors joins them. Walked from both ends, so that the shorter side sets the cost."""
+        steps = (self.db.memories.successors, self.db.memories.predecessors)
+        seen, fronts = ({earlier}, {later}), [{earlier}, {later}]
+        while all(fronts):
+            if fronts[0] & seen[1] or fronts[1] & seen[0]:
+                return True
+            for side, step in enumerate(steps):
+                fronts[side] = {found for id in fronts[side] for found in step(id)} - seen[side]
+                seen[side].update(fronts[side])
+        return False
 
     def _successor(self, memory: MemoryRecord) -> tuple[str | None, int | None]:
         query = """SELECT id, namespace, created_at FROM supersessions CROSS JOIN memories ON id = successor
@@ -145,5 +215,7 @@ class Writer:
         if first is None:
             return None, None
         id, namespace, created_at = first
+        if created_at > self.now:
+            return None, created_at  # it holds until then
         copies = (copy.id for copy in self.db.memories.copies_of(id) if copy.namespace == memory.namespace)
         return id if namespace == memory.namespace else next(copies, UNSHARED), created_at
