@@ -163,7 +163,7 @@ def is_generated(value: str) -> bool:
     """So plainly random that a telling word anywhere before it on its line is enough."""
     mixes = all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]")) or re.fullmatch("[0-9a-f]{32}", value)
     parts = _PART.findall(value)
-    is_wordy = sum(len(part) for part in parts if len(part) > 3 and _is_wordlike(part)) * 2 > len(value)
+    is_wordy = sum(len(part) for part in parts if len(part) > 3 and _is_wordlike(part)) * 3 > 2 * len(value)
     return bool(mixes) and not is_wordy and is_secret(value, Called.PERHAPS, Given.NEARBY)
 
 
@@ -199,6 +199,8 @@ def looks_random(value: str) -> bool:
         size += len(run)
         if run.isdigit():
             odd += len(run) * (len(run) > 8)
+        elif len(parts) > 4 and len(run) < 3.3 * len(parts) and sum(not _is_wordlike(part) for part in parts) > 1:
+            odd += len(run)
         elif len(parts) > 2 and sum(map(_is_wordlike, parts)) * 2 < len(parts) + (len(run) < 3.4 * len(parts)):
             odd += len(run) * (len(run) > 4 or len(parts) > 3)
         else:

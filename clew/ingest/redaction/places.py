@@ -176,6 +176,8 @@ _OPEN_VALUE = re.compile(
     r"(?i)(?:ids?|name|commit|hash|sha\d*|md5|sum|digest|version|etag|nonce|public\W?key|rsa|ed25519)\W{1,4}$|[?&]\w+=$"
 )
 """What stands before a value that is random and yet no secret."""
+_REST = re.compile(r"[^\n]*+(?:(?<=[:>])\n[ \t-]*+\S?)?")
+"""The rest of a line, and the start of the next if this one announces it."""
 _REACH = 80
 
 
@@ -184,7 +186,8 @@ def after_words(text: str) -> Iterator[Span]:
     read = 0
     for word in _TELLING_WORD.finditer(text):
         start = max(word.end(), read)
-        read = word.end() + len(text[word.end() : word.end() + _REACH].partition("\n")[0])
+        rest = _REST.match(text, word.end(), word.end() + _REACH)
+        read = rest.end() if rest else start
         for value in _LONE_VALUE.finditer(text, start, read + 205) if start < read else ():
             if value.start() >= read or not is_generated(value[0]):
                 continue
