@@ -38,7 +38,7 @@ SIGNALS = {
 def recall(store: Store, weights: Weights) -> float:
     asked = store.half(odd=False)
     seen = (store.observe(question, weights, graph=True, rerank=bool(weights.reranker)) for question in asked)
-    return 100 * mean(each.gold_among(each.ranking.rows[:5]).any(axis=1).mean() for each in seen)
+    return 100 * mean(each.recall() for each in seen)
 
 
 def main() -> None:

@@ -69,7 +69,7 @@ def fit_relevance(sets: list[Group], weights: Weights) -> None:
     team = sets[0][0]
     answerable = [(store, asked[:100], share if store is team else 0.3) for store, asked, share in sets]
     answerable[2] = (team, sets[2][1], 3.0)
-    foreign = [{"text": it["text"], "gold": []} for store, asked, _ in sets[3:] for it in asked[:25] if store.has_refs]
+    foreign = [{"text": it["text"], "gold": []} for store, asked, _ in sets[3:] for it in asked[:25] if "gold" in it]
     unanswerable = [(team, [it for it in prompts(team) if not it["gold"]], 6.0), (team, foreign, 1.5)]
     for model, width in MODELS.items():
         search = {"mode": "keyword" if model == "keywords" else "hybrid", "rerank": model == "reranker"}

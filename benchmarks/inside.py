@@ -1,9 +1,9 @@
 """Runs searches below the public API, where weights can be swapped and each stage's signals read."""
 
-import dbm
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest.mock import patch
@@ -14,36 +14,41 @@ from stores import CACHE, NOW, open_store, scored
 from clew.encoders.reranker import Reranker
 from clew.engine.planning import planned
 from clew.model.access import owner
+from clew.model.evaluation import Question
+from clew.model.memories import StoredMemory
 from clew.model.search import SearchRequest
 from clew.retrieval import pipeline
 from clew.retrieval.fusion import Matches
+from clew.retrieval.metrics import finders
 from clew.retrieval.ranking import Ranking, Stopwatch
 from clew.retrieval.reader import Reader
 from clew.retrieval.weights import Weights
-
-NAMES = "SELECT row, ifnull(ref, (SELECT path FROM documents WHERE number = document)) FROM memories"
 
 
 @dataclass
 class Observed:
     ranking: Ranking
     matches: Matches
-    gold: list[list[int]]
-    """For each thing to be found, the rows that count as finding it."""
+    gold: list[Callable[[int], bool]]
+    """For each thing to be found, whether a row counts as finding it."""
 
     def gold_among(self, rows: np.ndarray) -> np.ndarray:
         """A line for each thing to be found."""
-        return np.array([np.isin(rows, each) for each in self.gold], bool).reshape(len(self.gold), len(rows))
+        found = [[is_it(row) for row in rows.tolist()] for is_it in self.gold]
+        return np.array(found, bool).reshape(len(self.gold), len(rows))
+
+    def recall(self, depth: int = 5) -> float:
+        return float(self.gold_among(self.ranking.rows[:depth]).any(axis=1).mean())
 
 
 class Store:
     def __init__(self, data: Path) -> None:
-        self.data, self.memory, self.has_refs = data, open_store(data), (data / "corpus.jsonl").exists()
+        self.data, self.memory = data, open_store(data)
         self.workspace = self.memory.client.transport.engine.workspace
-        self._rows: dict[str, list[int]] = {}
         with self.workspace.database.reading() as db:
-            for row, name in db.execute(NAMES):
-                self._rows.setdefault(name.rpartition("files/")[2], []).append(row)
+            self.stored = {row: StoredMemory(**it) for row, it in db.memories.fields(db.memories.rows()).items()}
+        self._reader = Reader(self.workspace.database)
+        self._matches: dict[tuple, Matches] = {}
 
     def __enter__(self) -> "Store":
         return self
@@ -55,27 +60,39 @@ class Store:
         return [question for number, question in scored(self.data) if number % 2 == odd]
 
     def observe(self, question: dict, weights: Weights, **search) -> Observed:
+        """The three legs run once for a question, since no fitted weight changes what they find."""
         namespaces = [question.get("namespace", "default")]
         request = SearchRequest(query=question["text"], namespaces=namespaces, now=NOW, timezone="UTC", **search)
         plan = replace(planned(self.workspace, owner(), request), weights=weights)
-        found = pipeline.search(plan, self.workspace.indexes, Reader(self.workspace.database), Stopwatch())
-        gold = [self._rows.get(name, []) for name in dict.fromkeys(question["gold"])]
-        any_one = [[row for rows in gold for row in rows]]
-        return Observed(*found, gold if self.has_refs else any_one)
+        indexes, key = self.workspace.indexes, (request.query, *namespaces, plan.mode)
+        if key not in self._matches:
+            self._matches[key] = pipeline.match(plan, indexes, Stopwatch())
+        matches = replace(self._matches[key], plan=plan)
+        with patch.object(pipeline, "match", lambda *_: matches):
+            ranking, _ = pipeline.search(plan, indexes, self._reader, Stopwatch())
+        labelled = question.get("gold") or question.get("passages")
+        tests = finders(Question(**question)).values() if labelled else ()
+        return Observed(ranking, matches, [lambda row, test=test: test(self.stored[row]) for test in tests])
 
 
 @contextmanager
 def remember_logits() -> Iterator[None]:
-    """Keeps the cross-encoder's answers between runs, since it takes most of a search's time."""
+    """Keeps the cross-encoder's answers on disk, by query and text, since it takes most of a search's time."""
     compute = Reranker.logits
     CACHE.mkdir(parents=True, exist_ok=True)
 
     def logits(reranker, query, passages):
         keys = {text: hashlib.md5(f"{query}\0{text}".encode()).digest()[:8] for text in passages}
-        missing = [text for text, key in keys.items() if key not in kept]
-        for text, logit in zip(missing, compute(reranker, query, missing), strict=True):
-            kept[keys[text]] = str(logit)
-        return np.array([float(kept[keys[text]]) for text in passages], np.float32)
+        places = ", ".join("?" * len(keys))
+        known = dict(kept.execute(f"SELECT * FROM logits WHERE key IN ({places})", [*keys.values()]))
+        if missing := [text for text, key in keys.items() if key not in known]:
+            new = dict(zip(map(keys.get, missing), compute(reranker, query, missing).tolist(), strict=True))
+            with kept:
+                kept.executemany("INSERT OR IGNORE INTO logits VALUES (?, ?)", new.items())
+            known |= new
+        return np.array([known[keys[text]] for text in passages], np.float32)
 
-    with dbm.open(str(CACHE / "logits"), "c") as kept, patch.object(Reranker, "logits", logits):
-        yield
+    with closing(sqlite3.connect(CACHE / "logits.db", 60, check_same_thread=False)) as kept:
+        kept.executescript("PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS logits (key PRIMARY KEY, logit)")
+        with patch.object(Reranker, "logits", logits):
+            yield
