@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST_ARGS ?= -n 2 --dist loadfile
+AGENTS ?= .venv/agents
+AGENT_PACKAGES ?= @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 # Bytecode matters here: the tests start many short processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install models browser lint test demo lock
+.PHONY: install models browser lint test test-agents demo lock
 
 install: .venv/installed
 
@@ -31,6 +33,11 @@ lint: install
 
 test: lint models browser
 	$(BIN)/pytest $(PYTEST_ARGS)
+
+# The real Claude Code and Codex, against a scripted model on loopback. It needs Node.js, and no account.
+test-agents: install
+	npm install --prefix $(AGENTS) --no-audit --no-fund $(AGENT_PACKAGES)
+	CLEW_TEST_AGENTS=$(AGENTS) $(BIN)/pytest tests/real_agents
 
 demo: install
 	$(BIN)/python examples/demo.py
