@@ -16,6 +16,7 @@ from clew.version import __version__
 SECTIONS = {
     "Write": {
         "remember": "remember:remember",
+        "sync": "sync:sync",
         "import": "files:import_",
         "ingest": "files:ingest",
         "edit": "remember:edit",

@@ -115,6 +115,31 @@ class DocumentFields(TypedDict, total=False):
     extract: bool
 
 
+class SaveDocumentFields(DocumentFields, total=False):
+    author: str | None
+    created_at: When
+    metadata: Metadata
+
+
+class ListDocumentFields(PageFields, total=False):
+    code: bool | None
+    name: str | None
+
+
+class ReadDocumentFields(TypedDict, total=False):
+    id: str | None
+    project: str | None
+    namespace: str | None
+    start: int | None
+    limit: int
+
+
+class SyncFields(TypedDict, total=False):
+    namespace: str | None
+    project: str | None
+    force: bool
+
+
 class GraphPageFields(PageFields, total=False):
     namespace: str | None
     all_namespaces: bool

@@ -19,6 +19,7 @@ FILTERED = {*SEARCHES, "list", "context", "prime", "pods"}
 IN_ONE_NAMESPACE = {
     *("remember", "details", "edit", "forget", "history", "archive", "restore", "dispute", "share", "unshare"),
     *("save_document", "documents", "forget_document", "import", "hook", "capture"),
+    *("save_documents", "document", "save_commits", "save_repository", "repositories", "forget_repository"),
     *("entities", "entity", "traverse", "paths", "export_graph", "correct", "corrections"),
 }
 

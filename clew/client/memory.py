@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, Unpack
@@ -19,10 +20,11 @@ from clew.model import memories, service
 from clew.model.agents import Context, Pod, Primed
 from clew.model.answers import AnswerEvent
 from clew.model.base import Page
-from clew.model.documents import Document, DocumentFormat, SavedDocument
+from clew.model.documents import Document, DocumentFormat, SavedDocument, WholeDocument
 from clew.model.errors import InvalidInput
 from clew.model.evaluation import Evaluation
 from clew.model.insights import Insights
+from clew.model.repositories import Repository, SyncReport
 from clew.model.search import SearchResponse
 
 R = TypeVar("R", bound=BaseModel)
@@ -195,16 +197,67 @@ class Memory:
 
         return service.FileReport(**ingest_paths(self.client.call, paths, on_progress=on_progress, **options))
 
+    def sync(
+        self,
+        path: AnyPath | None = None,
+        *,
+        on_progress: Progress | None = None,
+        **options: Unpack[arguments.SyncFields],
+    ) -> SyncReport:
+        """Bring a repository or folder in, or up to date. Default: the repository that holds the working directory."""
+        from clew.client.sync.syncing import sync
+
+        step = (lambda _, done, total: on_progress(done, total)) if on_progress else None
+        return SyncReport(**sync(self.client, path, on_step=step, **options))
+
+    def watch(
+        self,
+        path: AnyPath | None = None,
+        *,
+        stop: threading.Event | None = None,
+        **options: Unpack[arguments.SyncFields],
+    ) -> Iterator[SyncReport]:
+        """Sync now and after each change, until `stop` is set. It yields the reports that have something to tell."""
+        from clew.client.sync.syncing import watch
+
+        for report in watch(self.client, path, stop=stop, **options):
+            if isinstance(report, Exception):
+                logging.getLogger("clew").warning("%s Trying again until it works.", report)
+            else:
+                yield SyncReport(**report)
+
+    def repositories(
+        self, *, namespace: str | None = None, project: str | None = None, **page: Unpack[arguments.PageFields]
+    ) -> Page[Repository]:
+        """What has been synced, when, and at which commit."""
+        return self._typed(Page[Repository], "repositories", namespace=namespace, project=project, **page)
+
+    def forget_repository(
+        self, path: AnyPath | None = None, *, project: str | None = None, namespace: str | None = None
+    ) -> memories.Forgotten:
+        """Delete the files and commits that were synced from `path`, and stop following it."""
+        from clew.client.sync.syncing import forget
+
+        return memories.Forgotten(**forget(self.client, path, namespace=namespace, project=project))
+
     def save_document(
-        self, path: str, content: str, format: DocumentFormat | None = None, **fields: Unpack[arguments.DocumentFields]
+        self,
+        path: str,
+        content: str,
+        format: DocumentFormat | None = None,
+        **fields: Unpack[arguments.SaveDocumentFields],
     ) -> SavedDocument:
         """Store text as the document called `path`, without reading any file."""
         return self._typed(SavedDocument, "save_document", path=path, content=content, format=format, **fields)
 
     def documents(
-        self, *, namespace: str | None = None, project: str | None = None, **page: Unpack[arguments.PageFields]
+        self, *, namespace: str | None = None, project: str | None = None, **page: Unpack[arguments.ListDocumentFields]
     ) -> Page[Document]:
         return self._typed(Page[Document], "documents", namespace=namespace, project=project, **page)
+
+    def document(self, path: str | None = None, **fields: Unpack[arguments.ReadDocumentFields]) -> WholeDocument:
+        """A document's passages in order. Give its `path` and `project`, or the `id` of a hit in it."""
+        return self._typed(WholeDocument, "document", path=path, **fields)
 
     def export(self, namespaces: Sequence[str] | None = None) -> Iterator[Json]:
         """The lines that `import_file` restores a store from."""
@@ -251,7 +304,11 @@ class Memory:
         return self._typed(service.Status, "status")
 
     def doctor(self) -> service.Diagnosis:
-        return self._typed(service.Diagnosis, "doctor")
+        from clew.client.sync.syncing import checks
+
+        diagnosis = self._typed(service.Diagnosis, "doctor")
+        diagnosis.checks += map(service.Check.model_validate, checks(self.client))
+        return diagnosis
 
     def activity(self, **options: Unpack[arguments.ActivityFields]) -> Page[service.Activity]:
         return self._typed(Page[service.Activity], "activity", **options)

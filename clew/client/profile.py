@@ -19,6 +19,7 @@ class Profile(NamedTuple):
     namespace: str | None
     session: str | None
     search: dict[str, Any]
+    home: Path
 
 
 def find_home(path: str | os.PathLike[str] | None = None) -> Path:
@@ -50,7 +51,7 @@ def load_profile(home: Path, overrides: dict[str, Any] | None = None) -> Profile
     if not all(isinstance(section, dict) for section in sections):
         raise InvalidInput(f"The setting search must be a table. Write it as [search] in {home / CONFIG_FILE}.")
     defaults = {key: value for section in sections for key, value in section.items()}
-    return Profile(text("url"), text("token"), text("namespace"), text("session"), defaults)
+    return Profile(text("url"), text("token"), text("namespace"), text("session"), defaults, home)
 
 
 def is_client_variable(name: str) -> bool:

@@ -22,6 +22,7 @@ MODULES = (
     "memories",
     "lifecycle",
     "documents",
+    "repositories",
     "entities",
     "corrections",
     "exporting",

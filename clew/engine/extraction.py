@@ -12,7 +12,10 @@ from clew.store.record.memories import MemoryRecord
 from clew.store.record.writer import Writer
 
 # A fact points to its source by taking these from its chunk.
-INHERITED = ("project", "source", "tags", "document", "headings", "first_line", "last_line", "created_at")
+INHERITED = (
+    *("project", "source", "tags", "document", "headings", "first_line", "last_line"),
+    *("created_at", "undated", "outdated"),
+)
 
 
 def extract(workspace: Workspace, caller: Caller, document: DocumentRecord) -> tuple[int, list[str]]:

@@ -56,6 +56,9 @@ class Cleaner:
             return [self.deep(inner) for inner in value]
         return self(value) if isinstance(value, str) else value
 
+    def finds_secret(self, text: str) -> bool:
+        return self._redactor.redact(text)[0] != text
+
     def key(self, text: str, field: str) -> str:
         """A key that held a secret is refused, since two redacted keys could become one."""
         if self._redactor.redact(text)[1]:
@@ -99,7 +102,7 @@ def put(
                 f"Memory {short(rivals[0])} already supersedes {short(id)}. Read it, and supersede that one."
             )
     if existing is None or (existing.id in replaced and not columns.get("ref")):
-        row = writer.insert(columns)
+        row = writer.insert({"undated": importing and "created_at" not in columns} | columns)
         if replaced:
             writer.supersede(db.memories.stored([row])[row].id, replaced)
         return row, "created"

@@ -10,7 +10,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from clew.ingest.decoding import decode
-from clew.ingest.formats import format_of
+from clew.ingest.formats import format_of, reader_of
 
 WILDCARD = re.compile(r"[*?\[]")
 _TOOL_FOLDERS = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv", ".tox", ".terraform", ".trash"}
@@ -34,7 +34,7 @@ def split_glob(glob: Path) -> tuple[Path, tuple[str, ...]]:
     return Path(*glob.parts[:first]), glob.parts[first:]
 
 
-def find_documents(folder: Path, repository: Path | None, glob: tuple[str, ...] = ()) -> Found:
+def find_documents(folder: Path, repository: Path | None, glob: tuple[str, ...] = (), *, code: bool = False) -> Found:
     """`folder` is resolved. A glob that names an ending, such as `*.py`, makes documents of those files."""
     found = Found()
     any_ending = bool(glob and re.search(r"\.\w+$", glob[-1]))
@@ -58,7 +58,7 @@ def find_documents(folder: Path, repository: Path | None, glob: tuple[str, ...] 
                 continue
             if glob and not _matches(path.relative_to(folder).parts, glob, is_folder):
                 continue
-            if not (is_folder or any_ending or format_of(name)):
+            if not (is_folder or any_ending or (reader_of if code else format_of)(name)):
                 found.others[path.suffix.lower() or name] += 1
             elif is_link and not Path(os.path.realpath(path)).is_relative_to(folder):
                 found.links.append(path)
@@ -95,12 +95,17 @@ def _rules_above(folder: Path, repository: Path | None) -> Rules:
     return [] if _is_ignored(folder, True, rules) else rules
 
 
+def read_patterns(file: Path) -> GitIgnoreSpec:
+    """A file in the form of .gitignore."""
+    lines = decode(file.read_bytes(), lambda notice: None).splitlines()
+    return GitIgnoreSpec.from_lines(filter(_is_pattern, lines), backend="simple")
+
+
 def _rules_in(folder: Path, above: Rules) -> Rules:
     rules = [] if os.path.lexists(folder / ".git") else list(above)
     for file in (folder / ".git" / "info" / "exclude", folder / ".gitignore"):
         if file.is_file():
-            lines = decode(file.read_bytes(), lambda notice: None).splitlines()
-            rules.append((folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines), backend="simple")))
+            rules.append((folder, read_patterns(file)))
     return rules
 
 

@@ -7,10 +7,12 @@ from urllib.parse import unquote
 
 from clew.ingest.blocks import Block, Fields, Parsed
 from clew.ingest.chunking import HEADING_CHARACTERS, pack
-from clew.ingest.formats import format_of
+from clew.ingest.formats import reader_of
 from clew.ingest.front_matter import MOST_ITEMS, listed
 from clew.ingest.html import parse_html
 from clew.ingest.markdown import links_in, parse_markdown
+from clew.ingest.notebooks import parse_notebook
+from clew.ingest.owners import read_rules
 from clew.ingest.pdf import parse_pdf
 from clew.ingest.plain_text import parse_text
 from clew.model import limits
@@ -38,7 +40,15 @@ _LONGEST_PATH = 1024
 
 def outline(document: NewDocument, clean: Callable[[str], str]) -> Outline:
     """`clean` removes secrets and keeps the line count. It sees the whole text, so that no cut can hide one."""
-    parsed = _parse(document, clean)
+    written_in = document.format or reader_of(document.path)
+    if written_in == "code":
+        from clew.ingest.code import cut_code  # tree-sitter is loaded only where it is used
+
+        chunks = cut_code(document.path, _without_encoded(clean(_text(document))))
+        return Outline(title=document.path[-HEADING_CHARACTERS:], chunks=chunks)
+    if written_in == "owners":
+        return Outline(title="Code owners", chunks=_ownership(clean(_text(document))))
+    parsed = _parse(document, written_in, clean)
     titles = [parsed.title] if parsed.title else []
 
     def noting_title(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -68,7 +78,7 @@ def outline(document: NewDocument, clean: Callable[[str], str]) -> Outline:
     if chunks:
         related = _resolved([target for _, target in links_in(details, {})], document.path)
         chunks[0] = chunks[0].model_copy(update={"details": details or None, "links": [*chunks[0].links, *related]})
-    return Outline(title=title[:HEADING_CHARACTERS], chunks=chunks, fields=fields, tags=_tags(fields))
+    return Outline(title=title[:HEADING_CHARACTERS], chunks=chunks, fields=fields, tags=tags_of(fields))
 
 
 def _name(path: str) -> str:
@@ -91,7 +101,7 @@ def _details(name: str, title: str, fields: Fields, opening: str) -> str:
     return "\n".join(lines)[:_DETAILS_CHARACTERS]
 
 
-def _tags(fields: Fields) -> list[str]:
+def tags_of(fields: Fields) -> list[str]:
     """`tags: #ops #mail` and `tags: ops mail` are two tags each."""
     tags = listed(fields, "tags", "tag")
     if len(tags) == 1 and not isinstance(fields.get("tags"), list):
@@ -99,14 +109,32 @@ def _tags(fields: Fields) -> list[str]:
     return [tag.lstrip("#")[:100] for tag in tags[:MOST_ITEMS] if tag.strip("#")]
 
 
-def _parse(document: NewDocument, clean: Callable[[str], str]) -> Parsed:
-    written_in = document.format or format_of(document.path)
-    if written_in == "pdf":
-        return parse_pdf(document.content, clean)
+def _ownership(text: str) -> list[Chunk]:
+    return [
+        Chunk(
+            text=rule.sentence(),
+            headings=[rule.section] if rule.section else [],
+            lines=(rule.line, rule.line),
+            files=[rule.pattern.lstrip("/")] if rule.pattern.strip("/*") else [],
+            metadata={"owners": list(rule.owners), "owned": rule.pattern},
+        )
+        for rule in read_rules(text)
+    ]
+
+
+def _text(document: NewDocument) -> str:
     if len(document.content.encode()) > limits.DOCUMENT_BYTES:
         raise LimitExceeded("A document holds 20 MB at most. Split it into smaller files.")
     text = document.content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    text = _without_data_addresses(_NOT_TEXT.sub("", text))
+    return _without_data_addresses(_NOT_TEXT.sub("", text))
+
+
+def _parse(document: NewDocument, written_in: str | None, clean: Callable[[str], str]) -> Parsed:
+    if written_in == "pdf":
+        return parse_pdf(document.content, clean)
+    if written_in == "notebook":
+        return parse_notebook(document.content, lambda cell: _without_encoded(clean(_without_data_addresses(cell))))
+    text = _text(document)
     if written_in == "html":
         return parse_html(text, lambda visible: _without_encoded(clean(visible)))
     text = _without_encoded(clean(text))

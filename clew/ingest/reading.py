@@ -98,7 +98,7 @@ def _items(rows: Iterable[Row | BadRow], defaults: Fields, notify: Notify) -> It
 
 
 def _is_exported(fields: Fields) -> bool:
-    if fields.get("record") in ("document", "chunk", "correction"):
+    if fields.get("record") in ("document", "chunk", "correction", "repository", "marks"):
         return True
     return "id" in fields and "text" in fields and "namespace" in fields and "updated_at" in fields
 

@@ -1,14 +1,40 @@
 """An ingested file, and the chunks that it is cut into."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
-from clew.model.base import Label, Namespace, Paged, Request, Response
-from clew.model.memories import Outcome
+from clew.model import limits
+from clew.model.base import Label, Moment, Namespace, Paged, Request, Response, Zone
+from clew.model.memories import Metadata, NewMetadata, Outcome
 
-DocumentFormat = Literal["markdown", "text", "html", "pdf"]
+DocumentFormat = Literal["markdown", "text", "html", "pdf", "notebook", "code", "owners"]
+CommitHash = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
+
+
+class DocumentKey(Request):
+    path: Label
+    project: Label | None = None
+
+
+class Origin(Response):
+    """Where a client read a file, so that it can later tell a change from a difference between branches."""
+
+    version: Label
+    """Differs whenever the file, or the way that it is read, does."""
+    host: Label
+    root: Label
+    """The top of the repository, or the folder."""
+    commit: CommitHash | None = None
+    """The commit that was checked out."""
+    branch: Label | None = None
+    committed_at: int = 0
+    """That commit's time, in Unix seconds."""
+    uncommitted: bool = False
+    shallow: bool = False
+    synced: bool = False
+    """It was chosen by a sync, and not named to an ingest."""
 
 
 class NewDocument(Request):
@@ -28,6 +54,24 @@ class NewDocument(Request):
     tags: list[Label] = Field([], max_length=100)
     extract: bool = False
     """Also distil facts and relations from each chunk with the configured language model."""
+    author: Label | None = None
+    created_at: Moment | None = None
+    """Like `author`, this counts only where the document does not say."""
+    metadata: NewMetadata = Field(default_factory=dict)
+    """For every chunk, under what the document's own front matter says."""
+    timezone: Zone | None = None
+    """Where the dates that the document states are read. Default: UTC."""
+    origin: Origin | None = None
+    moved_from: list[DocumentKey] = Field(default_factory=list, max_length=limits.EARLIER_NAMES)
+    """Documents whose files are gone. If this one is new and much like one of them, that one is renamed to it."""
+
+
+class DocumentBatch(Request):
+    items: list[NewDocument] = Field(default_factory=list, max_length=limits.BATCH_ITEMS)
+    drop: list[DocumentKey] = Field(default_factory=list, max_length=limits.BATCH_ITEMS)
+    """Documents whose files were deleted. Unlike forgetting, this keeps marks and the facts that a person touched."""
+    namespace: Namespace | None = None
+    """For those that name none."""
 
 
 class Chunk(Response):
@@ -39,6 +83,9 @@ class Chunk(Response):
     """The documents that it links to, as paths within the project, or as `[[name]]`."""
     details: str | None = None
     """On a document's first chunk: the file's name and fields, by which it is found too."""
+    files: list[str] = Field(default_factory=list)
+    metadata: Metadata = Field(default_factory=dict)
+    """What holds for this chunk alone, such as the symbols that it defines."""
 
 
 class Outline(Response):
@@ -56,18 +103,90 @@ class Document(Response):
     title: str
     chunks: int
     updated_at: datetime
+    """When its stored text last changed."""
+    format: str | None = None
+    date: datetime | None = None
+    """When it was written or last edited. Null when neither it nor git says."""
+    dated_by: str | None = None
+    """`front matter`, `table`, `changelog`, `file name`, `git` or `given`."""
+    author: str | None = None
+    status: str | None = None
+    """In lower case, such as `accepted`, `superseded` or `deprecated`."""
+    successor: str | None = None
+    """The path of the document that supersedes it."""
+    metadata: Metadata = Field(default_factory=dict)
+    origin: Origin | None = None
 
 
 class SavedDocument(Document):
     outcome: Outcome
     extracted: int = 0
+    moved_from: DocumentKey | None = None
     notices: list[str] = Field(default_factory=list)
+
+
+class DocumentsSaved(Response):
+    items: list[SavedDocument]
+    removed: int = 0
+    notices: list[str] = Field(default_factory=list)
+
+
+class ReadDocument(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"path": "docs/mail.md"}]})
+
+    id: Label | None = None
+    """A chunk, an earlier text of one, or a fact that was extracted from one."""
+    path: Label | None = None
+    project: Label | None = None
+    namespace: Namespace | None = None
+    start: int | None = Field(None, ge=0, lt=2**31)
+    """The position of the first passage. Default: 0, or around the cited one in a document that exceeds `limit`."""
+    limit: int = Field(limits.PAGE_ITEMS, ge=1, le=limits.PAGE_ITEMS)
+
+    @model_validator(mode="after")
+    def _check_one(self) -> Self:
+        if bool(self.id) == bool(self.path):
+            raise ValueError("give a document's `path` or a passage's `id`, and not both")
+        return self
+
+
+class Passage(Response):
+    """A chunk in its place in a document."""
+
+    id: str
+    position: int
+    text: str
+    headings: list[str]
+    lines: tuple[int, int] | None = None
+    created_at: datetime
+    undated: bool = False
+    author: str | None = None
+    pinned: bool = False
+    archived: bool = False
+    disputed: bool = False
+    dispute_reason: str | None = None
+    superseded_by: str | None = None
+
+
+class WholeDocument(Document):
+    passages: list[Passage]
+    cited: str | None = None
+    """The passage that the request's `id` leads to."""
+    start: int = 0
+    next: int | None = None
+    """The `start` of the next part; null on the last."""
+    replaces: list[str] = Field(default_factory=list)
+    """The paths of the documents that it supersedes."""
 
 
 class ListDocuments(Paged):
     namespace: Namespace | None = None
     project: Label | None = None
     """Default: all projects."""
+    code: bool | None = None
+    """True for source files alone, false for all but those."""
+    name: Label | None = None
+    """Only those whose path or title holds this text."""
 
 
 class ForgetDocument(Request):

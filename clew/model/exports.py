@@ -5,16 +5,21 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, RootModel, StringConstraints
 
 from clew.model.base import Label, Moment, Namespace, Request
-from clew.model.memories import Metadata, NewMemory
+from clew.model.documents import Origin
+from clew.model.memories import Metadata, NewMemory, NewMetadata
+from clew.model.repositories import SyncState
 
 Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
-STATE = ("archived", "disputed", "dispute_reason", "captured", "extracted_from", "extracted_by", "position")
+STATE = (
+    *("archived", "disputed", "dispute_reason", "captured", "extracted_from", "extracted_by", "position"),
+    *("undated", "code", "outdated"),
+)
 """What a line carries unchanged from its row, beyond the fields of a new memory."""
 
 
 class ExportLine(RootModel[dict[str, Any]]):
-    """A memory, or a line whose `record` is `document`, `chunk` or `correction`."""
+    """A memory, or a line whose `record` is `document`, `chunk`, `correction`, `repository` or `marks`."""
 
 
 class VersionLine(Request):
@@ -41,6 +46,11 @@ class MemoryLine(NewMemory):
     document_fingerprint: str | None = None
     """On a chunk, the version of the document that it was cut from."""
     position: Count | None = None
+    earlier: bool = False
+    """On a chunk with no position: this is what a passage said before it changed."""
+    undated: bool = False
+    code: Literal["source", "test"] | None = None
+    outdated: Literal["superseded", "deprecated"] | None = None
     lines: tuple[Count, Count] | None = None
     headings: list[str] = Field(default_factory=list)
     links: list[str] = Field(default_factory=list)
@@ -59,3 +69,32 @@ class DocumentLine(Request):
     title: str
     fingerprint: str
     updated_at: Moment
+    format: Label | None = None
+    dated_at: Moment | None = None
+    dated_by: Label | None = None
+    author: Label | None = None
+    status: Label | None = None
+    successor: Label | None = None
+    metadata: NewMetadata = Field(default_factory=dict)
+    origin: Origin | None = None
+    replaced_by: list[str] = Field(default_factory=list, max_length=100)
+    replaces: list[str] = Field(default_factory=list, max_length=100)
+
+
+class RepositoryLine(SyncState):
+    record: Literal["repository"]
+    synced_at: Moment
+
+
+class MarksLine(Request):
+    """The marks of a passage that has left its document, by a digest of its text."""
+
+    record: Literal["marks"]
+    namespace: Namespace | None = None
+    project: Label | None = None
+    digest: Id
+    pinned: bool = False
+    archived: bool = False
+    disputed: bool = False
+    dispute_reason: Annotated[str, Field(max_length=8192)] | None = None
+    successors: list[Id] = Field(default_factory=list, max_length=1000)

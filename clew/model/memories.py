@@ -164,6 +164,14 @@ class StoredMemory(Response):
     """The path of the document that a chunk belongs to, or that a fact was extracted from."""
     headings: list[str] = Field(default_factory=list)
     lines: tuple[int, int] | None = None
+    undated: bool = False
+    """`created_at` is only the time of ingest or import, since its file gave no date."""
+    code: Literal["source", "test"] | None = None
+    """Set on a chunk of source code or configuration, which is never injected or primed."""
+    outdated: Literal["superseded", "deprecated"] | None = None
+    """What has become of its document. It is still found, under any successor."""
+    successor: str | None = None
+    """The path of the document that supersedes its document."""
     entities: list[Mention] = Field(default_factory=list)
 
 

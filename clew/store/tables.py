@@ -12,7 +12,9 @@ from clew.store.record.corrections import CorrectionTable
 from clew.store.record.decisions import DecisionTable
 from clew.store.record.documents import DocumentTable
 from clew.store.record.jobs import JobTable
+from clew.store.record.marks import MarksTable
 from clew.store.record.memories import MemoryTable
+from clew.store.record.repositories import RepositoryTable
 from clew.store.record.tokens import TokenTable
 from clew.store.sql import Sql
 
@@ -23,6 +25,8 @@ class Tables:
     def __init__(self, record: Sql, derived: Sql) -> None:
         self.memories = MemoryTable(record)
         self.documents = DocumentTable(record)
+        self.marks = MarksTable(record)
+        self.repositories = RepositoryTable(record)
         self.corrections = CorrectionTable(record)
         self.decisions = DecisionTable(record)
         self.jobs = JobTable(record)

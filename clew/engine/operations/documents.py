@@ -1,120 +1,165 @@
 """Operations on ingested documents."""
 
-import hashlib
-import json
+from collections.abc import Sequence
 from typing import Any
 
+from clew.engine.documents import Shelver, cut_document, settle_successors
+from clew.engine.interpreter import in_bulk
 from clew.engine.operations.lifecycle import finish_forgetting
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner
+from clew.engine.scope import look_up
 from clew.engine.workspace import Workspace
-from clew.ingest.outline import outline
-from clew.model import limits
 from clew.model.access import Caller
 from clew.model.base import Page
-from clew.model.documents import Chunk, Document, ForgetDocument, ListDocuments, NewDocument, SavedDocument
-from clew.model.errors import LimitExceeded, NotFound
-from clew.model.memories import Forgotten, Outcome
+from clew.model.documents import (
+    Document,
+    DocumentBatch,
+    DocumentKey,
+    DocumentsSaved,
+    ForgetDocument,
+    ListDocuments,
+    NewDocument,
+    Passage,
+    ReadDocument,
+    SavedDocument,
+    WholeDocument,
+)
+from clew.model.errors import NotFound
+from clew.model.memories import Forgotten
 from clew.model.moments import from_micros
 from clew.store.record.documents import DocumentRecord
-from clew.store.record.memories import CONTENT, Columns, encoded
+from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
 
 @operation("save_document", "write")
 def save_document(workspace: Workspace, caller: Caller, request: NewDocument) -> SavedDocument:
     """Cut a document into chunks and index them. Sending it again changes only the chunks that differ."""
-    namespace = workspace.namespace(request.namespace)
-    caller.require_write(namespace)
-    pdf = request.format == "pdf" or (request.format is None and request.path.lower().endswith(".pdf"))
-    if (len(request.content) * 3 // 4 - 2 if pdf else len(request.content.encode())) > limits.DOCUMENT_BYTES:
-        raise LimitExceeded("A document holds 20 MB at most. Split it into smaller files.")
-    clean = Cleaner(workspace)
-    path, project = clean.key(request.path, "path"), request.project and clean.key(request.project, "project")
-    cut = outline(request, clean)
-    common: Columns = dict.fromkeys(CONTENT) | {
-        "namespace": namespace,
-        "project": project,
-        "source": request.source and clean(request.source),
-        "tags": clean.labels(request.tags),
-        "title": clean(cut.title),
-        "type": "chunk",
-        "kind": "reference",
-        "files": [],
-        "pinned": False,
-        "metadata": {},
-    }
-    chunks = [common | _chunk_columns(chunk, position) for position, chunk in enumerate(cut.chunks)]
-    # Of the redacted chunks, so that it tells nothing of a secret and changes when the rules for cutting do.
-    fingerprint = hashlib.sha256(json.dumps(list(map(encoded, chunks))).encode()).hexdigest()
-    with workspace.database.changing(caller) as writer:
-        before = writer.db.documents.find(namespace, project, path)
-        outcome: Outcome = "updated" if before else "created"
-        # Chunks are missing when one was forgotten, or when the import of an export was cut short.
-        whole = before and writer.db.documents.count_chunks(before.number) == len(chunks)
-        if before and whole and before.fingerprint == fingerprint:
-            outcome = "unchanged"
-        at = before.updated_at if before and outcome == "unchanged" else writer.now
-        document = writer.db.documents.put(namespace, project, path, clean(cut.title), fingerprint, at)
-        if outcome != "unchanged":
-            writer.replace_chunks(document.number, [chunk | {"document": document.number} for chunk in chunks])
-        described = _describe(writer.db, document)
-    notices, extracted = clean.notices() + workspace.index(), 0
-    if request.extract:
-        from clew.engine.extraction import extract
+    saved = _save(workspace, caller, workspace.namespace(request.namespace), [request], [])
+    return saved.items[0].model_copy(update={"notices": saved.notices + saved.items[0].notices})
 
-        extracted, more = extract(workspace, caller, document)
-        notices += more
-    return SavedDocument(**described, outcome=outcome, extracted=extracted, notices=notices)
+
+@operation("save_documents", "write")
+def save_documents(workspace: Workspace, caller: Caller, request: DocumentBatch) -> DocumentsSaved:
+    """Save several documents and drop those whose files are gone, all or none."""
+    with in_bulk():
+        return _save(workspace, caller, workspace.namespace(request.namespace), request.items, request.drop)
 
 
 @operation("documents", "read")
 def list_documents(workspace: Workspace, caller: Caller, request: ListDocuments) -> Page[Document]:
-    """The ingested documents, by project and path."""
+    """The stored documents, by project and path, with the date, author and status of each."""
     namespace = workspace.namespace(request.namespace)
     caller.require_read(namespace)
     start = int(request.cursor or 0)
     end = start + request.limit
     with workspace.database.reading() as db:
-        found, total = db.documents.page(namespace, request.project, start, request.limit)
+        found, total = db.documents.page(namespace, request.project, start, request.limit, request.code, request.name)
         items = [Document(**_describe(db, document)) for document in found]
     return Page(items=items, next=str(end) if end < total else None, total=total)
 
 
+@operation("document", "read")
+def read_document(workspace: Workspace, caller: Caller, request: ReadDocument) -> WholeDocument:
+    """A document's passages in order. Name it by its path, or by the id of a passage to open it there."""
+    namespace = workspace.namespace(request.namespace)
+    with workspace.database.reading(snapshot=True) as db:
+        if request.id:
+            cited = look_up(db, caller, request.id, namespace)
+            document = db.documents.by_number(cited.document or 0)
+            if document is None:
+                raise NotFound(f"Memory {request.id!r} is no part of a document. `clew details` shows it.")
+            passage = _present_form(db, cited)
+        else:
+            caller.require_read(namespace)
+            document, passage = _find(db, namespace, request.project, request.path or ""), None
+        described = _describe(db, document)
+        around = max((passage.position or 0) - request.limit // 2, 0) if passage else 0
+        start = request.start if request.start is not None else around if described["chunks"] > request.limit else 0
+        chunks = db.memories.chunks_from(document.number, start, request.limit + 1)
+        earlier = db.documents.superseded_by(document)
+    return WholeDocument(
+        **described,
+        passages=[_passage(chunk) for chunk in chunks[: request.limit]],
+        cited=passage and passage.id,
+        start=start,
+        next=chunks[-1].position if len(chunks) > request.limit else None,
+        replaces=earlier,
+    )
+
+
 @operation("forget_document", "write")
 def forget_document(workspace: Workspace, caller: Caller, request: ForgetDocument) -> Forgotten:
-    """Delete a document, its chunks and the facts extracted from it."""
+    """Delete a document, its chunks with their earlier texts, and the facts extracted from it."""
     namespace = workspace.namespace(request.namespace)
     caller.require_write(namespace)
     with workspace.database.changing(caller) as writer:
-        document = writer.db.documents.find(namespace, request.project, request.path)
-        if document is None:
-            place = f"project {request.project!r}" if request.project else "no project"
-            raise NotFound(f"There is no document {request.path!r} with {place}. Check both in the list of documents.")
+        document = _find(writer.db, namespace, request.project, request.path)
         parts = writer.db.memories.of_document(document.number)
         for part in parts:
             writer.delete(part)
         writer.db.documents.delete(document.number)
+        settle_successors(writer, namespace, document.project)
     return finish_forgetting(workspace, caller, len(parts), request.purge)
 
 
-def _chunk_columns(chunk: Chunk, position: int) -> Columns:
-    return {
-        "text": chunk.text,
-        "headings": list(chunk.headings),
-        "links": list(chunk.links),
-        "position": position,
-        "first_line": chunk.lines[0],
-        "last_line": chunk.lines[1],
-    }
+def _save(
+    workspace: Workspace, caller: Caller, namespace: str, items: Sequence[NewDocument], drop: Sequence[DocumentKey]
+) -> DocumentsSaved:
+    for name in {namespace, *(item.namespace or namespace for item in items)}:
+        caller.require_write(name)
+    clean = Cleaner(workspace)
+    cuts = [cut_document(item, item.namespace or namespace, clean) for item in items]
+    with workspace.database.changing(caller) as writer:
+        shelver = Shelver(writer, clean)
+        stored = [shelver.store(cut) for cut in cuts]
+        removed = sum(shelver.drop(namespace, key) for key in drop)
+        notices = shelver.finish()
+        # Read again, since one document of the batch may have superseded another.
+        documents = [writer.db.documents.by_number(each.document.number) or each.document for each in stored]
+        saved = [
+            SavedDocument(**_describe(writer.db, document), outcome=each.outcome, moved_from=each.moved_from)
+            for document, each in zip(documents, stored, strict=True)
+        ]
+    notices = clean.notices() + notices + workspace.index()
+    for item, document, answer in zip(items, documents, saved, strict=True):
+        if item.extract:
+            from clew.engine.extraction import extract
+
+            answer.extracted, answer.notices = extract(workspace, caller, document)
+    return DocumentsSaved(items=saved, removed=removed, notices=notices)
+
+
+def _find(db: Tables, namespace: str, project: str | None, path: str) -> DocumentRecord:
+    document = db.documents.find(namespace, project, path)
+    if document is None:
+        place = f"project {project!r}" if project else "no project"
+        raise NotFound(f"There is no document {path!r} with {place}. Check both in the list of documents.")
+    return document
+
+
+def _present_form(db: Tables, cited: MemoryRecord) -> MemoryRecord | None:
+    """The passage that stands where an earlier text did, or that a fact was extracted from."""
+    current: MemoryRecord | None = cited
+    while current and current.position is None:
+        ids = [current.extracted_from] if current.type == "fact" else db.memories.successors(current.id)
+        following = (db.memories.by_id(id) for id in ids if id)
+        current = next((it for it in following if it and it.type == "chunk" and it.document == cited.document), None)
+    return current
+
+
+def _passage(chunk: MemoryRecord) -> Passage:
+    shown = chunk.columns(name for name in Passage.model_fields if name not in ("lines", "created_at"))
+    lines = (chunk.first_line, chunk.last_line) if chunk.first_line and chunk.last_line else None
+    return Passage(**shown, lines=lines, created_at=from_micros(chunk.created_at))
 
 
 def _describe(db: Tables, document: DocumentRecord) -> dict[str, Any]:
-    return {
-        "path": document.path,
-        "namespace": document.namespace,
+    return document._asdict() | {
         "project": document.project or None,
-        "title": document.title,
         "chunks": db.documents.count_chunks(document.number),
         "updated_at": from_micros(document.updated_at),
+        "date": None if document.dated_at is None else from_micros(document.dated_at),
+        "status": "superseded" if document.successor else document.status,
     }

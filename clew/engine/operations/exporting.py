@@ -9,6 +9,7 @@ from clew.graph.corrections import export_corrections
 from clew.model.access import Caller
 from clew.model.exports import STATE, ExportLine
 from clew.model.memories import Export
+from clew.store.record.documents import DocumentRecord
 from clew.store.record.memories import CONTENT, MemoryRecord, readable
 from clew.store.tables import Tables
 
@@ -27,13 +28,28 @@ def export(workspace: Workspace, caller: Caller, request: Export) -> Iterator[Ex
 def _lines(workspace: Workspace, caller: Caller, chosen: list[str] | None) -> Iterator[dict[str, Any]]:
     with workspace.database.reading(snapshot=True) as db:
         known = {*db.memories.namespaces(), *db.documents.counts(), *db.corrections.namespaces()}
+        known |= {*db.repositories.namespaces(), *db.marks.namespaces()}
         names = sorted(name for name in known if caller.can_read(name) and (chosen is None or name in chosen))
         for document in db.documents.of_namespaces(names):
-            line = readable({name: value for name, value in document._asdict().items() if name != "number"})
-            yield {"record": "document", **line, "project": document.project or None}
+            yield _document_line(document)
         for memory in db.memories.of_namespaces(names):
             yield _memory_line(db, memory, names)
         yield from export_corrections(db, names)
+        for namespace, project, digest, marks in db.marks.of_namespaces(names):
+            yield {"record": "marks", "namespace": namespace, "project": project or None, "digest": digest, **marks}
+        # Last, so that an import that is cut short does not claim commits that it has not restored.
+        for repository in db.repositories.of_namespaces(names):
+            line = readable(repository._asdict())
+            yield {"record": "repository", "commit": line.pop("head"), **line}
+
+
+def _document_line(document: DocumentRecord) -> dict[str, Any]:
+    always = ("namespace", "path", "title", "fingerprint", "updated_at")
+    fields = {
+        name: value for name, value in document._asdict().items() if value not in (None, [], {}) or name in always
+    }
+    del fields["number"]
+    return {"record": "document", **readable(fields), "project": document.project or None}
 
 
 def _memory_line(db: Tables, memory: MemoryRecord, namespaces: list[str]) -> dict[str, Any]:
@@ -52,5 +68,6 @@ def _memory_line(db: Tables, memory: MemoryRecord, namespaces: list[str]) -> dic
         line["document_project"] = document.project if document.project != (memory.project or "") else None
         line["document_fingerprint"] = document.fingerprint if memory.type == "chunk" else None
         line["lines"] = memory.first_line and [memory.first_line, memory.last_line]
+    line["earlier"] = memory.type == "chunk" and memory.position is None
     line["record"] = "chunk" if memory.type == "chunk" else None
     return {name: value for name, value in line.items() if value or (value is not None and name in MEANT_WHEN_EMPTY)}

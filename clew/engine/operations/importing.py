@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from clew.engine.interpreter import in_bulk
+from clew.engine.operations.repositories import as_record
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner, predecessor_ids, put, to_columns
 from clew.engine.workspace import Workspace
@@ -18,11 +19,12 @@ from clew.graph.corrections import add_correction
 from clew.model.access import EVERY_NAMESPACE, Caller
 from clew.model.base import refusal
 from clew.model.errors import ClewError, Conflict, InvalidInput, StorageFailure
-from clew.model.exports import STATE, DocumentLine, MemoryLine
+from clew.model.exports import STATE, DocumentLine, MarksLine, MemoryLine, RepositoryLine
 from clew.model.ids import short
 from clew.model.memories import Import, Imported, Outcome, Rejected
 from clew.model.moments import to_micros
 from clew.store.record.documents import DocumentRecord
+from clew.store.record.marks import MarksRecord
 from clew.store.record.memories import Columns
 from clew.store.record.writer import MARKS as COPY_MARKS
 from clew.store.record.writer import MIRRORED, Writer
@@ -64,6 +66,10 @@ class Restorer:
             return self._correction(self.clean.deep(item), self._writable(item.get("namespace")))
         if item.get("record") == "document":
             return self._document(DocumentLine.model_validate(item))
+        if item.get("record") == "repository":
+            return self._repository(RepositoryLine.model_validate(item))
+        if item.get("record") == "marks":
+            return self._marks(MarksLine.model_validate(item))
         line = MemoryLine.model_validate(item)
         namespace = self._writable(line.namespace)
         columns = to_columns(line, namespace, self.clean) | self._state(line, namespace)
@@ -71,8 +77,11 @@ class Restorer:
             return put(self.writer, self.caller, line, columns, importing=True)[1]
         id = self._id(line.id, namespace)
         rivals = self.db.memories.chunks_at(columns["document"], line.position) if line.record == "chunk" else []
-        if any(rival.id != id for rival in rivals):
-            return "unchanged"  # the same version of the document was ingested here too
+        if twin := next((rival for rival in rivals if rival.id != id), None):
+            # The same version of the document was ingested here too. Its earlier texts were not.
+            earlier = [self._predecessor(key, namespace) for key in line.supersedes]
+            self.writer.supersede(twin.id, [*self.db.memories.predecessors(twin.id), *earlier])
+            return "unchanged"
         return self._restore(line, id, columns)
 
     def _writable(self, namespace: object) -> str:
@@ -94,15 +103,42 @@ class Restorer:
         if before := self.db.documents.find(*key):
             _require_version(before, fingerprint)
             return "unchanged"
-        self.db.documents.put(*key, self.clean(line.title), fingerprint, to_micros(line.updated_at))
+        texts = {"title", "format", "dated_by", "author", "status", "successor", "origin", "replaced_by", "replaces"}
+        self.db.documents.put(
+            DocumentRecord(
+                number=0,
+                namespace=key[0],
+                project=project or "",
+                path=key[2],
+                fingerprint=fingerprint,
+                updated_at=to_micros(line.updated_at),
+                dated_at=to_micros(line.dated_at) if line.dated_at else None,
+                metadata=self.clean.metadata(line.metadata),
+                **self.clean.deep(line.model_dump(include=texts)),
+            )
+        )
         return "created"
+
+    def _repository(self, line: RepositoryLine) -> Outcome:
+        repository = as_record(line, self._writable(line.namespace), to_micros(line.synced_at), self.clean)
+        if self.db.repositories.find(*repository[:3]):
+            return "unchanged"
+        self.db.repositories.put(repository)
+        return "created"
+
+    def _marks(self, line: MarksLine) -> Outcome:
+        namespace, project = self._writable(line.namespace), self.clean.key(line.project or "", "project")
+        marks = self.clean.deep(line.model_dump(include=set(MARKS)))
+        marks["successors"] = [self._id(id, namespace) for id in line.successors]
+        record = MarksRecord(namespace, project, line.digest, {name: value for name, value in marks.items() if value})
+        return "created" if self.db.marks.add(record) else "unchanged"
 
     def _state(self, line: MemoryLine, namespace: str) -> Columns:
         """Only what the line states, so that importing a plain memory again resets no mark."""
         state = {name: self.clean.deep(getattr(line, name)) for name in STATE if name in line.model_fields_set}
         if line.extracted_from:
             state["extracted_from"] = self._id(line.extracted_from, namespace)
-        if line.record == "chunk" and None in (line.id, line.document, line.position):
+        if line.record == "chunk" and None in (line.id, line.document, line.earlier or line.position):
             raise InvalidInput("A chunk needs its `id`, `document` and `position`. Import the whole export.")
         if line.record is None and line.position is not None:
             raise InvalidInput("position: only a document's chunk has one. Remove it.")
@@ -116,6 +152,8 @@ class Restorer:
             first, last = line.lines or (None, None)
             state |= {"document": document.number, "first_line": first, "last_line": last}
             state |= {name: list(map(self.clean, getattr(line, name))) for name in ("headings", "links")}
+            # An export of format 1 has no dates for its documents.
+            state.setdefault("undated", document.format is None)
             state["type"] = "chunk" if line.record else "fact"
         return state
 

@@ -98,6 +98,8 @@ def forget_namespace(workspace: Workspace, caller: Caller, request: ForgetNamesp
         for memory in doomed:
             writer.delete(memory)
         held = len(doomed) + writer.db.documents.delete_namespace(request.namespace)
+        held += writer.db.marks.delete_namespace(request.namespace)
+        held += writer.db.repositories.delete_namespace(request.namespace)
         held += writer.db.corrections.delete_namespace(request.namespace)
     notices = [] if held else [f"Namespace {request.namespace!r} held nothing. `clew status` lists the namespaces."]
     return finish_forgetting(workspace, caller, len(doomed), request.purge, notices + writer.notices)

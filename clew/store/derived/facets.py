@@ -18,16 +18,16 @@ from clew.store.sql import IN_LIST, Table, listed
 TAG, AUTHOR, FILE = "tag", "author", "file"
 NEVER = 2**63 - 1
 LABELS = ("namespace", "project", "session", "source", "author")
-FLAGS = ("archived", "pinned", "captured")
+FLAGS = ("archived", "pinned", "captured", "undated", "code", "outdated")
 LAYOUT = np.dtype(
     [
         *((name, "<i8") for name in ("row", *LABELS, "sequence", "position", "created_at", "superseded_at")),
         ("length", "<i4"),
         ("kind", "u1"),
-        *((name, "?") for name in ("present", "chunk", *FLAGS)),
+        *((name, "?") for name in ("present", "chunk", "test", *FLAGS)),
     ]
 )
-_PACKING = struct.Struct("<10qiB5?")
+_PACKING = struct.Struct("<10qiB9?")
 NAMESPACE = "substr(packed, 9, 8)"
 """In SQL, a row's namespace as `packed_label` gives it."""
 
@@ -107,13 +107,14 @@ def _pack(memory: MemoryRecord, length: int) -> bytes:
     return _PACKING.pack(
         memory.row,
         *(code(getattr(memory, name)) for name in LABELS),
-        memory.document if chunk else code(thread),
-        memory.position if chunk else memory.created_at,
+        (0 if memory.position is None else memory.document) if chunk else code(thread),
+        (memory.position or 0) if chunk else memory.created_at,
         memory.created_at,
         NEVER if memory.superseded_at is None else memory.superseded_at,
         length,
         KINDS.index(memory.kind),
         True,
         chunk,
+        memory.code == "test",
         *(getattr(memory, name) for name in FLAGS),
     )

@@ -6,7 +6,7 @@ from clew.store import terms
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
-VERSION = f"3:{terms.VERSION}"
+VERSION = f"4:{terms.VERSION}"
 """Raise it when these tables or their rules change: stores then build them again."""
 BATCH_ROWS = 1_000
 

@@ -1,9 +1,11 @@
 """Documents in the record, and the links between them."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from clew.model.memories import Metadata
 from clew.store.record.memories import MemoryRecord
 from clew.store.sql import IN_LIST, Table, listed
 
@@ -19,9 +21,24 @@ class DocumentRecord(NamedTuple):
     title: str
     fingerprint: str
     updated_at: int
+    format: str | None
+    dated_at: int | None
+    dated_by: str | None
+    author: str | None
+    status: str | None
+    """As the document itself gives it."""
+    successor: str | None
+    """The path of the stored document that supersedes it."""
+    metadata: Metadata
+    origin: dict[str, Any] | None
+    replaced_by: list[str]
+    """Like `replaces`, other documents as this one names them."""
+    replaces: list[str]
 
 
 _COLUMNS = ", ".join(DocumentRecord._fields)
+_AS_JSON = 4
+"""How many of the last fields are held as JSON."""
 
 
 class DocumentTable(Table):
@@ -36,11 +53,57 @@ class DocumentTable(Table):
     def of_namespaces(self, namespaces: Iterable[str]) -> list[DocumentRecord]:
         return self._select(f"namespace {IN_LIST} ORDER BY number", listed(namespaces))
 
-    def page(self, namespace: str, project: str | None, start: int, limit: int) -> tuple[list[DocumentRecord], int]:
+    def of_project(self, namespace: str, project: str) -> list[DocumentRecord]:
+        return self._select("namespace = ? AND project = ?", namespace, project)
+
+    def page(
+        self, namespace: str, project: str | None, start: int, limit: int, code: bool | None, name: str | None
+    ) -> tuple[list[DocumentRecord], int]:
         """By project and path, and how many there are in all."""
-        chosen = "namespace = ? AND project = coalesce(?, project)"
-        found = self._select(f"{chosen} ORDER BY project, path LIMIT ? OFFSET ?", namespace, project, limit, start)
-        return found, self._sql.value(f"SELECT count(*) FROM documents WHERE {chosen}", namespace, project)
+        chosen, values = "namespace = ?", [namespace]
+        if project is not None:
+            chosen, values = f"{chosen} AND project = ?", [*values, project]
+        if code is not None:
+            chosen += f" AND coalesce(format, '') {'=' if code else '!='} 'code'"
+        if name is not None:
+            pattern = name.replace("!", "!!").replace("%", "!%").replace("_", "!_")
+            chosen += " AND lower(path || ' ' || title) LIKE lower(?) ESCAPE '!'"
+            values.append(f"%{pattern}%")
+        found = self._select(f"{chosen} ORDER BY project, path LIMIT ? OFFSET ?", *values, limit, start)
+        return found, self._sql.value(f"SELECT count(*) FROM documents WHERE {chosen}", *values)
+
+    def count_formats(self, namespace: str, project: str, folder: str) -> dict[str | None, int]:
+        query = """SELECT format, count(*) FROM documents
+        WHERE namespace = ?1 AND project = ?2 AND substr(path, 1, ?3) = ?4 GROUP BY format"""
+        start = f"{folder}/" if folder else ""
+        return dict(self._sql.all(query, namespace, project, len(start), start))
+
+    def titles(self, namespace: str, project: str) -> dict[str, str]:
+        """By path, without source files."""
+        query = (
+            "SELECT path, title FROM documents WHERE namespace = ? AND project = ? AND coalesce(format, '') != 'code'"
+        )
+        return dict(self._sql.all(query, namespace, project))
+
+    def in_succession(self, namespace: str, project: str) -> list[DocumentRecord]:
+        """Those that have a successor, or that name a successor or a predecessor."""
+        said = "successor IS NOT NULL OR replaced_by != '[]' OR replaces != '[]'"
+        return self._select(f"namespace = ? AND project = ? AND ({said}) ORDER BY path", namespace, project)
+
+    def superseded_by(self, document: DocumentRecord) -> list[str]:
+        query = "SELECT path FROM documents WHERE namespace = ? AND project = ? AND successor = ? ORDER BY path"
+        return self._sql.column(query, document.namespace, document.project, document.path)
+
+    def successions(self, number: int) -> Iterator[list[int]]:
+        """The rows of its successor's chunks in order, then those of that one's successor, and so on."""
+        document, seen = self.by_number(number), {number}
+        while document and document.successor:
+            document = self.find(document.namespace, document.project, document.successor)
+            if document is None or document.number in seen:
+                return
+            seen.add(document.number)
+            query = "SELECT row FROM memories WHERE document = ? AND position IS NOT NULL ORDER BY position"
+            yield self._sql.column(query, document.number)
 
     def counts(self) -> dict[str, int]:
         """By namespace."""
@@ -49,15 +112,16 @@ class DocumentTable(Table):
     def count_chunks(self, number: int) -> int:
         return int(self._sql.value("SELECT count(position) FROM memories WHERE document = ?", number))
 
-    def put(
-        self, namespace: str, project: str | None, path: str, title: str, fingerprint: str, at: int
-    ) -> DocumentRecord:
-        query = """INSERT INTO documents (namespace, project, path, title, fingerprint, updated_at)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-        ON CONFLICT (namespace, project, path) DO UPDATE SET title = ?4, fingerprint = ?5, updated_at = ?6
-        RETURNING number"""
-        values = (namespace, project or "", path, title, fingerprint, at)
-        return DocumentRecord(self._sql.value(query, *values), *values)
+    def put(self, document: DocumentRecord) -> DocumentRecord:
+        """One whose number is 0 is new, and is returned with its own."""
+        names = DocumentRecord._fields[1:]
+        values = (*document[1:-_AS_JSON], *(json.dumps(it, ensure_ascii=False) for it in document[-_AS_JSON:]))
+        if document.number:
+            assignments = ", ".join(f"{name} = ?" for name in names)
+            self._sql.run(f"UPDATE documents SET {assignments} WHERE number = ?", *values, document.number)
+            return document
+        query = f"INSERT INTO documents ({', '.join(names)}) VALUES ({', '.join('?' * len(names))}) RETURNING number"
+        return document._replace(number=self._sql.value(query, *values))
 
     def delete(self, number: int) -> None:
         self._sql.run("DELETE FROM documents WHERE number = ?", number)
@@ -83,4 +147,4 @@ class DocumentTable(Table):
 
     def _select(self, condition: str, *values: Any) -> list[DocumentRecord]:
         found = self._sql.all(f"SELECT {_COLUMNS} FROM documents WHERE {condition}", *values)
-        return list(map(DocumentRecord._make, found))
+        return [DocumentRecord._make((*it[:-_AS_JSON], *map(json.loads, it[-_AS_JSON:]))) for it in found]

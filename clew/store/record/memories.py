@@ -44,7 +44,7 @@ class MemoryRecord(NamedTuple):
     """On a shared copy, the original's id."""
     document: int | None
     position: int | None
-    """A chunk's place in its document."""
+    """A chunk's place in its document. The earlier text of a passage that has changed has none."""
     extracted_from: str | None
     """On a fact that a language model distilled, the chunk's id."""
     extracted_by: str | None
@@ -56,6 +56,9 @@ class MemoryRecord(NamedTuple):
     headings: list[str]
     links: list[str]
     """The paths of the documents that a chunk links to."""
+    undated: bool
+    code: Literal["source", "test"] | None
+    outdated: Literal["superseded", "deprecated"] | None
     metadata: Metadata
     saved_by: str | None
     """The name of the token that saved it, or `owner`."""
@@ -81,7 +84,7 @@ CONTENT = (
     *("project", "session", "source", "author", "thread", "pinned", "metadata"),
 )
 AS_JSON = ("tags", "files", "headings", "links", "metadata", "own_marks")
-FLAGS = ("pinned", "disputed", "archived", "captured")
+FLAGS = ("pinned", "disputed", "archived", "captured", "undated")
 SIZED = ("text", "title", "why", "impact", "details", *AS_JSON)
 TIMES = ("created_at", "updated_at", "superseded_at")
 
@@ -97,7 +100,8 @@ SELECT row,
             ON copy.shared_from = predecessor WHERE successor = m.shared_from AND +copy.namespace = m.namespace)
     ),
     shared_from IS NOT NULL OR EXISTS (SELECT 1 FROM memories WHERE shared_from = m.id),
-    (SELECT path FROM documents WHERE number = m.document)
+    (SELECT path FROM documents WHERE number = m.document),
+    (SELECT successor FROM documents WHERE number = m.document AND m.outdated IS NOT NULL)
 FROM memories AS m WHERE row {IN_LIST}
 """
 
@@ -134,7 +138,7 @@ class MemoryTable(Table):
         given, found = {memory.row: memory for memory in memories}, {}
         links = {row: rest for row, *rest in self._sql.all(_LINKS, listed(given))}
         for memory in (memory for row, memory in given.items() if row in links):
-            supersedes, shared, path = links[memory.row]
+            supersedes, shared, path, successor = links[memory.row]
             found[memory.row] = memory.columns(_SHOWN) | {
                 **{name: from_micros(at) for name, at in memory.columns(TIMES).items() if at is not None},
                 "details": memory.details if details else None,
@@ -142,6 +146,7 @@ class MemoryTable(Table):
                 "supersedes": _from_json(supersedes),
                 "shared": bool(shared),
                 "document": path,
+                "successor": successor,
                 "lines": None if memory.first_line is None else (memory.first_line, memory.last_line),
             }
         return found
@@ -180,7 +185,21 @@ class MemoryTable(Table):
         return self._select("document = ?", number)
 
     def chunks_of(self, number: int) -> list[MemoryRecord]:
-        return self._select("document = ? AND type = 'chunk' ORDER BY position", number)
+        return self._select("document = ? AND position IS NOT NULL ORDER BY position", number)
+
+    def chunks_from(self, number: int, position: int, limit: int) -> list[MemoryRecord]:
+        return self._select("document = ? AND position >= ? ORDER BY position LIMIT ?", number, position, limit)
+
+    def chunks_saying(self, chunk: MemoryRecord) -> list[MemoryRecord]:
+        """Those with the same text in the other documents of its project."""
+        others = "SELECT number FROM documents WHERE namespace = ? AND project = ? AND number != ?"
+        condition = f"document IN ({others}) AND position IS NOT NULL AND text = ? ORDER BY row"
+        return self._select(condition, chunk.namespace, chunk.project or "", chunk.document, chunk.text)
+
+    def earlier_texts(self, id: str) -> list[MemoryRecord]:
+        """What this chunk said before its last change."""
+        earlier = "SELECT predecessor FROM supersessions WHERE successor = ?"
+        return self._select(f"id IN ({earlier}) AND type = 'chunk' AND position IS NULL", id)
 
     def chunks_at(self, number: int, position: int | None) -> list[MemoryRecord]:
         return self._select("document = ? AND position = ?", number, position)
@@ -258,7 +277,7 @@ class MemoryTable(Table):
     def counts(self) -> dict[str, MemoryCounts]:
         """By namespace."""
         query = """SELECT namespace, count(*) FILTER (WHERE type = 'fact'), count(superseded_by), sum(archived),
-        count(*) FILTER (WHERE type = 'chunk') FROM memories GROUP BY +namespace"""
+        count(position) FROM memories GROUP BY +namespace"""
         return {namespace: MemoryCounts(*counts) for namespace, *counts in self._sql.all(query)}
 
     def _select(self, condition: str, *values: Any) -> list[MemoryRecord]:

@@ -155,4 +155,44 @@ ALTER TABLE versions ADD COLUMN changed_by TEXT;
 ALTER TABLE tokens ADD COLUMN expires_at INTEGER;
 """
 
-STEPS: tuple[str, ...] = (V1, DECISIONS_AND_JOBS, CORRECTIONS_LOGGED, AUTHORSHIP)
+SOURCES = """
+ALTER TABLE memories ADD COLUMN undated INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE memories ADD COLUMN code TEXT;
+ALTER TABLE memories ADD COLUMN outdated TEXT;
+UPDATE memories SET undated = 1 WHERE document IS NOT NULL;
+
+ALTER TABLE documents ADD COLUMN format TEXT;
+ALTER TABLE documents ADD COLUMN dated_at INTEGER;
+ALTER TABLE documents ADD COLUMN dated_by TEXT;
+ALTER TABLE documents ADD COLUMN author TEXT;
+ALTER TABLE documents ADD COLUMN status TEXT;
+ALTER TABLE documents ADD COLUMN successor TEXT;
+ALTER TABLE documents ADD COLUMN metadata TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE documents ADD COLUMN origin TEXT NOT NULL DEFAULT 'null';
+ALTER TABLE documents ADD COLUMN replaced_by TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE documents ADD COLUMN replaces TEXT NOT NULL DEFAULT '[]';
+
+CREATE TABLE passage_marks (
+    namespace TEXT NOT NULL,
+    project TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    marks TEXT NOT NULL,
+    PRIMARY KEY (namespace, project, digest)
+);
+
+CREATE TABLE repositories (
+    namespace TEXT NOT NULL,
+    project TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    host TEXT NOT NULL,
+    root TEXT NOT NULL,
+    head TEXT,
+    branch TEXT,
+    synced_at INTEGER NOT NULL,
+    finished INTEGER NOT NULL,
+    reaches TEXT NOT NULL,
+    PRIMARY KEY (namespace, project, folder)
+);
+"""
+
+STEPS: tuple[str, ...] = (V1, DECISIONS_AND_JOBS, CORRECTIONS_LOGGED, AUTHORSHIP, SOURCES)

@@ -5,7 +5,6 @@ Every write to a memory passes through here, and so here is the one check that i
 
 import json
 import uuid
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -56,6 +55,8 @@ class Writer:
         if memory.shared_from and "own_marks" not in columns:
             own = [mark for mark in MARKS if columns.get(mark, mark in memory.own_marks)]
             columns = columns | {"own_marks": own}
+        if "created_at" in columns and columns["created_at"] != memory.created_at:
+            columns = {"undated": False} | columns
         changed = self._differing(memory, columns)
         if not changed:
             return False
@@ -77,23 +78,6 @@ class Writer:
         """No index needs to know."""
         self.caller.require_write(chunk.namespace)
         self._sql.run("UPDATE memories SET extracted_by = ? WHERE row = ?", model, chunk.row)
-
-    def replace_chunks(self, document: int, chunks: list[Columns]) -> None:
-        """A chunk whose text and headings are unchanged keeps its id, its marks and the facts extracted from it."""
-        old: defaultdict[tuple[str, ...], list[MemoryRecord]] = defaultdict(list)
-        for chunk in reversed(self.db.memories.chunks_of(document)):
-            old[(chunk.text, *chunk.headings)].append(chunk)
-        for columns in chunks:
-            if same := old[(columns["text"], *columns["headings"])]:
-                kept = same.pop()
-                self.update(kept, {**columns, "pinned": kept.pinned}, None)
-                query = "UPDATE memories SET first_line = ?, last_line = ? WHERE extracted_from = ?"
-                self._sql.run(query, columns["first_line"], columns["last_line"], kept.id)
-            else:
-                self.insert(columns)
-        for leftovers in old.values():
-            for chunk in leftovers:
-                self.delete(chunk)
 
     def drop_foreign_successors(self, id: str, namespace: str) -> None:
         """An import may have named this id as a predecessor, in another namespace, before the memory was here."""
@@ -124,8 +108,11 @@ class Writer:
                     if (by, at) != (each.superseded_by, each.superseded_at) and self._reaches(each):
                         self._set(each.row, {"superseded_by": by, "superseded_at": at})
 
-    def delete(self, memory: MemoryRecord) -> int:
-        """Remove it with its copies and extracted facts, and count them. What it alone replaced is current again."""
+    def delete(self, memory: MemoryRecord, *, keep_earlier: bool = False) -> int:
+        """Remove it with its copies and extracted facts, and count them. What it alone replaced is current again.
+
+        A chunk's earlier texts go with it, unless `keep_earlier` passes them on to what replaced it.
+        """
         id = memory.id
         self.caller.require_write(memory.namespace)
         copies = list(filter(self._reaches, self.db.memories.copies_of(id)))
@@ -134,6 +121,8 @@ class Writer:
             return 0
         self.touched[memory.row] = None
         count = 1 + sum(map(self.delete, copies + self.db.memories.extracted_from(memory)))
+        if memory.type == "chunk" and not keep_earlier:
+            count += sum(map(self.delete, self.db.memories.earlier_texts(id)))
         earlier = self.db.memories.predecessors(id)
         # The chain closes over the gap: whatever replaced this one now replaces what this one did.
         self._sql.run(
@@ -215,6 +204,8 @@ class Writer:
         if first is None:
             return None, None
         id, namespace, created_at = first
+        if memory.type == "chunk" and memory.position is None:
+            created_at = min(created_at, self.now)  # its file no longer says this, whatever date the file gives
         if created_at > self.now:
             return None, created_at  # it holds until then
         copies = (copy.id for copy in self.db.memories.copies_of(id) if copy.namespace == memory.namespace)

@@ -1,0 +1,1 @@
+"""`clew sync`: brings a repository or folder into the store, and keeps it current."""

@@ -1,0 +1,241 @@
+"""Turns a file's content into a stored document: its chunks, its date, author and status, and its place if it moved."""
+
+import hashlib
+import json
+from datetime import datetime
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from clew.engine.chunks import ChunkKeeper, NewChunk, likeness, words_of
+from clew.engine.saving import Cleaner
+from clew.ingest.formats import reader_of
+from clew.ingest.languages import is_test
+from clew.ingest.outline import outline, tags_of
+from clew.ingest.provenance import Provenance, provenance, resolve
+from clew.model import limits
+from clew.model.documents import Chunk, DocumentKey, NewDocument, Outline
+from clew.model.errors import LimitExceeded
+from clew.model.memories import Outcome
+from clew.model.moments import to_micros, zone
+from clew.store.record.documents import DocumentRecord
+from clew.store.record.memories import CONTENT, Columns, encoded
+from clew.store.record.writer import Writer
+
+MOVED_LIKENESS = 0.5
+"""How much of its wording a new file must share with one that is gone, to be that file."""
+OUTDATED = ("superseded", "deprecated")
+FROM_THE_CLIENT = (None, "git", "given")
+"""The values of `dated_by` for a document that states no date itself."""
+
+
+class Cut(NamedTuple):
+    """A document that is read and redacted, and not stored yet."""
+
+    request: NewDocument
+    document: DocumentRecord
+    chunks: list[NewChunk]
+
+
+class Stored(NamedTuple):
+    document: DocumentRecord
+    outcome: Outcome
+    moved_from: DocumentKey | None
+
+
+def cut_document(request: NewDocument, namespace: str, clean: Cleaner) -> Cut:
+    """The slow part, which needs no transaction."""
+    reader = request.format or reader_of(request.path)
+    size = len(request.content) * 3 // 4 - 2 if reader == "pdf" else len(request.content.encode())
+    if size > limits.DOCUMENT_BYTES:
+        raise LimitExceeded("A document holds 20 MB at most. Split it into smaller files.")
+    path, project = clean.key(request.path, "path"), request.project and clean.key(request.project, "project")
+    cut = outline(request, clean)
+    within = path.removeprefix(request.origin.root) if request.origin else path
+    said = Provenance() if reader in ("code", "owners") else provenance(within, cut.title, cut.fields, cut.chunks)
+    told: dict[str, Any] = {"status": said.status, "authors": said.authors if len(said.authors) > 1 else None}
+    metadata = {name: value for name, value in told.items() if value} | clean.metadata(request.metadata) | cut.fields
+    author = said.authors[0] if said.authors else request.author and clean(request.author)
+    date = said.date or request.created_at
+
+    def micros(moment: datetime) -> int:
+        return to_micros(moment if moment.tzinfo else moment.replace(tzinfo=zone(request.timezone)))
+
+    document = DocumentRecord(
+        number=0,
+        namespace=namespace,
+        project=project or "",
+        path=path,
+        title=clean(cut.title),
+        fingerprint="",
+        updated_at=0,
+        format=reader or "text",
+        dated_at=micros(date) if date else None,
+        dated_by=said.dated_by or (("git" if request.origin else "given") if date else None),
+        author=author,
+        status=said.status,
+        successor=None,
+        metadata=metadata,
+        origin=clean.deep(request.origin.model_dump()) if request.origin else None,
+        replaced_by=said.replaced_by,
+        replaces=said.replaces,
+    )
+    code = ("test" if is_test(within) else "source") if reader == "code" else None
+    common = _common_columns(request, document, cut, clean)
+    chunks = []
+    for position, chunk in enumerate(cut.chunks):
+        # A changelog's unreleased section has no date of its own.
+        own = said.section_dates[position] if said.dated_by == "changelog" else said.date
+        extras = {"code": code, "metadata": metadata | chunk.metadata}
+        columns = common | _chunk_columns(chunk, position, [path] if code else []) | extras
+        if_new: Columns = {}
+        when = own or request.created_at
+        (columns if own else if_new).update({"undated": not when} | ({"created_at": micros(when)} if when else {}))
+        (columns if said.authors else if_new).update(author=author)
+        chunks.append(NewChunk(columns, if_new))
+    return Cut(request, document, chunks)
+
+
+class Shelver:
+    """Stores documents, within one transaction."""
+
+    def __init__(self, writer: Writer, clean: Cleaner) -> None:
+        self._writer, self._db = writer, writer.db
+        self._keeper = ChunkKeeper(writer, clean)
+        self._projects: set[tuple[str, str]] = set()
+        self._wordings: dict[int, set[str]] = {}
+
+    def store(self, cut: Cut) -> Stored:
+        new = cut.document
+        before = self._db.documents.find(new.namespace, new.project, new.path) or self._moved(cut)
+        if before and new.origin and new.origin["synced"]:
+            cut = self._with_labels_of(before, cut)
+        new = new._replace(fingerprint=_fingerprint(cut.chunks))
+        moved = bool(before and (before.project, before.path) != (new.project, new.path))
+        # Chunks are missing when one was forgotten, or when the import of an export was cut short.
+        whole = before and self._db.documents.count_chunks(before.number) == len(cut.chunks)
+        same = before and whole and not moved and before.fingerprint == new.fingerprint
+        new = new._replace(updated_at=before.updated_at if before and same else self._writer.now)
+        restate = False
+        if before:
+            new = new._replace(number=before.number, origin=new.origin or before.origin, successor=before.successor)
+            restate = new.dated_by == "given" or (
+                before.dated_by not in FROM_THE_CLIENT and before.dated_by != new.dated_by
+            )
+            if same and new.dated_at is None:
+                new = new._replace(
+                    dated_at=before.dated_at, dated_by=before.dated_by, author=new.author or before.author
+                )
+        document = self._db.documents.put(new)
+        outdated = {"outdated": _outdated(document)}
+        self._keeper.replace(document, [NewChunk(it.columns | outdated, it.if_new) for it in cut.chunks], restate)
+        if before and moved:
+            self._projects.add((before.namespace, before.project))
+            for earlier in self._db.memories.of_document(document.number):
+                if earlier.type == "chunk" and earlier.position is None:
+                    self._writer.update(earlier, {"project": document.project or None}, None)
+        if not same and document.format != "code":
+            self._projects.add((document.namespace, document.project))
+        outcome: Outcome = "unchanged" if same else "updated" if before else "created"
+        return Stored(
+            document,
+            outcome,
+            DocumentKey(project=before.project or None, path=before.path) if before and moved else None,
+        )
+
+    def drop(self, namespace: str, key: DocumentKey) -> bool:
+        """Whether there was such a document."""
+        if document := self._db.documents.find(namespace, key.project, key.path):
+            self._keeper.drop(document)
+            self._projects.add((namespace, document.project))
+        return document is not None
+
+    def finish(self) -> list[str]:
+        """Returns notices."""
+        for namespace, project in self._projects:
+            settle_successors(self._writer, namespace, project)
+        return self._keeper.notices()
+
+    def _with_labels_of(self, before: DocumentRecord, cut: Cut) -> Cut:
+        """A sync gives no tags or source, and leaves those that an ingest gave."""
+        first = next(iter(self._db.memories.chunks_from(before.number, 0, 1)), None)
+        if first is None or not cut.chunks:
+            return cut
+        given = [tag for tag in first.tags if tag not in tags_of(before.metadata)]
+        labels = {"source": first.source, "tags": list(dict.fromkeys(given + cut.chunks[0].columns["tags"]))}
+        return cut._replace(chunks=[NewChunk(chunk.columns | labels, chunk.if_new) for chunk in cut.chunks])
+
+    def _moved(self, cut: Cut) -> DocumentRecord | None:
+        """Among the documents whose files the client found gone, the one that this file most resembles."""
+        keys = cut.request.moved_from
+        gone = [it for key in keys if (it := self._db.documents.find(cut.document.namespace, key.project, key.path))]
+        if not gone:
+            return None
+        wording = _wording([chunk.columns["text"] for chunk in cut.chunks])
+        for document in gone:
+            if document.number not in self._wordings:
+                texts = [chunk.text for chunk in self._db.memories.chunks_of(document.number)]
+                self._wordings[document.number] = _wording(texts)
+        best = max(gone, key=lambda document: likeness(wording, self._wordings[document.number]))
+        return best if likeness(wording, self._wordings[best.number]) >= MOVED_LIKENESS else None
+
+
+def settle_successors(writer: Writer, namespace: str, project: str) -> None:
+    """Work out again which document replaces which. Either of the two may say so, and either may arrive first."""
+    involved = writer.db.documents.in_succession(namespace, project)
+    if not involved:
+        return
+    titles = writer.db.documents.titles(namespace, project)
+    successors: dict[str, str | None] = dict.fromkeys(document.path for document in involved)
+    for document in involved:
+        replaced = (resolve(reference, document.path, titles) for reference in document.replaces)
+        successors |= dict.fromkeys(filter(None, replaced), document.path)
+    for document in involved:
+        named = (resolve(reference, document.path, titles) for reference in document.replaced_by)
+        successors[document.path] = next(filter(None, named), successors[document.path])
+    for path, successor in successors.items():
+        found = writer.db.documents.find(namespace, project, path)
+        if found and found.successor != successor:
+            found = writer.db.documents.put(found._replace(successor=successor))
+            for part in writer.db.memories.of_document(found.number):
+                writer.update(part, {"outdated": _outdated(found)}, None)
+
+
+def _outdated(document: DocumentRecord) -> str | None:
+    return "superseded" if document.successor else document.status if document.status in OUTDATED else None
+
+
+def _common_columns(request: NewDocument, document: DocumentRecord, cut: Outline, clean: Cleaner) -> Columns:
+    return {
+        **{name: None for name in CONTENT if name != "author"},
+        "namespace": document.namespace,
+        "project": document.project or None,
+        "source": request.source and clean(request.source),
+        "tags": clean.labels([*request.tags, *cut.tags]),
+        "title": document.title,
+        "type": "chunk",
+        "kind": "reference",
+        "pinned": False,
+    }
+
+
+def _chunk_columns(chunk: Chunk, position: int, files: list[str]) -> Columns:
+    return {
+        "text": chunk.text,
+        "details": chunk.details,
+        "files": chunk.files or files,
+        "headings": list(chunk.headings),
+        "links": list(chunk.links),
+        "position": position,
+        "first_line": chunk.lines[0],
+        "last_line": chunk.lines[1],
+    }
+
+
+def _fingerprint(chunks: list[NewChunk]) -> str:
+    """Of the redacted chunks, so that it tells nothing of a secret and changes when the rules for cutting do."""
+    return hashlib.sha256(json.dumps([encoded(chunk.columns) for chunk in chunks]).encode()).hexdigest()
+
+
+def _wording(texts: list[str]) -> set[str]:
+    """Pairs of words, since two pages made from one template share most single ones."""
+    return {f"{first} {second}" for text in texts for first, second in pairwise(["", *words_of(text)])}

@@ -1,0 +1,155 @@
+"""Operations on synced repositories and their commits."""
+
+import hashlib
+from collections import Counter
+
+from clew.engine.operations.lifecycle import finish_forgetting
+from clew.engine.registry import operation
+from clew.engine.saving import Cleaner, to_columns
+from clew.engine.workspace import Workspace
+from clew.model.access import Caller
+from clew.model.base import Page
+from clew.model.errors import NotFound
+from clew.model.memories import Forgotten, Imported, NewMemory, Outcome
+from clew.model.moments import from_micros, now_micros, to_micros
+from clew.model.repositories import CommitBatch, ListRepositories, NewCommit, Repository, RepositoryKey, SyncState
+from clew.store.record.documents import DocumentRecord
+from clew.store.record.memories import MemoryRecord
+from clew.store.record.repositories import RepositoryRecord, commit_refs
+from clew.store.record.writer import Writer
+from clew.store.tables import Tables
+
+REACHES = 50
+"""How many are remembered. One that is forgotten only makes a sync send some commits again."""
+
+
+@operation("save_commits", "write")
+def save_commits(workspace: Workspace, caller: Caller, request: CommitBatch) -> Imported:
+    """Store commits as memories. One that was rebased or cherry-picked stays one memory, with its latest hash."""
+    namespace = workspace.namespace(request.namespace)
+    caller.require_write(namespace)
+    clean = Cleaner(workspace)
+    project = clean.key(request.project, "project")
+    with workspace.database.changing(caller) as writer:
+        saved = [_save_commit(writer, namespace, project, commit, clean) for commit in request.items]
+        for commit, (row, outcome) in zip(request.items, saved, strict=True):
+            if outcome == "created" and request.rewritten:
+                _supersede_earlier_form(writer, writer.db.memories.stored([row])[row], commit, set(request.rewritten))
+    outcomes: Counter[str] = Counter(outcome for _, outcome in saved)
+    return Imported(**outcomes, notices=clean.notices() + workspace.index())
+
+
+@operation("save_repository", "write")
+def save_repository(workspace: Workspace, caller: Caller, request: SyncState) -> Repository:
+    """Record that a sync has started or finished."""
+    namespace = workspace.namespace(request.namespace)
+    caller.require_write(namespace)
+    with workspace.database.writing() as db:
+        repository = as_record(request, namespace, now_micros(), Cleaner(workspace))
+        before = db.repositories.find(*repository[:3])
+        reaches = [*dict.fromkeys(repository.reaches + (before.reaches if before else []))]
+        db.repositories.put(repository := repository._replace(reaches=reaches[:REACHES]))
+        return _described(db, repository)
+
+
+@operation("repositories", "read")
+def list_repositories(workspace: Workspace, caller: Caller, request: ListRepositories) -> Page[Repository]:
+    """The synced repositories and folders, with when and at which commit each was last synced."""
+    namespace = workspace.namespace(request.namespace)
+    caller.require_read(namespace)
+    start = int(request.cursor or 0)
+    end = start + request.limit
+    with workspace.database.reading() as db:
+        found = [it for it in db.repositories.of_namespaces([namespace]) if request.project in (None, it.project)]
+        items = [_described(db, repository) for repository in found[start:end]]
+    return Page(items=items, next=str(end) if end < len(found) else None, total=len(found))
+
+
+@operation("forget_repository", "write")
+def forget_repository(workspace: Workspace, caller: Caller, request: RepositoryKey) -> Forgotten:
+    """Delete a synced repository's files and commits. The notes that were saved in its project stay."""
+    namespace = workspace.namespace(request.namespace)
+    caller.require_write(namespace)
+    with workspace.database.changing(caller) as writer:
+        db = writer.db
+        repository = db.repositories.find(namespace, request.project, request.folder)
+        if repository is None:
+            raise NotFound(f"No such folder of the project {request.project!r} is synced. See `clew sync --list`.")
+        db.repositories.delete(repository)
+        others = [it for it in db.repositories.of_namespaces([namespace]) if it.project == request.project]
+        commits = [] if others else db.repositories.commit_rows(namespace, request.project)
+        count = sum(map(writer.delete, db.memories.stored(commits).values()))
+        for document in db.documents.of_project(namespace, request.project):
+            if _holds(repository, document) and not any(_holds(other, document) for other in others):
+                count += sum(map(writer.delete, db.memories.of_document(document.number)))
+                db.documents.delete(document.number)
+    return finish_forgetting(workspace, caller, count, purge=False)
+
+
+def as_record(state: SyncState, namespace: str, at: int, clean: Cleaner) -> RepositoryRecord:
+    return RepositoryRecord(
+        namespace=namespace,
+        project=clean.key(state.project, "project"),
+        folder=clean.key(state.folder, "folder"),
+        host=clean(state.host),
+        root=clean(state.root),
+        head=state.commit,
+        branch=state.branch and clean(state.branch),
+        synced_at=at,
+        finished=state.finished,
+        reaches=state.reaches,
+    )
+
+
+def _save_commit(
+    writer: Writer, namespace: str, project: str, commit: NewCommit, clean: Cleaner
+) -> tuple[int, Outcome]:
+    """A commit is known by what a rebase keeps: its author, its date and its message."""
+    metadata = {"commit": commit.commit} | ({"coauthors": commit.coauthors} if commit.coauthors else {})
+    fields = commit.model_dump(include={"author", "created_at", "files"})
+    memory = NewMemory(text=commit.message, kind="episode", source="git", project=project, metadata=metadata, **fields)
+    columns = to_columns(memory, namespace, clean)
+    ref = commit_refs(project) + _written(commit) + _digest(columns["text"])
+    stored = writer.db.memories.by_ref(namespace, ref)
+    if stored and stored.files and columns["files"] and set(stored.files).isdisjoint(columns["files"]):
+        ref += _digest(*columns["files"])  # a script made both within one second
+        stored = writer.db.memories.by_ref(namespace, ref)
+    if stored is None:
+        return writer.insert(columns | {"ref": ref}), "created"
+    # The oldest commit of a shallow clone comes without its files.
+    latest = {"metadata": stored.metadata | {"commit": commit.commit}, "files": columns["files"] or stored.files}
+    return stored.row, "updated" if writer.update(stored, latest, None) else "unchanged"
+
+
+def _supersede_earlier_form(writer: Writer, new: MemoryRecord, commit: NewCommit, rewritten: set[str]) -> None:
+    """An amended message replaces the one that it corrects."""
+    rows = writer.db.repositories.commit_rows(new.namespace, new.project or "", _written(commit))
+    earlier = [
+        old.id
+        for old in writer.db.memories.stored(rows).values()
+        if old.row < new.row and not old.superseded_by and str(old.metadata.get("commit")) in rewritten
+        if old.files == new.files or set(old.files) & set(new.files)
+    ]
+    writer.supersede(new.id, earlier)
+
+
+def _written(commit: NewCommit) -> str:
+    return _digest(commit.author, str(to_micros(commit.created_at)))
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.blake2b("\0".join(parts).encode(), digest_size=5).hexdigest()
+
+
+def _holds(repository: RepositoryRecord, document: DocumentRecord) -> bool:
+    return document.origin is not None and (not repository.folder or document.path.startswith(f"{repository.folder}/"))
+
+
+def _described(db: Tables, repository: RepositoryRecord) -> Repository:
+    formats = db.documents.count_formats(repository.namespace, repository.project, repository.folder)
+    return Repository(
+        **repository._asdict() | {"commit": repository.head, "synced_at": from_micros(repository.synced_at)},
+        source_files=formats.pop("code", 0),
+        documents=sum(formats.values()),
+        commits=db.repositories.count_commits(repository.namespace, repository.project),
+    )

@@ -1,0 +1,283 @@
+"""Cuts source code into chunks: at its definitions where tree-sitter knows the language, otherwise between lines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
+
+from tree_sitter import Language, Node, Parser
+
+from clew.ingest.languages import language_of
+from clew.model.documents import Chunk
+
+TARGET_CHARACTERS = 1100
+"""About as much as the small models read."""
+MOST_CHARACTERS = 1800
+"""A definition up to this size is never cut."""
+FEW_CHARACTERS = 160
+"""Less than this says too little alone, and joins a neighbour that is as short."""
+DEEPEST = 8
+NAME_CHARACTERS = 200
+
+
+class _Grammar(NamedTuple):
+    package: str
+    function: str
+    definitions: frozenset[str]
+    containers: frozenset[str]
+    """The definitions whose members become chunks of their own when the whole is too long."""
+
+
+def _grammar(package: str, definitions: str, containers: str, function: str = "language") -> _Grammar:
+    return _Grammar(package, function, frozenset(f"{definitions} {containers}".split()), frozenset(containers.split()))
+
+
+_SCRIPT = (
+    "function_declaration generator_function_declaration method_definition type_alias_declaration enum_declaration",
+    "class_declaration abstract_class_declaration class interface_declaration internal_module module",
+)
+_GRAMMARS = {
+    "python": _grammar("tree_sitter_python", "function_definition", "class_definition"),
+    "javascript": _grammar("tree_sitter_javascript", *_SCRIPT),
+    "typescript": _grammar("tree_sitter_typescript", *_SCRIPT, "language_typescript"),
+    "tsx": _grammar("tree_sitter_typescript", *_SCRIPT, "language_tsx"),
+    "go": _grammar("tree_sitter_go", "function_declaration method_declaration type_spec type_alias", ""),
+    "rust": _grammar(
+        "tree_sitter_rust",
+        "function_item function_signature_item struct_item enum_item union_item type_item macro_definition",
+        "impl_item trait_item mod_item",
+    ),
+    "java": _grammar(
+        "tree_sitter_java",
+        "method_declaration constructor_declaration annotation_type_declaration",
+        "class_declaration interface_declaration enum_declaration record_declaration",
+    ),
+}
+# Nodes that stand around one definition: `@cache def`, `export const f = () => ...`, `type T struct`.
+_WRAPPERS = {
+    *("decorated_definition", "export_statement", "lexical_declaration", "variable_declaration", "type_declaration"),
+    *("expression_statement", "ambient_declaration"),
+}
+_BINDINGS = {"variable_declarator", "field_definition", "public_field_definition", "assignment_expression", "pair"}
+_FUNCTIONS = {"arrow_function", "function_expression", "generator_function", "class"}
+# Nodes whose definitions belong to the scope around them, such as those under `if TYPE_CHECKING:`.
+_TRANSPARENT = {
+    *("if_statement", "elif_clause", "else_clause", "try_statement", "except_clause", "block", "statement_block"),
+    *("enum_body_declarations", "ERROR"),
+}
+_PREAMBLES = {"comment", "line_comment", "block_comment", "attribute_item", "decorator"}
+_IMPORTS = {
+    *("import_statement", "import_from_statement", "future_import_statement", "import_declaration"),
+    *("use_declaration", "extern_crate_declaration", "package_clause", "package_declaration"),
+}
+
+
+@dataclass
+class _Span:
+    """Lines `start` up to `end`, counted from 0."""
+
+    start: int
+    end: int
+    trail: list[str]
+    symbols: list[str] = field(default_factory=list)
+
+
+def cut_code(path: str, source: str) -> list[Chunk]:
+    """A chunk's text is its lines of the file, with the comment above a definition. Imports are left out."""
+    language = language_of(path)
+    lines = source.split("\n")
+    grammar = _GRAMMARS.get("tsx" if path.lower().endswith(".tsx") else language or "")
+    cutter = _Cutter(lines, grammar)
+    if grammar:
+        root = Parser(_language(grammar)).parse(source.encode()).root_node
+        spans = list(cutter.spans(root, 0, len(lines), []))
+    else:
+        spans = []
+    chunks = []
+    for span in cutter.joined(spans) or cutter.by_lines(_Span(0, len(lines), [])):
+        text = "\n".join(lines[span.start : span.end])
+        about = {"language": language, "symbol": ".".join(span.trail), "symbols": span.symbols[:50]}
+        # One line may be longer than any chunk should be.
+        step = len(text) if len(text) <= 2 * MOST_CHARACTERS else TARGET_CHARACTERS
+        chunks += [
+            Chunk(
+                text=text[at : at + step],
+                headings=span.trail,
+                lines=(span.start + 1, span.end),
+                metadata={name: value for name, value in about.items() if value},
+            )
+            for at in range(0, len(text), step)
+            if text[at : at + step].strip()
+        ]
+    return chunks
+
+
+@cache
+def _language(grammar: _Grammar) -> Language:
+    return Language(getattr(import_module(grammar.package), grammar.function)())
+
+
+class _Cutter:
+    def __init__(self, lines: list[str], grammar: _Grammar | None) -> None:
+        self._lines = lines
+        self._definitions = grammar.definitions if grammar else frozenset()
+        self._containers = grammar.containers if grammar else frozenset()
+        self._offsets = [0]
+        for line in lines:
+            self._offsets.append(self._offsets[-1] + len(line) + 1)
+
+    def spans(self, scope: Node, start: int, end: int, trail: list[str]) -> Iterator[_Span]:
+        """Each definition in these lines, and what lies between them."""
+        opening = start
+        for member, definition, names in self._members(scope):
+            first, last = max(_first_row(member), start), min(_last_row(member) + 1, end)
+            if member.start_point[0] < start:
+                continue  # it shares a line with the one before it
+            yield from self._between(start, first, trail, defines=start == opening)
+            start = last
+            if definition is None:
+                continue
+            inner = [*trail, *names]
+            body = definition.child_by_field_name("body")
+            long = self._size(first, last) > MOST_CHARACTERS
+            if long and body and definition.type in self._containers and len(inner) < DEEPEST:
+                yield from self.spans(body, first, last, inner)
+            else:
+                yield from self.by_lines(_Span(first, last, inner, list(self._symbols(definition, inner))))
+        yield from self._between(start, end, trail, defines=start == opening)
+
+    def by_lines(self, span: _Span) -> list[_Span]:
+        """The span without its blank edges; a long one in pieces, of which the first has its symbols."""
+        pieces: list[_Span] = []
+        start, end = span.start, span.end
+        while end > start and not self._lines[end - 1].strip():
+            end -= 1
+        while start < end:
+            if not self._lines[start].strip():
+                start += 1
+                continue
+            cut = end if self._size(start, end) <= MOST_CHARACTERS else self._cut(start, end)
+            last = max(row for row in range(start, cut) if self._lines[row].strip())
+            pieces.append(_Span(start, last + 1, span.trail, [] if pieces else span.symbols))
+            start = cut
+        return pieces
+
+    def joined(self, spans: list[_Span]) -> list[_Span]:
+        """Runs of one-line accessors and constants become one chunk, under the scope that they share."""
+        kept: list[_Span] = []
+        in_run = False
+        for span in spans:
+            short = self._size(span.start, span.end) < FEW_CHARACTERS
+            if short and in_run and self._size(kept[-1].start, span.end) <= TARGET_CHARACTERS // 2:
+                before = kept.pop()
+                shared = [*_common(before.trail, span.trail)]
+                span = _Span(before.start, span.end, shared, list(dict.fromkeys(before.symbols + span.symbols)))
+            kept.append(span)
+            in_run = short
+        return kept
+
+    def _between(self, start: int, end: int, trail: list[str], defines: bool) -> list[_Span]:
+        pieces = self.by_lines(_Span(start, end, trail, [".".join(trail)] if trail and defines else []))
+        return [piece for piece in pieces if any(map(str.isalnum, "".join(self._lines[piece.start : piece.end])))]
+
+    def _cut(self, start: int, end: int) -> int:
+        """The row that the next piece starts at: the last of the least indented that follow a blank line, if any."""
+        reach = start + 1
+        while reach < end - 1 and self._size(start, reach + 1) <= TARGET_CHARACTERS:
+            reach += 1
+        rows = [row for row in range(start + 1, reach + 1) if row < end and self._lines[row].strip()]
+        late = [row for row in rows if self._size(start, row) > TARGET_CHARACTERS // 2]
+
+        def ease(row: int) -> tuple[bool, int, int]:
+            line = self._lines[row]
+            return not self._lines[row - 1].strip(), len(line.lstrip()) - len(line), row
+
+        return max(late, key=ease, default=reach)
+
+    def _size(self, start: int, end: int) -> int:
+        return self._offsets[end] - self._offsets[start]
+
+    def _members(self, scope: Node, depth: int = 0) -> Iterator[tuple[Node, Node | None, list[str]]]:
+        """The definitions in a scope, each with the node around it and its name. An import has no definition."""
+        for member in scope.named_children:
+            if member.type in _IMPORTS:
+                yield member, None, []
+            elif found := self._definition(member):
+                yield member, *found
+            elif member.type in _TRANSPARENT and depth < DEEPEST:
+                yield from (inner for inner in self._members(member, depth + 1) if inner[1])
+
+    def _definition(self, node: Node) -> tuple[Node, list[str]] | None:
+        while node.type in _WRAPPERS:
+            inner = [child for child in node.named_children if child.type not in _PREAMBLES]
+            if len(inner) != 1:
+                return None
+            node = inner[0]
+        if node.type in _BINDINGS:
+            value = node.child_by_field_name("value") or node.child_by_field_name("right")
+            named = (node.child_by_field_name(part) for part in ("name", "property", "left", "key"))
+            name = _text(next(filter(None, named), None))
+            return (value, [name]) if value and name and _is_function(value) else None
+        if node.type not in self._definitions or (node.type == "mod_item" and not node.child_by_field_name("body")):
+            return None
+        name = _text(node.child_by_field_name("name")) or _type_name(node.child_by_field_name("type"))
+        receiver = _type_name(node.child_by_field_name("receiver"))
+        return (node, [receiver, name] if receiver else [name]) if name else None
+
+    def _symbols(self, definition: Node, trail: list[str]) -> Iterator[str]:
+        yield ".".join(trail)
+        body = definition.child_by_field_name("body")
+        if body and definition.type in self._containers and len(trail) < DEEPEST:
+            for _, inner, names in self._members(body):
+                yield from self._symbols(inner, [*trail, *names]) if inner else ()
+
+
+def _is_function(value: Node) -> bool:
+    """Also one that is wrapped in a call, as in `const Row = memo(() => ...)`."""
+    arguments = value.child_by_field_name("arguments") if value.type == "call_expression" else None
+    return any(node.type in _FUNCTIONS for node in (arguments.named_children[:1] if arguments else [value]))
+
+
+def _first_row(member: Node) -> int:
+    """Where the comments and attributes directly above a definition start."""
+    row, before = member.start_point[0], _before(member)
+    while member.type not in _IMPORTS and before and before.type in _PREAMBLES and _last_row(before) >= row - 1:
+        earlier = _before(before)
+        if earlier and earlier.type not in _PREAMBLES and _last_row(earlier) == before.start_point[0]:
+            break  # it ends another statement's line
+        row, before = before.start_point[0], earlier
+    return row
+
+
+def _before(node: Node) -> Node | None:
+    # Python's grammar puts a comment above a class's first member before the body, not in it.
+    in_block = node.parent if node.parent and node.parent.type == "block" else None
+    return node.prev_named_sibling or (in_block.prev_named_sibling if in_block else None)
+
+
+def _last_row(node: Node) -> int:
+    row, column = node.end_point
+    return row - 1 if column == 0 and row > node.start_point[0] else row
+
+
+def _type_name(node: Node | None) -> str:
+    """`Pool` in `(p *Pool[T])` and in `impl<T> Drop for Pool<T>`."""
+    pending = [node] if node else []
+    while pending:
+        node = pending.pop()
+        if node.type in ("type_identifier", "primitive_type"):
+            return _text(node)
+        pending += reversed(node.named_children)
+    return ""
+
+
+def _text(node: Node | None) -> str:
+    return " ".join((node.text or b"").decode(errors="replace").split())[:NAME_CHARACTERS] if node else ""
+
+
+def _common(first: list[str], second: list[str]) -> Iterator[str]:
+    for one, other in zip(first, second, strict=False):
+        if one != other:
+            return
+        yield one

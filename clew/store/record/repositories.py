@@ -1,0 +1,69 @@
+"""The repositories and folders that have been synced, and how far."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from clew.store.sql import IN_LIST, Table, listed
+
+
+class RepositoryRecord(NamedTuple):
+    namespace: str
+    project: str
+    folder: str
+    host: str
+    root: str
+    head: str | None
+    branch: str | None
+    synced_at: int
+    finished: bool
+    reaches: list[str]
+
+
+_COLUMNS = ", ".join(RepositoryRecord._fields)
+
+
+def commit_refs(project: str) -> str:
+    """How the ref of each of a project's commits starts."""
+    return f"commit:{project}:"
+
+
+class RepositoryTable(Table):
+    def find(self, namespace: str, project: str, folder: str) -> RepositoryRecord | None:
+        return next(
+            iter(self._select("namespace = ? AND project = ? AND folder = ?", namespace, project, folder)), None
+        )
+
+    def of_namespaces(self, namespaces: Iterable[str]) -> list[RepositoryRecord]:
+        return self._select(f"namespace {IN_LIST} ORDER BY namespace, project, folder", listed(namespaces))
+
+    def namespaces(self) -> list[str]:
+        return self._sql.column("SELECT DISTINCT namespace FROM repositories")
+
+    def put(self, repository: RepositoryRecord) -> None:
+        self.delete(repository)
+        values = (*repository[:-2], int(repository.finished), json.dumps(repository.reaches))
+        self._sql.run(f"INSERT INTO repositories ({_COLUMNS}) VALUES ({', '.join('?' * len(values))})", *values)
+
+    def delete(self, repository: RepositoryRecord) -> None:
+        self._sql.run("DELETE FROM repositories WHERE namespace = ? AND project = ? AND folder = ?", *repository[:3])
+
+    def delete_namespace(self, namespace: str) -> int:
+        return self._sql.run("DELETE FROM repositories WHERE namespace = ?", namespace)
+
+    def commit_rows(self, namespace: str, project: str, start: str = "") -> list[int]:
+        """The memories that are this project's commits. `start` narrows them by what follows in their ref."""
+        query = f"SELECT row FROM memories WHERE {_REF_STARTS}"
+        return self._sql.column(query, namespace, commit_refs(project) + start)
+
+    def count_commits(self, namespace: str, project: str) -> int:
+        return int(
+            self._sql.value(f"SELECT count(*) FROM memories WHERE {_REF_STARTS}", namespace, commit_refs(project))
+        )
+
+    def _select(self, condition: str, *values: Any) -> list[RepositoryRecord]:
+        found = self._sql.all(f"SELECT {_COLUMNS} FROM repositories WHERE {condition}", *values)
+        return [RepositoryRecord._make((*rest, bool(done), json.loads(reaches))) for *rest, done, reaches in found]
+
+
+_REF_STARTS = "namespace = ?1 AND ref >= ?2 AND ref < ?2 || 'z'"
