@@ -18,6 +18,11 @@ WHOLE_CHARACTERS = 400
 
 ranking_options = options.stacked(
     options.switch("graph", help="Follow shared entities to facts that the words alone miss."),
+    click.option(
+        "--hops",
+        type=click.IntRange(1, limits.TRAVERSAL_DEPTH),
+        help="Links to follow in a row. Default: 1; more implies --graph.",
+    ),
     options.switch("route", help="Work out the intent and any time in the query, and search to suit."),
     options.switch("rerank", help="Reorder the best results with a cross-encoder."),
     options.flag("--fts-only", help="Match by keywords alone."),
@@ -78,7 +83,7 @@ def search_fields(client: Client, values: Json) -> Json:
 
 
 def advise_if_empty(body: Json) -> None:
-    if not body["results"]:
+    if not body["results"] and not body.get("relations"):
         notice("Nothing found. Try other words, fewer filters or --all-namespaces; `clew status` shows what is stored.")
 
 
@@ -91,7 +96,7 @@ def response(body: Json) -> Iterator[str]:
 
 
 def preamble(body: Json) -> Iterator[str]:
-    """How the query was read."""
+    """How the query was read, and the relations that it asks about."""
     lines = []
     if route := body["route"]:
         names = ("since", "until", "as_of")
@@ -105,7 +110,12 @@ def preamble(body: Json) -> Iterator[str]:
     if entity := body["entity"]:
         lines.append(f"Entity: {entity['name']} ({entity['type']})")
     yield from (paint(wrapped(line(text), ""), dim=True) for text in lines)
-    if lines:
+    labels = numbers(body)
+    for relation in (relations := body.get("relations", [])):
+        cited = ["declared"] * relation["declared"] + [labels.get(id) or short(id) for id in relation["memories"]]
+        source, verb, target = map(line, (relation["source"]["name"], relation["verb"], relation["target"]["name"]))
+        yield f"Relation: {source} {paint(verb, 'magenta')} {target}  " + paint(f"({', '.join(cited)})", dim=True)
+    if lines or relations:
         yield ""
 
 
@@ -130,7 +140,11 @@ def numbers(body: Json) -> dict[str, str]:
 
 def path(via: Json, labels: dict[str, str]) -> str:
     link = line(via["entity"]) if via["entity"] else f"its {via['link']}"
-    return f"via {link}, from {labels.get(via['seed']) or short(via['seed'])}"
+    if via.get("relation"):
+        link = f"the declared relation {line(via['relation'])}"
+    elif via.get("words"):
+        link = f'the words "{link}"'
+    return f"via {link}, from {labels.get(via['seed']) or short(via['seed'])}" if via["seed"] else f"via {link}"
 
 
 def _print_for_a_prompt(client: Client, request: Json, output: str) -> None:

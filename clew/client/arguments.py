@@ -80,6 +80,7 @@ class SearchFields(FilterFields, total=False):
     now: When
     mode: Mode
     graph: bool | None
+    hops: int | None
     route: bool | None
     route_by: Literal["auto", "rules"]
     synthesize: bool | None

@@ -18,6 +18,8 @@ def planned(workspace: Workspace, caller: Caller, request: SearchRequest) -> Pla
     filters = request.model_copy(update={"chunks": options.pop("chunks") or options["synthesize"]})
     if request.mode == "keyword" or workspace.reranker is None:
         options["rerank"] = bool(request.rerank)
+    hops = request.hops or 1
+    options["graph"] = options["graph"] or hops > 1
     hub, notices = request.boost_namespace, []
     if hub and not caller.can_read(hub):
         notices.append(f"This token may not read {hub!r}, so that namespace was skipped.")
@@ -28,6 +30,8 @@ def planned(workspace: Workspace, caller: Caller, request: SearchRequest) -> Pla
         scope=visible(workspace, caller, filters, also=hub),
         now=(request.now or datetime.now(UTC)).astimezone(zone(request.timezone)),
         mode=request.mode,
+        hops=hops,
+        relations=request.graph is not False and (options["graph"] or request.mode == "hybrid"),
         explain=request.explain,
         max_tokens=request.max_tokens,
         boost_namespace=hub,

@@ -5,19 +5,21 @@ from time import perf_counter
 import numpy as np
 
 from clew.engine.workspace import Workspace
+from clew.graph.index import to_ref
 from clew.model.limits import CHARACTERS_PER_TOKEN
-from clew.model.search import Hit, SearchResponse, Via
+from clew.model.search import FoundRelation, Hit, SearchResponse, Via
 from clew.retrieval import pipeline
 from clew.retrieval.explain import evidence, explanation
 from clew.retrieval.fusion import Matches
 from clew.retrieval.plan import Plan
-from clew.retrieval.ranking import Ranking, Stopwatch, shown
+from clew.retrieval.ranking import Path, Ranking, Stopwatch, shown
 from clew.retrieval.reader import Reader
 from clew.retrieval.snippets import Snipper
 from clew.retrieval.strength import relevances, strength
 from clew.store.derived.passages import OPENING_CHARACTERS
 from clew.store.record.memories import MemoryRecord
 
+CITED = 3
 NOTHING_GOOD = "Nothing stored matches this well. The results are only the nearest that there are."
 
 
@@ -26,10 +28,13 @@ def retrieve(workspace: Workspace, plan: Plan) -> SearchResponse:
     ranking, matches = pipeline.search(plan, workspace.indexes, reader, watch)
     hits, notices = watch.lap("read", page(_hits(workspace, ranking, matches, reader), plan))
     subject = matches.names.subject
+    if ranking.facts:
+        notices = [notice for notice in notices if notice != NOTHING_GOOD]
     return SearchResponse(
         query=plan.query,
         results=hits,
         entity=subject.entity if subject else None,
+        relations=_relations(ranking, reader),
         explain=explanation(ranking, matches, reader, watch.laps, len(hits)) if plan.explain else None,
         notices=list(dict.fromkeys([*plan.notices, *ranking.notices, *notices])),
         took_ms=round((perf_counter() - started) * 1000, 2),
@@ -50,16 +55,14 @@ def page(hits: list[Hit], plan: Plan) -> tuple[list[Hit], list[str]]:
 def _hits(workspace: Workspace, ranking: Ranking, matches: Matches, reader: Reader) -> list[Hit]:
     plan = matches.plan
     scores = dict(ranking.top(plan.limit))
-    paths = {row: ranking.paths[row] for row in scores if row in ranking.paths}
-    memories = reader.memories([*scores, *(path.seed for path in paths.values())])
+    paths = {row: ranking.paths[row].steps() for row in scores if row in ranking.paths}
+    memories = reader.memories([*scores, *(step.seed for steps in paths.values() for step in steps)])
     fields = workspace.fields_of([memory for row, memory in memories.items() if row in scores])
     cosines, snipper = matches.meaning.cosines(list(scores)), Snipper(matches.terms, plan.snippet_tokens)
     hits = []
     for (row, score), relevance in zip(scores.items(), relevances(ranking, matches, len(scores)), strict=True):
         if row not in fields:
             continue
-        path = paths.get(row)
-        seed = memories.get(path.seed) if path else None
         hit = Hit(
             snippet=snipper.snip(*_worth_showing(memories[row], matches)),
             score=shown(score),
@@ -67,12 +70,36 @@ def _hits(workspace: Workspace, ranking: Ranking, matches: Matches, reader: Read
             relevance=round(relevance, 3),
             strength=strength(relevance),
             text_match=bool(matches.keywords.total[row]),
-            via=[Via(seed=seed.id, link=path.link, entity=path.entity)] if path and seed else [],
+            via=_via(paths.get(row, []), memories),
             evidence=evidence(row, ranking, matches) if plan.explain else None,
             **fields[row],
         )
         hits.append(hit)
     return hits
+
+
+def _via(steps: list[Path], memories: dict[int, MemoryRecord]) -> list[Via]:
+    """Nothing, if a memory on the way has just been forgotten."""
+    ids = {0: ""} | {step.seed: memories[step.seed].id for step in steps if step.seed in memories}
+    if any(step.seed not in ids for step in steps):
+        return []
+    return [
+        Via(seed=ids[it.seed], link=it.link, entity=it.entity, relation=it.relation, words=it.words) for it in steps
+    ]
+
+
+def _relations(ranking: Ranking, reader: Reader) -> list[FoundRelation]:
+    return [
+        FoundRelation(
+            source=to_ref(fact.source),
+            verb=fact.verb,
+            target=to_ref(fact.target),
+            answer=fact.far.name,
+            declared=fact.declared,
+            memories=[memory.id for memory in reader.memories(fact.memories[:CITED]).values()],
+        )
+        for fact in ranking.facts
+    ]
 
 
 def _worth_showing(memory: MemoryRecord, matches: Matches) -> list[str]:

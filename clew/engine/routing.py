@@ -8,6 +8,7 @@ from typing import Any
 from clew.engine.retrieve import retrieve
 from clew.engine.timeline import Timeline
 from clew.engine.workspace import Workspace
+from clew.graph import links
 from clew.model.errors import Unavailable
 from clew.model.moments import zone
 from clew.model.search import Route, SearchRequest, SearchResponse, Stage
@@ -25,7 +26,9 @@ def routed(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchRe
     stage = Stage(name="route", took_ms=round((perf_counter() - started) * 1000, 2))
 
     chosen: dict[str, Any] = {}
-    if request.graph is None and decision.graph is not None:
+    if request.hops is None and request.graph is not False and decision.hops > 1:
+        chosen["hops"] = decision.hops
+    if request.graph is None and plan.hops == 1 and decision.graph is not None:
         chosen["graph"] = decision.graph
     if request.limit is None and decision.limit and decision.limit > plan.limit:
         chosen["limit"] = decision.limit
@@ -67,6 +70,6 @@ def _decide(workspace: Workspace, plan: Plan, request: SearchRequest) -> tuple[D
 def _names(workspace: Workspace, scope: Scope, text: str) -> list[rules.Name]:
     return [
         rules.Name(named.span, named.entity.type)
-        for named in workspace.graph.named(text, scope.namespaces)
-        if any(scope.allows(row) for row, _ in named.rows)
+        for named in links.named(workspace.graph, text, scope.namespaces, scope.mask)
+        if named.rows
     ]

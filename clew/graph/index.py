@@ -1,31 +1,27 @@
-"""The graph as the rest of Clew sees it: links in the record, their projection, and what a search asks of them."""
+"""The graph as the rest of Clew sees it: the link tables, and their projection kept in step with them."""
 
 import threading
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from clew.graph.projection import Projection
-from clew.linking import lexicon, linker
-from clew.linking.english.vocabulary import FUNCTION_WORDS
-from clew.linking.lexicon import Match, Words
+import numpy as np
+from numpy.typing import NDArray
+
+from clew.graph.projection import Projection, RelationEdge
+from clew.linking import linker
 from clew.linking.linker import Linker
-from clew.linking.links import Link, Named
 from clew.linking.mentions import name_key
 from clew.model.errors import StorageFailure
 from clew.model.search import EntityRef
 from clew.model.settings import Settings
 from clew.store.database import Database
-from clew.store.derived.entities import EntityRecord, MentionRecord
-from clew.store.derived.links import ROLES, SUBJECT
+from clew.store.derived.entities import EntityRecord, RelationRecord
+from clew.store.derived.facets import code
 from clew.store.record.changes import Topic
 from clew.store.tables import Tables
 
 HUB_DEGREE = 100
-"""Past this many memories, merely mentioning an entity says too little to link two of them."""
-MOST_ABOUT = 200
-MOST_SEED_ENTITIES = 60
-MOST_NAMED_ROWS = 2_000
+"""An entity that more memories name is a hub."""
 RELOAD_ROWS = 5_000
 
 
@@ -39,8 +35,11 @@ class GraphIndex:
         self.notices: list[str] = []
         """Why the projection is incomplete at the moment, if it is."""
         self._lock = threading.RLock()
+        self._hubs: dict[int, tuple[NDArray[np.int64], NDArray[np.int64]]] = {}
         self._identity = self._current_identity()
         with database.reading() as db:
+            self.verbs = db.relations.verbs()
+            """Every verb that a relation may have, and whether one may have been declared with it."""
             self._cursor = self.projection.open(self._identity, db.mentions.count())
         self._project()
 
@@ -62,6 +61,7 @@ class GraphIndex:
                 self.notices = ["The graph is being rebuilt, so some links are missing until that is done."]
                 self.projection.load((0, 0), 0, 0, ())
                 self.linker.reset()
+                self._hubs = {}
             return self.catch_up()
 
     def cursors(self) -> dict[Topic, int]:
@@ -96,46 +96,15 @@ class GraphIndex:
         identities = self.linker.identities(db, namespace)
         return identities.ignored_by(identities.resolve(identities.own_key(name, name_key(name))))
 
-    def named(self, query: str, namespaces: Iterable[str]) -> list[Named]:
-        """The entities that a query names, in its order. Where names overlap, the longest counts."""
-        words = Words.of(query)
-        found = []
-        with self.database.reading() as db:
-            for namespace in namespaces:
-                taken: set[int] = set()
-                seen: set[int] = set()
-                [matches] = lexicon.find(db, namespace, [words])
-                for match in sorted(matches, key=lambda match: (match.first - match.last, match.first)):
-                    places = range(match.first, match.last + 1)
-                    span = (words.starts[match.first], words.ends[match.last])
-                    if not taken.isdisjoint(places) or not _is_meant(query, words, match):
-                        continue
-                    if entity := self.entity_named(db, namespace, query[span[0] : span[1]]):
-                        taken.update(places)
-                        if entity.number not in seen:
-                            seen.add(entity.number)
-                            rows = db.mentions.rows_of(entity.number, len(ROLES), MOST_NAMED_ROWS)
-                            found.append(Named(to_ref(entity), span, [(row, ROLES[role]) for row, role in rows]))
-        return sorted(found, key=lambda named: named.span)
-
-    def neighbours(self, seed_rows: Sequence[int]) -> list[Link]:
-        """The memories that share an entity with a seed. Through a hub, only those that are about it."""
-        seeds: dict[int, list[MentionRecord]] = defaultdict(list)
-        with self.database.reading() as db:
-            mentions = [mention for mention in db.mentions.in_rows(seed_rows) if mention.entity.degree > 1]
-            mentions.sort(key=lambda mention: (mention.role > SUBJECT, mention.entity.degree, mention.entity.id))
-            for mention in mentions[: MOST_SEED_ENTITIES * len(seed_rows)]:
-                seeds[mention.entity.number].append(mention)
-            hubs = {number for number, (first, *_) in seeds.items() if first.entity.degree > HUB_DEGREE}
-            # The record's index is ordered by role, so it yields a hub's few such rows without reading the rest.
-            edges = [[hub, *found] for hub in hubs for found in db.mentions.rows_of(hub, SUBJECT, MOST_ABOUT)]
-        edges += self.projection.mentions_of(sorted(seeds.keys() - hubs))
-        return sorted(
-            Link(seed, entity.id, entity.name, row, ROLES[seed_role], ROLES[role], entity.degree)
-            for number, row, role, *_ in edges
-            for seed, seed_role, _, entity in seeds[number]
-            if 0 < row != seed
-        )
+    def rows_of(self, db: Tables, entity: EntityRecord) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Its memories, visible or not, and its role in each. A hub's are kept, since it takes long to read them."""
+        if entity.degree <= HUB_DEGREE:
+            return db.mentions.rows_of(entity.number)
+        # Held in a local, so that a reader who loses a race with a write fills only the discarded cache.
+        hubs = self._hubs
+        if entity.number not in hubs:
+            hubs[entity.number] = db.mentions.rows_of(entity.number)
+        return hubs[entity.number]
 
     def _current_identity(self) -> str:
         with self.database.reading() as db:
@@ -158,35 +127,27 @@ class GraphIndex:
         return list(self.notices)
 
     def _update(self, db: Tables, rows: list[int]) -> None:
-        edges = list(db.mentions.edges(rows))
+        relations = list(db.relations.stated(rows))
         try:
-            self.projection.replace(rows, edges)
+            touched = self.projection.replace(rows, list(db.mentions.edges(rows)), list(_coded(relations)))
         except StorageFailure:
             self._load(db)
+            return
+        self._hubs = {number: found for number, found in self._hubs.copy().items() if number not in touched}
+        if relations:
+            declared = {it.verb: True for it in relations if it.row < 0}
+            self.verbs = {it.verb: False for it in relations} | self.verbs | declared
 
     def _load(self, db: Tables) -> None:
         self._identity = self._current_identity()
-        mentions = db.mentions
-        self.projection.load(mentions.row_range(), db.entities.highest_number(), mentions.count(), mentions.edges())
+        self._hubs, self.verbs = {}, db.relations.verbs()
+        rows, entities, size = db.mentions.row_range(), db.entities.highest_number(), db.mentions.count()
+        self.projection.load(rows, entities, size, db.mentions.edges(), _coded(db.relations.stated()))
 
 
 def to_ref(entity: EntityRecord) -> EntityRef:
     return EntityRef(id=entity.id, name=entity.name, type=entity.type, namespace=entity.namespace)
 
 
-def _is_meant(query: str, words: Words, match: Match) -> bool:
-    """Case does not matter, unless the name is also everyday English: `go` is not Go, and `the who` is no band."""
-    start, end = words.starts[match.first], words.ends[match.last]
-    if match.last - match.first + 1 == len(words.folded):
-        return True
-    if _continues(query[max(0, start - 2) : start][::-1]) or _continues(query[end : end + 2]):
-        return False
-    capitalised = not query[start + (match.first == 0) : end].islower()
-    if all(word in FUNCTION_WORDS for word in words.folded[match.first : match.last + 1]):
-        return capitalised and end - start > 1
-    return capitalised or match.first < match.last or any(lesson.reach for lesson in match.lessons)
-
-
-def _continues(beside: str) -> bool:
-    """Whether these two characters carry an identifier on, as in `worker-1` after `worker`."""
-    return len(beside) == 2 and (beside[0] == "_" or (beside[0] == "-" and beside[1].isdigit()))
+def _coded(relations: Iterable[RelationRecord]) -> Iterator[RelationEdge]:
+    return ((row, source, code(verb), target) for row, source, verb, target in relations)

@@ -1,6 +1,7 @@
 """The graph in Kùzu or Ladybug; no other module knows either.
 
-It holds numbers only: memories and entities, and who mentions whom. So no user's text reaches Cypher or these files.
+It holds numbers only: memories and entities, who mentions whom, and the relations between entities, with a code for
+each verb. So no user's text reaches Cypher or these files.
 The numbers are written into the statements, because Kùzu leaks memory for each statement that has parameters.
 """
 
@@ -17,13 +18,21 @@ from clew.model.errors import StorageFailure, Unavailable
 from clew.store import seal
 from clew.store.derived.entities import MentionEdge
 
+RelationEdge = tuple[int, int, int, int]
+"""The row that states it, the source's number, the verb's code and the target's number."""
+
 SCHEMA = (
     "CREATE NODE TABLE Memory(id INT64 PRIMARY KEY)",
     "CREATE NODE TABLE Entity(id INT64 PRIMARY KEY)",
     "CREATE REL TABLE Mentions(FROM Memory TO Entity, memory INT64, role INT8, live INT8)",
+    "CREATE REL TABLE Related(FROM Entity TO Entity, memory INT64, verb INT64)",
 )
 ADD = """MATCH (m:Memory {{id: {0:d}}}), (e:Entity {{id: {1:d}}})
     CREATE (m)-[:Mentions {{memory: {0:d}, role: {2:d}, live: {3:d}}}]->(e)"""
+RELATE = """MATCH (s:Entity {{id: {1:d}}}), (t:Entity {{id: {3:d}}})
+    CREATE (s)-[:Related {{memory: {0:d}, verb: {2:d}}}]->(t)"""
+OF_SOURCES = ("s", "(s:Entity)-[r:Related]->(t:Entity)", "(s JOIN r) JOIN t")
+OF_TARGETS = ("t", "(t:Entity)<-[r:Related]-(s:Entity)", "(t JOIN r) JOIN s")
 OF_ENTITIES = ("e", "(e:Entity)<-[r:Mentions]-(m:Memory)", "(e JOIN r) JOIN m")
 OF_ROWS = ("m", "(m:Memory)-[r:Mentions]->(e:Entity)", "(m JOIN r) JOIN e")
 # A statement for each edge costs less than a COPY up to here. UNWIND would scan a table for each edge.
@@ -72,7 +81,14 @@ class Projection:
             return None
         return cursor
 
-    def load(self, rows: tuple[int, int], entities: int, size: int, edges: Iterable[MentionEdge]) -> None:
+    def load(
+        self,
+        rows: tuple[int, int],
+        entities: int,
+        size: int,
+        edges: Iterable[MentionEdge],
+        relations: Iterable[RelationEdge] = (),
+    ) -> None:
         """Replace everything. There is a node for each row in the range and each number up to `entities`."""
         with self._alone(), _explained():
             self._stop()
@@ -84,11 +100,23 @@ class Projection:
                     connection.execute(statement)
                 self._copy(connection, "Memory", ((row,) for row in range(rows[0], rows[1] + 1)))
                 self._copy(connection, "Entity", ((number,) for number in range(entities + 1)))
-                self._copy_edges(connection, edges)
+                self._copy_edges(connection, edges, relations)
 
-    def replace(self, rows: Sequence[int], edges: Sequence[MentionEdge]) -> None:
-        """Give these rows these edges. No reader sees it half done. After a failure, the graph must be loaded again."""
+    def replace(
+        self, rows: Sequence[int], edges: Sequence[MentionEdge], relations: Sequence[RelationEdge] = ()
+    ) -> set[int]:
+        """Give these rows these edges, and return the entities that they mention or mentioned.
+
+        No reader sees it half done. After a failure, the graph must be loaded again.
+        """
         before = self.mentions_in([row for row in rows if self._lowest_row <= row <= self._highest_row])
+        mentioned = sorted({entity for entity, *_ in before})
+        touched = {*mentioned, *(edge[1] for edge in edges)}
+        # A row mentions both ends of each relation that it states.
+        in_rows = f"r.memory IN {_numbers(rows)}"
+        stated = set(self._relations(OF_SOURCES, mentioned, in_rows))
+        withdrawn = stated.difference(relations)
+        relations = [relation for relation in relations if withdrawn or relation not in stated]
         kept = {(row, entity, role, live) for entity, row, role, live in before}
         # Deleting is slow, and a row that is linked again has usually only gained an edge.
         emptied = {edge[0] for edge in kept.difference(edges)}
@@ -99,7 +127,7 @@ class Projection:
                 self._stop()
                 self._start(self._size)
         lowest, highest = min(self._lowest_row, *rows), max(self._highest_row, *rows)
-        entities = max([self._highest_entity, *(edge[1] for edge in edges)])
+        entities = max([self._highest_entity, *touched])
         statements = [
             f"UNWIND range({first:d}, {last:d}) AS id CREATE (:{table} {{id: id}})"
             for table, first, last in (
@@ -110,15 +138,18 @@ class Projection:
             if first <= last
         ]
         statements += [f"{_match(*OF_ROWS, sorted(emptied))} DELETE r"] if emptied else []
-        if len(edges) <= COPY_EDGES:
+        statements += [f"{_match(*OF_SOURCES, mentioned, in_rows)} DELETE r"] if withdrawn else []
+        if len(edges) + len(relations) <= COPY_EDGES:
+            statements += [*(ADD.format(*edge) for edge in edges), *(RELATE.format(*edge) for edge in relations)]
             with self._connection() as connection:
-                _transact(connection, [*statements, *(ADD.format(*edge) for edge in edges)])
+                _transact(connection, statements)
         else:
             # COPY checkpoints, which no reader may overlap.
             with self._alone(), _explained(), self._connect() as connection:
                 _transact(connection, statements)
-                self._copy_edges(connection, edges)
+                self._copy_edges(connection, edges, relations)
         self._lowest_row, self._highest_row, self._highest_entity = lowest, highest, entities
+        return touched
 
     def mentions_of(self, entities: Sequence[int]) -> list[list[int]]:
         """[entity, row, role, live] for each mention of these entities."""
@@ -127,6 +158,10 @@ class Projection:
     def mentions_in(self, rows: Sequence[int]) -> list[list[int]]:
         """[entity, row, role, live] for each mention in these rows."""
         return self._edges(OF_ROWS, rows)
+
+    def relations_of(self, entities: Sequence[int], outward: bool, verbs: Sequence[int]) -> list[RelationEdge]:
+        """The relations with one of these verbs that start at these entities, or else that end at them."""
+        return self._relations(OF_SOURCES if outward else OF_TARGETS, entities, f"r.verb IN {_numbers(verbs)}")
 
     def shortest_paths(self, start: int, end: int, depth: int, limit: int) -> list[list[int]]:
         """Through live memories. A path is the rows and entities between its ends, alternating, a row first."""
@@ -147,6 +182,13 @@ class Projection:
 
     def _edges(self, side: tuple[str, str, str], keys: Sequence[int]) -> list[list[int]]:
         return self._query(f"{_match(*side, keys)} RETURN e.id, r.memory, r.role, r.live") if keys else []
+
+    def _relations(self, side: tuple[str, str, str], entities: Sequence[int], condition: str) -> list[RelationEdge]:
+        if not entities:
+            return []
+        return list(
+            map(tuple, self._query(f"{_match(*side, entities, condition)} RETURN r.memory, s.id, r.verb, t.id"))
+        )
 
     def _query(self, text: str) -> list[Any]:
         with self._connection() as connection, connection.execute(text) as result:
@@ -204,8 +246,9 @@ class Projection:
             self._database.close()
             self._database = None
 
-    def _copy_edges(self, connection: Any, edges: Iterable[MentionEdge]) -> None:
+    def _copy_edges(self, connection: Any, edges: Iterable[MentionEdge], relations: Iterable[RelationEdge]) -> None:
         self._copy(connection, "Mentions", ((row, entity, row, role, live) for row, entity, role, live in edges))
+        self._copy(connection, "Related", ((source, target, row, verb) for row, source, verb, target in relations))
 
     def _copy(self, connection: Any, table: str, lines: Iterable[Sequence[int]]) -> None:
         path = self._folder / "load.csv"
@@ -220,11 +263,16 @@ class Projection:
         return f"{identity} {self._engine.__name__} {self._engine.__version__} {SCHEMA}"
 
 
-def _match(node: str, pattern: str, order: str, keys: Sequence[int]) -> str:
+def _match(node: str, pattern: str, order: str, keys: Sequence[int], condition: str = "") -> str:
     """One key uses the primary index. For several, the hint keeps the planner from scanning every edge."""
+    also = condition and f" AND {condition}"
     if len(keys) == 1:
-        return f"MATCH {pattern} WHERE {node}.id = {keys[0]:d}"
-    return f"MATCH {pattern} WHERE {node}.id IN {[int(key) for key in keys]} HINT {order}"
+        return f"MATCH {pattern} WHERE {node}.id = {keys[0]:d}{also}"
+    return f"MATCH {pattern} WHERE {node}.id IN {_numbers(keys)}{also} HINT {order}"
+
+
+def _numbers(values: Iterable[int]) -> str:
+    return str([int(value) for value in values])
 
 
 def _transact(connection: Any, statements: list[str]) -> None:

@@ -2,9 +2,10 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from operator import not_
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from clew.model import limits
 from clew.model.base import Bound, Label, Moment, Namespace, Paged, Request, Response, Zone
@@ -96,6 +97,8 @@ class SearchRequest(Filters):
     now: Moment | None = None
     mode: Mode = "hybrid"
     graph: bool | None = None
+    hops: int | None = Field(None, ge=1, le=limits.TRAVERSAL_DEPTH)
+    """How many links in a row the graph follows. Default: 1. More turns the graph on."""
     route: bool | None = None
     route_by: Literal["auto", "rules"] = "auto"
     """`rules` keeps a configured language model out of the routing."""
@@ -113,12 +116,24 @@ class SearchRequest(Filters):
             raise ValueError(f"use a year from {YEARS[0]} to {YEARS[-1]}")
         return now
 
+    @model_validator(mode="after")
+    def _check_hops(self) -> Self:
+        if self.graph is False and (self.hops or 1) > 1:
+            raise ValueError("more than one hop needs the graph; leave out `hops`, or leave the graph on")
+        return self
+
 
 class Via(Response):
+    """One step from a memory to the next."""
+
     seed: str
-    """The id of the result that this one was reached from."""
+    """The id of the memory that the step starts at. Empty if it starts at a name in the query."""
     link: Literal["entity", "thread", "document"]
     entity: str | None = None
+    relation: str | None = Field(None, exclude_if=not_)
+    """The declared relation that led to `entity`, such as `Marta owns cart-svc`."""
+    words: bool = Field(False, exclude_if=not_)
+    """`entity` is no entity, but words that one memory ends on and the next opens with."""
 
 
 class Hit(StoredMemory):
@@ -132,6 +147,7 @@ class Hit(StoredMemory):
     strength: Strength
     text_match: bool
     via: list[Via] = Field(default_factory=list)
+    """Every step from a direct hit to this one, in order. Empty for a direct hit."""
     later: list[Later] = Field(default_factory=list)
     """Up to two later memories about the same thing, which nobody has decided on. The likeliest to hold is first."""
     evidence: dict[str, float] | None = None
@@ -143,6 +159,20 @@ class EntityRef(Response):
     name: str
     type: str
     namespace: str
+
+
+class FoundRelation(Response):
+    """A typed relation that the query asks about."""
+
+    source: EntityRef
+    verb: str
+    target: EntityRef
+    answer: str
+    """The name at the end that the query asks for."""
+    declared: bool
+    """A user stated it with `relate`."""
+    memories: list[str]
+    """The ids of the latest memories that state it."""
 
 
 class TimeUsed(Response):
@@ -211,6 +241,7 @@ class SearchResponse(Response):
     notices: list[str] = Field(default_factory=list)
     results: list[Hit]
     entity: EntityRef | None = None
+    relations: list[FoundRelation] = Field(default_factory=list)
     route: Route | None = None
     answer: Answer | None = None
     explain: Explanation | None = None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clew.encoders.transformer import Floats
-from clew.linking.links import Link
+from clew.graph.links import Link, neighbours
 from clew.model.errors import StorageFailure
 from clew.retrieval.catalog import Rows
 from clew.retrieval.fusion import Matches
@@ -48,7 +48,7 @@ def expand(ranking: Ranking, matches: Matches, indexes: Indexes, reader: Reader)
     seeds = dict(ranking.top(weights.seeds))
     if not seeds:
         return ranking
-    links, notices = _links(list(seeds), indexes, reader)
+    links, notices = _links(list(seeds), matches, indexes, reader)
     ranking = replace(ranking, seeds=tuple(seeds)).noting(*notices)
     bridges = _most_promising(_bridges(links, matches), seeds, matches)
     if not bridges:
@@ -78,26 +78,23 @@ def lift_related(ranking: Ranking, matches: Matches, reader: Reader) -> Ranking:
     return ranking.after(scored).ordered(ranking.rows, np.minimum(ranking.scores + scored.total, below))
 
 
-def _links(seeds: list[int], indexes: Indexes, reader: Reader) -> tuple[list[Link], list[str]]:
-    """Every link from the seeds, visible or not, and notices."""
+def _links(seeds: list[int], matches: Matches, indexes: Indexes, reader: Reader) -> tuple[list[Link], list[str]]:
+    """The links from the seeds to visible rows, and notices."""
     notices = list(indexes.graph.notices)
     try:
-        links = indexes.graph.neighbours(seeds)
+        links = neighbours(indexes.graph, seeds, matches.plan.scope.mask, matches.promise)
     except StorageFailure as failure:
         links = []
         notices.append(f"Links between entities were skipped. {failure}")
     for seed, memory in reader.memories(seeds).items():
         if memory.links:
             with indexes.database.reading() as db:
-                rows = db.documents.linked_chunks(memory)
+                rows = [row for row in db.documents.linked_chunks(memory) if matches.plan.scope.allows(row)]
             links += [Link(seed, "", "", row, "mention", "mention", len(rows) + 1) for row in rows]
     return links, notices
 
 
 def _bridges(links: list[Link], matches: Matches) -> list[Bridge]:
-    mask = matches.plan.scope.mask
-    # Having one author says nothing about what two memories mean.
-    links = [it for it in links if it.row < len(mask) and mask[it.row] and "author" not in (it.role, it.seed_role)]
     named = {named.entity.id for named in matches.names.named}
     titled = Counter((link.seed, link.entity_id) for link in links if link.role == "title")
     best: dict[tuple[int, int], Bridge] = {}

@@ -57,6 +57,8 @@ def explanation(ranking: Ranking, matches: Matches, reader: Reader, laps: list[L
                 seed=ids[path.seed],
                 link=path.link,
                 entity=path.entity,
+                relation=path.relation,
+                words=path.words,
                 strength=shown(min(kept, 0)),
                 score=shown(min(score, 0)),
             )
@@ -76,7 +78,8 @@ def _links(ranking: Ranking) -> list[tuple[float, int, Path, float]]:
     found = [
         (float(score), int(row), path, float(score - seed))
         for scored in ranking.scored
-        if scored.paths and "seed" in scored.signals
-        for score, row, path, seed in zip(scored.total, scored.rows, scored.paths, scored.signals["seed"], strict=True)
+        if scored.paths and (seeds := scored.signals.get("seed", scored.signals.get("chain_start"))) is not None
+        for score, row, path, seed in zip(scored.total, scored.rows, scored.paths, seeds, strict=True)
     ]
-    return sorted(found, key=lambda link: -link[0])[:LINKS_SHOWN]
+    best = {(link[1], link[2].seed): link for link in sorted(found, key=lambda link: link[0])}
+    return sorted(best.values(), key=lambda link: -link[0])[:LINKS_SHOWN]

@@ -1,6 +1,7 @@
 """One score from the three legs: keywords, names and meaning."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,13 @@ class Matches:
     @property
     def uses_words(self) -> bool:
         return self.plan.mode != "semantic" or not self.meaning.searched
+
+    @cached_property
+    def promise(self) -> Floats:
+        """A rough score of every row, to choose among the many memories of a hub."""
+        promise = self.keywords.total / np.float32(self.keywords.attainable)
+        promise[list(self.meaning.nearest)] += 1
+        return promise
 
 
 def fuse(matches: Matches) -> Ranking:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from clew.linking.links import Named
+from clew.graph import links
+from clew.graph.links import Named
 from clew.linking.names import LONGEST_NAME
 from clew.retrieval.plan import Indexes, Plan
 from clew.retrieval.query import STOP_WORDS, Term
@@ -40,11 +41,7 @@ def name_matches(plan: Plan, query_terms: list[Term], indexes: Indexes) -> Names
 
 
 def visible_names(text: str, plan: Plan, indexes: Indexes) -> list[Named]:
-    mask, size = plan.scope.mask, len(plan.scope.mask)
-    found = [
-        named._replace(rows=[pair for pair in named.rows if pair[0] < size and mask[pair[0]]])
-        for named in indexes.graph.named(text, plan.scope.namespaces)
-    ]
+    found = links.named(indexes.graph, text, plan.scope.namespaces, plan.scope.mask)
     return [named for named in found if named.rows]
 
 

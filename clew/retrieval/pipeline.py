@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from clew.retrieval import query
+from clew.retrieval.chains import follow_chains
 from clew.retrieval.crowding import spread
 from clew.retrieval.expansion import expand, lift_related
 from clew.retrieval.fusion import Matches, fuse
@@ -14,6 +15,7 @@ from clew.retrieval.names import in_first_person, name_matches
 from clew.retrieval.plan import Indexes, Plan
 from clew.retrieval.ranking import Ranking, Scored, Stopwatch
 from clew.retrieval.reader import Reader
+from clew.retrieval.relations import follow_relations
 from clew.retrieval.rerank import rerank
 from clew.retrieval.surroundings import add_surroundings
 
@@ -30,8 +32,13 @@ def search(plan: Plan, indexes: Indexes, reader: Reader, watch: Stopwatch) -> tu
         ranking = watch.lap("rerank", rerank(ranking, matches, indexes, reader))
     if plan.steer.queries:
         ranking = watch.lap("other queries", add_other_queries(ranking, plan, indexes))
+    if plan.relations:
+        ranking = watch.lap("relations", follow_relations(ranking, matches, indexes))
+    direct = ranking
     if plan.graph:
         ranking = watch.lap("expand", expand(lift_related(ranking, matches, reader), matches, indexes, reader))
+    if plan.hops > 1:
+        ranking = watch.lap("chains", follow_chains(ranking, direct, matches, indexes, reader))
     return watch.lap("spread", spread(ranking, plan, reader)), matches
 
 

@@ -37,6 +37,9 @@ class Plan:
     snippet_tokens: int
     mode: Mode = "hybrid"
     graph: bool = False
+    hops: int = 1
+    relations: bool = True
+    """Answer from declared relations. Only a caller who turns the graph off goes without."""
     rerank: bool = False
     route: bool = False
     synthesize: bool = False

@@ -10,6 +10,7 @@ import numpy as np
 from clew.encoders.transformer import Floats
 from clew.retrieval.catalog import Rows
 from clew.retrieval.weights import Weights
+from clew.store.derived.entities import EntityRecord
 
 JUST_BELOW = 0.01
 LEADERS_SHOWN = 10
@@ -23,6 +24,52 @@ class Path:
     seed: int
     link: Literal["entity", "thread", "document"]
     entity: str | None = None
+    relation: str | None = None
+    """The declared relation that led to the entity."""
+    words: bool = False
+    """`entity` is only words that the two memories share."""
+    before: "Path | None" = None
+    """In a chain, how the seed was reached."""
+
+    def steps(self) -> list["Path"]:
+        """From the chain's first memory on."""
+        return [*self.before.steps(), self] if self.before else [self]
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A relation that the query asks about."""
+
+    source: EntityRecord
+    verb: str
+    target: EntityRecord
+    outward: bool
+    """It was reached from its source."""
+    rows: tuple[int, ...]
+    """What states it: corrections, which are negative, and then memories, the latest first."""
+    direct: bool = True
+    """The query names the end that it was reached from."""
+    seed: int = 0
+    """The hit that it was reached from, if any."""
+
+    @property
+    def near(self) -> EntityRecord:
+        return self.source if self.outward else self.target
+
+    @property
+    def far(self) -> EntityRecord:
+        return self.target if self.outward else self.source
+
+    @property
+    def declared(self) -> bool:
+        return self.rows[0] < 0
+
+    @property
+    def memories(self) -> list[int]:
+        return [row for row in self.rows if row > 0]
+
+    def __str__(self) -> str:
+        return f"{self.source.name} {self.verb} {self.target.name}"
 
 
 class Scored(NamedTuple):
@@ -57,6 +104,7 @@ class Ranking:
     """Of the rows that the cross-encoder read."""
     seeds: tuple[int, ...] = ()
     """The rows whose links were followed."""
+    facts: tuple[Fact, ...] = ()
     notices: tuple[str, ...] = ()
 
     def ordered(self, rows: Rows, scores: Floats) -> "Ranking":

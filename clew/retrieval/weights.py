@@ -17,6 +17,7 @@ class Weights:
     broken_phrase: float = 0.7  # a phrase's word that stands apart from the others
     pool: int = 50  # candidates from each leg
     seeds: int = 5  # hits whose links are followed
+    beam: int = 8  # chains that are lengthened at each hop
     rerank_depth: int = 24  # the most hits that the cross-encoder reads
     rerank_characters: int = 10_000  # and the most text
 
@@ -67,6 +68,32 @@ class Weights:
     added_coverage: float = 11.83  # coverage that it adds to the seed's
     added_words: float = 2.01  # BM25 that it adds to the seed's
     repeated_words: float = -6.56  # BM25 that only repeats the seed's
+
+    # Relations that the query asks about, by hand
+    states_relation: float = 2.0  # it is the latest memory that states one
+    declared_answer: float = -0.5  # a declared one leads to it; it costs more for each such memory before it
+
+    # Chains, fitted by benchmarks/chains.py. A chain's score is the sum over its start and its steps.
+    chain_start: float = 1.0  # by hand: the score of the hit that it starts at
+    chain_from_name: float = 0.0  # that hit is about a name in the query
+    chain_outdated: float = -5.0  # for each memory that a later one repeats with another value
+    step: float = -2.0  # what any step costs
+    step_to_title: float = -0.5  # the entity is the next memory's title
+    step_to_subject: float = 1.7  # the entity is its subject
+    step_onward: float = 2.2  # from the one other thing that a note names, to a memory about that
+    step_asked: float = -4.0  # the share of the entity's name that is in the query
+    step_degree: float = -1.5  # log of the number of visible memories that name the entity
+    step_namesakes: float = -1.6  # log of the number that are about it
+    step_choices: float = -1.8  # log of the number of ways out of the memory that it leaves
+    step_other_links: float = 4.6  # the two memories share more entities
+    step_near_query: float = 1.9  # the query's words stand beside the entity in the memory that it leaves
+    step_coverage: float = 8.1  # coverage that it adds to the chain's
+    step_words: float = 8.3  # BM25 that it adds to the chain's
+    step_repeated_words: float = -11.6  # BM25 that only repeats the chain's
+    step_unasked: float = -1.7  # it adds no word of the query
+    step_meaning: float = 1.1  # the next memory's own meaning
+    step_open_meaning: float = 4.5  # its cosine with what the chain leaves open of the query
+    step_direct: float = 1.5  # how good a direct hit it is
 
     # Crowding, by hand
     near_copy: float = -3.5  # for each near-copy above it

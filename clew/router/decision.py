@@ -29,6 +29,8 @@ class Decision:
     intent: Intent
     by: Literal["llm", "rules"] = "rules"
     graph: bool | None = None
+    hops: int = 1
+    """More than 1 only with `graph`."""
     limit: int | None = None
     kinds: tuple[Kind, ...] = ()
     entities: tuple[str, ...] = ()

@@ -10,10 +10,13 @@ from clew.model.injection import entry, flat
 def results(body: Json) -> Iterator[str]:
     if body["answer"]:
         yield f"Answer: {flat(body['answer']['text'])}"
-    if not body["results"]:
+    for relation in body.get("relations", ()):
+        said = flat(f"{relation['source']['name']} {relation['verb']} {relation['target']['name']}")
+        yield f"Relation: {said}{' (declared by a user)' * relation['declared']}{_stated(relation)}"
+    if not body["results"] and not body.get("relations"):
         yield "Nothing found. Other words or fewer filters may find more."
     for number, hit in enumerate(body["results"], 1):
-        paths = "".join(f", via {flat(via['entity'] or via['link'])} from {short(via['seed'])}" for via in hit["via"])
+        paths = "".join(map(_step, hit["via"]))
         yield f"{number}. {entry(hit).removeprefix('- ')} ({hit['strength']}{paths})"
 
 
@@ -78,6 +81,11 @@ def entity_context(body: Json) -> Iterator[str]:
     if body["memories"]:
         yield "Memories:"
     yield from (entry(item, 360) for item in body["memories"])
+
+
+def _step(via: Json) -> str:
+    link = flat(via.get("relation") or via["entity"] or via["link"])
+    return f", via {link} from {short(via['seed'])}" if via["seed"] else f", via {link}"
 
 
 def _entity(entity: Json) -> str:

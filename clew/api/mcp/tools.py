@@ -109,6 +109,7 @@ TOOLS = {
             "query": 'Plain words. Also "a phrase", prefix*, AND and OR.',
             "limit": "Default: 10.",
             "graph": "Also follow shared entities to memories that the words alone miss.",
+            "hops": "Follow up to this many links in a row, for a question that chains several facts. Default: 1.",
             "route": "Work out the intent and any time in the query, and search to suit.",
             "synthesize": "Also write a short answer with citations.",
             "projects": "Default: all projects.",

@@ -4,6 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from clew.store.derived.links import IGNORED
 from clew.store.sql import IN_LIST, Table, listed
 
@@ -124,11 +127,13 @@ class MentionTable(Table):
         found = self._sql.all(query, listed(rows))
         return [MentionRecord(row, role, written, EntityRecord._make(entity)) for row, role, written, *entity in found]
 
-    def rows_of(self, entity: int, weakest: int, limit: int) -> list[tuple[int, int]]:
-        """(row, role) for its memories, down to the `weakest` role. The strongest role first, then the latest row."""
-        query = """SELECT row, role FROM mentions WHERE entity = ? AND role <= ? AND row > 0
-            ORDER BY role, row DESC LIMIT ?"""
-        return self._sql.all(query, entity, weakest, limit)
+    def rows_of(self, entity: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Its memories' rows and its role in each. The strongest role comes first, then the latest row."""
+        query = f"""SELECT group_concat(row * {IGNORED} + role) FROM mentions
+            WHERE entity = ? AND role != {IGNORED} AND row > 0"""
+        rows, roles = np.divmod(np.fromstring(self._sql.value(query, entity) or "", np.int64, sep=","), IGNORED)
+        order = np.lexsort((-rows, roles))
+        return rows[order], roles[order]
 
     def live_roles(self, entity: int) -> dict[int, int]:
         """Its role in each live memory, by row."""
@@ -167,6 +172,16 @@ class MentionTable(Table):
 
 class RelationTable(Table):
     """The typed relations that live memories and corrections state."""
+
+    def stated(self, rows: Iterable[int] | None = None) -> Iterator[RelationRecord]:
+        """By these rows, or by any."""
+        clause, values = ("", ()) if rows is None else (f"WHERE r.row {IN_LIST}", (listed(rows),))
+        found = self._sql.each(f"SELECT r.row, source, verb, target FROM {_STATED} {clause}", *values)
+        return map(RelationRecord._make, found)
+
+    def verbs(self) -> dict[str, bool]:
+        """Each verb, and whether a correction declares a relation with it."""
+        return {verb: row < 0 for verb, row in self._sql.all("SELECT verb, min(row) FROM relations GROUP BY verb")}
 
     def starting_at(self, entities: Iterable[int]) -> list[RelationRecord]:
         query = f"SELECT r.row, source, verb, target FROM {_STATED} WHERE source {IN_LIST}"

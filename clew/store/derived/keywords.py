@@ -46,6 +46,11 @@ class Keywords(Table):
         rows = self._sql.value("SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", expression)
         return np.fromstring(rows or "", np.int64, sep=",")
 
+    def opening_with(self, phrase: str) -> NDArray[np.int64]:
+        """The rows whose title or text opens with these words, after `the` or not. In ascending order."""
+        stems = " ".join(stem for word in terms.words(phrase) for stem in word.stems)
+        return self.matching(f"{{t b}}: (^{quoted(stems)} OR ^{quoted(f'the {stems}')})")
+
     def occurrences(
         self, spans: Sequence[tuple[str, str]]
     ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.uint8]]:

@@ -1,0 +1,177 @@
+"""What a search asks of the graph. A mask gives the rows that it may see, and applies before any count or limit."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clew.graph.index import HUB_DEGREE, GraphIndex, to_ref
+from clew.linking import lexicon
+from clew.linking.english.vocabulary import FUNCTION_WORDS
+from clew.linking.lexicon import Match, Words
+from clew.model.search import EntityRef
+from clew.store.derived.entities import EntityRecord, MentionRecord, RelationRecord
+from clew.store.derived.facets import code
+from clew.store.derived.links import AUTHOR, MENTION, ROLES, SUBJECT, Role
+
+Numbers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+MOST_ABOUT, MOST_MENTIONING = 200, 30
+"""How many of a hub's memories a link leads to: of those that are about it, and of those that mention it."""
+MOST_SEED_ENTITIES = 60
+MOST_NAMED_ROWS = 2_000
+
+
+class Named(NamedTuple):
+    """An entity that a query names."""
+
+    entity: EntityRef
+    span: tuple[int, int]
+    rows: list[tuple[int, Role]]
+    """Its visible memories: the strongest role first, then the newest."""
+    number: int
+
+
+class Link(NamedTuple):
+    """`row` shares an entity with `seed`."""
+
+    seed: int
+    entity_id: str
+    entity_name: str
+    row: int
+    seed_role: Role
+    role: Role
+    degree: int
+    """How many visible memories name the entity."""
+
+
+class Reach(NamedTuple):
+    """The memories that an entity leads to, and its role in each."""
+
+    rows: Numbers
+    roles: Numbers
+    degree: int
+    """How many visible memories name it."""
+    about: int
+    """How many of those are about it."""
+
+
+def named(graph: GraphIndex, query: str, namespaces: Iterable[str], mask: Mask) -> list[Named]:
+    """The entities that a query names, in its order. Where names overlap, the longest counts."""
+    words = Words.of(query)
+    found = []
+    with graph.database.reading() as db:
+        for namespace in namespaces:
+            taken: set[int] = set()
+            seen: set[int] = set()
+            [matches] = lexicon.find(db, namespace, [words])
+            for match in sorted(matches, key=lambda match: (match.first - match.last, match.first)):
+                places = range(match.first, match.last + 1)
+                span = (words.starts[match.first], words.ends[match.last])
+                if not taken.isdisjoint(places) or not _is_meant(query, words, match):
+                    continue
+                if entity := graph.entity_named(db, namespace, query[span[0] : span[1]]):
+                    taken.update(places)
+                    if entity.number not in seen:
+                        seen.add(entity.number)
+                        rows, roles = (
+                            it[:MOST_NAMED_ROWS].tolist() for it in _visible(*graph.rows_of(db, entity), mask)
+                        )
+                        pairs = [(row, ROLES[role]) for row, role in zip(rows, roles, strict=True)]
+                        found.append(Named(to_ref(entity), span, pairs, entity.number))
+    return sorted(found, key=lambda each: each.span)
+
+
+def neighbours(graph: GraphIndex, seeds: Sequence[int], mask: Mask, promise: NDArray[np.float32]) -> list[Link]:
+    """The memories that share an entity with a seed."""
+    mentions = ways_out(graph, seeds, MOST_SEED_ENTITIES)
+    reached = reach(graph, [mention.entity for mention in mentions], mask, promise)
+    return sorted(
+        Link(seed, entity.id, entity.name, row, ROLES[seed_role], ROLES[role], entity.degree)
+        for seed, seed_role, _, entity in mentions
+        if (found := reached.get(entity.number))
+        for row, role in zip(found.rows.tolist(), found.roles.tolist(), strict=True)
+        if row != seed and (role <= SUBJECT or entity.degree <= HUB_DEGREE)
+    )
+
+
+def ways_out(graph: GraphIndex, rows: Sequence[int], most: int) -> list[MentionRecord]:
+    """The mentions in these rows that may lead on, about `most` for each: what a row is about, then the rarest.
+
+    Having one author says nothing about what two memories mean, so an author leads nowhere.
+    """
+    with graph.database.reading() as db:
+        mentions = db.mentions.in_rows(rows)
+    onward = [it for it in mentions if it.role != AUTHOR and max(it.entity.degree, it.entity.shown) > 1]
+    onward.sort(key=lambda mention: (mention.role > SUBJECT, mention.entity.degree, mention.entity.id))
+    return onward[: most * len(rows)]
+
+
+def reach(
+    graph: GraphIndex, entities: Iterable[EntityRecord], mask: Mask, promise: NDArray[np.float32]
+) -> dict[int, Reach]:
+    """By each entity's number. Of a hub's memories, those with the highest `promise` are taken, then the newest."""
+    distinct = {entity.number: entity for entity in entities}
+    hubs = [entity for entity in distinct.values() if entity.degree > HUB_DEGREE]
+    with graph.database.reading() as db:
+        found = {hub.number: _narrowed(*_visible(*graph.rows_of(db, hub), mask), promise) for hub in hubs}
+    edges = np.array(graph.projection.mentions_of(sorted(distinct.keys() - found.keys())), np.int64).reshape(-1, 4)
+    edges = edges[(edges[:, 1] > 0) & mask.take(edges[:, 1], mode="clip")]
+    numbers, rows, roles, _ = edges[np.lexsort((-edges[:, 1], edges[:, 2], edges[:, 0]))].T
+    starts = np.flatnonzero(np.diff(numbers, prepend=-1))
+    if len(starts):
+        about, linking = (np.add.reduceat(roles <= role, starts, dtype=int).tolist() for role in (SUBJECT, MENTION))
+        degrees = np.diff(starts, append=len(rows)).tolist()
+        for start, size, *counts in zip(starts.tolist(), linking, degrees, about, strict=True):
+            found[int(numbers[start])] = Reach(rows[start : start + size], roles[start : start + size], *counts)
+    return found
+
+
+def relations(graph: GraphIndex, entities: Iterable[int], outward: bool, verbs: Iterable[str]) -> list[RelationRecord]:
+    """The relations with one of these verbs that start at these entities, or else that end at them; visible or not."""
+    by_code = {code(verb): verb for verb in verbs}
+    found = graph.projection.relations_of(sorted(entities), outward, list(by_code)) if by_code else []
+    return sorted(RelationRecord(row, source, by_code[verb], target) for row, source, verb, target in found)
+
+
+def _visible(rows: Numbers, roles: Numbers, mask: Mask) -> tuple[Numbers, Numbers]:
+    """Rows newer than the mask are clipped to its last place, which is always empty."""
+    kept = mask.take(rows, mode="clip")
+    return rows[kept], roles[kept]
+
+
+def _narrowed(rows: Numbers, roles: Numbers, promise: NDArray[np.float32]) -> Reach:
+    about, linking = roles.searchsorted([MENTION, AUTHOR]).tolist()
+    if len(rows) <= HUB_DEGREE:
+        return Reach(rows[:linking], roles[:linking], len(rows), about)
+    best_about = _best(promise[rows[:about]], MOST_ABOUT)
+    kept = np.concatenate([best_about, about + _best(promise[rows[about:linking]], MOST_MENTIONING)])
+    return Reach(rows[kept], roles[kept], len(rows), about)
+
+
+def _best(values: NDArray[np.float32], count: int) -> Numbers:
+    """The places of the highest. Of equals, the earlier are taken."""
+    if len(values) <= count:
+        return np.arange(len(values))
+    places = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return places[np.argsort(-values[places], kind="stable")[:count]]
+
+
+def _is_meant(query: str, words: Words, match: Match) -> bool:
+    """Case does not matter, unless the name is also everyday English: `go` is not Go, and `the who` is no band."""
+    start, end = words.starts[match.first], words.ends[match.last]
+    if match.last - match.first + 1 == len(words.folded):
+        return True
+    if _continues(query[max(0, start - 2) : start][::-1]) or _continues(query[end : end + 2]):
+        return False
+    capitalised = not query[start + (match.first == 0) : end].islower()
+    if all(word in FUNCTION_WORDS for word in words.folded[match.first : match.last + 1]):
+        return capitalised and end - start > 1
+    return capitalised or match.first < match.last or any(lesson.reach for lesson in match.lessons)
+
+
+def _continues(beside: str) -> bool:
+    """Whether these two characters carry an identifier on, as in `worker-1` after `worker`."""
+    return len(beside) == 2 and (beside[0] == "_" or (beside[0] == "-" and beside[1].isdigit()))

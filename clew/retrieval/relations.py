@@ -1,0 +1,141 @@
+"""Answering from typed relations: after `clew relate A owns B`, "who owns B" finds A, though no memory says so."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from clew.graph import links
+from clew.model.errors import StorageFailure
+from clew.retrieval.fusion import Matches
+from clew.retrieval.plan import Indexes, Plan
+from clew.retrieval.ranking import JUST_BELOW, Fact, Path, Ranking, Scored
+from clew.retrieval.verbs import Asked, asked_verbs
+from clew.store.derived.links import SUBJECT
+
+MOST_FACTS = 10
+MOST_ANCHORS = 8
+SEEDS = 2
+MEMORIES_OF_ANSWER = 2
+
+
+def follow_relations(ranking: Ranking, matches: Matches, indexes: Indexes) -> Ranking:
+    """Finds the relations that the query asks about, and lifts the memories that state them or tell of the answer.
+
+    Without the graph, only those that a user declared count.
+    """
+    plan = matches.plan
+    known = [verb for verb, declared in indexes.graph.verbs.items() if declared or plan.hops > 1]
+    asked = asked_verbs(plan.query, known)
+    if not asked:
+        return ranking
+    try:
+        facts = _facts(asked, ranking, matches, indexes)
+        ranking = _with_stating(replace(ranking, facts=tuple(facts)), plan)
+        return _with_answers(ranking, matches, indexes)
+    except StorageFailure as failure:
+        return ranking.noting(f"Relations were not followed. {failure}")
+
+
+def visible_relations(
+    entities: Iterable[int], outward: bool, verbs: list[str], plan: Plan, indexes: Indexes, declared: bool
+) -> list[Fact]:
+    """Those that start at these entities, or else end at them. The declared come first, then the latest stated.
+
+    A declared relation has no project, kind or tag, so of all filters only a time before it was made hides it.
+    """
+    found = links.relations(indexes.graph, entities, outward, verbs)
+    found = [it for it in found if it.row < 0 or (not declared and plan.scope.allows(it.row))]
+    if not found:
+        return []
+    criteria, created_at = plan.scope.criteria, plan.scope.columns["created_at"]
+    latest = min((at for at in (criteria.as_of, criteria.until) if at is not None), default=np.inf)
+    rows: dict[tuple[int, str, int], list[int]] = {}
+    with indexes.database.reading() as db:
+        corrections = db.corrections.by_numbers(-it.row for it in found if it.row < 0)
+        made = {-it.number for it in corrections if it.created_at <= latest and it.namespace in criteria.namespaces}
+        found.sort(key=lambda it: (it.row > 0, -created_at[max(it.row, 0)], -abs(it.row)))
+        for row, source, verb, target in found:
+            if row > 0 or row in made:
+                rows.setdefault((source, verb, target), []).append(row)
+        kept = list(rows.items())[: MOST_FACTS * MOST_ANCHORS]
+        ends = db.entities.by_numbers(end for (source, _, target), _ in kept for end in (source, target))
+    return [
+        Fact(ends[source], verb, ends[target], outward, tuple(stating))
+        for (source, verb, target), stating in kept
+        if source in ends and target in ends
+    ]
+
+
+def _facts(asked: list[Asked], ranking: Ranking, matches: Matches, indexes: Indexes) -> list[Fact]:
+    """The relations of the things that the query names, then of what those lead to, one verb for each hop."""
+    plan = matches.plan
+    names = links.named(indexes.graph, plan.query, plan.scope.namespaces, plan.scope.mask)[:MOST_ANCHORS]
+    facts: list[Fact] = []
+    for verb in asked:
+        for outward in (True, False):
+            ends = [
+                named.number
+                for named in names
+                if verb.concerns(named.span, asked) and verb.starts_at(named.span) == outward
+            ]
+            facts += visible_relations(ends, outward, verb.verbs, plan, indexes, declared=not plan.graph)
+    named = {each.number for each in names}
+    facts.sort(key=lambda fact: (fact.far.number not in named, not fact.declared))
+    facts = reached = facts[:MOST_FACTS]
+    left = [verb for verb in asked if not any(fact.verb in verb.verbs for fact in facts)]
+    for _ in range(plan.hops - 1):
+        ends = [fact.far.number for fact in reached]
+        onward = [
+            (verb, visible_relations(ends, verb.outward, verb.verbs, plan, indexes, declared=False)) for verb in left
+        ]
+        reached = [replace(fact, direct=False) for _, found in onward for fact in found][:MOST_FACTS]
+        left, facts = [verb for verb, found in onward if not found], facts + reached
+    if plan.graph and left:
+        facts += _of_best_hits(left, named, ranking, matches, indexes)
+    return list({(fact.source.number, fact.verb, fact.target.number): fact for fact in facts}.values())
+
+
+def _of_best_hits(
+    asked: list[Asked], named: set[int], ranking: Ranking, matches: Matches, indexes: Indexes
+) -> list[Fact]:
+    """The query may describe a thing and not name it: "who owns the service that mails buyers"."""
+    mentions = links.ways_out(indexes.graph, ranking.rows[:SEEDS].tolist(), MOST_ANCHORS)
+    seeds = {it.entity.number: it.row for it in mentions if it.role <= SUBJECT and it.entity.number not in named}
+    return [
+        replace(fact, seed=seeds[fact.near.number], direct=False)
+        for verb in asked
+        for fact in visible_relations(seeds, verb.outward, verb.verbs, matches.plan, indexes, declared=True)
+    ][:MOST_FACTS]
+
+
+def _with_stating(ranking: Ranking, plan: Plan) -> Ranking:
+    """The latest memory that states each relation."""
+    rows = list({row for fact in ranking.facts for row in fact.memories[:1]})
+    if not rows or not plan.graph:
+        return ranking
+    known = dict(ranking.top(len(ranking.rows)))
+    scored = Scored.of("relations", np.array(rows), {"states_relation": np.ones(len(rows), "f4")}, plan.weights)
+    own = np.array([known.get(row, ranking.scores.min(initial=0)) for row in rows], np.float32)
+    return ranking.after(scored).joined(scored.rows, np.minimum(own + scored.total, -JUST_BELOW))
+
+
+def _with_answers(ranking: Ranking, matches: Matches, indexes: Indexes) -> Ranking:
+    """Where no memory states a relation, the memories of the entity that it leads to."""
+    plan, known = matches.plan, dict(ranking.top(len(ranking.rows)))
+    facts = [fact for fact in ranking.facts if not fact.memories]
+    reached = (
+        links.reach(indexes.graph, [fact.far for fact in facts], plan.scope.mask, matches.promise) if facts else {}
+    )
+    found = [
+        (row, Path(fact.seed, "entity", fact.far.name, str(fact)), known.get(fact.seed, 0.0), turn + place)
+        for turn, fact in enumerate(facts)
+        if (reach := reached.get(fact.far.number))
+        for place, row in enumerate(reach.rows[:MEMORIES_OF_ANSWER].tolist())
+    ]
+    if not found:
+        return ranking
+    rows, paths, inherited, places = zip(*found, strict=True)
+    signals = {"chain_start": np.array(inherited, "f4"), "declared_answer": 1 + np.array(places, "f4") ** 2}
+    scored = Scored.of("relations", np.array(rows), signals, plan.weights)._replace(paths=list(paths))
+    return ranking.after(scored).joined(scored.rows, scored.total, paths)
