@@ -68,6 +68,8 @@ class Event:
         self.session = state.Session(home, self._session_id)
         self._blocks: list[list[str]] = []
         self._ids: list[str] = []
+        self.warning: str | None = None
+        """What `doctor` should say, though the event was answered."""
         self.lock = threading.Lock()
         """Held to add an answer, and to print and save, so that the session's state says just what was printed."""
 
@@ -98,6 +100,7 @@ class Event:
                 self._blocks.append(found["text"].splitlines())
                 self._ids += [item["id"] for item in found["items"]]
                 self.session.unprimed = False
+                self.warning = next((it for it in found["notices"] if it.startswith("also_read")), None)
 
         if self.session.unprimed:
             inject()

@@ -53,6 +53,7 @@ class Run:
                     if output := self._event.output():
                         print(output, flush=True)
                     self._event.save()
+                    self._failure = self._failure or self._event.warning
                 except OSError as error:
                     self._failure = self._failure or f"It could not write: {error}."
         if self._failure:

@@ -1,7 +1,7 @@
 """A transport, plus what only the client knows: its namespace, project, session, time zone and search defaults."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from clew.model.moments import dated_in, zone
 
 SEARCHES = {"search", "answer"}
 FILTERED = {*SEARCHES, "list", "context", "prime", "pods"}
+READ_WIDELY = {*SEARCHES, "context", "prime"}
+"""These also read the namespaces of `also_read`, as the hook does."""
 IN_ONE_NAMESPACE = {
     *("remember", "details", "edit", "forget", "history", "archive", "restore", "dispute", "share", "unshare"),
     *("save_document", "documents", "forget_document", "import", "hook", "capture"),
@@ -24,8 +26,12 @@ IN_ONE_NAMESPACE = {
 }
 
 
-def in_namespace(name: str, fields: Json, active: str | None) -> Json:
+def in_namespace(name: str, fields: Json, active: str | None, also_read: Sequence[str] = ()) -> Json:
     """An operation's fields, with the active namespace where they name none."""
+    if also_read and name == "hook" and fields.get("namespace") is None:
+        fields = {"also_read": list(also_read)} | fields
+    if also_read and name in READ_WIDELY and fields.get("namespaces") is None and not fields.get("all_namespaces"):
+        return fields | {"namespaces": list(dict.fromkeys([active or "default", *also_read]))}
     if active and not fields.get("all_namespaces"):
         if name in IN_ONE_NAMESPACE and fields.get("namespace") is None:
             return fields | {"namespace": active}
@@ -66,7 +72,7 @@ class Client:
             filled.setdefault("session", profile.session)
         if name in ("remember", "prime", "context") and "project" not in filled:
             filled["project"] = self.project()
-        filled = in_namespace(name, filled, profile.namespace)
+        filled = in_namespace(name, filled, profile.namespace, profile.also_read)
         if name in (*FILTERED, "insights") and not filled.get("timezone"):
             filled["timezone"] = local_zone()
         # Read here and not by the server, since one of an earlier version takes no zone with a write.

@@ -6,10 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clew.model.config_toml import CONFIG_FILE, read_config
+from clew.model.config_toml import CONFIG_FILE, listed, read_config
 from clew.model.errors import InvalidInput
 
-CLIENT_SETTINGS = ("url", "token", "namespace", "session", "search", "hooks")
+CLIENT_SETTINGS = ("url", "token", "namespace", "also_read", "session", "search", "hooks")
 SEARCH_PREFIX = "CLEW_SEARCH__"
 
 
@@ -19,6 +19,7 @@ class Profile(NamedTuple):
     namespace: str | None
     session: str | None
     search: dict[str, Any]
+    also_read: list[str]
     home: Path
 
 
@@ -51,7 +52,10 @@ def load_profile(home: Path, overrides: dict[str, Any] | None = None) -> Profile
     if not all(isinstance(section, dict) for section in sections):
         raise InvalidInput(f"The setting search must be a table. Write it as [search] in {home / CONFIG_FILE}.")
     defaults = {key: value for section in sections for key, value in section.items()}
-    return Profile(text("url"), text("token"), text("namespace"), text("session"), defaults, home)
+    also_read = listed(next((it["also_read"] for it in reversed(layers) if it.get("also_read") not in (None, "")), []))
+    if not isinstance(also_read, list) or not all(isinstance(name, str) for name in also_read):
+        raise InvalidInput(f'The setting also_read must be a list, such as ["team"], in {home / CONFIG_FILE}.')
+    return Profile(text("url"), text("token"), text("namespace"), text("session"), defaults, also_read, home)
 
 
 def is_client_variable(name: str) -> bool:

@@ -41,7 +41,7 @@ class PrimeRequest(Request):
     session: Label | None = None
     """Also what was saved in this session."""
     max_tokens: int = Field(1500, ge=50, le=20_000)
-    """A budget for the text, at four characters a token."""
+    """A budget for the text, at four bytes a token."""
     timezone: Zone | None = None
 
 
@@ -88,6 +88,8 @@ class HookRequest(AgentSession):
 
     prompt: Prompt | None = None
     """Without one, the session is primed."""
+    also_read: list[Namespace] = Field(default_factory=list, max_length=100)
+    """Namespaces to read beside `namespace`. One that the token may not read is left out, with a notice."""
     route_by: Literal["auto", "rules"] = "rules"
     """`auto` lets a configured language model read the prompt."""
     timezone: Zone | None = None

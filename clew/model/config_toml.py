@@ -19,3 +19,12 @@ def read_config(home: Path) -> dict[str, Any]:
         return {}
     except (OSError, ValueError) as error:
         raise InvalidInput(f"Cannot read {path}: {error}. Correct the file; it must be TOML in UTF-8.") from None
+
+
+def listed(value: object) -> object:
+    """A list of names from a setting, which may also be JSON or have commas between them. Anything else stays."""
+    if isinstance(value, str):
+        value = [value.strip("[] ").replace('"', "")]
+    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
+        return value
+    return [name.strip() for item in value for name in item.split(",") if name.strip()]

@@ -2,14 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from clew.model import limits
 from clew.model.base import Namespace, refusal
-from clew.model.config_toml import CONFIG_FILE, read_config
+from clew.model.config_toml import CONFIG_FILE, listed, read_config
 from clew.model.errors import InvalidInput
 
 
@@ -94,6 +94,7 @@ class Settings(BaseSettings):
     url: str | None = None
     token: SecretStr | None = None
     namespace: Namespace = "default"
+    also_read: Annotated[tuple[Namespace, ...], NoDecode, BeforeValidator(listed)] = ()
     session: str | None = None
     server: ServerSettings = ServerSettings()
     redact: RedactSettings = RedactSettings()

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from clew.agents.events import OUTPUT_BYTES, fitted, native
+from clew.agents.state import check_failures
 from tests.support.hooks import Agent
 from tests.support.serving import serving
 
@@ -20,6 +21,8 @@ MEMORIES = {
     "new": {"text": "Receipt emails are sent through Postmark.", "project": "shop", "supersedes": ["old"]},
     "here": {"text": "The staging database is reset every Monday.", "project": "shop"},
     "there": {"text": "The staging database is reset every Friday.", "project": "mobile"},
+    "testing": {"text": "Run the tests with `pnpm vitest run`.", "kind": "convention", "project": "web"},
+    "shipping": {"text": "We deploy to staging by pushing a tag that starts with rc.", "project": "web"},
     "hidden": {"text": "The thumbnail resizer runs out of memory on large TIFF files.", "namespace": "vault"},
 }
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -88,6 +91,35 @@ def test_the_current_project_comes_first(served, tmp_path, project, first):
     (tmp_path / project / ".git" / "HEAD").touch()
     injected = Agent(served.home, tmp_path / project / "src").prompt("when is the staging database reset?")
     assert first in injected.splitlines()[2]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "ref"), [("how do I run the tests?", "testing"), ("how do we deploy to staging?", "shipping")]
+)
+def test_another_repositorys_routine_comes_only_when_it_is_named(served, agent, tmp_path, prompt, ref):
+    assert served.ids[ref] not in agent.prompt(prompt)
+    assert served.ids[ref] in agent.prompt(f"in web, {prompt}")
+    assert served.ids[ref] in Agent(served.home, tmp_path / "web").prompt(prompt)
+
+
+def test_a_team_member_reads_the_teams_namespace_beside_their_own(served, agent, tmp_path):
+    token = served.memory.create_token("ana", read=["crew"], write=["ana"]).token
+    served.memory.remember("The crew reviews within a day.", kind="convention", namespace="crew", project=None)
+    served.memory.remember("The gondola scheduler skips leap days.", namespace="crew")
+    mine = served.memory.remember("Ana signs her commits.", kind="preference", namespace="ana", project=None)
+    served.memory.share(mine.id, "crew")
+    ana = {"CLEW_URL": served.url, "CLEW_TOKEN": token, "CLEW_NAMESPACE": "ana", "CLEW_ALSO_READ": "crew"}
+    remote = Agent(tmp_path / "laptop", agent.folder, **ana)
+
+    for primed in (remote.start(), served.cli("prime", **ana).stdout):
+        assert (primed.count("reviews within a day"), primed.count("signs her commits")) == (1, 1)
+    assert "leap days" in remote.prompt("why does the gondola scheduler skip leap days?")
+    assert "leap days" in served.cli("search", "gondola", **ana).stdout
+    assert "leap days" not in served.cli("search", "gondola", "--namespace", "ana", **ana).stdout
+    assert served.cli_json("remember", "Ana is away on Friday", **ana)["namespace"] == "ana"
+
+    assert "within a day" in remote.start("clear", CLEW_ALSO_READ='["vault", "crew"]')
+    assert "may not read 'vault'" in check_failures(remote.home)["detail"]
 
 
 def test_a_question_is_found_around_a_huge_pasted_trace(served, agent):

@@ -165,6 +165,9 @@ async def test_a_token_keeps_its_limits_over_the_newest_protocol(served):
         assert [hit["ref"] for hit in found["results"]] == ["theirs"]
         assert (await use(client, "details", id="theirs"))[0]["namespace"] == "team"
         assert "that it may (team)" in await refusal(client, "search", query=QUERY, namespaces=["default"])
+    async with over_http(served, **{"also-read": "team"}) as client:
+        found, _ = await use(client, "search", query=QUERY)
+        assert {hit["namespace"] for hit in found["results"]} == {"default", "team"}
     assert 'client="http",operation="mcp"' not in served.request("GET", "/metrics").body.decode()
 
     served.memory.revoke_token("ana")

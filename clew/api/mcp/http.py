@@ -61,7 +61,8 @@ class McpOverHttp:
 
     async def call(self, context: "Context", operation: str, fields: Json) -> Json:
         caller, engine = _request(context).state.caller, self._service.engine
-        fields = in_namespace(operation, fields, _header(context, "namespace"))
+        also_read = (_header(context, "also-read") or "").replace(",", " ").split()
+        fields = in_namespace(operation, fields, _header(context, "namespace"), also_read)
         lane = self._service.lanes.of_request(OPERATIONS[operation], fields, engine.workspace.settings)
         try:
             with lane.place():

@@ -6,6 +6,7 @@ from clew.engine.operations.priming import snapshot
 from clew.engine.planning import planned
 from clew.engine.prompts import query_of, telling_words
 from clew.engine.registry import operation
+from clew.engine.routines import belongs_elsewhere
 from clew.engine.routing import routed
 from clew.engine.workspace import Workspace
 from clew.model import injection
@@ -31,20 +32,25 @@ def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injectio
     """The few memories that really bear on a prompt, as text to inject; without a prompt, the priming snapshot."""
     namespaces = [workspace.namespace(request.namespace)]
     caller.require_read(namespaces[0])
+    namespaces += filter(caller.can_read, request.also_read)
+    notices = [f"also_read: this token may not read {it!r}." for it in request.also_read if it not in namespaces]
     if request.prompt is None:
         asked = PrimeRequest(namespaces=namespaces, **request.model_dump(include={"project", "session", "timezone"}))
         primed = snapshot(workspace, caller, asked, without=set(request.injected))
-        return Injection(text=primed.text, items=[*primed.items], notices=primed.notices)
+        return Injection(text=primed.text, items=[*primed.items], notices=notices + primed.notices)
 
     # Redacted before it is cut, since half of a secret would no longer be recognised.
     query = query_of(workspace.redactor.redact(request.prompt)[0])
     if query is None:
-        return Injection(text="", items=[])
+        return Injection(text="", items=[], notices=notices)
     search = search_for(query, namespaces, request)
     found = routed(workspace, planned(workspace, caller, search), search)
-    new = [hit for hit in relevant(found.results, query) if hit.id not in request.injected]
+    hits = [hit for hit in found.results if not belongs_elsewhere(hit, request.project, query)]
+    new = [hit for hit in relevant(_once_each(hits, namespaces), query) if hit.id not in request.injected]
     lines = (injection.entry(dict(hit), zone=zone(request.timezone), project=request.project) for hit in new)
-    return Injection(text=injection.block(lines), items=[*new], query=query if new else None, notices=found.notices)
+    return Injection(
+        text=injection.block(lines), items=[*new], query=query if new else None, notices=notices + found.notices
+    )
 
 
 def search_for(query: str, namespaces: list[str], request: HookRequest) -> SearchRequest:
@@ -66,3 +72,12 @@ def relevant(hits: list[Hit], query: str) -> list[Hit]:
     if best < np.interp(len(telling_words(query)), (SHORT_WORDS, FULL_WORDS), (RELEVANT_IF_SHORT, RELEVANT)):
         return []
     return [hit for hit in hits if hit.relevance >= SHARE_OF_BEST * best][:MOST_MEMORIES]
+
+
+def _once_each(hits: list[Hit], namespaces: list[str]) -> list[Hit]:
+    """Of a shared memory and its copy, the one in the first namespace, in the place of the better."""
+    best: dict[object, Hit] = {}
+    for hit in hits:
+        key = (hit.title, hit.text) if hit.shared else hit.id
+        best[key] = min(best.get(key, hit), hit, key=lambda it: namespaces.index(it.namespace))
+    return list(best.values())

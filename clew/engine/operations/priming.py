@@ -26,6 +26,8 @@ BY_KIND: dict[str, tuple[Kind, ...]] = {
 }
 ENTRY_CHARACTERS = 360
 SHORTEST_PINNED = 90
+COMPARED = 500
+"""How many of each section's newest memories are checked for copies."""
 
 
 @operation("prime", "read")
@@ -43,7 +45,10 @@ def snapshot(workspace: Workspace, caller: Caller, request: PrimeRequest, withou
     filters = Filters(
         namespaces=request.namespaces, all_namespaces=request.all_namespaces, include_captured=False, chunks=False
     )
-    sections = _sections(visible(workspace, caller, filters), request)
+    scope = visible(workspace, caller, filters)
+    sections = _sections(scope, request)
+    if len(scope.namespaces) > 1:
+        sections = _without_copies(workspace, sections)
     chosen = _fit(workspace, request, sections)
     notices = []
     if left_out := len(sections[PINNED]) - len(chosen[PINNED]):
@@ -55,6 +60,15 @@ def snapshot(workspace: Workspace, caller: Caller, request: PrimeRequest, withou
             items += [memory for memory, _ in new]
     omitted = sum(map(len, sections.values())) - sum(map(len, chosen.values()))
     return Primed(text=injection.block(lines), items=items, omitted=omitted, notices=notices)
+
+
+def _without_copies(workspace: Workspace, sections: dict[str, Rows]) -> dict[str, Rows]:
+    """A shared memory stands once, though its original and its copy are both in sight."""
+    with workspace.database.reading() as db:
+        stored = db.memories.stored(row for rows in sections.values() for row in rows[:COMPARED]).values()
+    ids = {memory.id for memory in stored}
+    copies = [memory.row for memory in stored if memory.shared_from in ids]
+    return {heading: rows[~np.isin(rows, copies)] for heading, rows in sections.items()}
 
 
 def _sections(scope: Scope, request: PrimeRequest) -> dict[str, Rows]:
@@ -85,16 +99,18 @@ def _fit(
 
     def add(heading: str, memory: StoredMemory, line: str) -> None:
         nonlocal room
-        cost = len(line) + 1 + (0 if chosen[heading] else len(heading) + 1)
+        cost = injection.size(line) + 1 + (0 if chosen[heading] else len(heading) + 1)
         if cost <= room:
             chosen[heading].append((memory, line))
             room -= cost
 
     pinned = workspace.read(sections[PINNED][:most])
-    lengths = np.array([len(line_of(memory, 2 * injection.ENTRY_CHARACTERS)) for memory in pinned])
+    lines = [line_of(memory, 2 * injection.ENTRY_CHARACTERS) for memory in pinned]
     free = room - len(PINNED) - 1 - len(pinned)
     widths = range(2 * injection.ENTRY_CHARACTERS, SHORTEST_PINNED, -10)
-    width = next((it for it in widths if np.minimum(lengths, it).sum() <= free), SHORTEST_PINNED)
+    # Two bytes more for each line, since the `…` that ends a shortened one takes three.
+    fitting = (it for it in widths if sum(injection.size(line[:it]) + 2 for line in lines) <= free)
+    width = next(fitting, SHORTEST_PINNED)
     for memory in pinned:
         add(PINNED, memory, line_of(memory, width))
 
