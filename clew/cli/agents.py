@@ -50,6 +50,7 @@ def setup(agent: str, project: bool, dry_run: bool, output: str, **choices: bool
       clew setup claude-code
       clew setup codex --project --dry-run
     """
+    from clew.agents.mcp_stdio import listed_tools
     from clew.agents.setup import Setup
 
     if choices["remove"] and (choices["capture"] or choices["portable"]):
@@ -62,6 +63,9 @@ def setup(agent: str, project: bool, dry_run: bool, output: str, **choices: bool
             change.apply()
         outcome = "unchanged" if change.after == change.before else "created" if change.before is None else "updated"
         files.append({"path": str(change.path), "outcome": outcome, "diff": change.diff()})
+
+    if not dry_run and not choices["remove"]:
+        listed_tools(find_home())  # so that even the agent's first start finds them described
 
     lines = [clean((dry_run and file["diff"]) or f"{file['outcome'].title():<9} {file['path']}") for file in files]
     show(output, {"dry_run": dry_run, "files": files}, lambda body: lines)
