@@ -53,21 +53,26 @@ def list_(output: str, **values: Any) -> None:
 @click.command()
 @options.namespace
 @click.option("--project-name", "project", metavar="NAME", help="Only this project.")
+@click.option("--name", metavar="TEXT", help="Only those with this in their path or title.")
+@click.option("--code/--no-code", default=None, help="Only source files, or all but those.")
 @options.paging
 @options.output
 def documents(output: str, **fields: Any) -> None:
-    """List the ingested files.
+    """List the stored files, with the date, author and status of each.
 
     \b
       clew documents
     """
     page = options.store().call("documents", options.given(fields))
-    show_page(output, page, _documents, "No documents here. Add some with `clew ingest`.")
+    show_page(output, page, _documents, "No documents here. Add some with `clew sync` or `clew ingest`.")
 
 
 def _documents(items: list[Json]) -> Iterator[str]:
-    rows = ((item["path"], item["project"], item["chunks"], when(item["updated_at"]), item["title"]) for item in items)
-    return table(("PATH", "PROJECT", "CHUNKS", "UPDATED", "TITLE"), rows)
+    def row(item: Json) -> tuple[object, ...]:
+        written = (item.get("date") and when(item["date"]), item.get("author"), item.get("status"))
+        return item["path"], item["project"], item["chunks"], when(item["updated_at"]), *written, item["title"]
+
+    return table(("PATH", "PROJECT", "CHUNKS", "UPDATED", "DATE", "AUTHOR", "STATUS", "TITLE"), map(row, items))
 
 
 def _history(body: Json) -> Iterator[str]:

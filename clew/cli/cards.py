@@ -13,6 +13,8 @@ def marks(memory: Json) -> list[str]:
     found = [paint(name, "yellow") for name in ("disputed", "archived") if memory[name]]
     if memory["superseded_by"]:
         found.insert(0, paint(f"superseded by {short(memory['superseded_by'])}", "red"))
+    if outdated := memory.get("outdated"):
+        found.insert(0, paint(f"superseded by {line(memory['successor'])}" if memory["successor"] else outdated, "red"))
     return found + [paint(name, "cyan") for name in ("pinned", "shared") if memory[name]]
 
 
@@ -23,7 +25,13 @@ def source(memory: Json) -> str:
 
 
 def heading(memory: Json, *, with_namespace: bool = False) -> str:
-    about = [source(memory)] if memory["type"] == "chunk" else [memory["kind"], when(memory["created_at"])]
+    commit = memory["source"] == "git" and memory.get("metadata", {}).get("commit")
+    if memory["type"] == "chunk":
+        about = [source(memory), *([] if memory.get("undated", True) else [when(memory["created_at"])])]
+    elif commit:
+        about = [f"commit {line(commit)[:8]}", when(memory["created_at"]), line(memory["author"])]
+    else:
+        about = [memory["kind"], when(memory["created_at"])]
     about += [f"in {line(memory['namespace'])}"] if with_namespace else []
     about += ["has details"] if memory["has_details"] and not memory["details"] else []
     return "  ".join([paint(short(memory["id"]), "blue"), paint("  ".join(about), dim=True), *marks(memory)])

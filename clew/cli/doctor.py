@@ -41,6 +41,7 @@ def doctor(output: str) -> None:
 
 
 def _examine(home: Path) -> Iterator[Json]:
+    from clew.client.sync import syncing
     from clew.model.settings import load_settings
     from clew.store.folder_checks import check_folder, failed
 
@@ -55,13 +56,15 @@ def _examine(home: Path) -> Iterator[Json]:
     name = "server" if url else "daemon"
     try:
         died = None if url else _died(home)
-        checks = connect("cli", start_timeout=START_SECONDS, on_notice=notice).call("doctor", {})["checks"]
+        client = connect("cli", start_timeout=START_SECONDS, on_notice=notice)
+        checks = client.call("doctor", {})["checks"]
     except ClewError as error:
         yield failed(name, str(error), "Run `clew serve` to see it start.").model_dump()
         yield from () if url else (check.model_dump() for check in check_folder(home))
         return
     yield died or {"name": name, "status": "ok", "detail": f"{url or 'It'} answers."}
     yield from checks
+    yield from syncing.checks(client)
 
 
 def _died(home: Path) -> Json | None:

@@ -58,10 +58,11 @@ class Checkout:
 
     def learn(self, origins: Iterable[Json | None]) -> None:
         """Ask git once about all the commits that the questions below will turn on."""
-        if self.git and self.head:
-            commits = {commit for origin in origins if (commit := _commit(origin))}
-            self._present = self.git.present(commits) if commits else set()
-            self._merged = self._present - self.git.not_merged(self._present)
+        commits = {commit for origin in origins if (commit := _commit(origin))} - self._present
+        if self.git and self.head and commits:
+            present = self.git.present(commits)
+            self._present |= present
+            self._merged |= present - self.git.not_merged(present)
 
     def may_replace(self, path: str, origin: Json | None) -> bool:
         if not (self.git and self.head and origin and (commit := _commit(origin))):

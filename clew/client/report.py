@@ -7,6 +7,7 @@ from typing import Any
 Call = Callable[[str, dict[str, Any]], Any]
 Progress = Callable[[int, int | None], None]
 """Called with how many rows or files are done, and with how many there are if that is known."""
+REDACTED = "Secrets were redacted before saving: "
 
 
 class Report:
@@ -23,7 +24,11 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         problems = sorted(self.problems, key=lambda problem: (problem["path"], problem["line"] or 0))
-        return {**self.counts, "problems": problems, "notices": list(self._notices)}
+        # Each batch names the kinds of secret that it held.
+        redacted = [notice for notice in self._notices if notice.startswith(REDACTED)]
+        kinds = dict.fromkeys(kind for notice in redacted for kind in notice[len(REDACTED) : -1].split(", "))
+        notices = (f"{REDACTED}{', '.join(kinds)}." if notice in redacted else notice for notice in self._notices)
+        return {**self.counts, "problems": problems, "notices": list(dict.fromkeys(notices))}
 
 
 def _printable(text: str) -> str:

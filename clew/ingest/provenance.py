@@ -36,7 +36,8 @@ _STATUS_WORD = r"(?P<word>super[sc]eded|replaced|obsoleted?|deprecated|retired|o
 _SAYS_OUTDATED = re.compile(rf"(?:^|[.,;(→] *)\W*(?:now )?{_STATUS_WORD}\b", re.IGNORECASE | re.MULTILINE)
 _THIS = r"this (?:document|doc|page|guide|runbook|adr|rfc|decision|record|proposal|design|spec|policy|procedure)"
 _BANNER = re.compile(
-    rf"^\W*(?:(?:note|warning|caution|important)\W+)?(?:{_THIS} (?:is|was|has been) (?:now )?[*_]*)?{_STATUS_WORD}"
+    r"(?:\A|(?<=\n\n)|^(?=[>!:]))"
+    rf"\W*(?:(?:note|warning|caution|important)\W+)?(?:{_THIS} (?:is|was|has been) (?:now )?[*_]*)?{_STATUS_WORD}"
     r"[*_]*(?:[.:!,;\]]| +(?:by|in favou?r|and|since|as of|[-–—(])|\s*$).*",
     re.IGNORECASE | re.MULTILINE,
 )
