@@ -11,6 +11,7 @@ from clew.model.search import FoundRelation, Hit, SearchResponse, Via
 from clew.retrieval import pipeline
 from clew.retrieval.explain import evidence, explanation
 from clew.retrieval.fusion import Matches
+from clew.retrieval.later import later_notes
 from clew.retrieval.plan import Plan
 from clew.retrieval.ranking import Path, Ranking, Stopwatch, shown
 from clew.retrieval.reader import Reader
@@ -21,12 +22,14 @@ from clew.store.record.memories import MemoryRecord
 
 CITED = 3
 NOTHING_GOOD = "Nothing stored matches this well. The results are only the nearest that there are."
+STILL_COMPARING = "Clew is still comparing the stored memories, so a result may lack a later note that outdates it."
 
 
 def retrieve(workspace: Workspace, plan: Plan) -> SearchResponse:
     started, watch, reader = perf_counter(), Stopwatch(), Reader(workspace.database)
     ranking, matches = pipeline.search(plan, workspace.indexes, reader, watch)
     hits, notices = watch.lap("read", page(_hits(workspace, ranking, matches, reader), plan))
+    notices += [STILL_COMPARING] if workspace.noticing.backlog else []
     subject = matches.names.subject
     if ranking.facts:
         notices = [notice for notice in notices if notice != NOTHING_GOOD]
@@ -59,6 +62,7 @@ def _hits(workspace: Workspace, ranking: Ranking, matches: Matches, reader: Read
     memories = reader.memories([*scores, *(step.seed for steps in paths.values() for step in steps)])
     fields = workspace.fields_of([memory for row, memory in memories.items() if row in scores])
     cosines, snipper = matches.meaning.cosines(list(scores)), Snipper(matches.terms, plan.snippet_tokens)
+    later = later_notes(workspace.indexes, plan.scope, scores, reader)
     hits = []
     for (row, score), relevance in zip(scores.items(), relevances(ranking, matches, len(scores)), strict=True):
         if row not in fields:
@@ -71,6 +75,7 @@ def _hits(workspace: Workspace, ranking: Ranking, matches: Matches, reader: Read
             strength=strength(relevance),
             text_match=bool(matches.keywords.total[row]),
             via=_via(paths.get(row, []), memories),
+            later=later.get(row, []),
             evidence=evidence(row, ranking, matches) if plan.explain else None,
             **fields[row],
         )

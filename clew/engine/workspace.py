@@ -10,6 +10,7 @@ from typing import Any
 
 from clew.engine import assembly
 from clew.engine.interpreter import in_bulk
+from clew.engine.jobs import Jobs
 from clew.engine.rounds import Rounds
 from clew.graph.index import GraphIndex
 from clew.ingest.redaction import Redactor
@@ -17,6 +18,7 @@ from clew.model.access import Caller
 from clew.model.errors import StorageFailure, Unavailable
 from clew.model.memories import StoredMemory
 from clew.model.settings import Settings
+from clew.noticing.index import STEP, PairIndex
 from clew.retrieval.catalog import Catalog
 from clew.retrieval.plan import Indexes
 from clew.store.activity import ActivityLog
@@ -53,9 +55,15 @@ class Workspace:
             self.reranker = assembly.reranker(settings)
             self.graph = GraphIndex(home / "graph", self.database, settings)
             opened.callback(self.graph.close)
-            self.indexes = Indexes(self.database, self.catalog, self.graph, self.vectors, self.reranker)
+            embeddings = self.vectors.embeddings if self.vectors else None
+            self.noticing = PairIndex(self.database, embeddings, embeddings.model.name if embeddings else None)
+            self.indexes = Indexes(self.database, self.catalog, self.graph, self.vectors, self.reranker, self.noticing)
             self._embedding = opened.enter_context(ThreadPoolExecutor(1, "clew-vectors"))
             self._link()
+            self.jobs = Jobs(self)
+            with suppress(StorageFailure):  # the first write reports the cause
+                self.noticing.work_off(STEP)
+                self.jobs.start()
             self._parts = opened.pop_all()
         self._retrying = threading.Thread(target=self._retry, name="clew-retry", daemon=True)
         self._retrying.start()
@@ -122,6 +130,9 @@ class Workspace:
             yield "vectors", 0, len(rows)
             if problems := self.vectors.rebuild(self.vectors.embeddings.adopt):
                 raise Unavailable(problems[0])
+        self.noticing.start_again()
+        while self.noticing.work_off():
+            yield "pairs", max(len(rows) - len(self.noticing.backlog), 0), len(rows)
 
     def purge(self, caller: Caller) -> list[str]:
         """Wipe what has been deleted from every file of the store. Returns notices, or raises if some may be left."""
@@ -138,14 +149,23 @@ class Workspace:
         if self._closing.is_set():
             return
         self._closing.set()
+        self.jobs.close()
         self._retrying.join()
         with self._linking, self._parts:
             self._prune()
 
     def _catch_up(self) -> list[str]:
-        """Embed and link side by side."""
-        embedded = self._embedding.submit(self.vectors.catch_up) if self.vectors else None
-        return self._link() + (embedded.result() if embedded else [])
+        """Embed and link side by side. Pairing needs the vectors."""
+        embedded = self._embedding.submit(self._embed_and_pair)
+        return self._link() + embedded.result()
+
+    def _embed_and_pair(self) -> list[str]:
+        notices = self.vectors.catch_up() if self.vectors else []
+        try:
+            self.noticing.catch_up(embedder_works=bool(self.vectors and not notices))
+        except StorageFailure as error:
+            notices.append(f"The write is safe, but it has not been compared with other memories yet. {error}")
+        return notices
 
     def _link(self) -> list[str]:
         while not self._linking.acquire(timeout=PATIENCE_SECONDS):
@@ -164,9 +184,16 @@ class Workspace:
         return notices
 
     def _retry(self) -> None:
-        while not self._closing.wait(RETRY_SECONDS):
+        while True:
+            with suppress(StorageFailure):  # the next write reports the cause
+                self.noticing.catch_up(embedder_works=False)
+                # The pause lets a save that is waiting go first.
+                while not self._closing.wait(0.005) and self.noticing.work_off():
+                    pass
+            if self._closing.wait(RETRY_SECONDS):
+                return
             if self.vectors and self.vectors.outage:
-                self.vectors.catch_up()
+                self._embed_and_pair()
             if self._graph_behind:
                 self._link()
             self._prune()
@@ -175,7 +202,7 @@ class Workspace:
         """Shorten the change log. An index that is switched off misses the changes, and is rebuilt when it returns."""
         with suppress(StorageFailure):  # a longer log does no harm, and the next write reports the cause
             cursors = self.graph.cursors()
-            cursors["memory"] = min(cursors["memory"], self.catalog.cursor)
+            cursors["memory"] = min(cursors["memory"], self.catalog.cursor, self.noticing.kept)
             if self.vectors and not self.vectors.embeddings.changed:
                 cursors["memory"] = min(cursors["memory"], self.vectors.cursor or 0)
             with self.database.reading() as db:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from clew.model.base import Label, Moment, Namespace, Paged, Request, Response
+from clew.model.base import Label, Moment, Namespace, Page, Paged, Request, Response
 from clew.model.exports import Id
 from clew.model.memories import Decided, Decision, StoredMemory, Verdict
 
@@ -25,7 +25,11 @@ class Review(Response):
     """How often searches and hooks have lately returned the earlier memory."""
     decided: Decided | None = None
     model: str | None = None
-    """How the language model got on with an undecided pair: `waiting`, `unsure`, or why it could not be asked."""
+    """How the language model got on with an undecided pair: `waiting`, `unsure`, `malformed`, or why it failed."""
+    notices: list[str] = Field(default_factory=list)
+
+
+class Reviews(Page[Review]):
     notices: list[str] = Field(default_factory=list)
 
 

@@ -226,6 +226,14 @@ class Dropped(Response):
     reason: str
 
 
+class Reordered(Response):
+    """A result that was put above an earlier memory, since it plainly replaces that one."""
+
+    id: str
+    above: str
+    reason: str
+
+
 class Explanation(Response):
     terms: list[str]
     entities: list[str]
@@ -233,6 +241,7 @@ class Explanation(Response):
     seeds: list[str]
     links: list[LinkFollowed]
     dropped: list[Dropped]
+    reordered: list[Reordered] = Field(default_factory=list)
 
 
 class SearchResponse(Response):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clew.model.search import Dropped, Explanation, LinkFollowed, Stage
+from clew.model.search import Dropped, Explanation, LinkFollowed, Reordered, Stage
 from clew.retrieval.crowding import crowded
 from clew.retrieval.fusion import Matches
 from clew.retrieval.ranking import Lap, Path, Ranking, shown
@@ -35,6 +35,7 @@ def explanation(ranking: Ranking, matches: Matches, reader: Reader, laps: list[L
     left = list(enumerate(ranking.top(len(ranking.rows))))[on_page:]
     left = left[:DROPPED_SHOWN] + [each for each in left[DROPPED_SHOWN:] if each[1][0] in moved_down]
     rows = [row for lap in laps for row, _ in lap.leaders] + [row for _, (row, _) in left]
+    rows += [row for pair in ranking.lifted.values() for row in (pair.earlier, pair.later)]
     memories = reader.memories([*rows, *ranking.seeds, *(row for link in links for row in (link[1], link[2].seed))])
     ids = {row: memory.id for row, memory in memories.items()}
 
@@ -64,6 +65,11 @@ def explanation(ranking: Ranking, matches: Matches, reader: Reader, laps: list[L
             )
             for score, row, path, kept in links
             if row in ids and path.seed in ids
+        ],
+        reordered=[
+            Reordered(id=ids[row], above=ids[pair.earlier], reason=pair.reason)
+            for row, pair in ranking.lifted.items()
+            if row in ids and pair.earlier in ids
         ],
         dropped=[
             Dropped(id=ids[row], text=memories[row].text[:200], score=shown(score), reason=reason(place, row))

@@ -10,6 +10,7 @@ from clew.retrieval.crowding import spread
 from clew.retrieval.expansion import expand, lift_related
 from clew.retrieval.fusion import Matches, fuse
 from clew.retrieval.keyword import keyword_matches
+from clew.retrieval.later import lift_replacements
 from clew.retrieval.meaning import meaning_matches, start_embedding
 from clew.retrieval.names import in_first_person, name_matches
 from clew.retrieval.plan import Indexes, Plan
@@ -39,7 +40,8 @@ def search(plan: Plan, indexes: Indexes, reader: Reader, watch: Stopwatch) -> tu
         ranking = watch.lap("expand", expand(lift_related(ranking, matches, reader), matches, indexes, reader))
     if plan.hops > 1:
         ranking = watch.lap("chains", follow_chains(ranking, direct, matches, indexes, reader))
-    return watch.lap("spread", spread(ranking, plan, reader)), matches
+    ranking = watch.lap("spread", spread(ranking, plan, reader))
+    return watch.lap("changes", lift_replacements(ranking, plan, indexes, reader)), matches
 
 
 def match(plan: Plan, indexes: Indexes, watch: Stopwatch) -> Matches:

@@ -8,6 +8,7 @@ from clew.encoders.lazy import LazyModel
 from clew.encoders.reranker import Reranker
 from clew.graph.index import GraphIndex
 from clew.model.search import Mode
+from clew.noticing.index import PairIndex
 from clew.retrieval.catalog import Catalog, Scope
 from clew.retrieval.vectors.index import VectorIndex
 from clew.retrieval.weights import WEIGHTS, Weights
@@ -62,3 +63,4 @@ class Indexes:
     graph: GraphIndex
     vectors: VectorIndex | None
     reranker: LazyModel[Reranker] | None
+    noticing: PairIndex

@@ -11,6 +11,7 @@ from clew.encoders.transformer import Floats
 from clew.retrieval.catalog import Rows
 from clew.retrieval.weights import Weights
 from clew.store.derived.entities import EntityRecord
+from clew.store.derived.pairs import PairRecord
 
 JUST_BELOW = 0.01
 LEADERS_SHOWN = 10
@@ -105,6 +106,8 @@ class Ranking:
     seeds: tuple[int, ...] = ()
     """The rows whose links were followed."""
     facts: tuple[Fact, ...] = ()
+    lifted: Mapping[int, PairRecord] = field(default_factory=dict)
+    """The rows that were put above one that they plainly replace."""
     notices: tuple[str, ...] = ()
 
     def ordered(self, rows: Rows, scores: Floats) -> "Ranking":

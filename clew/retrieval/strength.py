@@ -22,19 +22,24 @@ LINK_FADE = 6.0
 
 def relevances(ranking: Ranking, matches: Matches, count: int) -> list[float]:
     """Of the first `count` rows. A linked row has some of its seed's, the less the further it ranks below it."""
-    rows, table = ranking.rows[:count], clues(ranking.rows[:count], ranking, matches)
+    rows = ranking.rows[: count + len(ranking.lifted)]
+    table = clues(rows, ranking, matches)
     models = np.array([MODELS[model_for(row, ranking, matches)] for row in rows.tolist()]).reshape(table.shape)
     chances = 1 / (1 + np.exp(-(table * models).sum(axis=1)))
     # A look-up of a word or a name has found what it asked for, however little the rest of the text resembles it.
     least = np.where(table[:, COVERAGE] > 0.9, STRONG if matches.names.subject else MEDIUM, 0)
     found = dict(zip(rows.tolist(), np.maximum(chances, least).tolist(), strict=True))
-    scores = dict(ranking.top(count))
+    scores = dict(ranking.top(len(rows)))
     for row, score in scores.items():
         if (path := ranking.paths.get(row)) and path.seed in scores:
             found[row] = max(
                 found[row], found[path.seed] * float(np.exp(min(score - scores[path.seed], 0) / LINK_FADE))
             )
-    return list(found.values())
+    # A replacement answers what the note that it replaces did, in whatever words.
+    for row in reversed(scores):
+        if pair := ranking.lifted.get(row):
+            found[row] = max(found[row], found.get(pair.earlier, 0.0))
+    return list(found.values())[:count]
 
 
 def model_for(row: int, ranking: Ranking, matches: Matches) -> str:

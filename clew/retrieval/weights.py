@@ -95,6 +95,9 @@ class Weights:
     step_open_meaning: float = 4.5  # its cosine with what the chain leaves open of the query
     step_direct: float = 1.5  # how good a direct hit it is
 
+    # Changes, by hand
+    replaces: float = 1.0  # what it takes to pass the hit that it plainly replaces
+
     # Crowding, by hand
     near_copy: float = -3.5  # for each near-copy above it
     same_document: float = -2.0  # for each chunk of its document above it

@@ -6,6 +6,7 @@ from clew.store.derived.facets import Facets
 from clew.store.derived.keywords import Keywords
 from clew.store.derived.lessons import LessonTables
 from clew.store.derived.links import LinkTables
+from clew.store.derived.pairs import PairTable
 from clew.store.meta import Meta
 from clew.store.record.changes import ChangeLog
 from clew.store.record.corrections import CorrectionTable
@@ -42,4 +43,5 @@ class Tables:
         self.relations = RelationTable(derived)
         self.lessons = LessonTables(derived)
         self.links = LinkTables(derived)
+        self.pairs = PairTable(derived)
         self.index_meta = Meta(derived)

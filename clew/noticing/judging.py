@@ -1,0 +1,209 @@
+"""Whether a later note speaks of the same thing as an earlier one, and whether it plainly replaces it."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clew.noticing import english
+from clew.noticing.statements import Statement, Token, is_everyday, statement
+from clew.noticing.verdicts import ANNOUNCED, APART, HANDED_OVER, NAMED, NEW_VALUE, RELATED, REPEATED, Finding
+from clew.noticing.wording import by_wording
+
+LIKELY = 0.08
+"""The least likelihood of a pair."""
+PLAIN = 0.35
+"""The least likelihood of a pair in different words that is reordered."""
+FAINT, ALIKE, SAME_MEANING = 0.3, 0.65, 0.8
+"""Cosines, on the default embedder's scale."""
+STANDS_OUT, BEHIND = 0.05, 0.15
+
+
+class Nearness(NamedTuple):
+    """Cosines with the later note, on the default embedder's scale."""
+
+    cosine: float
+    best: float
+    """Of the nearest earlier note."""
+    crowd: float
+    """Of the few earlier notes after that one."""
+
+
+class Signs(NamedTuple):
+    """What speaks for and against a pair in different words, each from 0 to 1."""
+
+    cosine: float
+    behind_best: float
+    crowd: float
+    shared: float
+    """How many things both name, up to four."""
+    covered: float
+    """The share of the earlier note's words that the later one has."""
+    same_subject: float
+    other_subject: float
+    length: float
+    new_amount: float
+    one_amount: float
+    """The earlier note gives an amount, and the later one none."""
+    new_name: float
+    same_role: float
+    one_role: float
+    names_old: float
+    announces: float
+    denies: float
+    event: float
+    not_current: float
+    adds: float
+    constant: float = 1.0
+
+
+WEIGHTS = Signs(
+    cosine=8.75,
+    behind_best=-12.51,
+    crowd=-3.49,
+    shared=2.22,
+    covered=-0.82,
+    same_subject=-0.23,
+    other_subject=0.70,
+    length=-2.99,
+    new_amount=0.10,
+    one_amount=-0.49,
+    new_name=0.07,
+    same_role=1.07,
+    one_role=-0.38,
+    names_old=1.17,
+    announces=1.38,
+    denies=0.39,
+    event=-1.12,
+    not_current=-2.84,
+    adds=-1.86,
+    constant=-4.88,
+)
+"""Of a logistic model, fitted by `benchmarks/fit_pairs.py`."""
+
+
+class Judgement(NamedTuple):
+    finding: Finding
+    likelihood: float
+
+
+def could_pair(near: Nearness) -> bool:
+    """Whether the two are worth reading. In a large store nearly every note has others that are somewhat like it."""
+    stands_out = near.cosine - near.crowd >= STANDS_OUT and near.cosine >= near.best - BEHIND
+    return near.cosine >= ALIKE or (stands_out and near.cosine >= FAINT)
+
+
+def judge(earlier: Statement, later: Statement, near: Nearness) -> Judgement | None:
+    """None for two notes about different things."""
+    found = settled(earlier, later)
+    if found is APART:
+        return None
+    if found is REPEATED or (found and found.verdict == "replaces" and _may_reorder(earlier, later)):
+        return Judgement(found if earlier.whole and later.whole else RELATED, 0.95)
+    seen = signs(earlier, later, near)
+    likelihood = 1 / (1 + math.exp(-sum(weight * sign for weight, sign in zip(WEIGHTS, seen, strict=True))))
+    changes = list(_changes(seen))
+    speaks_of_it = seen.same_role or seen.names_old or seen.new_amount or not _share_only_a_name(earlier, later)
+    if likelihood < LIKELY or not speaks_of_it or (near.cosine < SAME_MEANING and not (earlier.whole and later.whole)):
+        return None
+    if not found and near.cosine >= SAME_MEANING and _same_content(earlier, later):
+        return Judgement(REPEATED, likelihood)
+    plain = changes and likelihood >= PLAIN and not found and not seen.adds and _may_reorder(earlier, later)
+    return Judgement(changes[0] if plain else RELATED, likelihood)
+
+
+def asks_for_earlier(question: str, earlier: Statement, later: Statement) -> bool:
+    """It asks about the past, or it names what only the earlier note does."""
+    asked = statement(question)
+    if english.ASKS_PAST.search(asked.lower) and not english.ASKS_PAST.search(earlier.lower):
+        return True
+    named = [name for name in _missing_names(earlier, later) if name.stems <= asked.stems]
+    if any(name.stems <= asked.stems for name in _missing_names(later, earlier)) or asked.amounts & later.amounts:
+        return False
+    return bool(named or asked.amounts & earlier.amounts)
+
+
+def settled(earlier: Statement, later: Statement) -> Finding | None:
+    """What rules can tell without weighing anything."""
+    if not earlier.stems & later.stems or _other_environment(earlier, later):
+        return APART
+    return by_wording(earlier, later)
+
+
+def signs(earlier: Statement, later: Statement, near: Nearness) -> Signs:
+    shared = earlier.stems & later.stems
+    gone, come = (
+        {amount.dimension for amount in one.amounts - other.amounts} - {"date"}
+        for one, other in ((earlier, later), (later, earlier))
+    )
+    roles = [bool(english.ROLE.search(note.lower)) for note in (earlier, later)]
+    new_names = _missing_names(later, earlier)
+    return Signs(
+        cosine=near.cosine,
+        behind_best=near.best - near.cosine,
+        crowd=near.crowd,
+        shared=min(_things(earlier, shared), 4) / 4,
+        covered=len(shared) / len(earlier.stems),
+        same_subject=len(earlier.subject & later.stems) / len(earlier.subject) if earlier.subject else 0.5,
+        other_subject=len(later.subject - earlier.stems) / len(later.subject) if later.subject else 0.5,
+        length=min(len(earlier.stems), 20) / 20,
+        new_amount=bool(gone & come) or ("count" in gone | come and bool(gone and come) and near.cosine >= 0.6),
+        one_amount=bool(gone and not later.amounts),
+        new_name=bool(new_names and _missing_names(earlier, later)),
+        same_role=all(roles) and bool(new_names or later.announces) and bool(shared - _role_stems(earlier)),
+        one_role=roles[0] != roles[1],
+        names_old=bool(later.given_up & earlier.stems - earlier.given_up) and not (earlier.negated and later.negated),
+        announces=later.announces,
+        denies=earlier.negated != later.negated,
+        event=earlier.in_past_tense and later.in_past_tense and not earlier.announces,
+        not_current=later.stance != "current" or earlier.stance != "current",
+        adds=bool(english.ADDITION.search(later.lower)) and not later.given_up,
+    )
+
+
+def _changes(seen: Signs) -> Iterator[Finding]:
+    """The surest first."""
+    if seen.same_role:
+        yield HANDED_OVER
+    if seen.names_old:
+        yield NAMED
+    if seen.new_amount or seen.new_name:
+        yield NEW_VALUE
+    if seen.announces:
+        yield ANNOUNCED
+
+
+def _may_reorder(earlier: Statement, later: Statement) -> bool:
+    return earlier.whole and later.whole and later.stance == "current" and earlier.stance != "past"
+
+
+def _other_environment(earlier: Statement, later: Statement) -> bool:
+    """A note that names no environment is taken to be about production."""
+    one, other = (note.environments or {"production"} for note in (earlier, later))
+    return not one & other and not later.given_up & earlier.stems
+
+
+def _share_only_a_name(earlier: Statement, later: Statement) -> bool:
+    shared = earlier.stems & later.stems
+    tokens = [token for token in earlier.tokens if token.stems & shared]
+    return _things(earlier, shared) < 2 and all(token.sort == "name" or not is_everyday(token.word) for token in tokens)
+
+
+def _same_content(earlier: Statement, later: Statement) -> bool:
+    if not (earlier.whole and later.whole) or _missing_names(earlier, later) or _missing_names(later, earlier):
+        return False
+    same = (earlier.amounts, earlier.negated, earlier.stance) == (later.amounts, later.negated, later.stance)
+    return same and len(earlier.stems & later.stems) >= 0.7 * max(len(earlier.stems), len(later.stems))
+
+
+def _things(note: Statement, stems: frozenset[str]) -> int:
+    """How many things these stems stand for. A name is one, however many words it has."""
+    names = {name.stems & stems for name in note.names} - {frozenset()}
+    return len(names) + len(stems.difference(*names))
+
+
+def _missing_names(one: Statement, other: Statement) -> list[Token]:
+    return [name for name in one.names if name.stems and 2 * len(name.stems & other.stems) <= len(name.stems)]
+
+
+def _role_stems(note: Statement) -> set[str]:
+    return {stem for token in note.tokens if english.ROLE.fullmatch(token.word) for stem in token.stems}

@@ -1,0 +1,59 @@
+"""What Clew noticed: a sketch of each note, and the pairs of notes that speak of the same thing."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from clew.model.memories import Verdict
+from clew.store.sql import IN_LIST, Table, listed
+
+
+class PairRecord(NamedTuple):
+    earlier: int
+    later: int
+    verdict: Verdict
+    reason: str
+    likelihood: float
+
+
+class Settlement(NamedTuple):
+    """A copy, by row, of what the record says about two memories."""
+
+    row: int
+    other: int
+    how: Literal["superseded", "both"]
+
+
+class PairTable(Table):
+    def reset(self) -> None:
+        for name in ("sketches", "pairs", "settlements"):
+            self._sql.run(f"DROP TABLE IF EXISTS {name}")
+        self._sql.run("CREATE TABLE sketches (row INTEGER PRIMARY KEY, packed BLOB NOT NULL)")
+        self._sql.run(
+            """CREATE TABLE pairs (earlier INTEGER, later INTEGER, verdict TEXT, reason TEXT, likelihood REAL,
+            PRIMARY KEY (later, earlier)) WITHOUT ROWID"""
+        )
+        self._sql.run(
+            """CREATE TABLE settlements (row INTEGER, other INTEGER, how TEXT,
+            PRIMARY KEY (row, other, how)) WITHOUT ROWID"""
+        )
+
+    def sketches(self) -> bytes:
+        return b"".join(self._sql.column("SELECT packed FROM sketches"))
+
+    def all(self) -> list[PairRecord]:
+        return list(map(PairRecord._make, self._sql.all("SELECT * FROM pairs")))
+
+    def settlements(self) -> list[Settlement]:
+        return list(map(Settlement._make, self._sql.all("SELECT * FROM settlements")))
+
+    def replace_sketches(self, rows: Iterable[int], packed: Iterable[tuple[int, bytes]]) -> None:
+        self._sql.run(f"DELETE FROM sketches WHERE row {IN_LIST}", listed(rows))
+        self._sql.run_many("INSERT INTO sketches VALUES (?, ?)", packed)
+
+    def replace_pairs(self, later_rows: Iterable[int], pairs: Iterable[PairRecord]) -> None:
+        self._sql.run(f"DELETE FROM pairs WHERE later {IN_LIST}", listed(later_rows))
+        self._sql.run_many("INSERT INTO pairs VALUES (?, ?, ?, ?, ?)", pairs)
+
+    def replace_settlements(self, rows: Iterable[int], settlements: Iterable[Settlement]) -> None:
+        self._sql.run(f"DELETE FROM settlements WHERE row {IN_LIST}", listed(rows))
+        self._sql.run_many("INSERT INTO settlements VALUES (?, ?, ?)", settlements)
