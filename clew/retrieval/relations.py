@@ -19,17 +19,19 @@ SEEDS = 2
 MEMORIES_OF_ANSWER = 2
 
 
-def asked_relations(plan: Plan, indexes: Indexes) -> list[Asked]:
-    """Without the graph, only those that a user declared count."""
+def follow_relations(ranking: Ranking, matches: Matches, indexes: Indexes) -> Ranking:
+    """Finds the relations that the query asks about, and lifts the memories that state them or tell of the answer.
+
+    Without the graph, only those that a user declared count.
+    """
+    plan = matches.plan
     known = [verb for verb, declared in indexes.graph.verbs.items() if declared or plan.hops > 1]
-    return asked_verbs(plan.query, known) if plan.relations else []
-
-
-def follow_relations(asked: list[Asked], ranking: Ranking, matches: Matches, indexes: Indexes) -> Ranking:
-    """Finds the relations that the query asks about, and lifts the memories that state them or tell of the answer."""
+    asked = asked_verbs(plan.query, known)
+    if not asked:
+        return ranking
     try:
         facts = _facts(asked, ranking, matches, indexes)
-        ranking = _with_stating(replace(ranking, facts=tuple(facts)), matches.plan)
+        ranking = _with_stating(replace(ranking, facts=tuple(facts)), plan)
         return _with_answers(ranking, matches, indexes)
     except StorageFailure as failure:
         return ranking.noting(f"Relations were not followed. {failure}")
