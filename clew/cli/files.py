@@ -1,5 +1,6 @@
 """Getting files into a store, and a store out to a file."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,14 @@ from clew.client.transport import Json
 OUTCOMES = ("created", "updated", "unchanged", "removed")
 
 
+def _column_map(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
+    """`a=title,b=text` is two pairs, but a column's own name may hold a comma."""
+    pairs = [pair.rpartition("=") for each in given for pair in re.findall(r"(.+?=\s*\w+)\s*(?:,|$)", each) or [each]]
+    if not all(column.strip() and field for column, _, field in pairs):
+        raise click.BadParameter("Write it as COLUMN=FIELD, such as --map Summary=title.")
+    return {column.strip(): field for column, _, field in pairs} or None
+
+
 @click.command("import")
 @click.argument("file")
 @click.option("--namespace", metavar="NS", help="For rows that name none.")
@@ -21,15 +30,25 @@ OUTCOMES = ("created", "updated", "unchanged", "removed")
 @click.option("--source", help="For rows that name none.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read a date such as 03/04/2026.")
 @click.option("--encoding", help="The file's encoding, if it is guessed wrongly.")
+@click.option(
+    "--map",
+    multiple=True,
+    metavar="COLUMN=FIELD",
+    callback=_column_map,
+    help="Read a column as a field, as `metadata`, or `ignore` it. Repeat it for more.",
+)
 @options.output
 def import_(file: str, output: str, **fields: Any) -> None:
     """Import JSON Lines, JSON, CSV or an export. - reads standard input.
+
+    Exports of Jira, Bugzilla, gh, Slack, mem0 and Clew itself are read as they are.
 
     Bad rows are reported by line and the good ones are kept; the exit code is then 1. Running it again makes
     no copies.
 
     \b
       clew import memories.jsonl
+      clew import tasks.csv --map Task=title --map Notes=text
     """
     from clew.client.importing import import_file
 

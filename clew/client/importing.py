@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from clew.client.report import Call, Progress, Report
@@ -26,17 +26,19 @@ def import_file(
     source: str | None = None,
     date_order: str | None = None,
     encoding: str | None = None,
+    map: Mapping[str, str] | None = None,
     on_progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """Import JSON Lines, JSON, CSV or another memory tool's file; `-` is standard input.
+    """Import JSON Lines, JSON, CSV or another tool's export; `-` is standard input.
 
+    `map` names the field for a column, as in `{"Summary": "title"}`.
     `namespace`, `project` and `source` apply to rows that name none. Bad rows are reported and the others kept.
     Each batch is stored as it is sent, so an interrupted import can simply be run again.
     """
     job = _Import(call, os.fspath(path), namespace)
     defaults = {name: value for name, value in (("project", project), ("source", source)) if value}
     done = 0
-    rows = read_items(job.path, defaults, job.report.notify, date_order=date_order, encoding=encoding)
+    rows = read_items(job.path, defaults, job.report.notify, date_order=date_order, encoding=encoding, map=map)
     for batch in job.batches(rows):
         job.send(batch)
         done += len(batch)
@@ -44,7 +46,7 @@ def import_file(
             on_progress(done, None)
     job.retry_early_rows()
     if not done and not job.report.problems:
-        job.report.notify("The file holds no rows, so nothing was imported.")
+        job.report.notify("The file holds no rows to keep, so nothing was imported.")
     return job.report.as_json()
 
 
@@ -57,13 +59,18 @@ class _Import:
         self._early: list[tuple[Row, str]] = []
         """Rows that supersede something not stored yet, each with the refusal."""
 
+    def _problem(self, row: Row | BadRow, message: str) -> None:
+        """A file of a folder or an archive is named from there."""
+        inside = str(row.file or "").removeprefix(os.path.realpath(os.path.expanduser(self.path)))  # noqa: PTH111
+        self.report.problem(self.path.rstrip("/") + inside, row.line or None, message)
+
     def batches(self, rows: Iterable[Row | BadRow]) -> Iterator[list[Row]]:
         batch: list[Row] = []
         total = 0
         for row in rows:
             size = row.message if isinstance(row, BadRow) else _size_or_problem(row)
             if isinstance(size, str):
-                self.report.problem(self.path, row.line, size)
+                self._problem(row, size)
             elif isinstance(row, Row):
                 if batch and (len(batch) == BATCH_ITEMS or total + size > BATCH_BYTES):
                     yield batch
@@ -80,7 +87,7 @@ class _Import:
             # If an empty batch is refused too, an option is at fault. If not, one row spoilt the request: find it.
             self._call("import", {"items": [], **self._options})
             if len(batch) == 1:
-                self.report.problem(self.path, batch[0].line, str(refusal))
+                self._problem(batch[0], str(refusal))
             else:
                 self.send(batch[: len(batch) // 2])
                 self.send(batch[len(batch) // 2 :])
@@ -92,7 +99,7 @@ class _Import:
             if rejected["code"] == NotFound.code:
                 self._early.append((row, rejected["message"]))
             else:
-                self.report.problem(self.path, row.line, rejected["message"])
+                self._problem(row, rejected["message"])
 
     def retry_early_rows(self) -> None:
         before = None
@@ -103,7 +110,7 @@ class _Import:
             for batch in self.batches(rows):
                 self.send(batch)
         for row, message in self._early:
-            self.report.problem(self.path, row.line, message)
+            self._problem(row, message)
 
 
 def _size_or_problem(row: Row) -> int | str:

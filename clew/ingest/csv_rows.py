@@ -7,7 +7,6 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from clew.ingest.decoding import Notify
-from clew.ingest.fields import is_own_name, match_columns
 from clew.ingest.rows import BadRow, Row
 from clew.model import limits
 from clew.model.errors import InvalidInput
@@ -26,22 +25,6 @@ class Header(NamedTuple):
     missing: str
 
 
-def _memory_fit(cells: list[str], first: bool) -> int:
-    columns = match_columns(tuple(cells))
-    # One of the other names for `text` may just be a cell of a row, such as the kind `fact`.
-    is_sure = len(columns) > 1 or (first and "fact" not in cells)
-    if "text" in columns and (is_sure or is_own_name("text", columns["text"])):
-        return sum(1 + is_own_name(*pair) for pair in columns.items())
-    return 0
-
-
-MEMORIES = Header(
-    _memory_fit,
-    "No header with a `text` column was found, and the file is not JSON. "
-    "Add a first line that names the columns, such as text,kind,tags. For a document, use `clew ingest`.",
-)
-
-
 def csv_rows(lines: Iterator[str], notify: Notify, expected: Header) -> Iterator[Row | BadRow]:
     # The limit is the whole process's, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.BODY_BYTES))
@@ -50,7 +33,7 @@ def csv_rows(lines: Iterator[str], notify: Notify, expected: Header) -> Iterator
     if any(line.strip(_DELIMITERS + ' "\n') and not line.lower().startswith("sep=") for line in head[:above]):
         notify(f"The header is on line {above + 1}. The lines above it were skipped.")
     names = _distinct(header)
-    for line, cells in _records(chain(head[above + 1 :], lines), above + 2, delimiter):
+    for line, cells in _records(chain(head[above + 1 :], lines), above + 2, delimiter, len(header), notify):
         if cells is None:
             yield BadRow(line, 'A quote is not closed. Close it, and write a quote inside a cell as "".')
         elif any(cell.strip() for cell in cells[len(names) :]):
@@ -86,7 +69,9 @@ def _lenient(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _records(lines: Iterator[str], number: int, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
+def _records(
+    lines: Iterator[str], number: int, delimiter: str, width: int, notify: Notify
+) -> Iterator[tuple[int, list[str] | None]]:
     """Each record's first line and cells. A quote left open costs its own row, not the rows that it would swallow."""
     again: deque[str] = deque()
     taken: list[str] = []
@@ -101,19 +86,45 @@ def _records(lines: Iterator[str], number: int, delimiter: str) -> Iterator[tupl
             taken.append(line)
             yield line
 
+    def put_back() -> None:
+        nonlocal reread
+        reread += len(taken)
+        again.extendleft(reversed(taken[1:]))
+        del taken[1:]
+
     while True:
         taken.clear()
         try:
             cells = next(csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True), None)
             if cells is None:
                 return
+            literal = _are_rows(taken, cells, delimiter, width)
         except csv.Error:
-            reread += len(taken)
-            again.extendleft(reversed(taken[1:]))
-            del taken[1:]
             cells = _stray_quotes(taken[0], delimiter)
+            literal = cells is None and delimiter == "\t" and _are_rows(taken[:1], [], delimiter, width)
+            put_back()
+        if literal:
+            put_back()
+            cells = taken[0].rstrip("\n").split(delimiter)
+            notify(f"The quote on line {number} was read as part of its cell, which ends on that line.")
         yield number, cells
         number += len(taken)
+
+
+def _are_rows(lines: list[str], cells: list[str], delimiter: str, width: int) -> bool:
+    """Whether what reads as one quoted record is whole rows, with a stray quote in the first and the last.
+
+    Most programs that write tabs never quote, so a cell may open with `"` and a later one end in `5"`.
+    """
+    if '"' not in lines[0] or width < 2 or (len(lines) == 1 and (delimiter != "\t" or len(cells) == width)):
+        return False
+    counts = {line.count(delimiter) + 1 for line in lines if line.strip()}
+    if delimiter != "\t":
+        return counts == {width} and len(cells) != width
+    # A stack trace in a quoted cell has a tab at the start of each line.
+    if len(cells) == width and lines[-1].startswith("\t"):
+        return False
+    return counts == {width} or (len(lines) > 1 and len(cells) != width and min(counts) > 1 and max(counts) <= width)
 
 
 def _stray_quotes(line: str, delimiter: str) -> list[str] | None:

@@ -17,6 +17,8 @@ LOOK_AHEAD = 50_000
 """How many rows wait in memory while the rest of the column is searched for a date that settles the order."""
 
 _NUMERIC = re.compile(r"(\d{1,4})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})\.?(?:(?:T|,? +)(.+))?", re.ASCII)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_JIRA = re.compile(rf"(\d\d?)[/-]({'|'.join(_MONTHS)})[/-](\d\d|\d{{4}})(?: (\d\d?)(:\d\d) ?([ap]m)?)?", re.IGNORECASE)
 _NUMBER = re.compile(r"\d{5,16}(?:[.,]\d+)?", re.ASCII)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _UNREADABLE = "`created_at` {!r} is not a date that can be read. Write it as 2026-03-14 or 2026-03-14T09:30:00Z."
@@ -26,7 +28,7 @@ Readings = dict[str, str]
 
 
 def with_iso_dates(rows: Iterable[Row | BadRow], order: str | None, notify: Notify) -> Iterator[Row | BadRow]:
-    """Rows stay in their order, which matters to threads and to refs that are written twice."""
+    """Rows stay in their order, which matters to threads."""
     seen: set[str] = set()
     waiting: list[tuple[Row | BadRow, Readings]] = []
     for row in rows:
@@ -49,7 +51,7 @@ def _dated(row: Row | BadRow, readings: Readings, seen: set[str], notify: Notify
         return row
     written = str(row.fields["created_at"]).strip()[:40]
     if not readings:
-        return BadRow(row.line, _UNREADABLE.format(written))
+        return BadRow(row.line, _UNREADABLE.format(written), row.file)
     order = next(iter(readings))
     if len(set(readings.values())) > 1:
         # Nobody who writes dates with dots puts the month first.
@@ -59,10 +61,11 @@ def _dated(row: Row | BadRow, readings: Readings, seen: set[str], notify: Notify
                 row.line,
                 f"`created_at` {written!r} could be day first or month first. "
                 "Pass --date-order dmy or --date-order mdy, or write it as YYYY-MM-DD.",
+                row.file,
             )
         (order,) = orders
         notify(f"Dates that could be read two ways were read {ORDERS[order]}. --date-order changes that.")
-    return Row(row.line, row.fields | {"created_at": readings[order]})
+    return row._replace(fields=row.fields | {"created_at": readings[order]})
 
 
 @lru_cache(maxsize=4096)
@@ -71,6 +74,8 @@ def _readings(text: str, order: str | None) -> Readings:
         moment = _from_number(text)
     elif _is_iso(text):
         moment = text
+    elif jira := _JIRA.fullmatch(text):
+        moment = _from_jira(jira, order)
     elif numeric := _NUMERIC.fullmatch(text):
         if len(numeric[1]) == 4:
             moment = _from_parts(numeric, "ymd")
@@ -103,6 +108,13 @@ def _from_number(text: str) -> str | None:
         if 1e8 <= number / unit < 5e9:
             return datetime.fromtimestamp(number / unit, UTC).isoformat()
     return None
+
+
+def _from_jira(found: re.Match[str], order: str | None) -> str | None:
+    """`30/Sep/21 5:20 PM`. dateparser reads it too, but takes milliseconds for each."""
+    time = found[4] and f" {int(found[4]) % 12 + 12 * (found[6].lower() == 'pm') if found[6] else found[4]}{found[5]}"
+    numeric = _NUMERIC.fullmatch(f"{found[1]}/{_MONTHS.index(found[2].lower()) + 1}/{found[3]}{time or ''}")
+    return _from_parts(numeric, "ymd" if order == "ymd" else "dmy") if numeric else None
 
 
 def _from_parts(numeric: re.Match[str], order: str) -> str | None:

@@ -1,21 +1,26 @@
 """Reads a row's columns and cells, however they are spelt, as the fields of a memory."""
 
 import json
+import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 
 from clew.ingest.rows import Fields
+from clew.model import limits
+from clew.model.errors import InvalidInput
 from clew.model.kinds import KINDS
 
 PROSE = ("text", "title", "why", "impact", "details")
 LABELS = ("ref", "namespace", "project", "session", "source", "author", "thread")
 LISTS = ("tags", "files", "supersedes")
-FIELDS = (*PROSE, *LABELS, *LISTS, "kind", "created_at", "pinned", "archived")
+FIELDS = (*PROSE, *LABELS, *LISTS, "kind", "created_at", "pinned", "archived", "metadata")
+METADATA_BYTES = limits.MEMORY_BYTES // 8
 _OTHER_NAMES = {
     "text": ("memory", "content", "fact", "body", "note", "notes", "what", "message", "description"),
-    "title": ("subject", "heading"),
+    "title": ("subject", "heading", "summary"),
     "details": ("detail",),
     "tags": ("tag", "labels", "keywords", "topics"),
     "files": ("file", "related_files"),
@@ -27,6 +32,7 @@ _YES = {"true", "t", "yes", "y", "1", "1.0", "x", "on", "✓", "✔", "wahr", "j
 _NO = {"false", "f", "no", "n", "0", "0.0", "-", "off", "falsch", "nein", "faux", "non", "falso"}
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     """Without case, accents, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name)).casefold()
@@ -53,26 +59,81 @@ def is_own_name(field: str, column: str) -> bool:
     return column == field or _plain(column) == _plain(field)
 
 
+def is_empty(value: object) -> bool:
+    if isinstance(value, str):
+        return not value.strip() or value.strip() in _NOTHING
+    return value is None or value != value or value in ([], {})  # pandas writes NaN for an empty cell
+
+
+class ColumnMap:
+    """The fields that the user named for some columns, as in `--map Summary=title`."""
+
+    def __init__(self, fields: Mapping[str, str]) -> None:
+        self.columns = list(fields)
+        self._fields = {_plain(column) or column: field.strip().lower() for column, field in fields.items()}
+        if wrong := [field for field in self._fields.values() if field not in (*FIELDS, "ignore")]:
+            raise InvalidInput(f"--map: a memory has no field {_listed(wrong)}. Use {', '.join(FIELDS)} or ignore.")
+
+    def field(self, column: str) -> str | None:
+        return self._fields.get(_plain(column) or column) if self._fields else None
+
+    def missing(self, columns: Iterable[str]) -> list[str]:
+        present = {_plain(column) or column for column in columns}
+        return [column for column in self.columns if (_plain(column) or column) not in present]
+
+    def unmapped(self, cells: Fields) -> Fields:
+        return {column: cell for column, cell in cells.items() if not self.field(column)}
+
+    def apply(self, cells: Fields, others: Fields) -> Fields:
+        """`others`, with the mapped cells as their fields. What those displace becomes metadata."""
+        mapped: Fields = {}
+        extra: Fields = {}
+        for column, cell in cells.items():
+            field = self.field(column)
+            if field is None or field == "ignore" or is_empty(cell):
+                continue
+            if field == "metadata":
+                extra[column] = cell
+            elif field in LISTS:
+                mapped[field] = [*mapped.get(field, []), *as_list(cell)]
+            else:
+                mapped[field] = f"{mapped[field]}\n\n{cell}" if field in PROSE and field in mapped else cell
+        named = set(self._fields.values()) - {"metadata"}
+        columns = match_columns(tuple(others))
+        kept = {}
+        for column, cell in others.items():
+            displaced = _plain(column) in _MEANINGS and _MEANINGS[_plain(column)][1] in named
+            if not displaced:
+                kept[column] = cell
+            elif cell not in mapped.values() and not self.field(column):
+                extra[column] = cell
+        if "title" in mapped and "text" not in mapped and is_empty(kept.get(columns.get("text", ""))):
+            mapped["text"] = mapped["title"]
+        if extra:
+            kept["metadata"] = _as_object(kept.pop(columns.get("metadata", ""), None)) | extra
+        return kept | mapped
+
+
 class FieldReader:
-    """Remembers which columns it renamed or left out, so that the user can be told."""
+    """Remembers which columns it renamed, kept as metadata or left out, so that the user can be told."""
 
     def __init__(self) -> None:
         self._renamed: dict[str, str] = {}
         self._unknown: dict[str, None] = {}
+        self._left_out: dict[str, None] = {}
 
     def read(self, cells: Fields) -> Fields:
         """Raises ValueError for a row that cannot be a memory. Dates are left as they are written."""
         columns = match_columns(tuple(cells))
         if "text" not in columns:
-            raise ValueError(f"There is no `text` field, only {_listed(cells) or 'nothing'}. Put the memory in `text`.")
-        if len(columns) < len(cells) and len(self._unknown) < 100:
-            self._unknown |= {name: None for name in cells if name not in columns.values()}
+            raise ValueError(
+                f"There is no `text` field, only {_listed(cells) or 'nothing'}. "
+                "Put the memory in `text`, or name its field with --map NAME=text."
+            )
         memory: Fields = {}
         for field, column in columns.items():
             value = cells[column]
-            if isinstance(value, str) and (not value.strip() or (field != "text" and value.strip() in _NOTHING)):
-                continue
-            if value is None or value != value:  # pandas writes NaN for an empty cell
+            if is_empty(value) and not (field == "text" and isinstance(value, str) and value.strip()):
                 continue
             memory[field] = _value(field, value)
             if not is_own_name(field, column):
@@ -83,7 +144,26 @@ class FieldReader:
             del memory["kind"]
             memory["tags"] = [*memory.get("tags", []), str(cells[columns["kind"]]).strip()]
             self._renamed[columns["kind"]] = "kind"
+        unknown = {name: cell for name, cell in cells.items() if name not in columns.values()}
+        if len(self._unknown) < 100:
+            self._unknown |= dict.fromkeys(unknown)
+        if metadata := self._metadata(unknown | memory.pop("metadata", {})):
+            memory["metadata"] = metadata
         return memory
+
+    def _metadata(self, cells: Fields) -> Fields:
+        """As much as a memory can hold. One long column must not cost the row."""
+        metadata: Fields = {}
+        room = METADATA_BYTES
+        for name, value in _flat(cells, ""):
+            size = len(name) + len(str(value).encode(errors="replace"))
+            is_vector = isinstance(value, list) and len(value) > 100 and isinstance(value[0], float)
+            if size <= room and len(metadata) < limits.METADATA_KEYS and not is_vector:
+                metadata[name] = value
+                room -= size
+            elif len(self._left_out) < 100:
+                self._left_out[name] = None
+        return metadata
 
     def notices(self) -> list[str]:
         found = [
@@ -91,12 +171,40 @@ class FieldReader:
             for column, field in self._renamed.items()
         ]
         if self._unknown:
-            hint = "rename it `ref` to make it the key" if "id" in map(_plain, self._unknown) else ""
-            found.append(
-                f"Left out, since a memory has no such field: {_listed(self._unknown)}. "
-                f"To keep one, rename it to one of {', '.join(FIELDS)}" + (f"; for `id`, {hint}." if hint else ".")
-            )
+            key = next((name for name in self._unknown if _plain(name) == "id"), None)
+            example = f"--map {key}=ref makes it the key" if key else "--map COLUMN=FIELD reads one as a field"
+            found.append(f"Kept in `metadata`: {_listed(self._unknown)}. {example}.")
+        if self._left_out:
+            found.append(f"Left out of some rows, as too large for `metadata`: {_listed(self._left_out)}.")
         return found
+
+
+def _flat(cells: Fields, prefix: str) -> Iterator[tuple[str, object]]:
+    """`{"owner": {"team": "mail"}}` becomes `owner.team`. What is nested in a list stays as JSON."""
+    for name, value in cells.items():
+        name = (prefix + name.strip())[:200]
+        if is_empty(value) or not name:
+            continue
+        if isinstance(value, dict) and name.count(".") < 4:
+            yield from _flat(value, f"{name}.")
+        elif isinstance(value, list):
+            yield name, [_scalar(item) for item in value if not is_empty(item)]
+        else:
+            yield name, _scalar(value)
+
+
+def _scalar(value: object) -> object:
+    if isinstance(value, list | dict) or value in (math.inf, -math.inf):
+        return json.dumps(value, ensure_ascii=False)
+    return value.strip() if isinstance(value, str) else value
+
+
+def _as_object(value: object) -> Fields:
+    """A table's cell holds it as JSON."""
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return value if isinstance(value, dict) else {} if is_empty(value) else {"metadata": value}
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -106,6 +214,8 @@ def _listed(names: Iterable[str]) -> str:
 def _value(field: str, value: object) -> object:
     if field in LISTS:
         return as_list(value)
+    if field == "metadata":
+        return _as_object(value)
     if field in ("pinned", "archived"):
         word = str(value).strip().casefold()
         if word not in _YES and word not in _NO:

@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 
+from clew.ingest.decoding import Notify
 from clew.ingest.fields import match_columns
 from clew.ingest.rows import BadRow, Row
 
@@ -13,23 +15,51 @@ _BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?://|#|```)[^\n]*+|/\*.*?\*/)*+", re.DOT
 _KEY = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*+:\s*+')
 _WRAPPERS = {"results", "memories", "items", "records", "rows", "data", "facts", "notes", "entities", "relations"}
 _DEEPEST_WRAPPER = 3
+_GET_THE_REST = "Fetch the other pages, and import them too."
 
 
 def is_filler(line: str) -> bool:
     return not line.strip() or line.lstrip().startswith(("#", "//", "```"))
 
 
-def json_rows(lines: Iterator[str]) -> Iterator[Row | BadRow]:
+def json_rows(lines: Iterator[str], notify: Notify) -> Iterator[Row | BadRow]:
+    paging = _Paging()
+    count = 0
+    for row in _rows(lines, paging):
+        count += 1
+        yield row
+    if paging.total > count:
+        notify(f"The file says that there are {paging.total:,} rows, but holds {count:,}. {_GET_THE_REST}")
+    elif paging.has_next:
+        notify(f"The file says that another page follows it. {_GET_THE_REST}")
+
+
+@dataclass
+class _Paging:
+    """What a saved answer of an API says about the rows that it does not hold."""
+
+    total: int = 0
+    has_next: bool = False
+
+    def note(self, wrapper: dict[str, object]) -> None:
+        totals = [wrapper.get(name) for name in ("count", "total", "total_count", "totalCount")]
+        self.total = max([self.total, *(total for total in totals if type(total) is int)])
+        self.has_next = any(map(wrapper.get, ("next", "next_page", "next_cursor", "nextPageToken", "has_more")))
+
+
+def _rows(lines: Iterator[str], paging: _Paging) -> Iterator[Row | BadRow]:
     head = list(islice(lines, 200))
     if not _is_json_lines([line for line in head if not is_filler(line)]):
-        yield from _Document("".join(chain(head, lines)), 1).rows("Nothing after it was read; correct it and rerun.")
+        yield from _Document("".join(chain(head, lines)), 1, paging).rows(
+            "Nothing after it was read; correct it and rerun."
+        )
         return
     for number, line in enumerate(chain(head, lines), 1):
         value = _whole(line)
         if isinstance(value, dict) and not _is_wrapper(value):
             yield Row(number, value)
         else:
-            yield from _Document(line.rstrip(), number).rows("Correct that line.")
+            yield from _Document(line.rstrip(), number, paging).rows("Correct that line.")
 
 
 def _is_json_lines(lines: list[str]) -> bool:
@@ -49,6 +79,9 @@ def _whole(line: str) -> object:
 def _is_wrapper(value: dict[str, object]) -> bool:
     if isinstance(value.get("text"), str) or "record" in value or "observations" in value:
         return False
+    # An issue holds lists of labels and comments, and a message lists of blocks and files.
+    if "ts" in value or ("title" in value and not {"number", "url"}.isdisjoint(value) and _WRAPPERS.isdisjoint(value)):
+        return False
     column = match_columns(tuple(value)).get("text")
     if column and isinstance(value[column], str) and _WRAPPERS.isdisjoint(value.keys() - {column}):
         return False
@@ -64,7 +97,8 @@ def _holds_rows(name: str, member: object) -> bool:
 class _Document:
     """Walks the outer lists and objects itself, so as to know each row's line and keep the rows before a fault."""
 
-    def __init__(self, text: str, first_line: int) -> None:
+    def __init__(self, text: str, first_line: int, paging: _Paging) -> None:
+        self._paging = paging
         self._text = text
         self._line = self._first_line = first_line
         self._counted = 0
@@ -94,6 +128,7 @@ class _Document:
                 yield from self._members(position, None, depth)
             raise
         if may_wrap and _is_wrapper(value):
+            self._paging.note(value)
             return (yield from self._members(position, value, depth))
         yield Row(line, value) if isinstance(value, dict) else _not_an_object(line)
         return end

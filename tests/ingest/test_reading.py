@@ -103,10 +103,76 @@ def test_json_that_is_cut_off_keeps_the_rows_before(read):
     assert list(problems) == [3, 4]
 
 
-def test_columns_that_are_left_out_or_renamed_are_named(read):
+def test_columns_that_are_unknown_or_renamed_are_named(read):
     items, _, notices = read("id,Note,Owner,Category\n1,herald sends,Ines,Mail\n")
-    assert items == [{"text": "herald sends", "tags": ["Mail"]}]
+    assert items == [{"text": "herald sends", "tags": ["Mail"], "metadata": {"id": "1", "Owner": "Ines"}}]
     assert all(f"`{column}`" in notices for column in ("id", "Note", "Owner", "Category"))
+
+
+def test_unknown_fields_are_flattened_and_never_cost_the_row(read):
+    row = {"text": "a", "metadata": {"n": 1}, "owner": {"team": "mail"}, "seen": [{"by": 1}], "vector": [0.5] * 384}
+    items, _, notices = read(json.dumps(row | {"page": "x" * 300_000, "none": None}))
+    assert items == [{"text": "a", "metadata": {"owner.team": "mail", "seen": ['{"by": 1}'], "n": 1}}]
+    assert "too large for `metadata`: `vector`, `page`" in notices
+
+
+def test_columns_can_be_mapped(read):
+    table = "Export\nNo,Task,Steps,Result,Notes,Area,Cost\n7,Mail,Send,Lost,old,ops,3\n8,Queue,,,,,\n"
+    fields = {"no": "ref", "Task": "title", "Steps": "text", "Result": "text", "Area": "tags", "Cost": "ignore"}
+    assert read(table, map=fields)[:2] == (
+        [
+            {"ref": "7", "title": "Mail", "text": "Send\n\nLost", "tags": ["ops"], "metadata": {"Notes": "old"}},
+            {"ref": "8", "title": "Queue", "text": "Queue"},
+        ],
+        {},
+    )
+
+
+def test_a_wrong_map_is_named(read):
+    with pytest.raises(InvalidInput, match="no field `titel`"):
+        read("text\na", map={"text": "titel"})
+    with pytest.raises(InvalidInput, match="No header has `Sumary`"):
+        read("Summary,text\na,b", map={"Sumary": "title"})
+    assert "`Sumary`" in read('{"text": "a"}', map={"Sumary": "title"})[1][0]
+
+
+@pytest.mark.parametrize(
+    ("table", "texts"),
+    [
+        ('ref\ttext\na\t"Done is live\nb\tplain\nc\tThe disk is 5"\n', ['"Done is live', "plain", 'The disk is 5"']),
+        ('text\tref\n"Done is live\ta\nplain\tb\nThe disk is 5"\tc\n', ['"Done is live', "plain", 'The disk is 5"']),
+        ('text,why\n"Done is live,a\nplain,b\ndisk,it is 5"\n', ['"Done is live', "plain", "disk"]),
+        ('ref\ttext\na\t"never closed\nb\tplain\n', ['"never closed', "plain"]),
+        ('ref\ttext\na\t"Error\n\tat send"\nb\t"two\nlines"\n', ["Error\n\tat send", "two\nlines"]),
+    ],
+)
+def test_a_stray_quote_does_not_join_rows(read, table, texts):
+    items, problems, _ = read(table)
+    assert ([item["text"] for item in items], problems) == (texts, {})
+
+
+def test_a_second_row_with_one_ref_is_reported(read):
+    items, problems, _ = read("ref,text,namespace\na,one,\na,two,\na,one,\na,three,hr\n")
+    assert [item["text"] for item in items] == ["one", "one", "three"]
+    assert list(problems) == [3]
+    assert "Line 2" in problems[3]
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "rows", "said"),
+    [
+        ({"count": 250, "next": "https://example.com/2"}, 1, "250 rows, but holds 1"),
+        ({"next": "2"}, 1, "another page"),
+        ({}, 20, "top_k"),
+        ({"count": 2, "next": None}, 2, ""),
+    ],
+)
+def test_a_part_of_a_store_is_noticed(read, wrapper, rows, said):
+    results = [{"id": str(n), "memory": "Likes tea", "user_id": "ines"} for n in range(rows)]
+    items, _, notices = read(json.dumps(wrapper | {"results": results}))
+    assert len(items) == rows
+    assert said in notices
+    assert bool(notices) == bool(said)
 
 
 def dates(read, *written, **options):
@@ -118,6 +184,8 @@ def dates(read, *written, **options):
     ("written", "meant"),
     [
         ("2026/3/4", "2026-03-04"),
+        ("01/Mar/26 12:05 AM", "2026-03-01T00:05"),
+        ("04/Mar/26 17:20", "2026-03-04T17:20"),
         ("04.03.2026 9:30", "2026-03-04T09:30"),
         ("3/14/2026 9:30 PM", "2026-03-14T21:30:00"),
         ("March 4th, 2026", "2026-03-04T00:00:00"),

@@ -199,6 +199,8 @@ def looks_random(value: str) -> bool:
         size += len(run)
         if run.isdigit():
             odd += len(run) * (len(run) > 8)
+        elif len(run) >= 4 * len(parts) and any(len(part) > 7 and _is_wordlike(part) for part in parts):
+            continue
         elif len(parts) > 4 and len(run) < 3.3 * len(parts) and sum(not _is_wordlike(part) for part in parts) > 1:
             odd += len(run)
         elif len(parts) > 2 and sum(map(_is_wordlike, parts)) * 2 < len(parts) + (len(run) < 3.4 * len(parts)):

@@ -1,0 +1,186 @@
+"""Exports of trackers and chat, in the shapes that the tools write them."""
+
+import json
+import zipfile
+
+import pytest
+
+from clew.client.importing import import_file
+from clew.ingest import archives
+from clew.ingest.reading import read_items
+from clew.model.errors import InvalidInput, LimitExceeded
+from tests.support.plain_calls import plain_call
+
+
+def read(path, content=None, **options):
+    if content is not None:
+        path.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+    return [row.fields for row in read_items(str(path), {}, print, **options)]
+
+
+JIRA = """Summary,Issue key,Issue id,Status,Reporter,Reporter Id,Created,Labels,Labels,Sprint,Sprint,Description,\
+Custom field (Team),Comment,Comment
+Receipts are late,SHOP-7,10007,Open,Ines Silva,7120:ab,01/Mar/26 3:50 PM,mail,ops,S1,S2,"herald waits.
+DB_PASSWORD=hunter2",Mail,"02/Mar/26 9:00 AM;7120:ab;Seen; ask [~accountid:7120:ab]",
+Update the year,SHOP-8,10008,Done,,,05/Mar/26 8:00 AM,,,,,,,,
+"""
+
+
+def test_jira(tmp_path):
+    issue, comment, short = read(tmp_path / "Jira.csv", JIRA)
+    assert issue == {
+        "ref": "SHOP-7",
+        "title": "Receipts are late",
+        "text": "herald waits.\nDB_PASSWORD=hunter2",
+        "author": "Ines Silva",
+        "created_at": "2026-03-01T15:50",
+        "tags": ["mail", "ops"],
+        "source": "jira",
+        "thread": "SHOP-7",
+        "metadata": {"issue_id": "10007", "status": "Open", "sprint": ["S1", "S2"], "team": "Mail"},
+    }
+    assert (comment["text"], comment["author"], comment["thread"]) == ("Seen; ask @Ines Silva", "Ines Silva", "SHOP-7")
+    assert (comment["created_at"], short["text"]) == ("2026-03-02T09:00", "Update the year")
+
+
+def test_a_map_overrides_a_trackers_field(tmp_path):
+    issue = read(tmp_path / "Jira.csv", JIRA, map={"Issue id": "ref", "Sprint": "ignore", "Status": "tags"})[0]
+    assert (issue["ref"], issue["metadata"]["ref"], issue["tags"]) == ("10007", "SHOP-7", ["Open"])
+
+
+def test_a_second_import_updates(make_engine, tmp_path):
+    send = plain_call(make_engine(embedding={"model": "none"}))
+    file = tmp_path / "Jira.csv"
+    file.write_text(JIRA)
+    assert import_file(send, file)["created"] == 3
+    file.write_text(JIRA.replace("Open", "Done").replace(",\nUpdate", ",03/Mar/26 9:00 AM;marek;Fixed\nUpdate"))
+    report = import_file(send, file)
+    assert (report["created"], report["updated"], report["unchanged"], report["problems"]) == (1, 2, 1, [])
+    [hit] = send("search", {"query": "herald", "where": {"status": "done"}, "rerank": False, "limit": 1})["results"]
+    assert (hit["ref"], hit["text"]) == ("SHOP-7", "herald waits.\nDB_PASSWORD=[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        'bug_id,"product","component","assigned_to","bug_status","resolution","short_desc","changeddate"',
+        '"Bug ID","Product","Component","Assignee","Status","Resolution","Summary","Changed"',
+    ],
+)
+def test_bugzilla(tmp_path, header):
+    row = '8248,"Shop","mail","ines","NEW"," ---","Receipts are late","2026-01-02 15:45:20"'
+    [bug] = read(tmp_path / "bugs.csv", f"{header}\n{row}")
+    assert (bug["ref"], bug["text"], bug["created_at"]) == ("8248", "Receipts are late", "2026-01-02 15:45:20")
+    assert bug["metadata"] == {
+        "product": "Shop",
+        "component": "mail",
+        "assignee": "ines",
+        "status": "NEW",
+        "changed": "2026-01-02 15:45:20",
+    }
+
+
+PULL = {
+    "number": 12,
+    "url": "https://github.com/acme/shop/pull/12",
+    "title": "Retry receipts",
+    "body": "<!-- Say why -->\r\nThree times.",
+    "state": "MERGED",
+    "author": {"id": "U_1", "is_bot": False, "login": "ines", "name": "Ines Silva"},
+    "createdAt": "2026-03-01T10:00:00Z",
+    "closedAt": None,
+    "labels": [{"id": "LA_1", "name": "mail", "color": "fff"}],
+    "assignees": [{"login": "marek"}],
+    "files": [{"path": "mail/send.py", "additions": 3}],
+    "comments": [
+        {"id": "IC_1", "author": None, "body": "Why three?", "createdAt": "2026-03-02T10:00:00Z"},
+        {"id": "IC_2", "body": "Buy now", "isMinimized": True, "minimizedReason": "spam"},
+    ],
+    "reviews": [
+        {"id": "PRR_1", "author": {"login": "marek"}, "body": "", "state": "APPROVED"},
+        {"id": "PRR_2", "author": {"login": "marek"}, "body": "Add jitter", "submittedAt": "2026-03-03T10:00:00Z"},
+    ],
+}
+
+
+@pytest.mark.parametrize("printed", [[PULL], PULL], ids=["list", "view"])
+def test_github(tmp_path, printed):
+    pull, *said = read(tmp_path / "prs.json", printed)
+    assert [pull[name] for name in ("ref", "text", "author", "tags", "files")] == [
+        *("acme/shop#12", "Three times.", "ines"),
+        *(["mail"], ["mail/send.py"]),
+    ]
+    assert (pull["metadata"]["status"], pull["metadata"]["assignees"]) == ("merged", ["marek"])
+    assert [(each["ref"], each["text"], each.get("author"), each["created_at"][:10]) for each in said] == [
+        ("acme/shop#12/IC_1", "Why three?", None, "2026-03-02"),
+        ("acme/shop#12/PRR_2", "Add jitter", "marek", "2026-03-03"),
+    ]
+
+
+def message(ts, text, **more):
+    return {"type": "message", "user": "U1", "ts": ts, "text": text, **more}
+
+
+SLACK = {
+    "users.json": [{"id": "U1", "name": "ines", "profile": {"real_name": "Ines Silva"}}],
+    "channels.json": [{"id": "C1", "name": "ops"}],
+    "ops/2026-03-01.json": [
+        message("1772359200.000100", "<@U1> has joined the channel", subtype="channel_join"),
+        message(
+            "1772359260.000200", "<@U1> see <#C1|> &amp; <https://example.com|this>", thread_ts="1772359260.000200"
+        ),
+        message("1772359320.000300", "", user="U9", user_profile={"real_name": "Guest"}, files=[{"name": "a.png"}]),
+    ],
+    "ops/2026-03-02.json": [
+        message("1772445600.000100", "Done <!here>", thread_ts="1772359260.000200"),
+        message("1772445660.000100", "", user=None, username="ci", bot_id="B1", attachments=[{"fallback": "Build ok"}]),
+    ],
+}
+SAID = [
+    ("Ines Silva", "@Ines Silva see #ops & this (https://example.com)", "slack:ops:1772359260.000200"),
+    ("Guest", "[file: a.png]", "slack:ops:2026-03-01"),
+    ("Ines Silva", "Done @here", "slack:ops:1772359260.000200"),
+    ("ci", "Build ok", "slack:ops:2026-03-02"),
+]
+
+
+def zipped(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content if isinstance(content, str) else json.dumps(content))
+    return path
+
+
+def test_slack_as_an_archive_a_folder_and_one_day(tmp_path):
+    archive = zipped(tmp_path / "slack.zip", {f"Acme export/{name}": content for name, content in SLACK.items()})
+    with zipfile.ZipFile(archive) as opened:
+        opened.extractall(tmp_path / "out")
+    whole = read(archive)
+    assert [(each["author"], each["text"], each["thread"]) for each in whole] == SAID
+    assert (whole[0]["created_at"], whole[0]["metadata"]) == ("2026-03-01T10:01:00.000200+00:00", {"channel": "ops"})
+    assert read(tmp_path / "out") == read(tmp_path / "out/Acme export/ops") == whole
+    assert read(tmp_path / "out/Acme export/ops/2026-03-02.json") == whole[2:]
+
+
+def test_a_bad_file_or_message_is_named_and_the_rest_kept(make_engine, tmp_path):
+    bad = {"ops/2026-02-01.json": "<html>", "ops/2026-02-02.json": [message("soon", "a"), message("1772000000.1", "b")]}
+    archive = zipped(tmp_path / "slack.zip", SLACK | bad)
+    report = import_file(plain_call(make_engine(embedding={"model": "none"})), archive)
+    assert report["created"] == 5
+    assert [(problem["path"], problem["line"]) for problem in report["problems"]] == [
+        (f"{archive}/ops/2026-02-01.json", None),
+        (f"{archive}/ops/2026-02-02.json", 1),
+    ]
+
+
+def test_an_archive_past_the_limit_is_refused_before_anything_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "ARCHIVE_BYTES", 100_000)
+    rows = read_items(str(zipped(tmp_path / "a.zip", SLACK | {"z/2026-01-01.json": " " * 100_000})), {}, print)
+    with pytest.raises(LimitExceeded, match="unpack it"):
+        next(rows)
+
+
+def test_another_archive_or_folder_names_the_cause(tmp_path):
+    for path in (zipped(tmp_path / "a.xlsx", {"xl/workbook.xml": "<a/>"}), tmp_path):
+        with pytest.raises(InvalidInput, match="not Slack's export"):
+            read(path)
