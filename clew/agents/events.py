@@ -32,6 +32,7 @@ class Preferences(NamedTuple):
     enabled: bool
     use_llm: bool
     deadline_seconds: float
+    sync: bool
 
 
 def load_preferences(home: Path) -> Preferences:
@@ -44,7 +45,8 @@ def load_preferences(home: Path) -> Preferences:
     try:
         seconds = float(value("deadline_seconds", limits.HOOK_SECONDS))
         if 0 < seconds <= limits.LONGEST_HOOK_SECONDS:
-            return Preferences(truths[value("enabled", True)], truths[value("use_llm", False)], seconds)
+            enabled, use_llm, sync = value("enabled", True), value("use_llm", False), value("sync", True)
+            return Preferences(truths[enabled], truths[use_llm], seconds, truths[sync])
     except (AttributeError, KeyError, ValueError):
         pass
     raise InvalidInput("A `hooks.*` setting is wrong. `clew config` says which.")
@@ -86,6 +88,10 @@ class Event:
                 self.session.clear()
             self.session.unprimed = True
         client = connect("hook", self._home, folder=self._folder(), start_timeout=deadline - time.monotonic())
+        if self.name == START and preferences.sync:
+            from clew.client.sync.following import catch_up_in_background
+
+            catch_up_in_background(self._home, client.profile.url, self._folder())
         project = client.project()
         about: Json = {"project": project, "session": client.profile.session or self._session_id}
         if self.name == STOP:

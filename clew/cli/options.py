@@ -158,6 +158,7 @@ filters = stacked(
     flag("--history", help="Also superseded memories."),
     flag("--include-archived", help="Also archived memories."),
     switch("chunks", help="Include the chunks of documents."),
+    switch("code", help="Only source code, or all but that."),
 )
 
 

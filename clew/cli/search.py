@@ -153,6 +153,7 @@ def _print_for_a_prompt(client: Client, request: Json, output: str) -> None:
     if output == "json" or request.get("synthesize"):
         raise click.UsageError("--hook prints the results as text. Leave out --format json and --synthesize.")
     body = client.call("search", request | {"include_captured": False, "synthesize": False})
+    body["results"] = [hit for hit in body["results"] if request.get("code") or not hit.get("code")]
     project = client.project()
     lines = [
         injection.entry(hit, project=project) + (" (weak match)" if hit["strength"] == "weak" else "")

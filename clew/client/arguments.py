@@ -62,6 +62,7 @@ class FilterFields(TypedDict, total=False):
     include_archived: bool
     include_captured: bool
     chunks: bool | None
+    code: bool | None
 
 
 class PageFields(TypedDict, total=False):

@@ -56,7 +56,12 @@ def _save(writer: Writer, asked: MemoryRecord, facts: list[Fact], model: str, cl
     writer.mark_extracted(chunk, model)
     inherited = chunk.columns(INHERITED) | {"extracted_from": chunk.id}
     ids: dict[str, str] = {}
-    for fact in facts:
+    # What a person edited or archived, before the passage changed, must not come back as it was.
+    kept = writer.db.memories.extracted_from(chunk)
+    known = {it.text for it in kept} | {
+        was.fields["text"] for it in kept for was in writer.db.memories.versions(it.row)
+    }
+    for fact in (fact for fact in facts if fact.text not in known):
         if fact.text not in ids:
             columns = to_columns(NewMemory(text=fact.text, kind=fact.kind), chunk.namespace, clean)
             row = writer.insert(columns | inherited)

@@ -58,7 +58,8 @@ def visible(workspace: Workspace, caller: Caller, filters: Filters, also: str | 
         history=filters.history,
         archived=filters.include_archived,
         captured=filters.include_captured,
-        chunks=filters.chunks is not False,
+        chunks=filters.chunks is not False or bool(filters.code),
+        code=filters.code,
     )
     return workspace.catalog.scope(criteria)
 

@@ -53,6 +53,8 @@ def entry(
     label += [name for name in ("disputed", "archived") if memory[name]]
     if memory["superseded_by"]:
         label.append(f"superseded by {short(memory['superseded_by'])}")
+    if memory.get("outdated"):
+        label.append(f"superseded by {flat(memory['successor'], 80)}" if memory["successor"] else memory["outdated"])
     if memory["has_details"]:
         label.append("has details")
 

@@ -63,6 +63,8 @@ class Filters(Request):
     """Also the exchanges that a hook saved."""
     chunks: bool | None = None
     """Also the chunks of documents."""
+    code: bool | None = None
+    """True for source code alone, false for all but that."""
 
 
 class ListMemories(Filters, Paged):

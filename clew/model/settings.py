@@ -85,6 +85,7 @@ class GraphSettings(Section):
 class HookSettings(Section):
     enabled: bool = True
     use_llm: bool = False
+    sync: bool = True
     deadline_seconds: float = Field(limits.HOOK_SECONDS, gt=0, le=limits.LONGEST_HOOK_SECONDS)
 
 

@@ -42,6 +42,7 @@ class Criteria:
     archived: bool = False
     captured: bool = True
     chunks: bool = True
+    code: bool | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +158,8 @@ class Catalog:
             mask &= np.isin(columns["kind"], [KINDS.index(kind) for kind in criteria.kinds])
         for rows in self._labelled(criteria):
             mask &= np.bincount(rows, minlength=len(mask))[: len(mask)] > 0
+        if criteria.code is not None:
+            mask &= columns["code"] == criteria.code
         if criteria.since is not None:
             mask &= columns["created_at"] >= criteria.since
         for latest in (criteria.until, criteria.as_of):

@@ -12,6 +12,7 @@ from clew.retrieval.keyword import KeywordScores
 from clew.retrieval.meaning import Meaning
 from clew.retrieval.names import Names
 from clew.retrieval.plan import Plan
+from clew.retrieval.precedence import standing_signals
 from clew.retrieval.query import Term
 from clew.retrieval.ranking import Ranking, Scored, Signals
 from clew.store.derived.facets import code
@@ -61,7 +62,7 @@ def direct_signals(matches: Matches, rows: Rows) -> Signals:
             signals["paraphrase"] = (signals["meaning"] - coverage) * (1 - coverage.max(initial=0))
     if plan.mode == "hybrid":
         signals |= _name_signals(matches.names, rows)
-    return signals | _favour_signals(plan, rows)
+    return signals | _favour_signals(plan, rows) | standing_signals(plan, rows)
 
 
 def _candidates(matches: Matches) -> Rows:

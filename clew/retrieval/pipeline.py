@@ -14,6 +14,7 @@ from clew.retrieval.later import lift_replacements
 from clew.retrieval.meaning import meaning_matches, start_embedding
 from clew.retrieval.names import in_first_person, name_matches
 from clew.retrieval.plan import Indexes, Plan
+from clew.retrieval.precedence import give_precedence
 from clew.retrieval.ranking import Ranking, Scored, Stopwatch
 from clew.retrieval.reader import Reader
 from clew.retrieval.relations import follow_relations
@@ -41,7 +42,8 @@ def search(plan: Plan, indexes: Indexes, reader: Reader, watch: Stopwatch) -> tu
     if plan.hops > 1:
         ranking = watch.lap("chains", follow_chains(ranking, direct, matches, indexes, reader))
     ranking = watch.lap("spread", spread(ranking, plan, reader))
-    return watch.lap("changes", lift_replacements(ranking, plan, indexes, reader)), matches
+    ranking = watch.lap("changes", lift_replacements(ranking, plan, indexes, reader))
+    return give_precedence(ranking, plan, indexes, reader), matches
 
 
 def match(plan: Plan, indexes: Indexes, watch: Stopwatch) -> Matches:

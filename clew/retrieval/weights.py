@@ -98,6 +98,12 @@ class Weights:
     # Changes, by hand
     replaces: float = 1.0  # what it takes to pass the hit that it plainly replaces
 
+    # Precedence, by hand
+    outdated: float = -1.5  # its document is superseded or deprecated, and the search does not look back
+    test: float = -2.5  # it is a test, and the query does not ask about tests
+    successor: float = 1.0  # how far it was raised to stand above the document that it supersedes
+    above_its_code: float = -1.0  # how far a test stood above the code that it tests
+
     # Crowding, by hand
     near_copy: float = -3.5  # for each near-copy above it
     same_document: float = -2.0  # for each chunk of its document above it

@@ -55,6 +55,21 @@ def test_a_rerun_asks_only_about_chunks_not_yet_done(run, server):
     assert set(facts(run)) == {USES["text"]} and len(server.requests) == 1
 
 
+def test_a_fact_that_a_person_touched_outlives_its_chunk_and_its_file(run, server):
+    outdated = run("remember", text="Backups are kept for a year.")
+    server.play(says({"facts": [USES]}), says({"facts": [KEPT]}))
+    ingest(run)
+    id = facts(run)[KEPT["text"]].id
+    run("edit", id=id, text="Backups are kept for five weeks.", pinned=True, supersedes=[outdated.id])
+
+    server.play(says({"facts": [KEPT]}))
+    assert "Kept 1 extracted fact" in ingest(run, MAIL + BACKUPS.replace("They are", "They're")).notices[0]
+    assert set(facts(run)) == {USES["text"], "Backups are kept for five weeks."}
+    assert "They're" in next(it.text for it in run("document", id=id).passages if it.id == run("document", id=id).cited)
+    run("save_documents", drop=[{"path": "ops.md", "project": "shop"}])
+    assert [(it.id, it.pinned, it.document) for it in facts(run).values()] == [(id, True, None)]
+
+
 def test_without_a_model_the_document_is_saved_with_a_notice(call):
     saved = call("save_document", path="ops.md", content=MAIL, extract=True)
     assert (saved.outcome, saved.extracted) == ("created", 0) and "llm.model" in saved.notices[0]

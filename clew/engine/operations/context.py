@@ -48,7 +48,9 @@ def context(workspace: Workspace, caller: Caller, request: ContextRequest) -> Co
         items, notices = [*found.results], notices + found.notices
     else:
         rows = newest_first(scope, scope.rows)
-        items = workspace.read(rows[np.argsort(~scope.columns["pinned"][rows], kind="stable")][: request.limit])
+        # A day's commits would push out every note, and `git log` shows them anyway.
+        commit = scope.columns["source"][rows] == facets.code("git")
+        items = workspace.read(rows[np.lexsort((commit, ~scope.columns["pinned"][rows]))][: request.limit])
     local = zone(request.timezone)
     lines = [injection.entry(dict(item), ENTRY_CHARACTERS, zone=local, project=request.project) for item in items]
     text = injection.block([f"{len(scope.rows)} total, showing {len(items)}:", *lines] if items else [])

@@ -78,14 +78,13 @@ def read_document(workspace: Workspace, caller: Caller, request: ReadDocument) -
         around = max((passage.position or 0) - request.limit // 2, 0) if passage else 0
         start = request.start if request.start is not None else around if described["chunks"] > request.limit else 0
         chunks = db.memories.chunks_from(document.number, start, request.limit + 1)
-        earlier = db.documents.superseded_by(document)
+        described["replaces"] = db.documents.superseded_by(document)
     return WholeDocument(
         **described,
         passages=[_passage(chunk) for chunk in chunks[: request.limit]],
         cited=passage and passage.id,
         start=start,
         next=chunks[-1].position if len(chunks) > request.limit else None,
-        replaces=earlier,
     )
 
 

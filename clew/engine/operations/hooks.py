@@ -9,6 +9,7 @@ from clew.engine.registry import operation
 from clew.engine.routines import belongs_elsewhere
 from clew.engine.routing import routed
 from clew.engine.workspace import Workspace
+from clew.ingest.languages import language_of
 from clew.model import injection
 from clew.model.access import Caller
 from clew.model.agents import HookRequest, Injection, PrimeRequest
@@ -59,6 +60,7 @@ def search_for(query: str, namespaces: list[str], request: HookRequest) -> Searc
         namespaces=namespaces,
         boost_project=request.project,
         include_captured=False,
+        code=False,
         limit=CANDIDATES,
         graph=True,
         route_by=request.route_by,
@@ -68,6 +70,8 @@ def search_for(query: str, namespaces: list[str], request: HookRequest) -> Searc
 
 def relevant(hits: list[Hit], query: str) -> list[Hit]:
     hits = [hit for hit in hits if not hit.superseded_by]  # a question about the past brings them in
+    # Source files that were ingested as plain text do not say that they are code.
+    hits = [hit for hit in hits if not (hit.type == "chunk" and language_of(hit.document or ""))]
     best = max((hit.relevance for hit in hits), default=0.0)
     if best < np.interp(len(telling_words(query)), (SHORT_WORDS, FULL_WORDS), (RELEVANT_IF_SHORT, RELEVANT)):
         return []
