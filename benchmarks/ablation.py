@@ -6,7 +6,6 @@ python benchmarks/ablation.py DATA...
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from statistics import mean
-from unittest.mock import patch
 
 from inside import Store, remember_logits
 from stores import arguments
@@ -44,8 +43,6 @@ def recall(store: Store, weights: Weights) -> float:
 def main() -> None:
     options = arguments(__doc__).parse_args()
     cases = {name: (replace(Weights(), **dict.fromkeys(zeroed, 0)), nullcontext()) for name, zeroed in SIGNALS.items()}
-    as_typed = patch("clew.retrieval.pipeline.in_first_person", lambda plan, names: plan.query)
-    cases = {"an author's name read as “I”": (Weights(), as_typed), **cases}
     with ExitStack() as stack:
         stack.enter_context(remember_logits())
         stores = [stack.enter_context(Store(data)) for data in options.data]

@@ -20,8 +20,14 @@ _SENTENCE_END = re.compile(
     r"(?m)(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.)\s+(?=[^a-z])|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:(?:[-*+#]|\d+\.) |\|))"
 )
 TABLE_RULE = re.compile(r"\s*\|[-:| ]*-[-:| ]*")
-_ACCENT = re.compile("[\u0300-\u036f]")
+OPTIONAL_MARK = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670"
+    "\u06d6-\u06dc\u06df-\u06e8\u06ea-\u06ed\u0730-\u074a\u00ad\u200c-\u200f\u2060]"
+)
+"""What writers may leave out: accents, the vowel marks of Hebrew, Arabic and Syriac, and invisible joiners."""
 _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+# Letters and digits that Arabic and Persian keyboards write differently.
+_UNDECOMPOSED |= str.maketrans("ٱىیکة٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "اييكه01234567890123456789")
 
 
 def sentences(text: str) -> list[str]:
@@ -31,7 +37,7 @@ def sentences(text: str) -> list[str]:
 
 
 def unaccented(text: str) -> str:
-    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    return unicodedata.normalize("NFC", OPTIONAL_MARK.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def fold(word: str) -> str:

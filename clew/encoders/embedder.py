@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from clew.encoders.files import model_folder, read_json
+from clew.encoders.literacy import Literacy
 from clew.encoders.prefixes import usual_prefixes
 from clew.encoders.transformer import Floats, Transformer
 
@@ -13,6 +14,9 @@ MAX_TOKENS = 256
 
 
 class Embedder(Protocol):
+    literacy: Literacy | None
+    """None for a model that is taken to read everything."""
+
     def embed_passages(self, texts: Sequence[str]) -> Floats: ...
 
     def embed_query(self, text: str) -> Floats: ...
@@ -27,6 +31,7 @@ class LocalEmbedder:
         self._model = Transformer(folder, min(MAX_TOKENS, config.get("max_position_embeddings", MAX_TOKENS)))
         if self._model.run("a text").shape[1:] in ((), (1,)):
             raise ValueError("it gives no state for each token, so it is not a sentence embedder")
+        self.literacy: Literacy | None = self._model.literacy
         # The hub's cache keeps a model in models--OWNER--NAME/snapshots/COMMIT.
         own = folder.parent.parent.name if folder.parent.name == "snapshots" else folder.name
         family = f"{own} {config.get('_name_or_path', '')}".lower()

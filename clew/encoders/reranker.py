@@ -15,6 +15,7 @@ class Reranker:
         self._model = Transformer(model_folder(name), MAX_TOKENS)
         if self._model.run("a query", "a passage").size != 1:
             raise ValueError("it is not a cross-encoder with one output")
+        self.literacy = self._model.literacy
 
     def logits(self, query: str, passages: Sequence[str]) -> Floats:
         """About -11 for an unrelated passage, and above 0 for one that answers."""

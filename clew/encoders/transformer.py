@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.encoders.files import onnx_graph
+from clew.encoders.literacy import Literacy
 
 Floats = NDArray[np.float32]
 Item = TypeVar("Item")
@@ -31,6 +32,7 @@ class Transformer:
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(max_tokens)
+        self.literacy = Literacy(self.tokenizer)
         self._characters = max_tokens * MOST_CHARACTERS_PER_TOKEN
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1

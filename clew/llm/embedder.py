@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from clew.encoders.literacy import Literacy
 from clew.encoders.prefixes import usual_prefixes
 from clew.llm import gateway
 from clew.llm.failures import Callee
@@ -52,6 +53,7 @@ class RemoteEmbedder:
         self._settings = settings
         self._as_query, self._as_passage = markings(model)
         self._width = 0
+        self.literacy: Literacy | None = None
 
     def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One unit vector a row. The caller has redacted the texts."""

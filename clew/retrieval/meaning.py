@@ -3,6 +3,7 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from clew.retrieval.vectors.index import VectorIndex
 from clew.store.derived import passages
 from clew.store.record.memories import MemoryRecord
 
+MULTILINGUAL = "Set `embedding.model` to a multilingual one."
 _EMBEDDING = ThreadPoolExecutor(32, "clew-query")
 
 
@@ -24,6 +26,8 @@ class Meaning:
 
     embeddings: Embeddings | None = None
     vector: Floats | None = None
+    understood: bool = False
+    """Whether the embedder knows the query's language. If not, cosines show only a likeness of spelling."""
     nearest: tuple[int, ...] = ()
     notices: tuple[str, ...] = ()
     _cosines: dict[int, float] = field(default_factory=dict)
@@ -63,29 +67,39 @@ class Meaning:
         return next(islice(passages.windows(passages.body(memory)), nearest, None), None) if nearest else None
 
 
-def start_embedding(plan: Plan, vectors: VectorIndex | None) -> Future[Floats] | None:
+class Embedded(NamedTuple):
+    vector: Floats
+    understood: bool
+
+
+def start_embedding(plan: Plan, vectors: VectorIndex | None) -> Future[Embedded] | None:
     if vectors is None or plan.mode == "keyword" or not len(plan.scope.rows):
         return None
     return _EMBEDDING.submit(_embed, vectors, plan.query)
 
 
-def meaning_matches(plan: Plan, text: str, embedding: Future[Floats] | None, vectors: VectorIndex | None) -> Meaning:
-    """The rows nearest to `text`; or none, with a notice, when search by meaning is unavailable."""
+def meaning_matches(plan: Plan, embedding: Future[Embedded] | None, vectors: VectorIndex | None) -> Meaning:
+    """The nearest rows; or none, with a notice, when search by meaning is unavailable."""
     if vectors is None and plan.mode == "semantic":
         return Meaning(notices=("`embedding.model` is none, so this search used keywords instead of meaning.",))
     if vectors is None or embedding is None:
         return Meaning()
     try:
-        vector = embedding.result()
-        if text != plan.query:
-            vector = _embed(vectors, text)
+        vector, understood = embedding.result()
         cosines = vectors.nearest(vector, plan.scope, max(plan.weights.pool, plan.limit))
     except Unavailable as error:
         return Meaning(notices=(f"Search by meaning was skipped. {error}",))
-    notices = (f"The newest memories have no vectors yet. {vectors.outage}",) if vectors.outage else ()
-    return Meaning(vectors.embeddings, vector, tuple(cosines), notices, cosines)
+    notices = [f"The newest memories have no vectors yet. {vectors.outage}"] if vectors.outage else []
+    if not understood:
+        notices.append(f"The embedder does not know this language, so relevance rests on keywords. {MULTILINGUAL}")
+    return Meaning(vectors.embeddings, vector, understood, tuple(cosines), tuple(notices), cosines)
 
 
-def _embed(vectors: VectorIndex, text: str) -> Floats:
+def _embed(vectors: VectorIndex, query: str) -> Embedded:
     vectors.wait_until_open()
-    return vectors.embeddings.model.get().embed_query(text)
+    model = vectors.embeddings.model.get()
+    if model.literacy is None:
+        return Embedded(model.embed_query(query), understood=True)
+    if not (legible := model.literacy.legible(query)):
+        raise Unavailable(f"The embedder cannot read this query's script, so keywords were used alone. {MULTILINGUAL}")
+    return Embedded(model.embed_query(legible), model.literacy.understands(legible))

@@ -16,7 +16,6 @@ NO_NAME = STOP_WORDS | frozenset(
 )
 FEW_TERMS = 3
 MOST_NAMESAKES = 20
-AUTHORED_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,6 @@ class Names:
 
     named: tuple[Named, ...] = ()
     """In the query, or in the router's hints."""
-    in_query: tuple[Named, ...] = ()
     subject: Named | None = None
     """The entity, when the query is nothing but its name."""
 
@@ -37,24 +35,12 @@ def name_matches(plan: Plan, query_terms: list[Term], indexes: Indexes) -> Names
     hinted = [named for name in plan.steer.entities for named in visible_names(name, plan, indexes)]
     named = {named.entity.id: named for named in (*hinted, *in_query)}
     subject = next((named for named in in_query if _is_whole(plan.query, named)), None)
-    return Names(tuple(named.values()), tuple(in_query), subject)
+    return Names(tuple(named.values()), subject)
 
 
 def visible_names(text: str, plan: Plan, indexes: Indexes) -> list[Named]:
     found = links.named(indexes.graph, text, plan.scope.namespaces, plan.scope.mask)
     return [named for named in found if named.rows]
-
-
-def in_first_person(plan: Plan, names: Names) -> str:
-    """The query to embed. An author writes "I", and it is the others who write the author's name."""
-    query = plan.query
-    if plan.mode != "hybrid" or names.subject:
-        return query
-    authors = [named.span for named in names.in_query if _mostly_author(named)]
-    for start, end in sorted(set(authors), reverse=True):
-        possessive = query[end : end + 2] in ("'s", "’s")
-        query = query[:start] + (f"my{query[end + 2 :]}" if possessive else f"I{query[end:]}")
-    return query
 
 
 def titled_rows(named: Named) -> list[int]:
@@ -76,7 +62,3 @@ def _may_be_a_name(plan: Plan, query_terms: list[Term], indexes: Indexes) -> boo
     graph = indexes.graph
     with indexes.database.reading() as db:
         return len(name) <= LONGEST_NAME and any(graph.entity_named(db, it, name) for it in plan.scope.namespaces)
-
-
-def _mostly_author(named: Named) -> bool:
-    return sum(role == "author" for _, role in named.rows) > AUTHORED_SHARE * len(named.rows)

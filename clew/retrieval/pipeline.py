@@ -12,7 +12,7 @@ from clew.retrieval.fusion import Matches, fuse
 from clew.retrieval.keyword import keyword_matches
 from clew.retrieval.later import lift_replacements
 from clew.retrieval.meaning import meaning_matches, start_embedding
-from clew.retrieval.names import in_first_person, name_matches
+from clew.retrieval.names import name_matches
 from clew.retrieval.plan import Indexes, Plan
 from clew.retrieval.precedence import give_precedence
 from clew.retrieval.ranking import Ranking, Scored, Stopwatch
@@ -52,7 +52,7 @@ def match(plan: Plan, indexes: Indexes, watch: Stopwatch) -> Matches:
     terms = query.parse(plan.query)
     keywords = watch.lap("keyword", keyword_matches(plan, terms, indexes.database))
     names = watch.lap("names", name_matches(plan, terms, indexes))
-    meaning = watch.lap("vector", meaning_matches(plan, in_first_person(plan, names), embedding, indexes.vectors))
+    meaning = watch.lap("vector", meaning_matches(plan, embedding, indexes.vectors))
     return Matches(plan, terms, keywords, names, meaning)
 
 

@@ -9,6 +9,8 @@ from clew.store.derived.keywords import quoted
 
 MOST_TERMS = 64
 PART_WEIGHT = 0.7
+DIGITS_WEIGHT = 0.2
+"""Of the 12 in 1.12.3, which 3.12.1 has as well."""
 STOP_WORDS = frozenset(
     """a about after again all also am an and any anything are as at be because been before being between both but by
     can cant could did didnt do does doesnt doing dont during each for from had has have having he her here hers him his
@@ -81,11 +83,18 @@ def _terms(clause: list[_Unit]) -> list[Term]:
     found = []
     for unit in clause:
         for word in unit.words:
-            forms = [(whole, True) for whole in word.wholes[:1]] + [(part, False) for part in word.parts]
+            forms = [(whole, True) for whole in dict.fromkeys((*word.wholes[:1], *word.numbers))]
+            forms += [(part, False) for part in word.parts]
             starred = unit.starred and word is unit.words[-1]
             for place, (form, whole) in enumerate(forms):
                 asked = starred and (whole or place == len(forms) - 1)
                 prefix: Literal["asked", "allowed", "no"] = "asked" if asked else "no" if unit.phrase else "allowed"
-                weight = PART_WEIGHT if word.wholes else 1.0
+                weight = _weight(form, word)
                 found.append(Term(terms.stem(form), form, weight, whole, prefix, required, strict))
     return found
+
+
+def _weight(form: str, word: terms.Word) -> float:
+    if form in word.numbers:
+        return 1.0
+    return DIGITS_WEIGHT if word.numbers and form.isdigit() else PART_WEIGHT if word.wholes else 1.0

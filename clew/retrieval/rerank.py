@@ -30,13 +30,21 @@ def rerank(ranking: Ranking, matches: Matches, indexes: Indexes, reader: Reader)
     try:
         if indexes.reranker is None:
             raise Unavailable("`rerank.model` is none. Name a cross-encoder there.")
-        logits = indexes.reranker.get().logits(_shortened(matches.plan.query), list(texts.values()))
+        model = indexes.reranker.get()
+        if not model.literacy.understands(matches.plan.query):
+            raise Unavailable("The cross-encoder cannot read this query. Set `rerank.model` to a multilingual one.")
     except Unavailable as error:
         return ranking.noting(f"Results were not reranked. {error}")
-    lift = np.zeros(len(ranking.rows), np.float32)
-    lift[np.isin(ranking.rows, list(texts))] = np.maximum(logits - NOISE_LOGIT, 0)
-    reranked = ranking.adjusted("rerank", {"reranker": lift}, matches.plan.weights)
-    return replace(reranked, logits=dict(zip(texts, logits.tolist(), strict=True)))
+    legible = {row: kept for row, text in texts.items() if (kept := model.literacy.legible(text))}
+    if not legible:
+        return ranking
+    query = _shortened(model.literacy.legible(matches.plan.query))
+    logits = dict(zip(legible, model.logits(query, list(legible.values())).tolist(), strict=True))
+    # A text that the model cannot read neither gains nor loses against the others.
+    usual = float(np.mean(list(logits.values())))
+    opinions = [logits.get(row, usual if row in texts else NOISE_LOGIT) for row in ranking.rows.tolist()]
+    lift = np.maximum(np.array(opinions, np.float32) - NOISE_LOGIT, 0)
+    return replace(ranking.adjusted("rerank", {"reranker": lift}, matches.plan.weights), logits=logits)
 
 
 def _within_budget(ranking: Ranking, matches: Matches, catalog: Catalog, reader: Reader) -> dict[int, str]:

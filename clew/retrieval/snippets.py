@@ -5,7 +5,7 @@ from bisect import bisect_left
 from itertools import accumulate
 
 from clew.retrieval.query import Term
-from clew.store import terms
+from clew.text import fold
 
 _TOKEN = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]{1,80}")
 LEAD_IN = 4
@@ -31,7 +31,7 @@ class Snipper:
         tokens = self._split(text)
         joined = " ".join(tokens).lower()
         if not joined.isascii():
-            joined = " ".join([token if token.isascii() else terms.fold(token) for token in joined.split(" ")])
+            joined = " ".join([token if token.isascii() else fold(token) for token in joined.split(" ")])
         present = [start for start in self._starts if start in joined]
         if not present:
             return None

@@ -43,7 +43,7 @@ def relevances(ranking: Ranking, matches: Matches, count: int) -> list[float]:
 
 
 def model_for(row: int, ranking: Ranking, matches: Matches) -> str:
-    return "keywords" if not matches.meaning.searched else "reranker" if row in ranking.logits else "embedder"
+    return "keywords" if not matches.meaning.understood else "reranker" if row in ranking.logits else "embedder"
 
 
 def clues(rows: Rows, ranking: Ranking, matches: Matches) -> Floats:

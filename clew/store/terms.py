@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import Stemmer
 
-VERSION = f"1:{Stemmer.version()}"
+from clew.text import OPTIONAL_MARK, fold
+
+VERSION = f"2:{Stemmer.version()}"
 # Marks the unstemmed form of a word, which only `prefix*` queries read.
 RAW = "§"
 LONGEST = 96
@@ -23,8 +25,8 @@ _JOINT = re.compile(r"[-./:_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[-./:_]+(?=\d)")
 _APOSTROPHE = re.compile(r"['’]s\b|['’]")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_NUMBERED = re.compile(r"(?<![\d.])\d+(?:\.\d+)+")
+_V_BEFORE_NUMBER = re.compile(r"(?<![^\W_])[vV](?=\d+\.\d)")
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()
 
@@ -37,13 +39,8 @@ class Word(NamedTuple):
     """The joined forms of a compound, the longest first: `retrycount`."""
     extras: tuple[str, ...]
     """The terms that are indexed beside `stems`."""
-
-
-def fold(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    return "".join(unicodedata.normalize("NFC", plain).casefold().translate(_UNDECOMPOSED).split())
+    numbers: tuple[str, ...] = ()
+    """The versions and addresses in it, each as one term: `herald-v1.12.3` has `1·12·3`."""
 
 
 def stem(folded: str) -> str:
@@ -52,7 +49,8 @@ def stem(folded: str) -> str:
 
 
 def words(text: str) -> list[Word]:
-    return [analyse(word) for word in WORD.findall(text if text.isascii() else unicodedata.normalize("NFKC", text))]
+    plain = text if text.isascii() else OPTIONAL_MARK.sub("", unicodedata.normalize("NFKC", text))
+    return [analyse(word) for word in WORD.findall(plain)]
 
 
 def analyse(word: str) -> Word:
@@ -63,7 +61,7 @@ def _analyse(word: str) -> Word:
     if _UNSPACED_START.match(word):
         pairs = tuple(a + b for a, b in pairwise(word)) or (word,)
         return Word(pairs, pairs, (), tuple(word) if len(word) > 1 else ())
-    word = _APOSTROPHE.sub("", word)
+    word = _V_BEFORE_NUMBER.sub("", _APOSTROPHE.sub("", word))
     pieces = _JOINT.split(word)
     parts = tuple(filter(None, (fold(part)[:LONGEST] for piece in pieces for part in _HUMP.split(piece))))
     stems = tuple(map(stem, parts))
@@ -74,7 +72,11 @@ def _analyse(word: str) -> Word:
         known = set(parts)
         wholes = tuple(whole for whole in joined if whole and whole not in known)
     raw = (RAW + form for form in (*parts, *wholes) if stem(form) != form)
-    return Word(parts, stems, wholes, (*map(stem, wholes), *raw))
+    dotted = [fold(number)[:LONGEST].split(".") for number in _NUMBERED.findall(word)]
+    # 1.12.3 is also a 1.12.
+    starts = ("·".join(number[:end]) for number in dotted for end in range(2, len(number) + 1))
+    extras = (*map(stem, wholes), *raw, *(start for start in starts if start not in wholes))
+    return Word(parts, stems, wholes, extras, tuple("·".join(number) for number in dotted))
 
 
 _cached = lru_cache(maxsize=30_000)(_analyse)

@@ -104,6 +104,15 @@ def test_the_author_and_the_date_that_a_query_names_count(shelf):
     assert shelf.texts("what did Ben repaint in July 2026")[0] == "I repainted room 3"
 
 
+def test_a_query_that_names_an_author_keeps_its_meaning(shelf):
+    bumps = (f"Bump {name} to the latest release" for name in ("ruff", "mypy", "httpx", "numpy", "click", "pytest"))
+    shelf.add(*bumps, author="Dependabot")
+    [note, *_] = shelf.add("Dependabot's settings are in .github, and it runs weekly", "I configured my editor")
+    best = shelf.search("how is Dependabot configured", rerank=True).results[0]
+    assert best.id == note.id
+    assert best.similarity == shelf.search("how is Dependabot configured", mode="semantic").results[0].similarity
+
+
 def test_near_copies_make_room_and_are_not_dropped(shelf):
     copies = [f"The nightly export job failed again because the disk was full on run {n}" for n in range(8)]
     shelf.add(*copies, "The export job is owned by the data team")
