@@ -150,7 +150,7 @@ _ID = re.compile(
     r"(?i)[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[\d\W]+|(?-i:[0-9A-F]{16})"
 )
 _UNSPEAKABLE = re.compile(
-    r"[^aeiouy]{6}|q[^ul]|(?:[jv]|(?<![aeiou])x)[^aeiouyms]{2}|[^aeiouybdn]j[^aeiousd]|[bcdfgjkqvw][xz]|z[^aeiouyzl]"
+    r"[^aeiouy]{6}(?<!ngths)|q[^ul]|(?:[jv]|(?<![aeiou])x)[^aeiouyms]{2}|[^aeiouybdn]j[^aeiousd]|[bcdfgjkqvw][xz]|z[^aeiouyzl]"
 )
 
 
@@ -162,8 +162,8 @@ def is_stand_in(value: str) -> bool:
 def is_generated(value: str) -> bool:
     """So plainly random that a telling word anywhere before it on its line is enough."""
     mixes = all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]")) or re.fullmatch("[0-9a-f]{32}", value)
-    parts = _PART.findall(value)
-    is_wordy = sum(len(part) for part in parts if len(part) > 3 and _is_wordlike(part)) * 3 > 2 * len(value)
+    words = [part for part in _PART.findall(value) if len(part) > 3 and not part.isupper() and _is_wordlike(part)]
+    is_wordy = len("".join(words)) > len(value) * (0.6 if len(words) > 1 else 0.7)
     return bool(mixes) and not is_wordy and is_secret(value, Called.PERHAPS, Given.NEARBY)
 
 
@@ -216,6 +216,8 @@ def _is_wordlike(part: str) -> bool:
         return part.lower() in ("id", "to", "of", "by", "is", "in", "db", "on")
     lower = part.lower()
     vowels = sum(map(lower.count, "aeiouy"))
+    if len(part) > 12 and sum(map(lower.count, "jkqvwxz")) * 5 > len(part):
+        return False
     if len(part) > 7:
         return vowels * (5 if len(part) < 13 else 4) >= len(part) and not _UNSPEAKABLE.search(lower)
     return bool(vowels) and not _UNSPEAKABLE.search(lower) and not (part.isupper() and len(part) < 4)

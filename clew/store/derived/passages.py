@@ -12,6 +12,13 @@ OPENING_CHARACTERS = 1100
 SHORTEST_WINDOW, LONGEST_WINDOW = 50, 450
 MOST_WINDOWS = 1_500
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
+_MACHINE_LINE = re.compile(
+    r"""^[^\w\n]{0,12}+(?: at[ ][\w$.<>/]++[ ]?\( | File[ ]".*",[ ]line | \d++[ ]++0x[0-9a-f]{4} | \d++[ ]more$
+    | \d{2,4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d | \d\d:\d\d:\d\d[.,]\d
+    | (?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR)\] ).*+""",
+    re.MULTILINE | re.VERBOSE,
+)
+"""A frame of a stack trace, or a line of a log."""
 
 
 def heading(memory: MemoryRecord) -> str:
@@ -29,8 +36,12 @@ def passages(memory: MemoryRecord) -> list[str]:
 
 
 def windows(text: str) -> Iterator[str]:
-    """The opening, as much as a small model reads; then sentence by sentence, so that a late one is not drowned."""
+    """The opening, as much as a small model reads; then sentence by sentence, so that a late one is not drowned.
+
+    Past the opening, a pasted log or stack trace is left to keywords. Its hundreds of lines mean little to the model.
+    """
     start, shortest = 0, max(SHORTEST_WINDOW, len(text.encode()) // MOST_WINDOWS)
+    spoken = _MACHINE_LINE.sub(lambda line: " " * len(line[0]), text) if len(text) > LONGEST_WINDOW else text
     while start < len(text):
         width = max(LONGEST_WINDOW, 2 * shortest) if start else OPENING_CHARACTERS
         sample = text[start : start + width]
@@ -44,7 +55,7 @@ def windows(text: str) -> Iterator[str]:
                 end = breaks[0 if start else -1]
             elif end < len(text):
                 end = text.rfind(" ", (start + end) // 2, end) + 1 or end
-        if window := text[start:end].strip():
+        if (window := text[start:end].strip()) and (not start or spoken[start:end].strip()):
             yield window
         start = end
 

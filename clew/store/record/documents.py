@@ -1,7 +1,10 @@
 """Documents in the record, and the links between them."""
 
 import json
+import posixpath
+import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -9,7 +12,20 @@ from clew.model.memories import Metadata
 from clew.store.record.memories import MemoryRecord
 from clew.store.sql import IN_LIST, Table, listed
 
-ENDINGS = ("", ".md", ".markdown", ".html", ".htm", ".txt", ".pdf", "/index.md", "/README.md", "/index.html")
+ENDINGS = (
+    "",
+    ".md",
+    ".markdown",
+    ".html",
+    ".htm",
+    ".txt",
+    ".pdf",
+    ".rst",
+    ".adoc",
+    "/index.md",
+    "/README.md",
+    "/index.html",
+)
 
 
 class DocumentRecord(NamedTuple):
@@ -137,6 +153,8 @@ class DocumentTable(Table):
 
     def _target(self, source: DocumentRecord, link: str) -> int | None:
         """A link may name a page as it is published: with another ending, and from a site's root in a subfolder."""
+        if link.startswith("[["):
+            return self._note(source, link[2:-2])
         bare = link.removesuffix(PurePosixPath(link).suffix).rstrip("/")
         query = f"SELECT path, number FROM documents WHERE namespace = ? AND project = ? AND path {IN_LIST}"
         for folder in (PurePosixPath(), *PurePosixPath(source.path).parents):
@@ -145,6 +163,25 @@ class DocumentTable(Table):
                 return int(min(found, key=lambda pair: paths.index(pair[0]))[1])
         return None
 
+    def _note(self, source: DocumentRecord, name: str) -> int | None:
+        """A wiki link names a note in any folder, by its file or else by its title. The nearest one is meant."""
+        folder = posixpath.dirname(source.path)
+        wanted = _as_name(posixpath.normpath(posixpath.join(folder, name)) if name.startswith(("./", "../")) else name)
+        query = "SELECT path, title, number FROM documents WHERE namespace = ? AND project = ?"
+        found = []
+        for path, title, number in self._sql.all(query, source.namespace, source.project):
+            by_file = _as_name(path).endswith(wanted) or _as_name(posixpath.splitext(path)[0]).endswith(wanted)
+            if by_file or _as_name(title) == wanted:
+                shared = posixpath.commonprefix([f"/{folder}".split("/"), f"/{path}".split("/")[:-1]])
+                found.append((not by_file, -len(shared), path.count("/"), path, number))
+        return min(found)[-1] if found else None
+
     def _select(self, condition: str, *values: Any) -> list[DocumentRecord]:
         found = self._sql.all(f"SELECT {_COLUMNS} FROM documents WHERE {condition}", *values)
         return [DocumentRecord._make((*it[:-_AS_JSON], *map(json.loads, it[-_AS_JSON:]))) for it in found]
+
+
+@lru_cache(maxsize=50_000)
+def _as_name(path: str) -> str:
+    """`[[Pool tuning]]` may be `pool-tuning.md`, and macOS decomposes the accents in a file's name."""
+    return "/" + unicodedata.normalize("NFC", path).casefold().replace("-", " ").replace("_", " ").strip("/")
