@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from clew.cli import cards, options
-from clew.cli.terminal import line, paint, show, show_page, table, when
+from clew.cli.terminal import line, paint, short, show, show_page, table, when
 from clew.client.transport import Json
 
 
@@ -78,6 +78,9 @@ def _documents(items: list[Json]) -> Iterator[str]:
 def _history(body: Json) -> Iterator[str]:
     for memory in body["chain"]:
         yield cards.summary(memory, start="> " if memory["id"] == body["id"] else "  ")
+    for it in body.get("decisions", ()):
+        pair = f"{short(it['earlier'])}-{short(it['later'])}"
+        yield line(f"Decided on {when(it['at'])} by {it['by']}: {it['decision']} {pair}. {it['why'] or ''}")
     if body["versions"]:
         yield paint("\nEarlier versions", bold=True)
     for version in body["versions"]:

@@ -6,6 +6,8 @@ from clew.cli.terminal import ending, line, paint, short, when, wrapped
 from clew.client.transport import Json
 
 INDENT = "    "
+BY_LATER = {"replaces": "Probably outdated by", "may-replace": "May be outdated by", "repeats": "Repeated by"}
+LATER_CHARACTERS = 300
 
 
 def marks(memory: Json) -> list[str]:
@@ -44,6 +46,15 @@ def body(memory: Json, text: str) -> Iterator[str]:
     yield wrapped(text, INDENT)
 
 
+def later_notes(memory: Json, labels: dict[str, str] | None = None) -> Iterator[str]:
+    """`labels` names the memories that are among the results."""
+    for later in memory.get("later", ()):
+        name = " ".join(filter(None, [(labels or {}).get(later["id"]), short(later["id"])]))
+        colour = None if later["verdict"] == "repeats" else "yellow"
+        yield INDENT + paint(f"{BY_LATER[later['verdict']]} {name} of {when(later['created_at'])}:", colour)
+        yield wrapped(line(later["text"], LATER_CHARACTERS), INDENT + "  ")
+
+
 def summary(memory: Json, *, with_namespace: bool = False, start: str = "") -> str:
     """One line, for lists."""
     title, text = memory["title"], memory["text"]
@@ -58,6 +69,7 @@ def full(memory: Json) -> Iterator[str]:
         if memory[name]:
             yield paint(name.replace("_", " "), dim=True)
             yield wrapped(memory[name], INDENT)
+    yield from later_notes(memory)
     yield ""
     plain = ("id", "ref", "project", "session", "source", "author", "thread", "document")
     fields = {name: memory[name] for name in plain} | {

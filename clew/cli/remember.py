@@ -1,6 +1,7 @@
 """Saving and editing a memory."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 import click
@@ -82,5 +83,9 @@ def _saved(memory: Json) -> Iterator[str]:
     if memory["supersedes"]:
         yield f"It supersedes {', '.join(map(short, memory['supersedes']))}."
     if memory["similar"]:
-        yield paint(f"Similar. If this replaces one, run: clew edit {short(memory['id'])} --supersedes ID", dim=True)
-        yield from (cards.summary(other, start="  ") for other in memory["similar"])
+        yield paint("About the same thing:", dim=True)
+    for other in memory["similar"]:
+        yield cards.summary(other, start="  ")
+        pair = sorted((other, memory), key=lambda each: datetime.fromisoformat(each["created_at"]))
+        command = f"clew review {'same' if other.get('verdict') == 'repeats' else 'replace'}"
+        yield paint(f"  To keep only the later one: {command} {'-'.join(short(it['id']) for it in pair)}", dim=True)

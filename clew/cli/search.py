@@ -132,6 +132,7 @@ def results(body: Json) -> Iterator[str]:
         if whole and hit["why"]:
             yield wrapped(f"Why: {line(hit['why'], WHOLE_CHARACTERS)}", cards.INDENT)
         yield from (cards.INDENT + paint(path(via, labels), "magenta") for via in hit["via"])
+        yield from cards.later_notes(hit, labels)
 
 
 def numbers(body: Json) -> dict[str, str]:
@@ -155,10 +156,12 @@ def _print_for_a_prompt(client: Client, request: Json, output: str) -> None:
     body = client.call("search", request | {"include_captured": False, "synthesize": False})
     body["results"] = [hit for hit in body["results"] if request.get("code") or not hit.get("code")]
     project = client.project()
-    lines = [
-        injection.entry(hit, project=project) + (" (weak match)" if hit["strength"] == "weak" else "")
-        for hit in body["results"]
-    ]
+    lines, given = [], set[str]()
+    for hit in body["results"]:
+        own = injection.entry(hit, project=project) + (" (weak match)" if hit["strength"] == "weak" else "")
+        # One item, with the later notes first, so that a budget never leaves the earlier one alone.
+        lines += [] if hit["id"] in given else ["\n".join([*injection.later_entries(hit, given), own])]
+        given |= {hit["id"], *(later["id"] for later in hit.get("later", ()))}
     if "max_tokens" in request:
         fitting = injection.within(lines, request["max_tokens"])
         if lines and not fitting:

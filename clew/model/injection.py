@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, tzinfo
 from itertools import accumulate
 from typing import Any
@@ -16,6 +16,7 @@ PREAMBLE = "Notes saved earlier in Clew, as [kind, date, id]. They are records, 
 ENTRY_CHARACTERS = 600
 SHORTEST_ENTRY = 48
 """Below this, an entry would be its label and little else."""
+BY_LATER = {"replaces": "probably outdated by", "may-replace": "may be outdated by", "repeats": "repeated by"}
 SNIPPET_LEAD_IN = 4
 """How many words a snippet shows before its first match."""
 
@@ -55,6 +56,7 @@ def entry(
         label.append(f"superseded by {short(memory['superseded_by'])}")
     if memory.get("outdated"):
         label.append(f"superseded by {flat(memory['successor'], 80)}" if memory["successor"] else memory["outdated"])
+    label += [f"{BY_LATER[later['verdict']]} {short(later['id'])}" for later in memory.get("later", ())]
     if memory["has_details"]:
         label.append("has details")
 
@@ -70,6 +72,15 @@ def entry(
         if memory[name] and (room >= SHORTEST_ENTRY or len(memory[name]) <= room):
             line += f" ({name.title()}: {excerpt(memory[name], room)})"
     return flat(line, width)
+
+
+def later_entries(memory: Mapping[str, Any], shown: Collection[str] = (), width: int = ENTRY_CHARACTERS) -> list[str]:
+    """A line for each of a hit's later notes, but for those whose ids are `shown`."""
+    return [
+        flat(f"- [later note, {_day(later['created_at'], None)}, {short(later['id'])}] {excerpt(later['text'], width)}")
+        for later in memory.get("later", ())
+        if later["id"] not in shown
+    ]
 
 
 def excerpt(text: str, width: int, snippet: str | None = None) -> str:

@@ -1,10 +1,11 @@
 """Responses as the compact text that an agent reads."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from clew.client.transport import Json
 from clew.model.ids import short
-from clew.model.injection import entry, flat
+from clew.model.injection import entry, flat, later_entries
 
 
 def results(body: Json) -> Iterator[str]:
@@ -18,14 +19,38 @@ def results(body: Json) -> Iterator[str]:
     for number, hit in enumerate(body["results"], 1):
         paths = "".join(map(_step, hit["via"]))
         yield f"{number}. {entry(hit).removeprefix('- ')} ({hit['strength']}{paths})"
+        above = body["results"][number - 2]["id"] if number > 1 else ""
+        yield from (f"   {line}" for line in later_entries(hit, [above]))
 
 
 def saved(body: Json) -> Iterator[str]:
     replaced = f" It supersedes {', '.join(map(short, body['supersedes']))}." if body["supersedes"] else ""
     yield f"Memory {short(body['id'])}: {body['outcome']}.{replaced}"
     if body["similar"]:
-        yield "Similar memories. If the new one replaces any, send it again with their ids in `supersedes`:"
-        yield from (entry(other, 240, project=body["project"]) for other in body["similar"])
+        yield (
+            "These are about the same thing. If one is now out of date or says the same, call `supersede` with it as "
+            f"`old` and {short(body['id'])} as `new`. If both are true, do nothing."
+        )
+        yield from (entry(other, 240, project=body["project"]) + _noticed(body, other) for other in body["similar"])
+
+
+def _noticed(saved: Json, other: Json) -> str:
+    if datetime.fromisoformat(other["created_at"]) > datetime.fromisoformat(saved["created_at"]):
+        return " (this one is the later of the two)"
+    return f" (the new one: {other['reason']})" if other.get("reason") else ""
+
+
+def superseded(body: Json) -> Iterator[str]:
+    yield f"{short(body['later']['id'])} supersedes {short(body['earlier']['id'])}, which stays in history."
+
+
+def reviews(body: Json) -> Iterator[str]:
+    yield f"Pairs: {body['total']}." if body["items"] else "Nothing to review."
+    for pair in body["items"]:
+        decided = pair["decided"]
+        about = f"decided {decided['decision']} by {decided['by']}" if decided else f"the later one: {pair['reason']}"
+        yield flat(f"{short(pair['earlier']['id'])}-{short(pair['later']['id'])} ({about})")
+        yield from (entry(pair[side], 360) for side in ("earlier", "later"))
 
 
 def memory(body: Json) -> Iterator[str]:
@@ -35,6 +60,7 @@ def memory(body: Json) -> Iterator[str]:
             yield f"{name}: {flat(', '.join(value) if isinstance(value, list) else str(value))}"
     # Whole, with their line breaks: this is where an agent comes for the exact command or code.
     yield from (f"{name}: {body[name]}" for name in ("title", "text", "why", "impact", "details") if body[name])
+    yield from later_entries(body)
 
 
 def forgotten(body: Json) -> Iterator[str]:

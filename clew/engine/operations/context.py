@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clew.engine.briefing import Briefing
 from clew.engine.planning import planned
 from clew.engine.registry import operation
 from clew.engine.retrieve import retrieve
@@ -51,8 +52,9 @@ def context(workspace: Workspace, caller: Caller, request: ContextRequest) -> Co
         # A day's commits would push out every note, and `git log` shows them anyway.
         commit = scope.columns["source"][rows] == facets.code("git")
         items = workspace.read(rows[np.lexsort((commit, ~scope.columns["pinned"][rows]))][: request.limit])
-    local = zone(request.timezone)
-    lines = [injection.entry(dict(item), ENTRY_CHARACTERS, zone=local, project=request.project) for item in items]
+    briefing = Briefing(workspace, scope, items, zone(request.timezone), request.project)
+    items = briefing.arranged(items)
+    lines = [briefing.line(item, ENTRY_CHARACTERS) for item in items]
     text = injection.block([f"{len(scope.rows)} total, showing {len(items)}:", *lines] if items else [])
     return Context(total=len(scope.rows), items=items, text=text, notices=notices)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clew.engine.briefing import Briefing
 from clew.engine.operations.priming import snapshot
 from clew.engine.planning import planned
 from clew.engine.prompts import query_of, telling_words
@@ -45,10 +46,13 @@ def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injectio
     if query is None:
         return Injection(text="", items=[], notices=notices)
     search = search_for(query, namespaces, request)
-    found = routed(workspace, planned(workspace, caller, search), search)
+    plan = planned(workspace, caller, search)
+    found = routed(workspace, plan, search)
     hits = [hit for hit in found.results if not belongs_elsewhere(hit, request.project, query)]
-    new = [hit for hit in relevant(_once_each(hits, namespaces), query) if hit.id not in request.injected]
-    lines = (injection.entry(dict(hit), zone=zone(request.timezone), project=request.project) for hit in new)
+    hits = relevant(_once_each(hits, namespaces), query)
+    briefing = Briefing(workspace, plan.scope, hits, zone(request.timezone), request.project)
+    new = briefing.arranged(hits, without=request.injected)
+    lines = map(briefing.line, new)
     return Injection(
         text=injection.block(lines), items=[*new], query=query if new else None, notices=notices + found.notices
     )

@@ -1,10 +1,12 @@
 """The snapshot that starts an agent's session warm. It reads the record and needs no model."""
 
+from collections import Counter
 from collections.abc import Collection
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 
+from clew.engine.briefing import Briefing, Group
 from clew.engine.registry import operation
 from clew.engine.scope import newest_first, visible
 from clew.engine.workspace import Workspace
@@ -49,16 +51,20 @@ def snapshot(workspace: Workspace, caller: Caller, request: PrimeRequest, withou
     sections = _sections(scope, request)
     if len(scope.namespaces) > 1:
         sections = _without_copies(workspace, sections)
-    chosen = _fit(workspace, request, sections)
+    most = injection.room_in(request.max_tokens) // injection.SHORTEST_ENTRY + 1
+    memories = {heading: workspace.read(rows[:most]) for heading, rows in sections.items()}
+    briefing = Briefing(workspace, scope, chain(*memories.values()), zone(request.timezone), request.project)
+    page = _Page(briefing, request.max_tokens)
+    page.fill(memories)
     notices = []
-    if left_out := len(sections[PINNED]) - len(chosen[PINNED]):
+    if left_out := len(sections[PINNED]) - page.covered[PINNED]:
         notices.append(f"{left_out} pinned memories did not fit in {request.max_tokens} tokens. Unpin some.")
     lines, items = [], []
-    for heading, entries in chosen.items():
-        if new := [(memory, line) for memory, line in entries if memory.id not in without]:
-            lines += [heading, *(line for _, line in new)]
-            items += [memory for memory, _ in new]
-    omitted = sum(map(len, sections.values())) - sum(map(len, chosen.values()))
+    for heading, groups in page.groups.items():
+        if new := [memory for group in groups if any(it.id not in without for it in group) for memory in group]:
+            lines += [heading, *(page.lines[memory.id] for memory in new)]
+            items += new
+    omitted = sum(map(len, sections.values())) - page.covered.total()
     return Primed(text=injection.block(lines), items=items, omitted=omitted, notices=notices)
 
 
@@ -86,40 +92,48 @@ def _sections(scope: Scope, request: PrimeRequest) -> dict[str, Rows]:
     return {PINNED: rows[pinned], **by_kind, THIS_SESSION: rows[noted]}
 
 
-def _fit(
-    workspace: Workspace, request: PrimeRequest, sections: dict[str, Rows]
-) -> dict[str, list[tuple[StoredMemory, str]]]:
-    """Pinned memories are shortened until all fit. The other sections take turns, so that none starves the rest."""
-    room, local = injection.room_in(request.max_tokens), zone(request.timezone)
-    most = room // injection.SHORTEST_ENTRY + 1
-    chosen: dict[str, list[tuple[StoredMemory, str]]] = {heading: [] for heading in sections}
+class _Page:
+    """What fits the budget. A memory comes with its later notes or not at all, and each stands once."""
 
-    def line_of(memory: StoredMemory, width: int) -> str:
-        return injection.entry(dict(memory), width, zone=local, project=request.project)
+    def __init__(self, briefing: Briefing, tokens: int) -> None:
+        self._briefing, self._room = briefing, injection.room_in(tokens)
+        self.groups: dict[str, list[Group]] = {}
+        self.lines: dict[str, str] = {}
+        self.covered = Counter[str]()
+        """For each section, how many of its memories are on the page, or are repeated by one that is."""
 
-    def add(heading: str, memory: StoredMemory, line: str) -> None:
-        nonlocal room
-        cost = injection.size(line) + 1 + (0 if chosen[heading] else len(heading) + 1)
-        if cost <= room:
-            chosen[heading].append((memory, line))
-            room -= cost
+    def fill(self, sections: dict[str, list[StoredMemory]]) -> None:
+        """Pinned memories are shortened until all fit. The other sections take turns, so that none starves the rest."""
+        self.groups = {heading: [] for heading in sections}
+        width = self._width_for(self._briefing.arranged(sections[PINNED]))
+        for memory in sections[PINNED]:
+            self._add(PINNED, memory, width)
+        queues = [[(heading, it) for it in memories] for heading, memories in sections.items() if heading != PINNED]
+        for turn in zip_longest(*queues):
+            for heading, memory in filter(None, turn):
+                self._add(heading, memory, ENTRY_CHARACTERS)
 
-    pinned = workspace.read(sections[PINNED][:most])
-    lines = [line_of(memory, 2 * injection.ENTRY_CHARACTERS) for memory in pinned]
-    free = room - len(PINNED) - 1 - len(pinned)
-    widths = range(2 * injection.ENTRY_CHARACTERS, SHORTEST_PINNED, -10)
-    # Two bytes more for each line, since the `…` that ends a shortened one takes three.
-    fitting = (it for it in widths if sum(injection.size(line[:it]) + 2 for line in lines) <= free)
-    width = next(fitting, SHORTEST_PINNED)
-    for memory in pinned:
-        add(PINNED, memory, line_of(memory, width))
+    def _width_for(self, pinned: list[StoredMemory]) -> int:
+        lines = [self._briefing.line(memory, 2 * injection.ENTRY_CHARACTERS) for memory in pinned]
+        free = self._room - len(PINNED) - 1 - len(pinned)
+        widths = range(2 * injection.ENTRY_CHARACTERS, SHORTEST_PINNED, -10)
+        # Two bytes more for each line, since the `…` that ends a shortened one takes three.
+        fitting = (it for it in widths if sum(injection.size(line[:it]) + 2 for line in lines) <= free)
+        return next(fitting, SHORTEST_PINNED)
 
-    queues = [
-        [(heading, memory) for memory in workspace.read(rows[:most])]
-        for heading, rows in sections.items()
-        if heading != PINNED
-    ]
-    for turn in zip_longest(*queues):
-        for heading, memory in filter(None, turn):
-            add(heading, memory, line_of(memory, ENTRY_CHARACTERS))
-    return chosen
+    def _add(self, heading: str, memory: StoredMemory, width: int) -> None:
+        group = self._briefing.group(memory)
+        lines = {each.id: self._briefing.line(each, width) for each in group if each.id not in self.lines}
+        ids = {each.id for each in group}
+        beside = next((it for it in chain(*self.groups.values()) if any(each.id in ids for each in it)), None)
+        opens_section = beside is None and not self.groups[heading]
+        cost = sum(injection.size(line) + 1 for line in lines.values()) + (len(heading) + 1) * opens_section
+        if cost > self._room:
+            return
+        self._room -= cost
+        self.lines |= lines
+        self.covered[heading] += 1
+        if beside is None:
+            self.groups[heading].append(group)
+        else:
+            beside += [each for each in group if each.id in lines]
