@@ -19,19 +19,17 @@ SEEDS = 2
 MEMORIES_OF_ANSWER = 2
 
 
-def follow_relations(ranking: Ranking, matches: Matches, indexes: Indexes) -> Ranking:
-    """Finds the relations that the query asks about, and lifts the memories that state them or tell of the answer.
-
-    Without the graph, only those that a user declared count.
-    """
-    plan = matches.plan
+def asked_relations(plan: Plan, indexes: Indexes) -> list[Asked]:
+    """Without the graph, only those that a user declared count."""
     known = [verb for verb, declared in indexes.graph.verbs.items() if declared or plan.hops > 1]
-    asked = asked_verbs(plan.query, known)
-    if not asked:
-        return ranking
+    return asked_verbs(plan.query, known) if plan.relations else []
+
+
+def follow_relations(asked: list[Asked], ranking: Ranking, matches: Matches, indexes: Indexes) -> Ranking:
+    """Finds the relations that the query asks about, and lifts the memories that state them or tell of the answer."""
     try:
         facts = _facts(asked, ranking, matches, indexes)
-        ranking = _with_stating(replace(ranking, facts=tuple(facts)), plan)
+        ranking = _with_stating(replace(ranking, facts=tuple(facts)), matches.plan)
         return _with_answers(ranking, matches, indexes)
     except StorageFailure as failure:
         return ranking.noting(f"Relations were not followed. {failure}")
