@@ -89,11 +89,11 @@ def neighbours(graph: GraphIndex, seeds: Sequence[int], mask: Mask, promise: NDA
     mentions = ways_out(graph, seeds, MOST_SEED_ENTITIES)
     reached = reach(graph, [mention.entity for mention in mentions], mask, promise)
     return sorted(
-        Link(seed, entity.id, entity.name, row, ROLES[seed_role], ROLES[role], entity.degree)
+        Link(seed, entity.id, entity.name, row, ROLES[seed_role], ROLES[role], found.degree)
         for seed, seed_role, _, entity in mentions
         if (found := reached.get(entity.number))
         for row, role in zip(found.rows.tolist(), found.roles.tolist(), strict=True)
-        if row != seed and (role <= SUBJECT or entity.degree <= HUB_DEGREE)
+        if row != seed
     )
 
 

@@ -17,7 +17,7 @@ from clew.retrieval.plan import Indexes, Plan
 from clew.retrieval.precedence import give_precedence
 from clew.retrieval.ranking import Ranking, Scored, Stopwatch
 from clew.retrieval.reader import Reader
-from clew.retrieval.relations import follow_relations
+from clew.retrieval.relations import asked_relations, follow_relations
 from clew.retrieval.rerank import rerank
 from clew.retrieval.surroundings import add_surroundings
 
@@ -34,8 +34,8 @@ def search(plan: Plan, indexes: Indexes, reader: Reader, watch: Stopwatch) -> tu
         ranking = watch.lap("rerank", rerank(ranking, matches, indexes, reader))
     if plan.steer.queries:
         ranking = watch.lap("other queries", add_other_queries(ranking, plan, indexes))
-    if plan.relations:
-        ranking = watch.lap("relations", follow_relations(ranking, matches, indexes))
+    if asked := asked_relations(plan, indexes):
+        ranking = watch.lap("relations", follow_relations(asked, ranking, matches, indexes))
     direct = ranking
     if plan.graph:
         ranking = watch.lap("expand", expand(lift_related(ranking, matches, reader), matches, indexes, reader))

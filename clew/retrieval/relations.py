@@ -21,7 +21,7 @@ MEMORIES_OF_ANSWER = 2
 
 def asked_relations(plan: Plan, indexes: Indexes) -> list[Asked]:
     """Without the graph, only those that a user declared count."""
-    known = [verb for verb, declared in indexes.graph.verbs.items() if declared or plan.hops > 1]
+    known = [verb for verb, declared in indexes.graph.verbs.items() if declared or plan.graph]
     return asked_verbs(plan.query, known) if plan.relations else []
 
 

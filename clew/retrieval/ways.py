@@ -10,6 +10,7 @@ from clew.graph import links
 from clew.graph.links import Reach
 from clew.retrieval.catalog import Rows
 from clew.retrieval.fusion import Matches
+from clew.retrieval.later import later_pairs
 from clew.retrieval.plan import Indexes
 from clew.retrieval.ranking import Path
 from clew.retrieval.reader import Reader
@@ -26,9 +27,6 @@ NOTE_CHARACTERS = 300
 """A memory up to this long says one thing."""
 MOST_OPENING = 20
 CLOSING_WORDS = re.compile(r"(?<!\S)((?:[a-z][a-z-]* ){0,2}[a-z][a-z-]*)[.!]?\s*$")
-WITHIN_NAMES = frozenset({"of", "and", "the", "de"})
-Claim = tuple[int, str]
-"""A namespace's code, and a note without its value."""
 
 
 class Way(NamedTuple):
@@ -56,13 +54,11 @@ class Ways:
         self._ways: dict[int, list[Way]] = {}
         self._reached: dict[int, Reach | None] = {}
         self._texts: dict[int, str] = {}
-        self._claims: dict[int, Claim] = {}
-        self._latest: dict[Claim | None, int] = {}
         self._near: dict[tuple[int, str], float] = {}
 
     def out_of(self, rows: list[int]) -> dict[int, list[Way]]:
         if new := [row for row in dict.fromkeys(rows) if row not in self._ways]:
-            self._read(new)
+            self._texts |= dict.fromkeys(new, "") | self._reader.texts(new)
             found: dict[int, list[Way]] = {row: [] for row in new}
             for way in [*self._through_entities(new), *filter(None, map(self._through_closing_words, new))]:
                 found[way.path.seed].append(way)
@@ -79,9 +75,9 @@ class Ways:
         return self._near[key]
 
     def outdated(self, rows: Rows) -> Floats:
-        """1 for a row of which a later one, among those seen, says the same with another value at its end."""
-        self._read(rows.tolist())
-        return np.array([self._latest.get(self._claims.get(row), row) != row for row in rows.tolist()], np.float32)
+        """1 for each row that a later, visible memory plainly replaces."""
+        pairs = later_pairs(self._indexes, self._matches.plan.scope, rows.tolist())
+        return np.array([any(it.verdict == "replaces" for it in pairs.get(row, ())) for row in rows.tolist()], "f4")
 
     def _through_entities(self, rows: list[int]) -> list[Way]:
         graph, mask = self._indexes.graph, self._matches.plan.scope.mask
@@ -141,30 +137,6 @@ class Ways:
         stems = _stems(name)
         return sum(stem in self._stems for stem in stems) / max(len(stems), 1)
 
-    def _read(self, rows: list[int]) -> None:
-        missing = [row for row in rows if row not in self._texts]
-        if not missing:
-            return
-        texts, columns = self._reader.texts(missing), self._matches.plan.scope.columns
-        self._texts |= dict.fromkeys(missing, "") | texts
-        for row, text in texts.items():
-            if not columns["chunk"][row] and (opening := _without_value(text)):
-                claim = self._claims[row] = columns["namespace"][row], opening
-                rivals = row, self._latest.get(claim, row)
-                self._latest[claim] = max(rivals, key=lambda rival: (columns["created_at"][rival], rival))
-
 
 def _stems(text: str) -> list[str]:
     return [stem for word in terms.words(text) for stem in word.stems]
-
-
-def _without_value(text: str) -> str | None:
-    """A note up to the name, number or few plain words that it ends on, if that leaves a subject and a verb."""
-    words = text.rstrip(" .").split() if len(text) <= NOTE_CHARACTERS else []
-    end = len(words)
-    while end > max(len(words) - 3, 0) and words[end - 1].islower() and words[end - 1] not in STOP_WORDS:
-        end -= 1
-    while end and (not words[end - 1].islower() or words[end - 1] in WITHIN_NAMES):
-        end -= 1
-    says_something = any(word.islower() and word not in STOP_WORDS for word in words[1:end])
-    return " ".join(words[:end]) if says_something and end < len(words) else None
