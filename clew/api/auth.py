@@ -10,6 +10,7 @@ from clew.api.sessions import CSRF_HEADER
 from clew.client.over_http import CLIENT_HEADER
 from clew.model.access import CLIENTS, Caller, owner
 from clew.model.errors import Forbidden, Unauthorized
+from clew.model.moments import now_micros
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
@@ -50,6 +51,8 @@ def holder_of(service: Service, token: str, client: str) -> Caller:
         found = db.tokens.by_secret(token)
     if found is None:
         raise Unauthorized("This token is unknown or has been revoked. Ask the store's owner for a new one.")
+    if found.expires_at is not None and found.expires_at <= now_micros():
+        raise Unauthorized("This token has expired. Ask the store's owner for a new one.")
     return Caller(found.name, client, frozenset(found.read), frozenset(found.write))
 
 

@@ -63,6 +63,7 @@ class Gate:
             raise Busy("The server is shutting down. Nothing was done; try again in a second.")
         if section in PROTECTED:
             request.state.caller = identify(self._service, request)
+            self._service.throttle.admit(request.state.caller)
         if section == "mcp":
             request.state.caller = replace(request.state.caller, client="mcp")
         if section == "v1":

@@ -45,15 +45,17 @@ class Lanes:
         self.bulk = Lane("bulk", threads=4, capacity=64)
         self.model = Lane("model", threads=32, capacity=128)
         self.long = Lane("long", threads=16, capacity=32)
+        # Apart, so that no number of exports keeps the owner from a backup or a repair.
+        self.upkeep = Lane("upkeep", threads=4, capacity=16)
 
     def __iter__(self) -> Iterator[Lane]:
-        return iter((self.read, self.write, self.bulk, self.model, self.long))
+        return iter((self.read, self.write, self.bulk, self.model, self.long, self.upkeep))
 
     def of(self, operation: Operation) -> Lane:
         if operation.name == "answer":
             return self.model
         if operation.streams or operation.name in LONG_OPERATIONS:
-            return self.long
+            return self.upkeep if operation.access == "owner" else self.long
         if operation.name in BULK_OPERATIONS:
             return self.bulk
         return self.write if operation.access == "write" else self.read

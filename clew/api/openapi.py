@@ -21,6 +21,7 @@ FAILURES = {
     "409": "It does not fit what is stored, such as an ambiguous id.",
     "413": "It is past a limit. Nothing was stored.",
     "422": "A field is missing, unknown or wrong.",
+    "429": "The token is over its rate. Nothing was done; see Retry-After.",
     "503": "The queue is full or a provider is down. With Retry-After, nothing was done.",
     "507": "The store cannot be written.",
 }

@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from clew.model.errors import ClewError, Unavailable
+from clew.model.errors import ClewError, TooManyRequests, Unavailable
 from clew.model.service import Problem
 
 MEDIA_TYPE = "application/problem+json"
@@ -45,6 +45,8 @@ def respond(error: Exception) -> Response:
         headers = error.headers
     elif isinstance(error, Busy):
         headers = {"Retry-After": "1"}
+    elif isinstance(error, TooManyRequests):
+        headers = {"Retry-After": str(error.retry_after)}
     elif problem.status == HTTPStatus.UNAUTHORIZED:
         headers = {"WWW-Authenticate": "Bearer"}
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)

@@ -41,6 +41,8 @@ def _endpoint(service: Service, operations: dict[str, Operation]) -> Callable[[R
         request.state.operation = operation.name
         lane = service.lanes.of(operation)
         with ExitStack() as place:
+            if lane is service.lanes.long:
+                place.enter_context(service.throttle.long_request(request.state.caller))
             place.enter_context(lane.place())
             body = await inputs.read_body(request)
             settings = service.engine.workspace.settings

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from clew.api.lanes import Lanes
 from clew.api.metrics import Metrics
 from clew.api.sessions import LINK_SECONDS, SESSION_SECONDS, Sessions
+from clew.api.throttle import Throttle
 from clew.client.address import Address
 from clew.engine.engine import Engine
 
@@ -25,6 +27,10 @@ class Service:
     stopping: bool = False
     in_flight: int = 0
     used_at: float = field(default_factory=time.monotonic)
+
+    @cached_property
+    def throttle(self) -> Throttle:
+        return Throttle(self.engine.workspace.settings.server.token_requests_per_minute)
 
     @property
     def cookie_name(self) -> str:

@@ -6,8 +6,9 @@ from typing import Any
 
 import anyio
 from pydantic_core import to_json
+from starlette.requests import ClientDisconnect
 from starlette.responses import StreamingResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from clew.api.lanes import Lane
 from clew.api.problems import describe
@@ -17,6 +18,8 @@ EVENTS = "text/event-stream"
 LINES = "application/x-ndjson"
 FILE = "application/octet-stream"
 BLOCK_BYTES = 1 << 16
+STALLED_SECONDS = 60.0
+"""A reader that takes nothing for this long is cut off."""
 Blocks = Generator[bytes, None, None]
 
 
@@ -71,9 +74,16 @@ class Streamed(StreamingResponse):
         super().__init__(self._blocks(first), headers=headers, media_type=media_type(operation))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def impatiently(message: Message) -> None:
+            try:
+                with anyio.fail_after(STALLED_SECONDS):
+                    await send(message)
+            except TimeoutError:
+                raise ClientDisconnect from None
+
         with self._place:
             try:
-                await super().__call__(scope, receive, send)
+                await super().__call__(scope, receive, impatiently)
             finally:
                 # Also when the client left, so that a model stops writing an answer that nobody reads.
                 await self._lane.run(self._rest.close)

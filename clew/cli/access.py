@@ -1,6 +1,8 @@
 """Who may use the store, and who has."""
 
+import re
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
@@ -21,10 +23,22 @@ def token() -> None:
     """
 
 
+def _expiry(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value is None:
+        return None
+    if span := re.fullmatch(r"(\d{1,4})([hd])", value):
+        return (datetime.now(UTC) + timedelta(hours=int(span[1]) * (24 if span[2] == "d" else 1))).isoformat()
+    try:
+        return datetime.fromisoformat(value).astimezone().isoformat()
+    except (ValueError, OverflowError):
+        raise click.BadParameter("write hours or days, such as 12h or 90d, or a date in ISO 8601.") from None
+
+
 @token.command()
 @click.argument("name")
 @options.listed("--read", metavar="NS,NS", help="Namespaces that it may read; * is all.")
 @options.listed("--write", metavar="NS,NS", help="Namespaces that it may read and write; * is all.")
+@click.option("--expires", "expires_at", callback=_expiry, metavar="WHEN", help="12h, 90d or a date. Default: never.")
 @options.output
 def create(output: str, **fields: Any) -> None:
     """Make a token and print it, this once.
@@ -105,8 +119,15 @@ def activity(output: str, **fields: Any) -> None:
 
 
 def _tokens(items: list[Json]) -> Iterator[str]:
-    rows = ((it["name"], ",".join(it["read"]), ",".join(it["write"]), when(it["created_at"])) for it in items)
-    return table(("NAME", "READ", "WRITE", "MADE"), rows)
+    rows = (
+        (
+            it["name"],
+            *(",".join(it[grant]) for grant in ("read", "write")),
+            *(when(it[time]) if it.get(time) else "never" for time in ("created_at", "expires_at")),
+        )
+        for it in items
+    )
+    return table(("NAME", "READ", "WRITE", "MADE", "EXPIRES"), rows)
 
 
 def _activity(items: list[Json]) -> Iterator[str]:

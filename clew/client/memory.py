@@ -331,8 +331,11 @@ class Memory:
         """Change settings by their dotted names. None returns one to its default."""
         return self._typed(service.Config, "set_config", settings=dict(settings))
 
-    def create_token(self, name: str, *, read: Sequence[str] = (), write: Sequence[str] = ()) -> service.CreatedToken:
-        return self._typed(service.CreatedToken, "create_token", name=name, read=read, write=write)
+    def create_token(
+        self, name: str, *, read: Sequence[str] = (), write: Sequence[str] = (), expires_at: arguments.When = None
+    ) -> service.CreatedToken:
+        expiry = {"expires_at": expires_at} if expires_at else {}
+        return self._typed(service.CreatedToken, "create_token", name=name, read=read, write=write, **expiry)
 
     def tokens(self) -> Page[service.Token]:
         return self._typed(Page[service.Token], "tokens")

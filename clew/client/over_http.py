@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 from clew.client.connection import NETWORK_ERRORS, Connection, Endpoint
 from clew.client.transport import Json
 from clew.model import limits
-from clew.model.errors import ClewError, InvalidInput, LimitExceeded, Unavailable, from_code
+from clew.model.errors import ClewError, InvalidInput, LimitExceeded, TooManyRequests, Unavailable, from_code
 from clew.model.routes import QUERY_METHODS, ROUTES
 
 CLIENT_HEADER = "X-Clew-Client"
@@ -91,7 +91,11 @@ class HttpTransport:
             connection.close()
             # Clew sends Retry-After only with a request that it has not begun.
             pause = response.getheader("Retry-After", "")
-            unbegun = isinstance(refusal, Unavailable) and response.status == 503 and pause.isdecimal()
+            unbegun = (
+                isinstance(refusal, Unavailable | TooManyRequests)
+                and response.status in (429, 503)
+                and pause.isdecimal()
+            )
             if not unbegun or time.monotonic() + int(pause) > patience:
                 raise refusal
             time.sleep(int(pause))

@@ -40,6 +40,17 @@ class Forbidden(ClewError):
     status = 403
 
 
+class TooManyRequests(ClewError):
+    """A token is over its rate. Nothing was done, so the request can be sent again."""
+
+    code = "too-many-requests"
+    status = 429
+
+    def __init__(self, message: str, retry_after: int = 1) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class Unavailable(ClewError):
     """A daemon, model or provider cannot be reached. Trying again later may work."""
 

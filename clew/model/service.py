@@ -21,6 +21,8 @@ class NewToken(Request):
     """Namespaces; `*` is all of them."""
     write: list[Grant] = Field([], max_length=1000)
     """Namespaces; `*` is all of them. Writing includes reading."""
+    expires_at: Moment | None = None
+    """Default: never."""
 
     @model_validator(mode="after")
     def _check_grants(self) -> Self:
@@ -40,6 +42,7 @@ class Token(Response):
     read: list[str]
     write: list[str]
     created_at: datetime
+    expires_at: datetime | None = None
 
 
 class CreatedToken(Token):

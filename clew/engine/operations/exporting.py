@@ -1,6 +1,9 @@
 """A store as JSON Lines."""
 
+import json
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from clew.engine.registry import operation
@@ -9,11 +12,13 @@ from clew.graph.corrections import export_corrections
 from clew.model.access import Caller
 from clew.model.exports import STATE, ExportLine
 from clew.model.memories import Export
+from clew.store.private_files import writing_to
 from clew.store.record.documents import DocumentRecord
 from clew.store.record.memories import CONTENT, MemoryRecord, readable
 from clew.store.tables import Tables
 
 EXPORTED = ("id", "ref", "namespace", *CONTENT, "created_at", "updated_at", *STATE, "headings", "links", "saved_by")
+SPOOLED_IN_MEMORY = 4 << 20
 MEANT_WHEN_EMPTY = ("position", "document_project")
 
 
@@ -22,7 +27,16 @@ def export(workspace: Workspace, caller: Caller, request: Export) -> Iterator[Ex
     """Everything needed to restore the store, except its tokens, as JSON Lines."""
     for name in request.namespaces or ():
         caller.require_read(name)
-    return map(ExportLine.model_construct, _lines(workspace, caller, request.namespaces))
+    return map(ExportLine.model_construct, _spooled(workspace.home, _lines(workspace, caller, request.namespaces)))
+
+
+def _spooled(home: Path, lines: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Through a nameless file, so that a slow reader holds no snapshot: the log would grow, and a purge wait."""
+    with writing_to(home), tempfile.SpooledTemporaryFile(SPOOLED_IN_MEMORY, "w+", dir=str(home)) as file:
+        for line in lines:
+            file.write(json.dumps(line) + "\n")
+        file.seek(0)
+        yield from map(json.loads, file)
 
 
 def _lines(workspace: Workspace, caller: Caller, chosen: list[str] | None) -> Iterator[dict[str, Any]]:

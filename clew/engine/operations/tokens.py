@@ -4,8 +4,8 @@ from clew.engine.registry import operation
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.base import Empty, Page
-from clew.model.errors import Conflict, NotFound
-from clew.model.moments import from_micros
+from clew.model.errors import Conflict, InvalidInput, NotFound
+from clew.model.moments import from_micros, now_micros, to_micros
 from clew.model.service import CreatedToken, NewToken, Token, TokenByName
 from clew.store.record.tokens import TokenRecord
 
@@ -13,8 +13,11 @@ from clew.store.record.tokens import TokenRecord
 @operation("create_token", "owner")
 def create_token(workspace: Workspace, caller: Caller, request: NewToken) -> CreatedToken:
     """Make a token that may read or write some namespaces. It is shown only this once."""
+    expires_at = to_micros(request.expires_at) if request.expires_at else None
+    if expires_at is not None and expires_at <= now_micros():
+        raise InvalidInput("expires_at: that time has passed. Give a later one, or none.")
     with workspace.database.writing() as db:
-        secret = db.tokens.add(request.name, request.read, request.write)
+        secret = db.tokens.add(request.name, request.read, request.write, expires_at)
         if secret is None:
             raise Conflict(f"There is already a token named {request.name!r}. Revoke it, or choose another name.")
         return CreatedToken(**dict(_described(db.tokens.by_name()[request.name])), token=secret)
@@ -40,4 +43,5 @@ def revoke_token(workspace: Workspace, caller: Caller, request: TokenByName) -> 
 
 
 def _described(token: TokenRecord) -> Token:
-    return Token(name=token.name, read=token.read, write=token.write, created_at=from_micros(token.created_at))
+    times = {name: from_micros(at) for name in ("created_at", "expires_at") if (at := getattr(token, name))}
+    return Token(**token._asdict() | times)

@@ -15,6 +15,7 @@ class TokenRecord(NamedTuple):
     read: list[str]
     write: list[str]
     created_at: int
+    expires_at: int | None
 
 
 def new_token() -> str:
@@ -22,13 +23,13 @@ def new_token() -> str:
 
 
 class TokenTable(Table):
-    def add(self, name: str, read: Iterable[str], write: Iterable[str]) -> str | None:
+    def add(self, name: str, read: Iterable[str], write: Iterable[str], expires_at: int | None) -> str | None:
         """The new token, or None if the name is taken."""
         token = new_token()
-        values = (name, _digest(token), listed(sorted(set(read))), listed(sorted(set(write))), now_micros())
+        values = (name, _digest(token), listed(sorted(set(read))), listed(sorted(set(write))), now_micros(), expires_at)
         return (
             token
-            if self._sql.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *values)
+            if self._sql.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *values)
             else None
         )
 
@@ -42,7 +43,7 @@ class TokenTable(Table):
         return next(iter(self._select("WHERE digest = ?", _digest(token))), None)
 
     def _select(self, clause: str, *values: str) -> list[TokenRecord]:
-        found = self._sql.all(f"SELECT name, read, write, created_at FROM tokens {clause}", *values)
+        found = self._sql.all(f"SELECT name, read, write, created_at, expires_at FROM tokens {clause}", *values)
         return [TokenRecord(name, json.loads(read), json.loads(write), *rest) for name, read, write, *rest in found]
 
 
