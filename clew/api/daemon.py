@@ -23,6 +23,7 @@ from clew.model.errors import ClewError, InvalidInput, StorageFailure, Unavailab
 from clew.version import __version__
 
 CLOSE_SECONDS = 25
+RESTORING = "`clew restore-backup FILE` puts a backup in place safely."
 
 log = logging.getLogger("clew.api.daemon")
 
@@ -86,7 +87,7 @@ def _run(
             impatience.start()
             engine.close()
     if deleted:
-        print(f"The store in {home} was deleted or replaced, so the server stopped.", file=sys.stderr)
+        print(f"The store in {home} was deleted or replaced, so the server stopped. {RESTORING}", file=sys.stderr)
     else:
         log.info("stopped")
     sys.stderr.flush()

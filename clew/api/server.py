@@ -39,8 +39,6 @@ class Server(uvicorn.Server):
         self.warming = threading.Thread(target=engine.workspace.warm, name="clew-warm", daemon=True)
         self._on_ready = on_ready
         self._home: Path = engine.workspace.home
-        self._record = engine.workspace.database.path
-        self._inode = self._record.stat().st_ino
         super().__init__(
             uvicorn.Config(
                 create_app(self.service),
@@ -63,8 +61,7 @@ class Server(uvicorn.Server):
         gateway.warm(self.service.engine.workspace.settings.llm)
 
     async def on_tick(self, counter: int) -> bool:
-        found = stamp(self._record)
-        if found is None or found[0] != self._inode:
+        if self.service.engine.workspace.database.was_replaced():
             self.store_deleted = True
             self.service.stopping = self.should_exit = self.force_exit = True
             self.config.timeout_graceful_shutdown = 0

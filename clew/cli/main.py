@@ -54,6 +54,7 @@ SECTIONS = {
         "doctor": "doctor:doctor",
         "reindex": "running:reindex",
         "backup": "running:backup",
+        "restore-backup": "running:restore_backup",
         "config": "config:config",
         "token": "access:token",
         "activity": "access:activity",

@@ -1,5 +1,6 @@
 """Serving, stopping, inspecting, reindexing and backing up a store."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -93,7 +94,7 @@ def reindex(output: str) -> None:
 def backup(file: Path | None, output: str) -> None:
     """Copy the store to one file, while it runs.
 
-    FILE may be a folder. To restore, copy the file into an empty folder as record.db and point CLEW_HOME there.
+    FILE may be a folder. `clew restore-backup` puts the file back.
 
     \b
       clew backup clew-backup.db
@@ -103,6 +104,37 @@ def backup(file: Path | None, output: str) -> None:
         target /= time.strftime("clew-%Y%m%d-%H%M%S.db")
     body = {"path": str(target), "bytes": options.store().backup(target)}
     show(output, body, lambda body: [f"Wrote {line(target)} ({body['bytes'] / 1e6:.1f} MB)."])
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@options.output
+def restore_backup(file: Path, yes: bool, output: str) -> None:
+    """Put a backup in the place of the local store, and keep what it replaces.
+
+    \b
+      clew restore-backup clew-backup.db
+    """
+    from clew.client.lifecycle import held_alone
+    from clew.store import backups
+
+    if options.store().profile.url:
+        raise click.ClickException("The url setting names a server. Restore its store on its own machine.")
+    home, held = find_home(), counted(backups.count_backup(file), "memory or chunk", "memories and chunks")
+    if not yes:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise click.UsageError(f"This replaces the store in {home}. Add --yes to confirm.")
+        click.confirm(f"Replace the store in {line(home)} with this backup of {held}?", abort=True, err=True)
+    with held_alone(home):
+        restored = backups.restore(home, file)
+    lines = [f"Restored {held}. Tokens are as they were then; check `clew token list`."]
+    if restored.kept:
+        lines.append(
+            f"What it replaced is in {line(restored.kept)}. No purge reaches that folder, so delete it in time."
+        )
+    body = {"memories": restored.memories, "kept": restored.kept and str(restored.kept)}
+    show(output, body, lambda _: lines)
 
 
 def _stop_server(client: Client) -> Json:

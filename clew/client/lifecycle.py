@@ -11,8 +11,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -122,6 +122,20 @@ def stop_daemon(home: Path, seconds: float = STOP_SECONDS) -> bool:
             raise _late(home)
         time.sleep(POLL_SECONDS)
     return was_running
+
+
+@contextmanager
+def held_alone(home: Path) -> Iterator[None]:
+    """Stop the store's daemon, and keep any other from starting until the block ends."""
+    with ExitStack() as locks:
+        if starting := try_lock(home, START_LOCK, STOP_SECONDS):
+            locks.callback(starting.release)
+        address = read_address(home)
+        if address and address.mode != "daemon" and is_owned(home):
+            raise in_use(home, address)
+        stop_daemon(home)
+        locks.callback(take_ownership(home).release)
+        yield
 
 
 def _advance(home: Path) -> "subprocess.Popen[bytes] | None":

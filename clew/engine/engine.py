@@ -85,6 +85,7 @@ class Engine:
             note(self.workspace, Call(name, caller, checked, response, error, (perf_counter() - started) * 1000))
 
         try:
+            self.workspace.indexer.keep_time()
             response = operation.handler(self.workspace, caller, checked)
         except Exception as error:
             finish(None, error)

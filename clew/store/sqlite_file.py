@@ -9,6 +9,7 @@ from pathlib import Path
 from clew.model.errors import StorageFailure
 from clew.store.record import migrations
 from clew.store.sql import Sql
+from clew.store.swaps import SwapGuard
 
 RECORD_FILE = "record.db"
 LOCK_WAIT_SECONDS = 30.0
@@ -22,8 +23,8 @@ REMEDIES = {
     "SQLITE_CANTOPEN": "it cannot be opened. Check that the folder exists and that this user may write to it",
     "SQLITE_BUSY": "another program holds a lock on it. Close that program and try again",
     "SQLITE_CORRUPT_VTAB": "its keyword index is damaged. Run `clew reindex`",
-    "SQLITE_CORRUPT": "it is damaged. Restore it from a backup",
-    "SQLITE_NOTADB": "it is not an SQLite file. Restore it from a backup",
+    "SQLITE_CORRUPT": "it is damaged. Put a backup in place with `clew restore-backup FILE`",
+    "SQLITE_NOTADB": "it is not an SQLite file. Put a backup in place with `clew restore-backup FILE`",
 }
 
 
@@ -38,6 +39,7 @@ class SqliteFile:
         self._write_lock = threading.RLock()
         self._readers: list[tuple[sqlite3.Connection, Sql]] = []
         with self._explained():
+            self._guard = SwapGuard(path)
             refuse_unknown(self.path)
             self._writer = self._connect()
         self._writing = Sql(self._writer)
@@ -46,6 +48,7 @@ class SqliteFile:
                 self._writer.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
                 self._migrate()
                 self._writer.execute("PRAGMA foreign_keys=ON")
+                self._guard.stamp(self._writer)
         except BaseException:
             self._writer.close()
             raise
@@ -53,6 +56,7 @@ class SqliteFile:
     @contextmanager
     def reading(self, snapshot: bool = False) -> Iterator[Sql]:
         """A connection for this block alone."""
+        self._guard.refuse_if_noticed()
         with self._explained():
             try:
                 db, sql = self._readers.pop()
@@ -72,10 +76,13 @@ class SqliteFile:
     def writing(self) -> Iterator[Sql]:
         with self._write_lock, self._explained():
             db = self._writer
-            nested = db.in_transaction
+            if not (nested := db.in_transaction):
+                self._guard.check()
             db.execute("SAVEPOINT step" if nested else "BEGIN IMMEDIATE")
             try:
                 yield self._writing
+                if not nested:
+                    self._guard.check()
                 db.execute("RELEASE step" if nested else "COMMIT")
             except BaseException:
                 # SQLite has already rolled back after some failures, such as a full disk.
@@ -92,16 +99,21 @@ class SqliteFile:
     def copy_to(self, path: Path) -> None:
         with self._explained(), closing(self._connect()) as db, closing(sqlite3.connect(path)) as copy:
             db.backup(copy)
+            copy.execute("PRAGMA application_id=0")  # or it would pass for the file that is open
 
     def rewrite(self) -> None:
         """Rewrite the file and empty its log, so that deleted text is in neither."""
         with self._write_lock, self._explained():
+            self._guard.check()
             self._writer.execute("VACUUM")
             if self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise StorageFailure("An export or backup is still reading the old state. Let it finish.")
+                raise StorageFailure("Another program is still reading the old state. Let it finish.")
+
+    def was_replaced(self) -> bool:
+        return self._guard.swapped()
 
     def close(self) -> None:
-        with self._write_lock:
+        with self._write_lock, self._guard.closing():
             while self._readers:
                 self._readers.pop()[0].close()
             self._writer.close()

@@ -163,7 +163,7 @@ def test_a_failed_start_names_its_cause(cli):
 
     (cli.home / "record.db").write_bytes(b"not a database" * 100)
     [problem] = [check for check in cli.json("doctor", exits=1)["checks"] if check["status"] == "problem"]
-    assert (problem["name"], problem["fix"]) == ("daemon", "Restore it from a backup.")
+    assert (problem["name"], problem["fix"]) == ("daemon", "Put a backup in place with `clew restore-backup FILE`.")
     assert cli.daemons() == []
 
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from clew.engine import workspace
-from clew.engine.rounds import Rounds
+from clew.engine import indexer, workspace
+from clew.engine.indexer import SharedRuns
 from clew.graph import traversal
 from clew.linking.linker import Linker
 from clew.model.errors import Forbidden, NotFound
@@ -24,7 +24,7 @@ def test_concurrent_writes_share_their_indexing_and_each_sees_its_own(store, mon
     monkeypatch.setattr(store.workspace.graph, "catch_up", held)
     with ThreadPoolExecutor(12) as pool:
         saves = [pool.submit(store.remember, f"`worker-{number}` is idle") for number in range(12)]
-        wait_for(lambda: len(store.workspace._indexing._changed._waiters) == 11)
+        wait_for(lambda: len(store.workspace.indexer._shared._changed._waiters) == 11)
         released.set()
     assert [[entity.name for entity in save.result().entities] for save in saves] == [
         [f"worker-{number}"] for number in range(12)
@@ -41,7 +41,7 @@ def test_a_failed_round_counts_for_nobody():
             raise outcome
         return outcome
 
-    rounds = Rounds(work)
+    rounds = SharedRuns(work)
     with pytest.raises(OSError):
         rounds.join()
     assert rounds.join() == ["a notice"]
@@ -57,7 +57,7 @@ def test_during_a_reindex_writes_answer_and_look_ups_say_what_is_missing(store, 
         return step(linker)
 
     monkeypatch.setattr(Linker, "step", held)
-    monkeypatch.setattr(workspace, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(indexer, "PATIENCE_SECONDS", 0.01)
     with ThreadPoolExecutor(1) as pool:
         reindexed = pool.submit(store, "reindex")
         try:

@@ -64,7 +64,7 @@ def test_a_damaged_record_is_named_and_never_replaced(tmp_path, damage):
     Database(tmp_path).close()
     path = tmp_path / "record.db"
     path.write_bytes(damaged := damage(path.read_bytes()))
-    with pytest.raises(StorageFailure, match="Restore it from a backup"):
+    with pytest.raises(StorageFailure, match="clew restore-backup"):
         Store(tmp_path)
     assert path.read_bytes() == damaged
 

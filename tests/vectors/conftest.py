@@ -4,7 +4,7 @@ import zlib
 import numpy as np
 import pytest
 
-from clew.engine import assembly, workspace
+from clew.engine import assembly, indexer
 from clew.model.access import owner
 from clew.model.errors import Unavailable
 from clew.retrieval.catalog import Criteria
@@ -17,7 +17,7 @@ REAL_URL = os.environ.get("CLEW_TEST_QDRANT_URL")
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(workspace, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(indexer, "RETRY_SECONDS", 0.05)
     monkeypatch.setattr(qdrant_server, "PROBE_SECONDS", 0.05)
     monkeypatch.setattr(qdrant_server, "PAUSES", (0.01, 0.01))
 

@@ -53,7 +53,7 @@ def reindex(workspace: Workspace, caller: Caller, request: Empty) -> Reindexed:
             raise Conflict("A reindex is already running. `clew status` shows its progress.")
         _reindexing[workspace] = Progress(stage="starting", done=0, total=0)
     try:
-        for stage, done, total in workspace.reindex():
+        for stage, done, total in workspace.indexer.reindex():
             _reindexing[workspace] = Progress(stage=stage, done=done, total=total)
     finally:
         indexed = _reindexing.pop(workspace).total
@@ -62,7 +62,7 @@ def reindex(workspace: Workspace, caller: Caller, request: Empty) -> Reindexed:
 
 @operation("backup", "owner")
 def backup(workspace: Workspace, caller: Caller, request: Empty) -> Iterator[bytes]:
-    """A consistent copy of the record, as an SQLite file. Placed in an empty folder as record.db, it is a store."""
+    """A consistent copy of the record, as an SQLite file. `clew restore-backup` puts it in place."""
     with writing_to(workspace.home), tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=workspace.home) as folder:
         draft = Path(folder) / workspace.database.path.name
         workspace.database.copy_to(draft)

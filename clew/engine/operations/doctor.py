@@ -46,7 +46,7 @@ def _record(workspace: Workspace) -> Check:
     except StorageFailure as error:
         return failed("record", str(error), "Check the disk.")
     if verdict:
-        fix = "Save what you can with `clew export`, then restore a backup."
+        fix = "Save what you can with `clew export`, then run `clew restore-backup FILE`."
         return Check(name="record", status="problem", detail=f"The record is damaged: {verdict}", fix=fix)
     return Check(name="record", status="ok", detail="The record is intact and takes writes.")
 

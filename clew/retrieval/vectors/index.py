@@ -33,6 +33,8 @@ class VectorIndex:
         self._condemned = False
         """What the collection holds must go, as soon as it can be reached."""
         self._fillings = 0
+        self._rebuilding = False
+        """Searches scan the record's vectors meanwhile, which is slower and just as exact."""
         with database.reading() as db:
             # A collection past this followed another history: the record was since restored from a backup.
             self._furthest = db.changes.head("memory")
@@ -88,21 +90,23 @@ class VectorIndex:
         """Returns notices. Raises if files on this machine could not be removed."""
         with self._lock:
             before()
-            self.cursor, self._condemned = None, True
+            self._rebuilding, self._condemned, self.cursor = True, True, None
             try:
                 self.collection.clear()
+                return self.catch_up()
             except CollectionFailure as error:
                 return [self._fail(error)]
             except OSError as error:
                 self._fail(error)
                 raise
-            return self.catch_up()
+            finally:
+                self._rebuilding = False
 
     def wait_until_open(self) -> None:
         """Raises Unavailable if there is nothing to search."""
         if not (self._started or self.embeddings.changed):
             self.catch_up()
-        if self.embeddings.changed or self.cursor is None:
+        if self.embeddings.changed or not (self._rebuilding or self.cursor is not None):
             raise Unavailable(self.problem() or REBUILDING)
 
     def nearest(self, vector: Floats, scope: Scope, limit: int) -> dict[int, float]:
@@ -114,25 +118,33 @@ class VectorIndex:
         conditions, total = narrowing(scope)
         checked = self.collection.worth_checking(conditions)
         scanned = max(total * min((it.share for it in checked), default=1.0), visible)
+        found: dict[int, float]
         # A longer answer costs little and a second scan doubles the time, so ask generously for what the mask drops.
         wanted = int(limit * (1.5 + 3 * (scanned / visible - 1))) + 1
         while 2 * visible > scanned or visible > scanned / SCANNED_PER_READ + wanted / RETURNED_PER_READ:
             fillings = self._fillings
+            if self._rebuilding:
+                break
             try:
                 points = self.collection.nearest(vector, wanted, checked)
             except CollectionFailure as error:
+                if self._rebuilding or fillings != self._fillings:
+                    break
                 self._fail(error)
                 raise
             if self.cursor is None or fillings != self._fillings:
-                raise Unavailable(REBUILDING)
+                break
             allowed = scope.allowed(np.array([point for point, _ in points], np.int64) // PER_ROW).tolist()
-            found: dict[int, float] = {}
+            found = {}
             for point, cosine in compress(points, allowed):
                 found.setdefault(point // PER_ROW, cosine)
             if len(found) >= min(limit, visible) or len(points) < wanted:
                 return _best(found, limit)
             wanted = int(wanted * 2 * limit / max(len(found), 1))
-        return _best(self.embeddings.cosines(vector, scope.rows.tolist()), limit)
+        found = {}
+        for start in range(0, visible, STEP):
+            found = _best(found | self.embeddings.cosines(vector, scope.rows[start : start + STEP].tolist()), limit)
+        return found
 
     def close(self) -> None:
         with self._lock:

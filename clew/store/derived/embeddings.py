@@ -25,8 +25,8 @@ class EmbeddingTable(Table):
 
     def remove_passages(self, rows: Iterable[int]) -> list[bytes]:
         """Returns their digests."""
-        query = "DELETE FROM passages WHERE point >= ? AND point < ? RETURNING digest"
-        return [key for row in rows for key in self._sql.column(query, row * PER_ROW, (row + 1) * PER_ROW)]
+        query = f"DELETE FROM passages WHERE point IN (SELECT point FROM {_OF_ROWS}) RETURNING digest"
+        return self._sql.column(query, listed(rows))
 
     def count_passages(self, rows: Sequence[int]) -> list[tuple[int, int]]:
         """Each row, with how many it has."""

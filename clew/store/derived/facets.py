@@ -56,11 +56,9 @@ class Facets(Table):
         labels = [(memory.row, *label) for memory in memories for label in _labels(memory)]
         self._sql.run_many("INSERT INTO labels VALUES (?, ?, ?)", labels)
 
-    def remove(self, rows: Iterable[int]) -> list[int]:
-        """Returns those that were there."""
-        known = self._sql.column(f"DELETE FROM facets WHERE row {IN_LIST} RETURNING row", listed(rows))
-        self._sql.run(f"DELETE FROM labels WHERE row {IN_LIST}", listed(known))
-        return known
+    def remove(self, rows: Sequence[int]) -> None:
+        for table in ("facets", "labels"):
+            self._sql.run(f"DELETE FROM {table} WHERE row {IN_LIST}", listed(rows))
 
     def load(self, rows: Iterable[int] | None = None) -> NDArray[Any]:
         """Those of these rows, or of all, as an array of LAYOUT."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from clew.store import terms
 from clew.store.derived import facets, passages
 from clew.store.record.memories import MemoryRecord
-from clew.store.sql import Table
+from clew.store.sql import IN_LIST, Sql, Table, listed
 
 
 class Keywords(Table):
@@ -18,27 +18,42 @@ class Keywords(Table):
     They are: title and headings; body; details; tags and files; kind and source; author.
     """
 
+    def __init__(self, sql: Sql, table: str = "keywords") -> None:
+        super().__init__(sql)
+        self._table = table
+
+    def draft(self) -> "Keywords":
+        """A second index, to be filled while this one serves."""
+        return Keywords(self._sql, "keywords_draft")
+
+    def adopt_draft(self) -> None:
+        self.drop()
+        self._sql.run("ALTER TABLE keywords_draft RENAME TO keywords")
+
+    def drop(self) -> None:
+        self._sql.run(f"DROP TABLE IF EXISTS {self._table}")
+
     def reset(self) -> None:
-        self._sql.run("DROP TABLE IF EXISTS keywords")
-        self._sql.run("DROP TABLE IF EXISTS occurrences")
-        self._sql.run("""CREATE VIRTUAL TABLE keywords
+        self.drop()
+        self._sql.run(f"""CREATE VIRTUAL TABLE {self._table}
             USING fts5(t, b, d, g, k, a, columnsize=0, tokenize="ascii tokenchars '+#'")""")
-        self._sql.run("CREATE VIRTUAL TABLE occurrences USING fts5vocab(keywords, instance)")
+        self._sql.run("CREATE VIRTUAL TABLE IF NOT EXISTS occurrences USING fts5vocab(keywords, instance)")
 
     def add(self, memories: Sequence[MemoryRecord]) -> list[int]:
         """Returns the length of each, in words."""
         indexed = [[terms.index_text(" ".join(filter(None, parts))) for parts in _columns(it)] for it in memories]
         self._sql.run_many(
-            "INSERT INTO keywords (rowid, t, b, d, g, k, a) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO {self._table} (rowid, t, b, d, g, k, a) VALUES (?, ?, ?, ?, ?, ?, ?)",
             [(it.row, *(text for text, _ in columns)) for it, columns in zip(memories, indexed, strict=True)],
         )
         return [sum(length for _, length in columns[:4]) for columns in indexed]
 
     def remove(self, rows: Sequence[int]) -> None:
-        self._sql.run_many("DELETE FROM keywords WHERE rowid = ?", [(row,) for row in rows])
+        self._sql.run(f"DELETE FROM {self._table} WHERE rowid {IN_LIST}", listed(rows))
 
     def drop_deleted_terms(self) -> None:
-        """FTS5 only marks what is deleted."""
+        """FTS5 only marks what is deleted. A rebuild that was killed also leaves its draft."""
+        self.draft().drop()
         self._sql.run("INSERT INTO keywords (keywords) VALUES ('rebuild')")
 
     def matching(self, expression: str) -> NDArray[np.int64]:
@@ -56,8 +71,8 @@ class Keywords(Table):
     ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.uint8]]:
         """Each occurrence of a word from a span's first to its last: its row, its span, and its column's letter."""
         found = self._sql.one(_reading(len(spans)), *(end for span in spans for end in span)) if spans else None
-        listed, columns = found or (None, None)
-        rows, span = np.divmod(np.fromstring(listed or "", np.int64, sep=","), max(len(spans), 1))
+        numbers, columns = found or (None, None)
+        rows, span = np.divmod(np.fromstring(numbers or "", np.int64, sep=","), max(len(spans), 1))
         return rows, span, np.frombuffer((columns or "").encode(), np.uint8)
 
     def rows_with(self, namespace: str, name: str) -> list[int]:

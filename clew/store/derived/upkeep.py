@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from clew.store import terms
+from clew.store.derived.keywords import Keywords
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
@@ -14,29 +15,29 @@ BATCH_ROWS = 1_000
 def ensure(db: Tables) -> None:
     """Build the tables if they are missing, or were built by other rules."""
     if db.index_meta.get("derived") != VERSION:
-        rebuild(db)
+        _build(db)
         db.changes.log("memory", db.memories.rows())
 
 
-def rebuild(db: Tables) -> None:
+def _build(db: Tables) -> None:
     db.keywords.reset()
     db.facets.reset()
     db.embeddings.reset_passages()
     rows = db.memories.rows()
     for start in range(0, len(rows), BATCH_ROWS):
-        _add(db, list(db.memories.stored(rows[start : start + BATCH_ROWS]).values()))
+        _add(db, db.keywords, list(db.memories.stored(rows[start : start + BATCH_ROWS]).values()))
     db.index_meta.set("derived", VERSION)
 
 
-def refresh(db: Tables, rows: Sequence[int]) -> None:
+def refresh(db: Tables, rows: Sequence[int], keywords: Keywords) -> None:
     """Describe these rows as they are now, or drop them if they are gone."""
-    known = db.facets.remove(rows)
-    db.keywords.remove(known)
-    released = db.embeddings.remove_passages(known)
-    _add(db, list(db.memories.stored(rows).values()))
+    db.facets.remove(rows)
+    keywords.remove(rows)
+    released = db.embeddings.remove_passages(rows)
+    _add(db, keywords, list(db.memories.stored(rows).values()))
     db.embeddings.drop_unused(released)
 
 
-def _add(db: Tables, memories: list[MemoryRecord]) -> None:
-    db.facets.add(memories, db.keywords.add(memories))
+def _add(db: Tables, keywords: Keywords, memories: list[MemoryRecord]) -> None:
+    db.facets.add(memories, keywords.add(memories))
     db.embeddings.add_passages(memories)

@@ -170,9 +170,11 @@ class Writer:
         else:
             alone["superseded_at"] = None
         self._sql.run_many("INSERT INTO supersessions VALUES (?, ?) ON CONFLICT DO NOTHING", links)
+        written = self.written  # this is not the token's to pay for
         # Without the caller's name, which this namespace's readers need not know.
         self.add_version(copy.row, self.now, UNLINKED, readable(copy.columns(VERSIONED)), None)
         self._set(copy.row, alone)
+        self.written = written
         self.notices = [COPY_STAYS]
 
     def _touch(self, row: int, values: Columns) -> None:

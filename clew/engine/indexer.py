@@ -1,0 +1,197 @@
+"""Keeping every index in step with the record, and rebuilding them."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from clew.engine.interpreter import in_bulk
+from clew.graph.index import GraphIndex
+from clew.model.access import owner
+from clew.model.errors import StorageFailure, Unavailable
+from clew.model.moments import now_micros
+from clew.noticing.index import STEP, PairIndex
+from clew.retrieval.catalog import Catalog
+from clew.retrieval.vectors.index import VectorIndex
+from clew.store.database import Database
+from clew.store.private_files import writing_to
+
+RETRY_SECONDS = 5.0
+PATIENCE_SECONDS = 1.0
+"""How long a write waits for a graph that is being rebuilt."""
+RELINKING = "The write is safe. The graph is being rebuilt, and will take it in."
+
+
+class Indexer:
+    def __init__(
+        self, database: Database, catalog: Catalog, graph: GraphIndex, vectors: VectorIndex | None, noticing: PairIndex
+    ) -> None:
+        self.database, self.catalog, self.graph, self.vectors = database, catalog, graph, vectors
+        self.noticing = noticing
+        self._linking = threading.Lock()
+        self._closing = threading.Event()
+        self._graph_behind = self._relinking = False
+        self._shared = SharedRuns(self._catch_up)
+        self._embedding = ThreadPoolExecutor(1, "clew-vectors")
+        self._next_supersession: int | None = None
+        self._settle_supersessions()
+        self.catalog.catch_up()
+        self._link()
+        with suppress(StorageFailure):  # the first write reports the cause
+            self.noticing.work_off(STEP)
+        self._retrying = threading.Thread(target=self._retry, name="clew-retry", daemon=True)
+        self._retrying.start()
+
+    def index(self) -> list[str]:
+        """Bring every index up to date. Concurrent writes share the work. Returns notices."""
+        self.catalog.catch_up()
+        with self.database.reading() as db:
+            self._next_supersession = db.memories.next_supersession()
+        return self._shared.join()
+
+    def keep_time(self) -> None:
+        """Let a successor that was dated in the future take effect, if its time has come."""
+        if self._next_supersession is not None and self._next_supersession <= now_micros():
+            self._settle_supersessions()
+            self.index()
+
+    def reindex(self) -> Iterator[tuple[str, int, int]]:
+        """Rebuild everything that is derived, yielding (stage, done, total). Searches and writes go on meanwhile."""
+        with self.database.reading() as db:
+            rows = db.memories.rows()
+        yield "keywords", 0, len(rows)
+        for done in self.database.rebuild_search_tables():
+            yield "keywords", done, len(rows)
+        # Before the vectors, so that an embedder that is down does not keep the graph from being repaired.
+        yield "graph", 0, len(rows)
+        with self._linking:
+            self._relinking = True
+            try:
+                self.graph.rebuild(relink=True)
+            finally:
+                self._relinking = False
+        self._link()  # for a write that stopped waiting at the last moment
+        if self.vectors:
+            for done in self.vectors.embed_all(rows):
+                yield "embeddings", done, len(rows)
+            yield "vectors", 0, len(rows)
+            if problems := self.vectors.rebuild(self.vectors.embeddings.adopt):
+                raise Unavailable(problems[0])
+        self.noticing.start_again()
+        while self.noticing.work_off():
+            yield "pairs", max(len(rows) - len(self.noticing.backlog), 0), len(rows)
+
+    def purge(self) -> list[str]:
+        """Wipe what is deleted from the record and the indexes. Returns notices, or raises if some may be left."""
+        with self._linking:
+            notices = self.graph.rebuild(relink=False)
+        if self.vectors:
+            with writing_to(self.database.path.parent):
+                notices += self.vectors.rebuild()
+        self.database.wipe_deleted()
+        return notices
+
+    def close(self) -> None:
+        self._closing.set()
+        self._retrying.join()
+        with self._linking:
+            self._prune()
+        self._embedding.shutdown()
+
+    def _catch_up(self) -> list[str]:
+        """Embed and link side by side. Pairing needs the vectors."""
+        embedded = self._embedding.submit(self._embed_and_pair)
+        return self._link() + embedded.result()
+
+    def _embed_and_pair(self) -> list[str]:
+        notices = self.vectors.catch_up() if self.vectors else []
+        try:
+            self.noticing.catch_up(embedder_works=bool(self.vectors and not notices))
+        except StorageFailure as error:
+            notices.append(f"The write is safe, but it has not been compared with other memories yet. {error}")
+        return notices
+
+    def _link(self) -> list[str]:
+        while not self._linking.acquire(timeout=PATIENCE_SECONDS):
+            if self._relinking:
+                self._graph_behind = True
+                return [RELINKING]
+        try:
+            with in_bulk():
+                notices = self.graph.catch_up()
+            self._graph_behind = False
+        except (StorageFailure, Unavailable) as error:
+            notices = [f"The write is safe, but the graph is behind. {error}"]
+            self._graph_behind = True
+        finally:
+            self._linking.release()
+        return notices
+
+    def _retry(self) -> None:
+        while True:
+            with suppress(StorageFailure):  # the next write reports the cause
+                self.noticing.catch_up(embedder_works=False)
+                # The pause lets a save that is waiting go first.
+                while not self._closing.wait(0.005) and self.noticing.work_off():
+                    pass
+            if self._closing.wait(RETRY_SECONDS):
+                return
+            if self.vectors and self.vectors.outage:
+                self._embed_and_pair()
+            if self._graph_behind:
+                self._link()
+            with suppress(StorageFailure):  # the next round tries again
+                self.keep_time()
+            self._prune()
+
+    def _prune(self) -> None:
+        """Shorten the change log. An index that is switched off misses the changes, and is rebuilt when it returns."""
+        with suppress(StorageFailure):  # a longer log does no harm, and the next write reports the cause
+            cursors = self.graph.cursors()
+            cursors["memory"] = min(cursors["memory"], self.catalog.cursor, self.noticing.kept)
+            if self.vectors and not self.vectors.embeddings.changed:
+                cursors["memory"] = min(cursors["memory"], self.vectors.cursor or 0)
+            with self.database.reading() as db:
+                due = {topic: cursor for topic, cursor in cursors.items() if cursor > db.changes.floor(topic) + 1000}
+            for topic, cursor in due.items():
+                with self.database.writing() as db:
+                    db.changes.prune(topic, cursor)
+
+    def _settle_supersessions(self) -> None:
+        with self.database.changing(owner()) as writer:
+            writer.settle(writer.db.memories.unsettled(writer.now))
+            self._next_supersession = writer.db.memories.next_supersession()
+
+
+class SharedRuns:
+    """Work that many threads ask for at once, and that one run does for them all.
+
+    A caller returns as soon as a run that began after its call has ended, whoever ran it.
+    Behind a plain lock it would also wait for the runs of later callers, and then for its own.
+    """
+
+    def __init__(self, work: Callable[[], list[str]]) -> None:
+        self._work = work
+        self._changed = threading.Condition()
+        self._running = False
+        self._begun = self._ended = 0
+        self._notices: list[str] = []
+
+    def join(self) -> list[str]:
+        """That run's notices. A failure is raised to the caller who ran it, and the next one tries again."""
+        with self._changed:
+            wanted = self._begun + 1
+            self._changed.wait_for(lambda: self._ended >= wanted or not self._running)
+            if self._ended >= wanted:
+                return list(self._notices)
+            self._running, self._begun = True, self._begun + 1
+        notices = None
+        try:
+            notices = self._work()
+            return list(notices)
+        finally:
+            with self._changed:
+                if notices is not None:
+                    self._ended, self._notices = self._begun, notices
+                self._running = False
+                self._changed.notify_all()
