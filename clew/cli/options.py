@@ -77,13 +77,10 @@ def dated(name: str, help: str, last_day: bool = False) -> Callable[[F], F]:
     def read(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
         if value is None or re.match(r"\s*\d{4}-?\d\d-?\d\d", value):
             return value
-        from clew.router.dates import find_dates
+        from clew.router.dates import read_date
 
-        words = " ".join(value.split())
-        for text in (words, f"on {words}"):  # a weekday is a date only after a preposition
-            for found in find_dates(text, datetime.now().astimezone()):
-                if text[found.start : found.end] == words:
-                    return (found.span.end - timedelta(days=1) if last_day else found.span.start).date().isoformat()
+        if span := read_date(" ".join(value.split()), datetime.now().astimezone()):
+            return (span.end - timedelta(days=1) if last_day else span.start).date().isoformat()
         raise click.BadParameter(f"{value!r} is no date. Write ISO 8601, or words such as March or '3 days ago'.")
 
     return click.option(name, callback=read, metavar="DATE", help=help)

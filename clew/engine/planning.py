@@ -1,5 +1,6 @@
 """A search request to its plan. This is the one place that fills in defaults, checks access and redacts the query."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -9,6 +10,7 @@ from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.moments import to_micros, zone
 from clew.model.search import Defaults, SearchRequest
+from clew.retrieval.names import visible_names
 from clew.retrieval.plan import Plan
 from clew.router.dates import find_dates
 
@@ -40,12 +42,16 @@ def planned(workspace: Workspace, caller: Caller, request: SearchRequest) -> Pla
         **options,
     )
     # A remote embedder or a language model would see the query.
-    return asking(plan, workspace.redactor.redact(request.query)[0].replace("\0", " "))
+    query = workspace.redactor.redact(request.query)[0].replace("\0", " ")
+    plan = asking(plan, query)
+    if plan.window:  # Jan may be someone whom the store knows.
+        plan = asking(plan, query, [query[slice(*it.span)] for it in visible_names(query, plan, workspace.indexes)])
+    return plan
 
 
-def asking(plan: Plan, query: str) -> Plan:
+def asking(plan: Plan, query: str, names: Collection[str] = ()) -> Plan:
     """The plan with another query, which must be redacted already. The first date in it is favoured."""
-    dates = find_dates(query, plan.now) if plan.mode == "hybrid" else ()
+    dates = find_dates(query, plan.now, names) if plan.mode == "hybrid" else ()
     window = next(((to_micros(date.span.start), to_micros(date.span.end)) for date in dates), None)
     return replace(plan, query=query, window=window)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,15 @@ from clew.retrieval.plan import Plan, Steer
 from clew.retrieval.query import STOP_WORDS
 from clew.retrieval.snippets import Snipper
 from clew.retrieval.strength import MEDIUM, strength
+from clew.router.bounds import TimeBounds, bounds_of, choose_event, has_no_date, is_timeless
 from clew.router.dates import Span
 from clew.router.decision import TimeHint
-from clew.router.events import choose_event
-from clew.router.periods import Period, period_of
 from clew.router.timing import timeless, topic
 from clew.store import terms
 
 LOOKED_AT = 10
 LEADERS = 3
-EVER = Period()
+EVER = TimeBounds()
 Timed = tuple[SearchResponse, TimeUsed | None, dict[str, Any]]
 """The response, the time that was used, and the filters that were set for it."""
 
@@ -45,25 +45,31 @@ class Timeline:
         span = Span(*[event.created_at.astimezone(self._plan.now.tzinfo)] * 2) if event else hint.span
         if span is None:
             return self._untimed(anytime, f"No memory dates {hint.event!r}, so all times were searched.")
-        period = period_of(hint, span, self._plan.now)
+        bounds = bounds_of(hint, span, self._plan.now)
         # An event's words also say what the question is about; a date's do not.
         query = self._plan.query if hint.event else timeless(self._plan.query, hint) or self._plan.query
-        found = self._find(asking(self._plan, query), period)
+        found = self._find(asking(self._plan, query), bounds)
         words = terms.words(topic(self._plan.query, hint))
         has_topic = any(part not in STOP_WORDS for word in words for part in word.parts)
 
-        hits = found.results if has_topic or period.as_of else self._all_of(period, found.results)
+        hits = found.results if has_topic or bounds.as_of else self._all_of(bounds, found.results)
+        timeless_hits = []
         for hit in reversed(anytime.results):
-            if hit.id not in _ids(found.results) and (period.held(hit) or period.named_by(hit)):
+            if hit.id in _ids(found.results):
+                continue
+            if bounds.held(hit) or bounds.named_by(hit):
                 hits = _merged(hits, hit if has_topic else _lifted(hit, MEDIUM))
-        if period.as_of:
-            hits = self._true_then(period, hits, anytime.results, event)
-        elif event and not period.until and hits and hits[0].id == event.id:
+            elif is_timeless(hit, hint) and not hit.superseded_by:
+                timeless_hits.append(hit)
+        if bounds.as_of:
+            hits = self._true_then(bounds, hits, anytime.results, event)
+        elif event and not bounds.until and hits and hits[0].id == event.id:
             # What came after a fact is its successor, though the fact itself matches the words best.
             following = self._successor(hits[0], hits)
             hits = [*following, *(hit for hit in hits if hit.id not in _ids(following))]
         if not hits:
             return self._untimed(anytime, f"Nothing matching was stored {hint.phrase}, so all times were searched.")
+        hits = reduce(_merged, timeless_hits, hits)
         best = anytime.results[0] if anytime.results else None
         # The date may be what a memory is about and not when it was written, as in "founded in May".
         if has_topic and best and best.strength == "strong" and best.id not in _ids(hits) and _all_weak(hits):
@@ -72,34 +78,33 @@ class Timeline:
                 f"The first result was not stored {hint.phrase}, but matches better than any that was."
             )
         found.query = anytime.query
-        bounds = {"since": period.since, "until": period.until, "as_of": period.as_of}
-        used = TimeUsed(phrase=hint.phrase, **bounds)
+        used = TimeUsed(phrase=hint.phrase, since=bounds.since, until=bounds.until, as_of=bounds.as_of)
         if event:
             used.event, used.event_text = event.id, event.snippet
-        return self._page(found, hits), used, period.filters()
+        return self._page(found, hits), used, bounds.filters()
 
     def _event(self, hint: TimeHint, anytime: list[Hit]) -> Hit | None:
         if not hint.event:
             return None
-        within = Period(hint.span.start, hint.span.end) if hint.span else EVER
+        within = TimeBounds(hint.span.start, hint.span.end) if hint.span else EVER
         by_words = self._find(replace(asking(self._plan, hint.event), steer=Steer(), graph=False), within).results
         # The question resembles the old state of things; the event is what ended that.
         successors = [successor for hit in anytime[:LEADERS] for successor in self._successor(hit, [])]
         ordered = sorted([*anytime, *successors], key=lambda hit: hit.relevance)
         by_question = [hit for hit in ordered if not hint.span or hint.span.start <= hit.created_at < hint.span.end]
         event = choose_event(hint.event, by_words, by_question, dated=hint.span is not None)
-        if event is None or event.created_at.year not in YEARS:
+        if event is None or has_no_date(event) or event.created_at.year not in YEARS:
             return None
         asked = max((hit.relevance for hit in by_question if hit.id == event.id), default=0.0)
         return _lifted(event.model_copy(update={"relevance": asked}), MEDIUM)
 
-    def _true_then(self, period: Period, hits: list[Hit], anytime: list[Hit], event: Hit | None) -> list[Hit]:
+    def _true_then(self, bounds: TimeBounds, hits: list[Hit], anytime: list[Hit], event: Hit | None) -> list[Hit]:
         """What held then may share no word with the question, and be known only as what a match replaced."""
         if event:
             hits = _merged(hits, event)
         for match in filter(None, [event, *(hit for hit in anytime[:1] if hit.strength != "weak")]):
             for earlier in self._relatives(match):
-                if earlier.created_at < match.created_at and period.held(earlier):
+                if earlier.created_at < match.created_at and bounds.held(earlier):
                     hits = _merged(hits, self._hit(earlier, match.relevance, hits))
         return self._with_successors(hits, anytime)
 
@@ -113,14 +118,15 @@ class Timeline:
                     return self._with_successors(_merged(hits, self._hit(former[-1], match.relevance, hits)), hits)
         return self._with_successors(hits, hits)
 
-    def _all_of(self, period: Period, hits: list[Hit]) -> list[Hit]:
+    def _all_of(self, bounds: TimeBounds, hits: list[Hit]) -> list[Hit]:
         """When a question has no topic, being of that time and of a kind asked for is what makes a result relevant."""
-        scope = self._scope(period)
+        scope = self._scope(bounds)
         newest = scope.rows[np.argsort(-scope.columns["created_at"][scope.rows], kind="stable")[: self._plan.limit]]
         hits = hits + [
             self._hit(memory, 0.0, []) for memory in self._workspace.read(newest) if memory.id not in _ids(hits)
         ]
-        wanted = {hit.id for hit in hits if hit.kind in self._plan.steer.kinds} or _ids(hits)
+        dated = [hit for hit in hits if not has_no_date(hit)]
+        wanted = {hit.id for hit in dated if hit.kind in self._plan.steer.kinds} or _ids(dated)
         lifted = [_lifted(hit, MEDIUM) if hit.id in wanted else hit for hit in hits]
         return sorted(lifted, key=lambda hit: hit.id not in wanted)
 
@@ -164,15 +170,15 @@ class Timeline:
             found.explain.dropped = [each for each in found.explain.dropped if each.id not in _ids(hits)]
         return found
 
-    def _find(self, plan: Plan, period: Period) -> SearchResponse:
+    def _find(self, plan: Plan, bounds: TimeBounds) -> SearchResponse:
         """The page is put together from several searches, so its limit and budget are applied last."""
-        wide = replace(plan, scope=self._scope(period), limit=max(plan.limit, LOOKED_AT), max_tokens=None)
+        wide = replace(plan, scope=self._scope(bounds), limit=max(plan.limit, LOOKED_AT), max_tokens=None)
         return retrieve(self._workspace, wide)
 
-    def _scope(self, period: Period) -> Scope:
+    def _scope(self, bounds: TimeBounds) -> Scope:
         criteria = self._plan.scope.criteria
-        since, until, as_of = (to_micros(it) if it else None for it in (period.since, period.until, period.as_of))
-        history = criteria.history or "history" in period.filters()
+        since, until, as_of = (to_micros(it) if it else None for it in (bounds.since, bounds.until, bounds.as_of))
+        history = criteria.history or "history" in bounds.filters()
         return self._workspace.catalog.scope(replace(criteria, since=since, until=until, as_of=as_of, history=history))
 
 

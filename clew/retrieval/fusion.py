@@ -106,7 +106,7 @@ def _favour_signals(plan: Plan, rows: Rows) -> Signals:
         favoured = np.array([kind in plan.steer.kinds for kind in KINDS], np.float32)
         signals["favoured_kind"] = favoured[columns["kind"][rows]]
     if plan.window:
-        signals["dated"] = _nearness(columns["created_at"][rows], *plan.window)
+        signals["dated"] = _nearness(columns["created_at"][rows], *plan.window) * ~columns["undated"][rows]
     return signals
 
 

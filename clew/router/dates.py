@@ -5,9 +5,11 @@ A name stands for a whole stretch, not a point, and one without a year for its l
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
+
+from clew.router.grammar import used_as_date
 
 MONTHS = "january february march april may june july august september october november december".split()
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -54,23 +56,40 @@ class Dated:
     """Counted from today, as `last week` is. Such words are a time even with no preposition before them."""
 
 
-def find_dates(text: str, now: datetime) -> Iterator[Dated]:
-    """The dates in a text, in order, read in the time zone of `now`."""
+def find_dates(text: str, now: datetime, names: Collection[str] = ()) -> Iterator[Dated]:
+    """The words of a text that are used as dates, in order, read in the time zone of `now`.
+
+    `names` are those of the people and things that the text is known to name, such as Jan.
+    """
     if not ANY_DATE.search(text):
         return
     found = [(match, read) for pattern, read in READERS for match in pattern.finditer(text)]
-    reached = 0
+    reached, names = 0, {name.lower() for name in names}
     for match, read in sorted(found, key=lambda each: (each[0].start(), -each[0].end())):
         if match.start() < reached:
             continue
-        reached = match.end()
-        fields = {name: value.lower() for name, value in match.groupdict().items() if value}
-        try:
-            days = _part(read(fields, now.date()), fields.get("part"))
-        except (ValueError, OverflowError):  # 31 February is no date.
-            continue
-        relative = read not in (_calendar, _quarter, _half, _season) or "last" in fields or "week" in fields
-        yield Dated(Span.of(days, now.tzinfo), match.start(), match.end(), relative)
+        reached, fields = match.end(), _fields(match)
+        if used_as_date(match, fields, names, now.year) and (span := _span(fields, read, now)):
+            relative = read not in (_calendar, _quarter, _half, _season) or "last" in fields or "week" in fields
+            yield Dated(span, match.start(), match.end(), relative)
+
+
+def read_date(words: str, now: datetime) -> Span | None:
+    """Of words that are known to be a date, such as a flag's value."""
+    text = f"on {words}"  # A weekday is a date only after a preposition.
+    matches = ((pattern.fullmatch(text, len("on ")), read) for pattern, read in READERS)
+    return next((_span(_fields(match), read, now) for match, read in matches if match), None)
+
+
+def _fields(match: re.Match[str]) -> Fields:
+    return {name: value.lower() for name, value in match.groupdict().items() if value}
+
+
+def _span(fields: Fields, read: Callable[[Fields, date], Days], now: datetime) -> Span | None:
+    try:
+        return Span.of(_part(read(fields, now.date()), fields.get("part")), now.tzinfo)
+    except (ValueError, OverflowError):  # 31 February is no date.
+        return None
 
 
 def _shifted(day: date, unit: str, count: int) -> date:

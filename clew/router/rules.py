@@ -103,7 +103,7 @@ def decide(query: str, now: datetime, find_names: Callable[[str], Sequence[Name]
     if subject := _only_subject(text, names):
         return Decision("entity", graph=True, limit=WIDE_LIMIT, entities=(subject,))
     kinds = tuple(dict.fromkeys(kind for cue, kinds in KIND_CUES if cue.search(text) for kind in kinds))
-    if time := read_time(query, now):
+    if time := read_time(query, now, [text[slice(*name.span)] for name in names]):
         return Decision("temporal", graph=True, kinds=kinds, time=time)
     general = _without_people(text, names)
     if PREFERENCE.search(general) or (general != text and ADVICE.search(general)):

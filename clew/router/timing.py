@@ -4,30 +4,19 @@ A date alone does not make it so: in "the March release" or "what is due in Marc
 """
 
 import re
+from collections.abc import Collection
 from datetime import datetime
 
-from clew.router.dates import Dated, Span, find_dates
+from clew.router.dates import Dated, Span, find_dates, read_date
 from clew.router.decision import Relation, Sense, TimeHint
+from clew.router.grammar import PRESENT, any_word, looks_back
 
 # A longer text is a task or a report, in which a date seldom limits what is wanted.
 LONGEST_QUESTION = 300
 EVENT_WORDS = 10
 SEARCH_WORDS = 8
 
-
-def _words(alternatives: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{alternatives})\b", re.I)
-
-
-IRREGULAR = "broke|went|ran|came|got|made|took|said|sent|paid|built|wrote|led|held|kept|chose|left|found|began|did"
-PAST = _words(
-    r"(?:was|were|did|had)(?:n['’]?t)?|used to"
-    rf"|(?:who|what|which|we|i|they)(?: (?!is|are|do|does|gets?|to\b|be\b)\w+){{0,2}}"
-    rf" (?:\w+[^e\W]ed|agreed|{IRREGULAR})"
-    r"|(?:has|have|what['’]s)(?! to )(?: \w+){0,2} (?:\w+ed|been|done|gone|broken|made)"
-)
-PRESENT = _words(r"(?:is|are|do|does|can|could|should|must|would)(?:n['’]?t)?|how to|can['’]t")
-FORWARD = _words(
+FORWARD = any_word(
     r"will|won['’]t|upcoming|tomorrow|(?:planned|scheduled|due|set) (?:for|in|on|by)|expires?"
     r"|how (?:do|can|should|to)|(?:should|can) (?:i|we)|please"
 )
@@ -41,12 +30,12 @@ SENTENCE = re.compile(
     r"^\w+ (?:the|a|an|this|that(?! \w+ed\b)|it|me)\b|\b(?:i|we|you|it)\b|^(?:fix|add|run|write|make)\b", re.I
 )
 RECORDS = re.compile(r"(?:\w+ )?(?:decisions|changes|incidents|outages|bugs|lessons|notes)\b", re.I)
-HAPPENING = _words(
+HAPPENING = any_word(
     r"happen\w*|occur\w*|broke|break|broken|wrong|fail\w*|chang(?:e|ed|es)|decid\w+|decisions?|agreed?|shipped|ship"
     r"|releas(?:ed|es)|launch\w*|deployed|fix(?:ed|es)?|learn\w*|discover\w*|discuss\w*|added|saved|written|recorded"
     r"|incidents?|outages?|bugs?|new|work(?:ed|ing)? on|did \w+ (?:do|say|find|finish)|going on|went"
 )
-STATE = _words(r"us(?:e|ed|ing)|as of|at the time|true")
+STATE = any_word(r"us(?:e|ed|ing)|as of|at the time|true")
 PREPOSITION = re.compile(
     r"\b(?:(?P<before>before|prior to)|(?P<until>until|till|up to|by)|(?P<after>after)|(?P<since>since)"
     r"|(?P<range>between|from)|(?P<state>as of|as at)|back in|in|on|during|around|throughout|over|within|at) +$",
@@ -61,7 +50,7 @@ EVENT = re.compile(
     re.I,
 )
 NO_EVENT = re.compile(r"(?:that|this|then|now|it|all)\W*$", re.I)
-FORMERLY = _words(
+FORMERLY = any_word(
     r"used to|did \w+ use to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|in the past|back then|at first|old|earlier"
     r"|when \w+ (?:still \w+|(?:was|were) still)|initial(?:ly)?|predecessor"
     r"|did we (?:use|(?:start|begin) with)|replaced?|before(?: that| this| then)?(?=\W*$)"
@@ -75,21 +64,21 @@ CHRONOLOGY = re.compile(
 QUOTED = re.compile(r'"[^"]*"|`[^`]*`')
 
 
-def read_time(query: str, now: datetime) -> TimeHint | None:
-    """`now` carries the caller's time zone."""
+def read_time(query: str, now: datetime, names: Collection[str] = ()) -> TimeHint | None:
+    """`now` carries the caller's time zone. `names` are the known names in the query."""
     if len(query) > LONGEST_QUESTION:
         return None
     text = QUOTED.sub(lambda quoted: "_" * len(quoted[0]), query)
     asks = QUESTION.search(text) or (len(text.split()) <= SEARCH_WORDS and not SENTENCE.search(text))
     if not asks or FORWARD.search(text):
         return None
-    dates = list(find_dates(text, now))
+    dates = list(find_dates(text, now, names))
     for at, dated in enumerate(dates):
         if hint := _by_date(text, dated, dates[at + 1 :], now):
             return hint
     if hint := _by_event(query, text, dates, now):
         return hint
-    if (found := FORMERLY.search(text)) and (_looks_back(text) or found[0].lower() in PAST_BY_ITSELF):
+    if (found := FORMERLY.search(text)) and (looks_back(text) or found[0].lower() in PAST_BY_ITSELF):
         return TimeHint(found[0], "true", "before")
     if found := CHRONOLOGY.search(text):
         return TimeHint(found[0], "happened")
@@ -114,7 +103,7 @@ def _by_date(text: str, dated: Dated, later: list[Dated], now: datetime) -> Time
     if role == "range" and later and RANGE_JOINT.fullmatch(text[end : later[0].start]):
         span, end = _range(text, dated, later[0], now), later[0].end
     rest = f"{text[:start]} {text[end:]}"
-    past = _looks_back(rest)
+    past = looks_back(rest)
     # "What is the fee today" and "why is it slow on Monday" are about the present; "what is new today" is not.
     if not past and role != "state" and PRESENT.search(rest) and not (dated.relative and HAPPENING.search(rest)):
         return None
@@ -134,8 +123,8 @@ def _by_date(text: str, dated: Dated, later: list[Dated], now: datetime) -> Time
 def _range(text: str, first: Dated, last: Dated, now: datetime) -> Span:
     """In "from March to May 2024" the first date takes its year from the second."""
     anchor = now if first.relative else last.span.start
-    opening = next(find_dates(text[first.start : first.end], anchor), first)
-    return Span(min(opening.span.start, last.span.start), last.span.end)
+    opening = read_date(text[first.start : first.end], anchor) or first.span
+    return Span(min(opening.start, last.span.start), last.span.end)
 
 
 def _by_event(query: str, text: str, dates: list[Dated], now: datetime) -> TimeHint | None:
@@ -145,7 +134,7 @@ def _by_event(query: str, text: str, dates: list[Dated], now: datetime) -> TimeH
     rest = f"{text[: found.start()]} {text[found.end() :]}"
     # Without a past tense it is an order of steps: "run the tests before merging".
     before = found["before"] or found["pre"]
-    past, before_a_name = _looks_back(rest), before and found["event"][0].isupper()
+    past, before_a_name = looks_back(rest), before and found["event"][0].isupper()
     if not past and (PRESENT.search(rest) or not (before_a_name or RECORDS.match(rest))):
         return None
     within = next((each.span for each in dates if found.start() < each.start < found.end()), None)
@@ -155,12 +144,6 @@ def _by_event(query: str, text: str, dates: list[Dated], now: datetime) -> TimeH
     sense = "happened" if relation == "after" else _sense(rest, stative=True)
     event = query[found.start("event") : found.end()].strip()
     return TimeHint(query[found.start() : found.end()].strip(), sense, relation, within, event)
-
-
-def _looks_back(text: str) -> bool:
-    """Whether the first verb that shows a tense is in the past."""
-    past, present = PAST.search(text), PRESENT.search(text)
-    return past is not None and (present is None or past.start() < present.start())
 
 
 def _sense(rest: str, stative: bool) -> Sense:

@@ -93,3 +93,43 @@ def test_what_came_after_a_replaced_fact_is_its_successor(call):
     call("remember", text="We use Postgres for orders", ref="second", supersedes=["first"], created_at="2026-02-01")
     found = call("search", query="what did we use for orders after MySQL", route=True, now="2026-12-01T00:00Z")
     assert [hit.ref for hit in found.results] == ["second", "first"]
+
+
+AUTHENTICATION = """# Gateway
+
+## Today
+
+kube-auth-proxy does authentication.
+
+## History
+
+Authentication used to be done by oauth-proxy.
+"""
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "What did we use for authentication before kube-auth-proxy?",
+        "What did we use for authentication in March 2024?",
+        "What did we use for authentication before the office move?",
+        "what happened to authentication in 2024",
+    ],
+)
+def test_an_inferred_time_never_hides_what_has_no_date(call, query):
+    call("save_document", path="gateway.md", content=AUTHENTICATION)
+    call("remember", text="The office move is done. Authentication at the door is by badge.", created_at="2024-02-01")
+    found = call("search", query=query, route=True)
+    assert "Authentication used to be done by oauth-proxy." in [hit.text for hit in found.results[:3]]
+    assert not (found.route.time and "kube-auth-proxy" in (found.route.time.event_text or ""))
+
+
+@pytest.mark.parametrize(
+    ("query", "favoured"),
+    [("who may approve a deploy", False), ("who approved deploys before Jan", False), ("deploys in May", True)],
+)
+def test_a_month_is_favoured_only_where_the_query_names_one(call, query, favoured):
+    call("remember", text="Ana approves each deploy.", created_at="2026-05-10", author="Jan")
+    call("remember", text="Ben approved a deploy.", created_at="2026-01-10", author="Jan")
+    found = call("search", query=query, now="2026-12-01", explain=True)
+    assert any(hit.evidence.get("dated") for hit in found.results) == favoured

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clew.router.dates import find_dates
+from clew.router.dates import find_dates, read_date
 from clew.router.timing import read_time
 
 NOW = datetime(2026, 12, 1, 9, tzinfo=ZoneInfo("Europe/Berlin"))  # a Tuesday
@@ -46,7 +46,8 @@ def days(span):
     ],
 )
 def test_a_date_is_a_stretch_of_the_calendar(text, expected):
-    assert [days(found.span) for found in find_dates(text, NOW)] == [expected]
+    assert [days(found.span) for found in find_dates(f"what broke during {text}", NOW)] == [expected]
+    assert days(read_date(text.removeprefix("on "), NOW)) == expected
 
 
 @pytest.mark.parametrize("text", ["PAY-2026", "v2026.3", "logs/2026/x", "31 February", "Black Friday", "port 2080x"])
