@@ -20,7 +20,7 @@ READ_WIDELY = {*SEARCHES, "context", "prime"}
 """These also read the namespaces of `also_read`, as the hook does."""
 IN_ONE_NAMESPACE = {
     *("remember", "details", "edit", "forget", "history", "archive", "restore", "dispute", "share", "unshare"),
-    *("save_document", "documents", "forget_document", "import", "hook", "capture"),
+    *("save_document", "documents", "forget_document", "import", "hook", "capture", "capture_many"),
     *("save_documents", "document", "save_commits", "save_repository", "repositories", "forget_repository"),
     *("entities", "entity", "traverse", "paths", "export_graph", "correct", "corrections"),
 }

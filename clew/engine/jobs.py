@@ -57,10 +57,17 @@ class Jobs:
         self._worker.start()
 
     def add(
-        self, db: Tables, kind: str, key: str, namespace: str, payload: dict[str, Any], again: bool = False
+        self,
+        db: Tables,
+        kind: str,
+        key: str,
+        namespace: str,
+        payload: dict[str, Any],
+        again: bool = False,
+        wait_seconds: int = 0,
     ) -> bool:
         """Queue a job in the caller's transaction. A known key is left alone or, with `again`, started afresh."""
-        added = db.jobs.add(kind, key, namespace, payload, now_micros(), again)
+        added = db.jobs.add(kind, key, namespace, payload, now_micros() + wait_seconds * SECOND, again)
         self._woken.set()
         return added
 

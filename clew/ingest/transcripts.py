@@ -43,24 +43,38 @@ class Turn:
 
     def own_reply(self) -> str:
         """The start of the reply, without its code and without the sentences that repeat what it was shown."""
-        shown, kept, quoting = " ".join(["", *self.shown, ""]), "", False
-        for piece in _PIECE.findall(_CODE.sub("", self.reply)):
-            words = _WORD.findall(piece.casefold())
-            # Any two words occur somewhere, but a quotation's short lines go with it: one may be a key's value.
-            quoting = (quoting or len(words) > 2) and _repeats(words[:REPLY_WORDS], shown)
-            kept += "" if quoting else piece
-            if len(kept) > REPLY_CHARACTERS:
-                break
-        return kept.strip()
+        return without_repeats(self.reply, self.shown)
 
 
-def agent_of(entry: object) -> str | None:
-    """Which agent writes such a line into its transcripts, if any does."""
-    if not isinstance(entry, dict) or not isinstance(entry.get("type"), str):
-        return None
-    if isinstance(entry.get("payload"), dict) and entry["type"] in ("session_meta", "event_msg", "response_item"):
-        return "codex"
-    return "claude-code" if "sessionId" in entry or "leafUuid" in entry else None
+def without_repeats(reply: str, shown: list[str]) -> str:
+    """`shown` holds texts as `words_of` gives them."""
+    seen, kept, quoting = " ".join(["", *shown, ""]), "", False
+    for piece in _PIECE.findall(_CODE.sub("", reply)):
+        words = words_of(piece).split()[:REPLY_WORDS]
+        # Any two words occur somewhere, but a quotation's short lines go with it: one may be a key's value.
+        quoting = (quoting or len(words) > 2) and _repeats(words, seen)
+        kept += "" if quoting else piece
+        if len(kept) > REPLY_CHARACTERS:
+            break
+    return kept.strip()
+
+
+def words_of(text: str) -> str:
+    return " ".join(_WORD.findall(text[:SHOWN_CHARACTERS].casefold()))
+
+
+def agent_of(opening: Iterable[Entry]) -> str | None:
+    """Which agent wrote a transcript that opens with these entries, if any did."""
+    for entry in opening:
+        if entry.get("type") == "session_meta" and isinstance(entry.get("payload"), dict):
+            return "codex"
+        if (
+            entry.get("type") in ("user", "assistant")
+            and isinstance(entry.get("message"), dict)
+            and "sessionId" in entry
+        ):
+            return "claude-code"
+    return None
 
 
 def entries(lines: Iterable[bytes]) -> Iterator[Entry]:
@@ -86,7 +100,7 @@ def turns(transcript: Iterable[Entry]) -> Iterator[Turn]:
         elif not text.strip():
             continue
         elif speaker == "other":
-            shown.append(" ".join(_WORD.findall(text[:SHOWN_CHARACTERS].casefold())))
+            shown.append(words_of(text))
             while sum(map(len, shown[1:])) > SHOWN_CHARACTERS:
                 del shown[0]
         elif speaker == "agent":

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, StringConstraints
 
 from clew.model import limits
-from clew.model.base import Label, Namespace, Paged, Request, Response, Zone
+from clew.model.base import Label, Moment, Namespace, Paged, Request, Response, Zone
 from clew.model.memories import StoredMemory
 from clew.model.search import Filters, Hit, Mode
 
@@ -112,9 +112,30 @@ class Exchange(AgentSession):
     prompt: Prompt = ""
     reply: Prompt = ""
     source: Label | None = None
+    created_at: Moment | None = None
+    """When the prompt was sent. Default: now."""
+
+
+class Exchanges(Request):
+    items: list[Exchange] = Field(max_length=limits.BATCH_ITEMS)
+    """In the order in which they took place."""
+    namespace: Namespace | None = None
+    """For items that name none."""
 
 
 class Captured(Response):
     items: list[StoredMemory]
     """The episode; none when the exchange said too little to keep."""
+    learned: list[StoredMemory] = Field(default_factory=list)
+    """The standing instructions in the prompt that were new, as conventions."""
+    notices: list[str] = Field(default_factory=list)
+
+
+class CapturedMany(Response):
+    created: int
+    """How many episodes were new."""
+    unchanged: int
+    learned: list[StoredMemory]
+    distilling: bool
+    """Whether the language model will read the new episodes in the background."""
     notices: list[str] = Field(default_factory=list)

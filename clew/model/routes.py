@@ -47,6 +47,7 @@ ROUTES: dict[str, tuple[str, str]] = {
     "pods": ("GET", "/v1/pods"),
     "hook": ("POST", "/v1/hook"),
     "capture": ("POST", "/v1/capture"),
+    "capture_many": ("POST", "/v1/capture/batch"),
     "status": ("GET", "/v1/status"),
     "doctor": ("GET", "/v1/doctor"),
     "activity": ("GET", "/v1/activity"),

@@ -89,6 +89,11 @@ class HookSettings(Section):
     deadline_seconds: float = Field(limits.HOOK_SECONDS, gt=0, le=limits.LONGEST_HOOK_SECONDS)
 
 
+class LearnSettings(Section):
+    instructions: bool = True
+    distil: bool = True
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="CLEW_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True)
 
@@ -108,6 +113,7 @@ class Settings(BaseSettings):
     qdrant: QdrantSettings = QdrantSettings()
     graph: GraphSettings = GraphSettings()
     hooks: HookSettings = HookSettings()
+    learn: LearnSettings = LearnSettings()
 
 
 def load_settings(home: Path, overrides: dict[str, Any] | None = None) -> Settings:

@@ -19,7 +19,7 @@ def test_codex_in_its_old_and_new_shapes():
     assert read(*transcript) == [("the first?", "One."), ("and the second?", "Two.")]
     assert {(turn.session, turn.folder) for turn in turns(transcript)} == {("s1", "/work/shop")}
     assert read(codex_start(source={"subagent": "review"}), *transcript[1:]) == []
-    assert [agent_of(it) for it in (transcript[0], claude("user", "hi"), {"text": "hi"})] == [
+    assert [agent_of([it]) for it in (transcript[0], claude("user", "hi"), {"text": "hi"})] == [
         "codex",
         "claude-code",
         None,

@@ -1,15 +1,21 @@
-"""Keeping an exchange with an agent as a short episode."""
+"""Keeping an exchange with an agent as a short episode, and learning from it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from clew.engine import learning
 from clew.engine.prompts import names_a_subject, without_injected
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner, put, to_columns
 from clew.engine.workspace import Workspace
+from clew.ingest.transcripts import without_repeats, words_of
+from clew.learning import pasted
+from clew.learning.instructions import Instruction, standing_instructions
 from clew.model import injection
 from clew.model.access import Caller
-from clew.model.agents import Captured, Exchange
+from clew.model.agents import Captured, CapturedMany, Exchange, Exchanges
 from clew.model.memories import NewMemory
 
 PROMPT_CHARACTERS = 400
@@ -19,38 +25,106 @@ QUOTE_WORDS = 6
 
 _CODE = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.S | re.M)
 _BREAK = re.compile(r"(?<=[.?!])\s+|\n")
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+_PASTE_MARK = re.compile(r"</?pasted_content[^>]*>")
+
+
+class Digested(NamedTuple):
+    exchange: Exchange
+    namespace: str
+    episode: NewMemory | None
+    instructions: list[Instruction]
+
+
+class Kept(NamedTuple):
+    episodes: list[int]
+    created: int
+    learned: list[int]
+    notices: list[str]
 
 
 @operation("capture", "write")
 def capture(workspace: Workspace, caller: Caller, request: Exchange) -> Captured:
     """Save a prompt and its reply in brief, as an episode that can be searched but is never injected or primed.
 
-    Whatever repeats an injected memory is left out, so that a corrected or forgotten memory lives on in no copy.
+    A standing instruction in the prompt becomes a convention, and a configured language model later distils the
+    session. Whatever repeats an injected memory is left out, so that a corrected or forgotten one lives on in no copy.
     """
-    namespace, clean = workspace.namespace(request.namespace), Cleaner(workspace)
-    caller.require_write(namespace)
-    quotes = _quotes(workspace, caller, request.injected)
-    prompt = _brief(clean(request.prompt), quotes, PROMPT_CHARACTERS)
-    reply = _brief(clean(request.reply), quotes, REPLY_CHARACTERS)
-    if not names_a_subject(f"{prompt} {reply}"):
-        return Captured(items=[])
-    text = "\n".join(f"{speaker}: {said}" for speaker, said in (("User", prompt), ("Agent", reply)) if said)
-    episode = NewMemory(text=text, kind="episode", **request.model_dump(include={"project", "session", "source"}))
+    kept = _keep(workspace, caller, [request], None, ongoing=True)
+    return Captured(items=workspace.read(kept.episodes), learned=workspace.read(kept.learned), notices=kept.notices)
+
+
+@operation("capture_many", "write")
+def capture_many(workspace: Workspace, caller: Caller, request: Exchanges) -> CapturedMany:
+    """Capture the exchanges of past sessions. Sending them again makes no copies."""
+    kept = _keep(workspace, caller, request.items, request.namespace, ongoing=False)
+    return CapturedMany(
+        created=kept.created,
+        unchanged=len(kept.episodes) - kept.created,
+        learned=workspace.read(kept.learned),
+        distilling=learning.distils(workspace),
+        notices=kept.notices,
+    )
+
+
+def _keep(workspace: Workspace, caller: Caller, exchanges: list[Exchange], fallback: str | None, ongoing: bool) -> Kept:
+    clean = Cleaner(workspace)
+    digested = [
+        _digest(workspace, caller, it, workspace.namespace(it.namespace or fallback), clean) for it in exchanges
+    ]
+    sessions = {(it.namespace, it.exchange.session) for it in digested if it.episode and learning.distils(workspace)}
+    lengths = {it: len(learning.session_rows(workspace, it[0], it[1])) + 1 for it in sessions if it[1] and ongoing}
+    episodes, learned, outcomes = list[int](), list[int | None](), Counter[str]()
     with workspace.database.changing(caller) as writer:
-        row, _ = put(writer, caller, episode, to_columns(episode, namespace, clean) | {"captured": True})
-    notices = clean.notices() + workspace.index()
-    return Captured(items=workspace.read([row]), notices=notices)
+        for exchange, namespace, episode, instructions in digested:
+            if episode:
+                columns = to_columns(episode, namespace, clean) | {"captured": True}
+                # The hook may have saved it, at another time than its transcript says.
+                known = writer.db.memories.with_content(columns) if not ongoing else []
+                row, outcome = (known[0].row, "unchanged") if known else put(writer, caller, episode, columns)
+                episodes.append(row)
+                outcomes[outcome] += 1
+            learned += [learning.save_instruction(writer, it, exchange, namespace, clean) for it in instructions]
+        for namespace, session in sessions:
+            if session:
+                learning.distil_later(workspace, writer, namespace, session, lengths.get((namespace, session), 0))
+    notices = clean.notices() + writer.notices + workspace.index()
+    return Kept(episodes, outcomes["created"], [row for row in learned if row is not None], notices)
 
 
-def _quotes(workspace: Workspace, caller: Caller, ids: Iterable[str]) -> set[tuple[str, ...]]:
-    """The runs of words that give a quotation away. A shorter sentence counts as a whole."""
+def _digest(workspace: Workspace, caller: Caller, exchange: Exchange, namespace: str, clean: Cleaner) -> Digested:
+    caller.require_write(namespace)
+    injected = _injected_texts(workspace, caller, exchange.injected)
+    quotes, prompt = _quotes(injected), pasted.split(without_injected(clean(exchange.prompt)))
+    typed = _brief(prompt.typed, quotes, PROMPT_CHARACTERS)
+    lines = {
+        "User": typed,
+        learning.PASTED: _brief(_PASTE_MARK.sub("", prompt.pasted), quotes, max(PROMPT_CHARACTERS - len(typed), 100)),
+        "Agent": _brief(without_repeats(clean(exchange.reply), [words_of(prompt.pasted)]), quotes, REPLY_CHARACTERS),
+    }
+    episode = None
+    if names_a_subject(" ".join(lines.values())):
+        text = "\n".join(f"{speaker}: {said}" for speaker, said in lines.items() if said)
+        about = exchange.model_dump(include={"project", "session", "source", "created_at"})
+        episode = NewMemory(text=text, kind="episode", author=None if caller.owner else caller.user, **about)
+    found = standing_instructions(prompt.typed) if workspace.settings.learn.instructions else []
+    # Only as a whole, since an instruction that changes an injected one shares most of its words.
+    new = [it for it in found if not any(f" {words_of(it.text)} " in f" {words_of(text)} " for text in injected)]
+    return Digested(exchange, namespace, episode, new)
+
+
+def _injected_texts(workspace: Workspace, caller: Caller, ids: Iterable[str]) -> list[str]:
+    """Also what they said before an edit."""
     texts = []
     with workspace.database.reading() as db:
         for id in ids:
             if (memory := db.memories.by_id(id)) and caller.can_read(memory.namespace):
                 earlier = [version.fields for version in db.memories.versions(memory.row)]
                 texts += [it[name] or "" for it in (memory._asdict(), *earlier) for name in ("text", "why", "impact")]
+    return texts
+
+
+def _quotes(texts: list[str]) -> set[tuple[str, ...]]:
+    """The runs of words that give a quotation away. A shorter sentence counts as a whole."""
     sentences = [_words(sentence) for text in (injection.PREAMBLE, *texts) for sentence in _BREAK.split(text)]
     wholes = [words for text in texts if (words := _words(text))]
     return {
@@ -72,7 +146,7 @@ def _brief(text: str, quotes: set[tuple[str, ...]], width: int) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return words_of(text).split()
 
 
 def _runs(words: list[str], length: int) -> list[tuple[str, ...]]:

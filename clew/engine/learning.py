@@ -1,0 +1,128 @@
+"""Saving what a session teaches: standing instructions at once, and what a model distils in the background.
+
+Both are ordinary memories, so one that meets an earlier memory about the same thing goes to review. None replaces
+another, except an instruction that is given again in the same words.
+"""
+
+import hashlib
+import re
+from itertools import count
+
+from clew.engine.jobs import job
+from clew.engine.saving import Cleaner, put, to_columns
+from clew.engine.scope import newest_first, visible
+from clew.engine.workspace import Workspace
+from clew.learning.distilling import Takeaway, takeaways
+from clew.learning.instructions import Instruction
+from clew.model.access import owner
+from clew.model.agents import Exchange
+from clew.model.memories import NewMemory
+from clew.model.moments import from_micros, to_micros
+from clew.model.search import Filters
+from clew.store.record.jobs import JobRecord
+from clew.store.record.memories import MemoryRecord
+from clew.store.record.writer import Writer
+
+PASTED = "Pasted"
+"""Labels the line of an episode that no model is shown."""
+EXCHANGES_A_CALL = 12
+MOST_KNOWN = 30
+QUIET_SECONDS_AN_EXCHANGE, LONGEST_QUIET_SECONDS = 3, 300
+"""The longer a session, the longer the pause that it is distilled in, or each of its replies would cost a call."""
+
+
+def save_instruction(
+    writer: Writer, instruction: Instruction, exchange: Exchange, namespace: str, clean: Cleaner
+) -> int | None:
+    """Its row; None if it is known from this session or a later one, or a person has since made it their own."""
+    project = None if instruction.everywhere else exchange.project
+    said_at = to_micros(exchange.created_at) if exchange.created_at else writer.now
+    key, earlier = _digest(project, instruction.text), list[MemoryRecord]()
+    for number in count(1):
+        ref = f"learned:{key}:{number}"
+        if (memory := writer.db.memories.by_ref(namespace, ref)) is None:
+            break
+        earlier.append(memory)
+    live = [it for it in earlier if not it.archived and it.superseded_by is None]
+    if any(it.session == exchange.session or it.created_at >= said_at for it in earlier):
+        return None
+    if any(it.pinned or writer.db.memories.versions(it.row) or writer.db.memories.copies_of(it.id) for it in live):
+        return None
+    convention = NewMemory(
+        text=instruction.text,
+        ref=ref,
+        kind="convention",
+        project=project,
+        author=None if writer.caller.owner else writer.caller.user,
+        supersedes=[it.id for it in live],
+        metadata={"learned": True, "by": "rules"},
+        **exchange.model_dump(include={"session", "source", "created_at"}),
+    )
+    return put(writer, writer.caller, convention, to_columns(convention, namespace, clean))[0]
+
+
+def distil_later(workspace: Workspace, writer: Writer, namespace: str, session: str, exchanges_so_far: int) -> None:
+    quiet = min(QUIET_SECONDS_AN_EXCHANGE * exchanges_so_far, LONGEST_QUIET_SECONDS)
+    key = _digest(namespace, session, exact=True)
+    workspace.jobs.add(writer.db, "distil", key, namespace, {"session": session}, again=True, wait_seconds=quiet)
+
+
+def distils(workspace: Workspace) -> bool:
+    return bool(workspace.settings.llm.model and workspace.settings.learn.distil)
+
+
+def session_rows(workspace: Workspace, namespace: str, session: str) -> list[int]:
+    """Oldest first."""
+    scope = visible(workspace, owner(), Filters(namespaces=[namespace], pods=[f"session:{session}"], chunks=False))
+    return [int(row) for row in newest_first(scope, scope.rows)[::-1]]
+
+
+@job("distil")
+def distil(workspace: Workspace, claimed: JobRecord) -> str:
+    """Each episode is marked once it is read, so a rerun goes on from there."""
+    saved, clean = 0, Cleaner(workspace)
+    while distils(workspace):
+        rows = session_rows(workspace, claimed.namespace, claimed.payload["session"])
+        with workspace.database.reading() as db:
+            stored = db.memories.stored(rows)
+        memories = [stored[row] for row in rows if row in stored]
+        episodes = [it for it in memories if it.captured and not it.extracted_by][:EXCHANGES_A_CALL]
+        if not episodes:
+            break
+        said = [clean(re.sub(rf"(?m)^{PASTED}: .*\n?", "", it.text)) for it in episodes]
+        known = [clean(it.text)[:300] for it in memories if not it.captured][-MOST_KNOWN:]
+        settings = workspace.settings.llm
+        with workspace.jobs.waiting():
+            found = takeaways(settings, said, known)
+        with workspace.database.changing(owner()) as writer:
+            for place, asked in enumerate(episodes):
+                episode = writer.db.memories.by_id(asked.id)
+                # While the model was reading, the episode may have been changed or forgotten.
+                if episode and episode.text == asked.text and not episode.extracted_by:
+                    writer.mark_extracted(episode, str(settings.model))
+                    shown = (it for it in found if it.exchange == place)
+                    saved += sum(_save_takeaway(writer, it, episode, str(settings.model), clean) for it in shown)
+        workspace.index()
+    return f"{saved} learned"
+
+
+def _save_takeaway(writer: Writer, found: Takeaway, episode: MemoryRecord, model: str, clean: Cleaner) -> bool:
+    ref = f"learned:{_digest(episode.project, found.text)}:1"
+    if writer.db.memories.by_ref(episode.namespace, ref):
+        return False
+    memory = NewMemory(
+        text=found.text,
+        why=found.why,
+        ref=ref,
+        kind=found.kind,
+        created_at=from_micros(episode.created_at),
+        metadata={"learned": True, "by": model, "episode": episode.id},
+    )
+    inherited = episode.columns(("project", "session", "source", "author", "saved_by"))
+    writer.insert(to_columns(memory, episode.namespace, clean) | inherited)
+    return True
+
+
+def _digest(place: str | None, text: str, exact: bool = False) -> str:
+    words = text if exact else " ".join(text.casefold().split()).rstrip(".!")
+    return hashlib.sha256(f"{place or ''}\n{words}".encode()).hexdigest()[:16]
