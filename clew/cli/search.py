@@ -27,6 +27,11 @@ ranking_options = options.stacked(
     options.switch("rerank", help="Reorder the best results with a cross-encoder."),
     options.flag("--fts-only", help="Match by keywords alone."),
     options.flag("--semantic", help="Match by meaning alone."),
+    click.option(
+        "--min-relevance",
+        type=click.FloatRange(0, 1),
+        help="Leave out weaker results. From 0 to 1; medium starts at 0.2 and strong at 0.7.",
+    ),
     click.option("--hub", "boost_namespace", metavar="NS", help="Also search this namespace, and rank it higher."),
     options.filters,
 )

@@ -87,6 +87,7 @@ class SearchFields(FilterFields, total=False):
     synthesize: bool | None
     rerank: bool | None
     max_tokens: int | None
+    min_relevance: float | None
     explain: bool
 
 

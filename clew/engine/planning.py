@@ -36,6 +36,7 @@ def planned(workspace: Workspace, caller: Caller, request: SearchRequest) -> Pla
         relations=request.graph is not False and (options["graph"] or request.mode == "hybrid"),
         explain=request.explain,
         max_tokens=request.max_tokens,
+        min_relevance=request.min_relevance or 0.0,
         boost_namespace=hub,
         boost_project=request.boost_project,
         notices=tuple(notices),

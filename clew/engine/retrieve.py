@@ -38,16 +38,19 @@ def retrieve(workspace: Workspace, plan: Plan) -> SearchResponse:
         results=hits,
         entity=subject.entity if subject else None,
         relations=_relations(ranking, reader),
-        explain=explanation(ranking, matches, reader, watch.laps, len(hits)) if plan.explain else None,
+        explain=explanation(ranking, matches, reader, watch.laps, {hit.id for hit in hits}) if plan.explain else None,
         notices=list(dict.fromkeys([*plan.notices, *ranking.notices, *notices])),
         took_ms=round((perf_counter() - started) * 1000, 2),
     )
 
 
 def page(hits: list[Hit], plan: Plan) -> tuple[list[Hit], list[str]]:
-    """The hits that the plan's limit and budget have room for, and notices about them."""
-    hits = hits[: plan.limit]
+    """The hits that are relevant enough and that the plan's limit and budget have room for, and notices about them."""
+    best = max((hit.relevance for hit in hits), default=None)
+    hits = [hit for hit in hits if hit.relevance >= plan.min_relevance][: plan.limit]
     notices: list[str] = []
+    if best is not None and not hits:
+        return [], [f"No result has a relevance of {plan.min_relevance:g} or more. The best has {best:g}."]
     if plan.max_tokens:
         hits, notices = _within_budget(hits, plan.max_tokens)
     if hits and all(hit.strength == "weak" for hit in hits):

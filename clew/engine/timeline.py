@@ -172,7 +172,9 @@ class Timeline:
 
     def _find(self, plan: Plan, bounds: TimeBounds) -> SearchResponse:
         """The page is put together from several searches, so its limit and budget are applied last."""
-        wide = replace(plan, scope=self._scope(bounds), limit=max(plan.limit, LOOKED_AT), max_tokens=None)
+        wide = replace(
+            plan, scope=self._scope(bounds), limit=max(plan.limit, LOOKED_AT), max_tokens=None, min_relevance=0.0
+        )
         return retrieve(self._workspace, wide)
 
     def _scope(self, bounds: TimeBounds) -> Scope:

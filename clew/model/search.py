@@ -108,6 +108,8 @@ class SearchRequest(Filters):
     rerank: bool | None = None
     max_tokens: int | None = Field(None, ge=1, le=1_000_000)
     """A budget for the results' text."""
+    min_relevance: float | None = Field(None, ge=0, le=1)
+    """Leave out the results whose `relevance` is lower."""
     explain: bool = False
     defaults: Defaults | None = None
 

@@ -30,9 +30,10 @@ def evidence(row: int, ranking: Ranking, matches: Matches) -> dict[str, float]:
     return {name: round(float(value), 4) for name, value in found.items() if value is not None}
 
 
-def explanation(ranking: Ranking, matches: Matches, reader: Reader, laps: list[Lap], on_page: int) -> Explanation:
+def explanation(ranking: Ranking, matches: Matches, reader: Reader, laps: list[Lap], on_page: set[str]) -> Explanation:
     links, moved_down, limit = _links(ranking), crowded(ranking), matches.plan.limit
-    left = list(enumerate(ranking.top(len(ranking.rows))))[on_page:]
+    kept = {row for row, memory in reader.memories(ranking.rows[:limit].tolist()).items() if memory.id in on_page}
+    left = [(place, hit) for place, hit in enumerate(ranking.top(len(ranking.rows))) if hit[0] not in kept]
     left = left[:DROPPED_SHOWN] + [each for each in left[DROPPED_SHOWN:] if each[1][0] in moved_down]
     rows = [row for lap in laps for row, _ in lap.leaders] + [row for _, (row, _) in left]
     rows += [row for pair in ranking.lifted.values() for row in (pair.earlier, pair.later)]
@@ -41,7 +42,11 @@ def explanation(ranking: Ranking, matches: Matches, reader: Reader, laps: list[L
 
     def reason(place: int, row: int) -> str:
         if place < limit:
-            return "over the token budget"
+            causes = {
+                "below min_relevance": matches.plan.min_relevance,
+                "over the token budget": matches.plan.max_tokens,
+            }
+            return " or ".join(cause for cause, applies in causes.items() if applies)
         return moved_down.get(row) or f"ranked {place + 1}, below the limit of {limit}"
 
     return Explanation(

@@ -46,6 +46,7 @@ class Plan:
     synthesize: bool = False
     explain: bool = False
     max_tokens: int | None = None
+    min_relevance: float = 0.0
     boost_namespace: str | None = None
     boost_project: str | None = None
     window: tuple[int, int] | None = None

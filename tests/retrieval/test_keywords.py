@@ -105,7 +105,7 @@ def test_no_query_is_an_error_or_hides_a_plain_word(shelf, noise):
 @pytest.mark.parametrize("written", ["1.12.3", "v1.12.3", "herald-1.12.3", "herald:v1.12.3-rc1"])
 def test_a_version_is_found_whole_and_not_by_its_digits(_store, written):
     shelf = Shelf(_store)
-    news = {written: "leaks sockets", "3.1.12": "is faster", "3.12.1": "needs a new driver", "1.12.30": "logs less"}
+    news = {written: "leaks sockets", "3.1.12": "is faster", "3.12.1": "needs another driver", "1.12.30": "logs less"}
     shelf.add(*({"ref": version, "text": f"{version} {said}"} for version, said in news.items()))
     for query in ("v1.12.3", "1.12.3", "what is new in V1.12.3?"):
         assert shelf.search(query, rerank=True).results[0].ref == written

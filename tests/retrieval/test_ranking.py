@@ -41,6 +41,17 @@ def test_strength_is_absolute(shelf):
         assert found.notices == [NOTHING_GOOD]
 
 
+@pytest.mark.parametrize("route", [False, True])
+def test_min_relevance_leaves_out_weaker_results_and_says_when_none_is_left(shelf, route):
+    shelf.add(*OTHERS)
+    found = shelf.search("how long are backups kept", min_relevance=0.5, route=route, explain=True)
+    assert [hit.text for hit in found.results] == [OTHERS[0]]
+    assert found.explain.dropped[0].reason == "below min_relevance"
+    found = shelf.search("who painted the Sistine Chapel last year", min_relevance=0.5, route=route)
+    assert found.results == []
+    assert found.notices[-1].startswith("No result has a relevance of 0.5 or more. The best has 0")
+
+
 def test_a_name_starts_from_its_entity(shelf):
     own = ["`herald` sends the receipts", "Marek moved herald to Postmark", "Quiet hours are enforced by herald"]
     shelf.add(*OTHERS, *own, "Postmark drops mail after one bounce")

@@ -112,6 +112,7 @@ TOOLS = {
             "hops": "Follow up to this many links in a row, for a question that chains several facts. Default: 1.",
             "route": "Work out the intent and any time in the query, and search to suit.",
             "synthesize": "Also write a short answer with citations.",
+            "min_relevance": "Leave out weaker results: 0.2 drops the `weak` ones, and 0.7 keeps only the `strong`.",
             "projects": "Default: all projects.",
             "sources": "Only what these tools wrote.",
             "since": "Written at or after this ISO 8601 date or time.",
