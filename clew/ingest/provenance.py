@@ -42,7 +42,7 @@ _BANNER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _IN_TITLE = re.compile(rf"[\[(]{_STATUS_WORD}[\])]|^(?=\w+:){_STATUS_WORD.replace('word', 'lead')}", re.IGNORECASE)
-_STATUS = re.compile(r"\W*([^\W\d]+(?:[ -][^\W\d]+){0,2}?)(?= +(?:by|on|in|as|since)\b| *(?:[^\w ]|\d|$))")
+_STATUS = re.compile(r"\W*([^\W\d]+(?:[ -][^\W\d]+){0,2}?)(?= +(?:by|on|in|at|as|since)\b| *(?:[^\w ]|\d|$))")
 _FIELD = re.compile(r"\W*\w+ by[*_ ]*[:|]", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"[\w./-]+\.(?:md|rst|adoc|txt)\b|\b(?:[A-Za-z]+[-_])*(?:[A-Z]{2,} ?#?)?\d{1,5}\b(?![-./]\d)")
 
@@ -204,7 +204,7 @@ def _plain(text: str) -> str:
 
 
 def _people(value: str) -> list[str]:
-    names = re.split(r",|;|\n| and | & |<br ?/?>", re.sub(r"\([^)]*\)|<[^>]*@[^>]*>", "", _plain(value)))
+    names = re.split(r",|;|\n| and | [&-] |<br ?/?>", re.sub(r"\([^)]*\)|<[^>]*@[^>]*>", "", _plain(value)))
     return [name for name in (each.strip(" -.") for each in names) if name and len(name.split()) <= 5][:20]
 
 

@@ -75,7 +75,7 @@ def test_the_hook_never_injects_source_code(store):
     save(store, f'def round_refund(cents):\n    """{said}."""\n', "refunds.py")
     save(store, f"# {said}\n", "rounding.py", format="text")
     assert store("hook", prompt=f"are {said}?").items == []
-    save(store, said)
+    save(store, f"{said}.\n\n{BACKUPS}{MAIL}")
     assert [item.document for item in store("hook", prompt=f"are {said}?").items] == ["ops.md"]
 
 
@@ -97,6 +97,13 @@ def test_no_earlier_text_is_kept_of_a_passage_that_was_removed_or_held_a_secret(
     store.reopen(redact={"patterns": [r"ACME-\d+"]})
     save(store, MAIL.format("ACME-4471"))
     assert [store.found(words, history=True) for words in ("4471", "backups")] == [[], []]
+
+
+def test_a_purge_wipes_what_was_taken_out_of_a_file(store):
+    for minutes in ("quokka", 2):
+        save(store, MAIL.format(minutes))
+    assert "1 earlier text" in store("purge").notices[0]
+    assert (store.found("quokka", history=True), len(store.found("receipts"))) == ([], 1)
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -107,8 +107,13 @@ def forget_namespace(workspace: Workspace, caller: Caller, request: ForgetNamesp
 
 @operation("purge", "owner")
 def purge_forgotten(workspace: Workspace, caller: Caller, request: Empty) -> Forgotten:
-    """Wipe from the store's files everything that was forgotten earlier."""
-    return finish_forgetting(workspace, caller, 0, purge=True)
+    """Wipe from the store's files everything that was forgotten earlier, or taken out of a document."""
+    with workspace.database.changing(caller) as writer:
+        earlier = sum(map(writer.delete, writer.db.memories.all_earlier_texts()))
+        for namespace in writer.db.marks.namespaces():
+            writer.db.marks.delete_namespace(namespace)
+    notices = [f"The {earlier:,} earlier text(s) of changed passages were deleted too."] if earlier else []
+    return finish_forgetting(workspace, caller, 0, purge=True, notices=notices)
 
 
 def finish_forgetting(

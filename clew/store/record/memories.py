@@ -196,6 +196,9 @@ class MemoryTable(Table):
         condition = f"document IN ({others}) AND position IS NOT NULL AND text = ? ORDER BY row"
         return self._select(condition, chunk.namespace, chunk.project or "", chunk.document, chunk.text)
 
+    def all_earlier_texts(self) -> list[MemoryRecord]:
+        return self._select("document IS NOT NULL AND type = 'chunk' AND position IS NULL")
+
     def earlier_texts(self, id: str) -> list[MemoryRecord]:
         """What this chunk said before its last change."""
         earlier = "SELECT predecessor FROM supersessions WHERE successor = ?"
