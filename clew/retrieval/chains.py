@@ -5,28 +5,36 @@ by how specific the link is and by how much it adds of what the query asks. A me
 a chain that covers the whole query lifts all of its memories above hits that each resemble a part of it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from clew.encoders.reranker import Reranker
 from clew.encoders.transformer import Floats
 from clew.model.errors import StorageFailure
+from clew.retrieval import query
 from clew.retrieval.catalog import Rows
 from clew.retrieval.fusion import Matches
 from clew.retrieval.plan import Indexes
 from clew.retrieval.ranking import JUST_BELOW, Path, Ranking, Scored, Signals, weighted
 from clew.retrieval.reader import Reader
-from clew.retrieval.ways import Way, Ways
+from clew.retrieval.rerank import NOISE_LOGIT, QUERY_CHARACTERS
+from clew.retrieval.snippets import Snipper
+from clew.retrieval.ways import Way, Ways, stems_of
+from clew.store.derived import passages
 from clew.store.derived.links import MENTION, SUBJECT, TITLE
+from clew.text import STOP_WORDS
 
 SIGNALS = (
     *("chain_start", "chain_from_name", "chain_outdated", "step", "step_to_title", "step_to_subject", "step_onward"),
     *("step_asked", "step_degree", "step_namesakes", "step_choices", "step_other_links", "step_near_query"),
     *("step_coverage", "step_words", "step_repeated_words", "step_unasked", "step_meaning", "step_open_meaning"),
-    *("step_direct",),
+    *("step_direct", "step_left_open", "step_reranked", "step_reranker", "chain_end"),
 )
+_END = np.array([name == "chain_end" for name in SIGNALS], np.float32)
 STARTS_WEIGHED = 12
 SCORED = 60
 """The most steps that are scored in full at each hop."""
@@ -34,6 +42,11 @@ ROLE_SHARE = np.array([1.0, 0.8, 0.5])
 ALREADY_NAMED = 0.3
 DIRECT_RANGE = 15
 """A direct hit this far below the best counts as none."""
+READ = (10, 6, 4, 4)
+"""How many steps the cross-encoder reads at each hop."""
+READ_CHARACTERS = 800
+SHOWN_WITHIN = 4
+"""A direct hit still shows the chain that leads to it, if that scores no further below it than this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +60,13 @@ class Chain:
     terms: Floats
     """The best score that any of its memories has for each term of the query."""
     through: frozenset[int | str] = frozenset()
+
+    def ends_at(self, place: int) -> bool:
+        """Whether its last step leads to that row. No later step bears such a row out, so it scores a little less."""
+        return 0 < place == len(self.rows) - 1
+
+    def signals_at(self, place: int) -> Floats:
+        return self.signals + _END if self.ends_at(place) else self.signals
 
 
 class Steps(NamedTuple):
@@ -66,25 +86,32 @@ def follow_chains(ranking: Ranking, direct: Ranking, matches: Matches, indexes: 
         chains = find_chains(direct, matches, indexes, reader)
     except StorageFailure as failure:
         return ranking.noting(f"Chains were not followed. {failure}")
-    best: dict[int, tuple[Chain, Path | None, float]] = {}
-    for chain in sorted(chains, key=lambda chain: -chain.score):
-        way = [None, *(chain.path.steps() if chain.path else ())]
-        for place, (row, path) in enumerate(zip(chain.rows, way, strict=True)):
-            best.setdefault(row, (chain, path, chain.score - place * JUST_BELOW))
-    if not best:
+    best: dict[int, tuple[float, Chain, int]] = {}
+    for chain in chains:
+        for place, row in enumerate(chain.rows):
+            score = chain.score + chain.ends_at(place) * matches.plan.weights.chain_end - place * JUST_BELOW
+            if row not in best or score > best[row][0]:
+                best[row] = score, chain, place
+    paths = {row: chain.path.steps()[place - 1] for row, (_, chain, place) in best.items() if place and chain.path}
+    if not paths:
         return ranking
-    own, paths, scores = zip(*best.values(), strict=True)
-    rows, totals = np.array(list(best)), np.array(scores, np.float32)
+    rows = np.array([*paths, *(row for row in best if row not in paths)])
+    totals = np.array([best[row][0] for row in rows.tolist()], np.float32)
     if subject := matches.names.subject:
         # When the query is a name, all that mentions it comes before anything that is linked to that.
         lowest = ranking.scores.min(where=np.isin(ranking.rows, [row for row, _ in subject.rows]), initial=0)
         totals -= max(totals.max() - lowest + JUST_BELOW, 0)
-    reached = np.array([path is not None for path in paths])
-    signals = dict(zip(SIGNALS, np.array([chain.signals for chain in own])[reached].T, strict=True))
-    steps = [path for path in paths if path]
-    scored = Scored("chains", rows[reached], signals, totals[reached], steps, rivals=ranking)
-    order = np.argsort(~reached, kind="stable")
-    return ranking.after(scored).joined(rows[order], totals[order], steps)
+    table = np.array([best[row][1].signals_at(best[row][2]) for row in paths])
+    steps, reached = list(paths.values()), slice(len(paths))
+    scored = Scored("chains", rows[reached], dict(zip(SIGNALS, table.T, strict=True)), totals[reached], steps)
+    own = dict(ranking.top(len(ranking.rows)))
+    shown = {
+        row: path
+        for row, path in paths.items()
+        if best[row][0] + SHOWN_WITHIN > own.get(row, -np.inf) and own.get(best[row][1].rows[0], 0) > own.get(row, 0)
+    }
+    joined = ranking.after(scored._replace(rivals=ranking)).joined(rows, totals, steps)
+    return replace(joined, paths={**joined.paths, **shown})
 
 
 def find_chains(direct: Ranking, matches: Matches, indexes: Indexes, reader: Reader) -> list[Chain]:
@@ -92,11 +119,13 @@ def find_chains(direct: Ranking, matches: Matches, indexes: Indexes, reader: Rea
     weights, ways, meaning = matches.plan.weights, Ways(matches, indexes, reader), _OpenMeaning(matches)
     found = _starts(direct, matches, ways)
     beam = _best(found, weights.seeds)
-    for _ in range(matches.plan.hops):
+    for read in READ[: matches.plan.hops]:
         steps = _most_promising(beam, ways, matches)
         if steps is None:
             break
         longer = _lengthened(steps, direct, matches, ways, meaning)
+        if direct.logits and indexes.reranker:
+            longer = _reranked(longer, read, matches, indexes.reranker.get(), reader)
         found += longer
         beam = _best(longer, weights.beam)
     return found
@@ -169,6 +198,7 @@ def _lengthened(steps: Steps, direct: Ranking, matches: Matches, ways: Ways, mea
     signals |= {
         "chain_outdated": ways.outdated(steps.rows),
         "step_coverage": coverage,
+        "step_left_open": 1 - keywords.coverage(held),
         "step_words": keywords.beyond(terms, held),
         "step_repeated_words": np.minimum(terms, held).sum(axis=0) / keywords.attainable,
         "step_unasked": (coverage < 0.01).astype(np.float32),
@@ -188,6 +218,44 @@ def _lengthened(steps: Steps, direct: Ranking, matches: Matches, ways: Ways, mea
             steps.chains, steps.ways, rows, table, gains, together.T, strict=True
         )
     ]
+
+
+def _reranked(chains: list[Chain], count: int, matches: Matches, model: Reranker, reader: Reader) -> list[Chain]:
+    """The cross-encoder reads the best last steps, each against its link's name and what was still unanswered."""
+    best: dict[int, Chain] = {}
+    for chain in sorted(chains, key=lambda chain: -chain.score):
+        if len(best) < count:
+            best.setdefault(chain.rows[-1], chain)
+    memories = reader.memories(row for chain in best.values() for row in chain.rows)
+    texts = {row: f"{passages.heading(it)}. {passages.body(it)}".removeprefix(". ") for row, it in memories.items()}
+    earlier = {row for chain in best.values() for row in chain.rows[:-1] if row in texts}
+    said = {row: set(stems_of(texts[row][: 4 * READ_CHARACTERS])) for row in earlier}
+    questions: dict[str, dict[int, str]] = defaultdict(dict)
+    for row, chain in best.items():
+        if chain.path and row in texts:
+            rest = _unanswered(matches.plan.query, set().union(*(said.get(it, ()) for it in chain.rows[:-1])))
+            text = texts[row]
+            if len(text) > 2 * READ_CHARACTERS:
+                text = Snipper(query.parse(f"{chain.path.entity} {rest}"), READ_CHARACTERS // 7).snip(text)
+            questions[f"{chain.path.entity}: {rest}"][row] = text[:READ_CHARACTERS]
+    logits = {
+        best[row].rows: logit
+        for question, asked in questions.items()
+        for row, logit in zip(asked, model.logits(question, list(asked.values())).tolist(), strict=True)
+    }
+    lifts = np.array([max(logits.get(chain.rows, NOISE_LOGIT) - NOISE_LOGIT, 0) for chain in chains], np.float32)
+    signals = {"step_reranked": np.ones_like(lifts), "step_reranker": lifts}
+    gains, table = weighted(signals, matches.plan.weights, len(chains)).tolist(), _table(signals, len(chains))
+    return [
+        replace(chain, signals=chain.signals + added, score=chain.score + gain)
+        for chain, added, gain in zip(chains, table, gains, strict=True)
+    ]
+
+
+def _unanswered(question: str, said: set[str]) -> str:
+    """The question without the words that have been found. Its small words stay, since they give it its shape."""
+    words = question[:QUERY_CHARACTERS].split()
+    return " ".join(word for word in words if word.lower() in STOP_WORDS or not said.issuperset(stems_of(word)))
 
 
 def _link_signals(steps: Steps, ways: Ways) -> Signals:
@@ -224,22 +292,22 @@ class _OpenMeaning:
         self._passages: dict[int, Floats] = {}
 
     def signals(self, steps: Steps) -> Signals:
-        embeddings, query = self._meaning.embeddings, self._meaning.vector
-        if embeddings is None or query is None:
+        embeddings, vector = self._meaning.embeddings, self._meaning.vector
+        if embeddings is None or vector is None:
             return {}
         chains = {chain.rows for chain in steps.chains}
         missing = {*steps.rows.tolist(), *(row for rows in chains for row in rows)} - self._passages.keys()
-        self._passages |= dict.fromkeys(missing, np.zeros((1, len(query)), np.float32))
+        self._passages |= dict.fromkeys(missing, np.zeros((1, len(vector)), np.float32))
         self._passages |= _by_row(*embeddings.of_rows(list(missing)))
-        left = {rows: self._left_open(query, rows) for rows in chains}
+        left = {rows: self._left_open(vector, rows) for rows in chains}
         pairs = zip(steps.chains, steps.rows.tolist(), strict=True)
         cosines = np.array([(self._passages[row] @ left[chain.rows]).max() for chain, row in pairs], np.float32)
         return {"step_meaning": self._meaning.relative(steps.rows), "step_open_meaning": cosines}
 
-    def _left_open(self, query: Floats, rows: tuple[int, ...]) -> Floats:
-        left = query
+    def _left_open(self, vector: Floats, rows: tuple[int, ...]) -> Floats:
+        left = vector
         for row in rows:
-            said = self._passages[row][(self._passages[row] @ query).argmax()]
+            said = self._passages[row][(self._passages[row] @ vector).argmax()]
             left = left - (left @ said) * said
         return left / np.float32(max(float(left @ left) ** 0.5, 1e-6))
 

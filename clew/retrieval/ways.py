@@ -70,7 +70,7 @@ class Ways:
         key = way.path.seed, way.written
         if key not in self._near:
             before, found, after = self._texts[way.path.seed].partition(way.written)
-            beside = _stems(f"{before[-NEAR_CHARACTERS:]} {after[:NEAR_CHARACTERS]}") if found else ()
+            beside = stems_of(f"{before[-NEAR_CHARACTERS:]} {after[:NEAR_CHARACTERS]}") if found else ()
             self._near[key] = len(self._stems.intersection(beside)) / max(len(self._stems), 1)
         return self._near[key]
 
@@ -134,9 +134,9 @@ class Ways:
         return None
 
     def _share_asked(self, name: str) -> float:
-        stems = _stems(name)
+        stems = stems_of(name)
         return sum(stem in self._stems for stem in stems) / max(len(stems), 1)
 
 
-def _stems(text: str) -> list[str]:
+def stems_of(text: str) -> list[str]:
     return [stem for word in terms.words(text) for stem in word.stems]

@@ -77,6 +77,7 @@ class Weights:
     chain_start: float = 1.0  # by hand: the score of the hit that it starts at
     chain_from_name: float = 0.0  # that hit is about a name in the query
     chain_outdated: float = -5.0  # for each memory that a later one repeats with another value
+    chain_end: float = -1.5  # for the memory that it ends on
     step: float = -2.0  # what any step costs
     step_to_title: float = -0.5  # the entity is the next memory's title
     step_to_subject: float = 1.7  # the entity is its subject
@@ -93,6 +94,9 @@ class Weights:
     step_unasked: float = -1.7  # it adds no word of the query
     step_meaning: float = 1.1  # the next memory's own meaning
     step_open_meaning: float = 4.5  # its cosine with what the chain leaves open of the query
+    step_left_open: float = 0.0  # the share of the query that the chain did not cover before it
+    step_reranked: float = -1.0  # what any step costs when the cross-encoder takes part
+    step_reranker: float = 0.5  # that model's logit for what was still unanswered, above the level of noise
     step_direct: float = 1.5  # how good a direct hit it is
 
     # Changes, by hand

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from clew.model.kinds import Kind
+from clew.router.chained import hops_for
 from clew.router.decision import Decision
 from clew.router.timing import LONGEST_QUESTION, read_time
 
@@ -111,7 +112,7 @@ def decide(query: str, now: datetime, find_names: Callable[[str], Sequence[Name]
     if BROAD.search(text):
         return Decision("exploratory", graph=True, limit=WIDE_LIMIT, kinds=kinds)
     # The answer to a plain question is often one link away from the memory that resembles it.
-    return Decision("factual", graph=True, kinds=kinds)
+    return Decision("factual", graph=True, hops=hops_for(text, [name.span for name in names]), kinds=kinds)
 
 
 def _only_subject(text: str, names: Sequence[Name]) -> str | None:
