@@ -30,7 +30,7 @@ class Service:
 
     @cached_property
     def throttle(self) -> Throttle:
-        return Throttle(6000)
+        return Throttle(self.engine.workspace.settings.server.token_requests_per_minute)
 
     @property
     def cookie_name(self) -> str:

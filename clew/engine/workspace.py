@@ -31,7 +31,7 @@ class Workspace:
         self.home, self.settings = home, settings
         self._closing = threading.Event()
         with ExitStack() as opened:
-            self.database = opened.enter_context(closing(Database(home, 2_000_000_000)))
+            self.database = opened.enter_context(closing(Database(home, int(settings.server.token_megabytes * 1e6))))
             self.redactor = Redactor(settings.redact.patterns)
             self.activity = opened.enter_context(closing(ActivityLog(home)))
             self.catalog = Catalog(self.database)

@@ -21,6 +21,8 @@ class ServerSettings(Section):
     owner_token: SecretStr | None = None
     idle_seconds: float = Field(1800, gt=0)
     allowed_hosts: tuple[str, ...] = ()
+    token_requests_per_minute: int = Field(6000, ge=0)
+    token_megabytes: float = Field(2000, ge=0, le=1e9)
 
 
 class RedactSettings(Section):

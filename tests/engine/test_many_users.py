@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from clew.engine import indexer, workspace
+from clew.engine import indexer
 from clew.engine.indexer import SharedRuns
 from clew.graph import traversal
 from clew.linking.linker import Linker
@@ -62,7 +62,7 @@ def test_during_a_reindex_writes_answer_and_look_ups_say_what_is_missing(store, 
         reindexed = pool.submit(store, "reindex")
         try:
             wait_for(relinking.is_set)
-            assert store.remember("Anna owns tax-api.").notices == [workspace.RELINKING]
+            assert store.remember("Anna owns tax-api.").notices == [indexer.RELINKING]
             assert store.found("tax") == ["Anna owns tax-api."]
             assert all("being rebuilt" in store(name).notices[0] for name in ("entities", "export_graph"))
             with pytest.raises(NotFound, match="being rebuilt"):
