@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from clew.graph.projection import Projection, RelationEdge
 from clew.linking import linker
+from clew.linking.identities import name_key
 from clew.linking.linker import Linker
-from clew.linking.mentions import name_key
 from clew.model.errors import StorageFailure
 from clew.model.search import EntityRef
 from clew.model.settings import Settings
@@ -87,14 +87,14 @@ class GraphIndex:
 
     def entity_named(self, db: Tables, namespace: str, name: str) -> EntityRecord | None:
         """The entity that this name or alias stands for."""
-        identities = self.linker.identities(db, namespace)
-        key = identities.resolve(identities.own_key(name, name_key(name)))
+        identities = self.linker.identities(db, namespace, [name_key(name)])
+        key = identities.resolve(identities.own_key(name))
         return None if identities.ignored_by(key) else db.entities.by_key(namespace, key)
 
     def ignored_by(self, db: Tables, namespace: str, name: str) -> str | None:
         """The id of the correction that hides this name."""
-        identities = self.linker.identities(db, namespace)
-        return identities.ignored_by(identities.resolve(identities.own_key(name, name_key(name))))
+        identities = self.linker.identities(db, namespace, [name_key(name)])
+        return identities.ignored_by(identities.resolve(identities.own_key(name)))
 
     def rows_of(self, db: Tables, entity: EntityRecord) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Its memories, visible or not, and its role in each. A hub's are kept, since it takes long to read them."""

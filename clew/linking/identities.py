@@ -1,18 +1,25 @@
-"""Which entity a spelling stands for, given well-known aliases and a namespace's corrections."""
+"""Which entity a spelling stands for, given well-known aliases, learned ones and a namespace's corrections."""
 
-from collections.abc import Iterable
+import copy
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
-from clew.linking.english import technologies
-from clew.linking.names import key_of
+from clew.linking.english import technologies, vocabulary
+from clew.linking.names import extend, key_of
 from clew.store.record.corrections import CorrectionRecord
+from clew.store.tables import Tables
 
 ACTIONS = ("alias", "merge", "split", "ignore")
+LONGEST_CHAIN = 3
 
 
 class Identities:
     """The corrections replayed in the order in which they were made, so that a later one overrides an earlier."""
 
-    def __init__(self, corrections: Iterable[CorrectionRecord] = ()) -> None:
+    def __init__(self, corrections: Sequence[CorrectionRecord], learned: Mapping[str, str] | None = None) -> None:
+        self._corrections = corrections
+        self._learned = learned or {}
         self._joined: dict[str, str] = {}
         self._apart: dict[str, str] = {}
         self._ignored: dict[str, str] = {}
@@ -21,10 +28,20 @@ class Identities:
         self._groups: list[set[str]] = []
         for correction in corrections:
             self._apply(correction.action, correction.name, correction.other, correction.id)
+        self.corrected = {key for group in self._groups for key in group}
+        """The keys that corrections speak of."""
 
-    def own_key(self, name: str, key: str | None = None) -> str:
+    def knowing(self, learned: Mapping[str, str]) -> "Identities":
+        """With these learned aliases, which corrections treat as they do the well-known ones."""
+        if not self.corrected.isdisjoint(learned):
+            return Identities(self._corrections, learned)
+        knowing = copy.copy(self)
+        knowing._learned = learned
+        return knowing
+
+    def own_key(self, name: str) -> str:
         """The key before any alias applies. A spelling that was split from its variants has one of its own."""
-        return self._apart.get(name) or key or key_of(name)
+        return self._apart.get(name) or name_key(name)
 
     def resolve(self, key: str) -> str:
         while (target := self._step(key)) != key:
@@ -35,6 +52,10 @@ class Identities:
         """The id of the correction that hides this entity."""
         return self._ignored.get(key)
 
+    def outcome(self, key: str) -> tuple[str, str | None]:
+        """The entity that a key stands for, and the correction that hides it."""
+        return self.resolve(key), self.ignored_by(self.resolve(key))
+
     def affected_by(self, keys: Iterable[str]) -> set[str]:
         """The entities that a correction about these keys can change."""
         reached = set(keys)
@@ -43,10 +64,11 @@ class Identities:
         return reached
 
     def _step(self, key: str) -> str:
-        return self._joined.get(key) or technologies.CANONICAL.get(key, key)
+        return self._joined.get(key) or technologies.CANONICAL.get(key) or self._learned.get(key, key)
 
     def _apply(self, action: str, name: str, other: str | None, correction_id: str) -> None:
-        self._groups.append(keys_touched(name, other))
+        touched = keys_touched(name, other)
+        self._groups.append(touched | {self._learned.get(key, key) for key in touched})
         key, other_key = self.own_key(name), self.own_key(other or name)
         if action == "ignore":
             self._ignored[self.resolve(key)] = correction_id
@@ -71,8 +93,35 @@ class Identities:
             self._apart[spelling] = _apart_key(spelling)
 
 
+def learned_aliases(db: Tables, namespace: str, keys: Iterable[str]) -> dict[str, str]:
+    """What these keys stand for in the end. One that the namespace defines in two ways stands for neither."""
+    means: dict[str, str] = {}
+    asked = set(keys)
+    for _ in range(LONGEST_CHAIN + 1):
+        aliases = db.lessons.aliases(namespace, asked) if asked else []
+        counts = Counter(alias.key for alias in aliases)
+        found = {key: meant for key, meant in aliases if counts[key] == 1 and key != meant}
+        means |= found
+        asked = set(found.values()) - means.keys()
+    ends = dict(means)
+    for _ in range(LONGEST_CHAIN - 1):
+        ends = {key: means.get(end, end) for key, end in ends.items()}
+    return {key: end for key, end in ends.items() if end not in means}
+
+
+@lru_cache(8_192)
+def name_key(name: str) -> str:
+    """A company is the same with or without its legal form, and a version under any of its technology's names."""
+    head, _, last = name.rpartition(" ")
+    if head and last.lower().rstrip(".") in vocabulary.COMPANY_FORMS:
+        return key_of(head)
+    if head and last.lstrip("v")[:1].isdigit() and key_of(head) in technologies.CANONICAL:
+        return extend(technologies.CANONICAL[key_of(head)], key_of(last.lstrip("v")))
+    return key_of(name)
+
+
 def keys_touched(name: str, other: str | None) -> set[str]:
-    keys = {key for spelling in (name, other or name) for key in (key_of(spelling), _apart_key(spelling))}
+    keys = {key for spelling in (name, other or name) for key in (name_key(spelling), _apart_key(spelling))}
     return keys | {technologies.CANONICAL.get(key, key) for key in keys}
 
 

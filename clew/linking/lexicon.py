@@ -8,7 +8,7 @@ from itertools import accumulate, chain, count, repeat
 from typing import NamedTuple
 
 from clew.linking.english import technologies
-from clew.linking.memory_reader import Reach
+from clew.linking.findings import Reach
 from clew.linking.names import WORD, extend, fold_name
 from clew.store.derived.lessons import Lesson
 from clew.store.tables import Tables

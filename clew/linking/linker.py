@@ -2,13 +2,15 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from clew.linking import lexicon
-from clew.linking.identities import ACTIONS, Identities, keys_touched
+from clew.linking.findings import Reach, Reading, read_correction
+from clew.linking.identities import ACTIONS, Identities, keys_touched, learned_aliases, name_key
 from clew.linking.lexicon import Words
-from clew.linking.memory_reader import Reach, Reader, Reading, read_correction
-from clew.linking.mentions import Joiner, name_key, spotted_words, written_as_name
+from clew.linking.memory_reader import Reader, searchable_text
+from clew.linking.mentions import Joiner, spotted_words, written_as_name
 from clew.linking.tokenizing import Pipeline
 from clew.store.database import Database
 from clew.store.derived.lessons import Lesson, Teacher
@@ -18,7 +20,7 @@ from clew.store.record.corrections import CorrectionRecord
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
-RULES_VERSION = 9
+RULES_VERSION = 10
 """Raise it when the rules or the tables change: stores are then linked again."""
 BATCH_ROWS = 1_000
 BATCH_CHARACTERS = 400_000
@@ -54,12 +56,14 @@ class Linker:
     def problem(self) -> str | None:
         return self._reader.pipeline.problem if self._reader else None
 
-    def identities(self, db: Tables, namespace: str) -> Identities:
+    def identities(self, db: Tables, namespace: str, keys: Iterable[str] = ()) -> Identities:
+        """With the learned aliases of these keys."""
         # Held in a local, so that a reader who loses a race with a correction fills only the discarded cache.
         cache = self._identities
         if namespace not in cache:
             cache[namespace] = Identities(db.corrections.of_actions(namespace, ACTIONS))
-        return cache[namespace]
+        corrected = cache[namespace]
+        return corrected.knowing(learned_aliases(db, namespace, corrected.corrected.union(keys)))
 
     def reset(self) -> None:
         """Empty the tables, with every memory and correction waiting to be linked."""
@@ -83,7 +87,9 @@ class Linker:
             cited = defaultdict(list)
             for correction in db.corrections.stated_by(memory.id for memory in batch.memories):
                 cited[correction.memory].append(correction)
-        readings = [self._read(memory, cited[memory.id]) for memory in batch.memories]
+            documents = map(db.documents.by_number, {it.document for it in batch.memories if it.document})
+            paths = {document.number: document.path for document in documents if document}
+        readings = [self._read(memory, paths.get(memory.document or 0), cited[memory.id]) for memory in batch.memories]
         readings += map(read_correction, batch.corrections)
         words = {reading.row: Words.of(reading.text) for reading in readings}
         if batch.rows[0] < 0:
@@ -92,10 +98,10 @@ class Linker:
             self._write(db, batch, readings, words)
         return True
 
-    def _read(self, memory: MemoryRecord, cited: list[CorrectionRecord]) -> Reading:
+    def _read(self, memory: MemoryRecord, path: str | None, cited: list[CorrectionRecord]) -> Reading:
         if self._reader is None:
             self._reader = Reader(Pipeline(self._model))
-        reading = self._reader.read(memory)
+        reading = self._reader.read(memory, path if memory.type == "chunk" else None)
         for correction in cited:
             reading.declare(correction)
         return reading
@@ -105,11 +111,15 @@ class Linker:
             -it.number: sorted(keys_touched(it.name, it.other)) for it in batch.corrections if it.action in ACTIONS
         }
         before = db.lessons.teachers(batch.rows)
-        after = [Teacher(it.row, it.namespace, list(it.lessons), touches.get(it.row, [])) for it in readings]
+        after = [
+            Teacher(it.row, it.namespace, list(it.lessons), list(it.aliases), touches.get(it.row, []))
+            for it in readings
+        ]
         changed: set[int] = set()
         stale = set(db.memories.rows_by_id(it.memory for it in batch.corrections if it.memory).values())
         for namespace in {teacher.namespace for teacher in before + after}:
             olds, news = ([it for it in teachers if it.namespace == namespace] for teachers in (before, after))
+            stale |= self._learn_aliases(db, namespace, olds, news)
             stale |= self._learn(db, namespace, olds, news) | self._corrected(db, namespace, olds, news)
             joined = self._join(db, namespace, [it for it in readings if it.namespace == namespace], words)
             changed |= db.links.replace(namespace, {old.row: Links() for old in olds} | joined)
@@ -126,7 +136,23 @@ class Linker:
         if {it.row for it in olds if it.touches} == {it.row for it in news if it.touches}:
             return set()
         touched = {key for teacher in olds + news for key in teacher.touches}
+        touched.update(learned_aliases(db, namespace, touched).values())
         return set(db.links.rows_naming(namespace, self.identities(db, namespace).affected_by(touched)))
+
+    def _learn_aliases(self, db: Tables, namespace: str, olds: list[Teacher], news: list[Teacher]) -> set[int]:
+        """Returns the rows with a name that now stands for another entity."""
+        change = Counter(alias for new in news for alias in new.aliases)
+        change.subtract(alias for old in olds for alias in old.aliases)
+        steps = sorted((alias, step) for alias, step in change.items() if step)
+        if not steps:
+            return set()
+        keys = {key for alias, _ in steps for key in alias}
+        before = self.identities(db, namespace, keys)
+        db.lessons.count_alias_teachers(namespace, steps)
+        after = self.identities(db, namespace, keys)
+        keys.update(map(before.resolve, after.corrected), after.corrected)
+        moved = {before.resolve(key) for key in keys if before.outcome(key) != after.outcome(key)}
+        return set(db.links.rows_naming(namespace, moved))
 
     def _learn(self, db: Tables, namespace: str, olds: list[Teacher], news: list[Teacher]) -> set[int]:
         """Update the namespace's names. Returns the rows, linked before, that must now be linked again."""
@@ -136,17 +162,20 @@ class Linker:
         stale: set[int] = set()
         if lost := [lesson for lesson in lost if lesson.reach]:
             keys = {key for lesson in lost for key in (lesson.key, name_key(lesson.spelling))}
-            identities = self.identities(db, namespace)
+            identities = self.identities(db, namespace, keys)
             stale.update(db.links.rows_naming(namespace, identities.affected_by(map(identities.resolve, keys))))
         return stale | _holding(db, namespace, [lesson for lesson in gained if lesson.reach], {it.row for it in news})
 
     def _join(self, db: Tables, namespace: str, news: list[Reading], words: dict[int, Words]) -> dict[int, Links]:
-        joiner = Joiner(self.identities(db, namespace))
         texts = [words[reading.row] for reading in news]
+        found = lexicon.find(db, namespace, texts)
+        keys = {match.key for matches in found for match in matches}
+        keys.update(name_key(name) for reading in news for name in reading.names())
+        joiner = Joiner(self.identities(db, namespace, keys))
         links: dict[int, Links] = {}
         seen: set[str] = set()
         loose: set[str] = set()
-        for reading, text, matches in zip(news, texts, lexicon.find(db, namespace, texts), strict=True):
+        for reading, text, matches in zip(news, texts, found, strict=True):
             owners = spotted_words(reading, text)
             links[reading.row] = joiner.join(reading, text, owners, matches)
             seen.update(text.folded)
@@ -211,7 +240,7 @@ def _holding(db: Tables, namespace: str, lessons: list[Lesson], batch: set[int])
 
 
 def _holds(memory: MemoryRecord, spellings: list[tuple[str, int]]) -> bool:
-    text = "\n\n".join(filter(None, (memory.title, memory.text, memory.why, memory.impact, memory.details)))
+    text = searchable_text(memory)
     words = Words.of(text)
     for spelling, reach in spellings:
         wanted = spelling.split()

@@ -1,194 +1,118 @@
-"""Reading one memory by itself: the names that it spells out, which it teaches to its namespace."""
+"""Reading one memory by itself: the names that it spells out, and what it says of them."""
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass, field
-from enum import IntEnum
-from typing import NamedTuple
+from collections.abc import Iterator
+from pathlib import PurePath
 
-from clew.linking.english import technologies, vocabulary
-from clew.linking.english.dictionary import is_name_like, is_ordinary, is_rare
-from clew.linking.english.shapes import Shape, shape_of
+from clew.linking import markup, repository
+from clew.linking.english import definitions, documents, technologies, vocabulary
+from clew.linking.english.dictionary import is_ordinary, is_rare
+from clew.linking.english.responsibilities import OF_DOCUMENTS, Duty, duties_in
+from clew.linking.english.shapes import TICKET, Shape, shape_of
 from clew.linking.english.spotting import Evidence, SentenceRules, Spot
 from clew.linking.english.titles import short_form, title_name
 from clew.linking.english.vocabulary import is_generic
-from clew.linking.names import CJK, LONGEST_NAME, key_of, parts_of, words_of
+from clew.linking.findings import Reading, Stated
+from clew.linking.markup import Span
+from clew.linking.names import LONGEST_NAME, key_of, words_of
 from clew.linking.tokenizing import Pipeline
-from clew.store.derived.lessons import Lesson
-from clew.store.derived.links import AUTHOR, MENTION, TITLE
-from clew.store.record.corrections import CorrectionRecord
+from clew.store.derived.links import MENTION, TITLE
 from clew.store.record.memories import MemoryRecord
 
-# Addresses, redaction marks and unbroken runs such as base64 hold no names.
-NOISE = re.compile(
-    rf"https?://[^\s)>\]{CJK}]*|\[(?:REDACTED|redacted)[^\]\n]{{0,60}}\]|(?<![^\s{CJK}])[^\s{CJK}]{{200,}}"
-)
-FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.MULTILINE | re.DOTALL)
 BACKTICKED = re.compile(r"`([^`\n]{1,100})`")
-ALSO_WORDS = frozenset({"bill", "bob", "eve", "frank", "grace", "jack", "mark"})
-CODE_NAME = re.compile(r"[\w./@~][\w./@:+#-]*(?<![-:])(?=(?:\(\))?$)")
+CODE_NAME = re.compile(r"[\w./@~][\w./@:+#-]*(?<![-:])(?=(?:\(\)|(?:=|: )\S+)?$)")
+KIND_AFTER = re.compile(rf"` (?:{'|'.join(sorted(vocabulary.SERVICE_WORDS | vocabulary.RESOURCE_WORDS))})\b")
+NUMBERED_FILE = re.compile(r"\d[-_]\w+[-_]")
+DOMAIN_KEY = re.compile(r"(?<![\w./-])(?:[a-z0-9-]+\.)+io/[\w.-]*\w(?![\w/.-])")
+NOT_CHOSEN = re.compile(
+    r"alternative|rejected|non.?goal|(?<!for )\bconsidered|open question|out of scope|misconception|myth", re.IGNORECASE
+)
 
 
-class Reach(IntEnum):
-    """Where a name is recognised, beyond the places where the rules spot it."""
-
-    NOWHERE = 0
-    CAPITALISED = 1
-    ANYWHERE = 2
-
-
-class Stated(NamedTuple):
-    """A name from a field, which has no place in the text."""
-
-    name: str
-    role: int
-    type: str
-    evidence: int
-
-
-@dataclass
-class Reading:
-    row: int
-    """A memory's row, or a correction's number negated."""
-    namespace: str
-    live: bool = True
-    text: str = ""
-    body: int = 0
-    """Where the text goes on after a descriptive title."""
-    sentences: list[int] = field(default_factory=list)
-    """Where each starts."""
-    spots: list[Spot] = field(default_factory=list)
-    stated: list[Stated] = field(default_factory=list)
-    declared: list[tuple[str, str, str]] = field(default_factory=list)
-    lessons: set[Lesson] = field(default_factory=set)
-
-    def declare(self, correction: CorrectionRecord) -> None:
-        if correction.action == "relate" and correction.verb and correction.other:
-            self.declared.append((correction.name, correction.verb, correction.other))
-        elif correction.action == "declare":
-            evidence = Evidence.DECLARED - correction.number if correction.type else Evidence.NONE
-            self.stated.append(Stated(correction.name, MENTION, correction.type or "other", evidence))
-
-
-def read_correction(correction: CorrectionRecord) -> Reading:
-    reading = Reading(-correction.number, correction.namespace)
-    if correction.action in ("alias", "merge", "declare", "relate"):
-        for name in filter(None, (correction.name, correction.other)):
-            # `The Who` and `Will` must not claim every `the who` and `will`.
-            reach = Reach.CAPITALISED if vocabulary.FUNCTION_WORDS.issuperset(words_of(name)) else Reach.ANYWHERE
-            reach = Reach.NOWHERE if correction.action == "merge" else reach
-            spellings = {" ".join(words_of(name)), " ".join(parts_of(name))}
-            reading.lessons.update(Lesson(key_of(name), spelling, reach, False) for spelling in spellings)
-    if not correction.memory:
-        reading.declare(correction)
-    return reading
+def searchable_text(memory: MemoryRecord) -> str:
+    """All of it in which a known name could be found."""
+    fields = (memory.title, *memory.headings[-1:], memory.text, memory.why, memory.impact, memory.details)
+    return "" if memory.code else "\n\n".join(filter(None, fields))
 
 
 class Reader:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
 
-    def read(self, memory: MemoryRecord) -> Reading:
-        reading = Reading(memory.row, memory.namespace, not (memory.archived or memory.superseded_by))
-        title = memory.title or ""
-        name = title_name(title, memory.text, memory.type == "chunk") if title else None
-        heading = f"{title}\n\n" if title and not name else ""
-        fields = (memory.text, memory.why, memory.impact, memory.details)
-        reading.text = text = heading + "\n\n".join(filter(None, fields))
-        if len(text) >= 200 or "://" in text or "[" in text:
-            reading.text = NOISE.sub(_blank, text)
-        reading.body = len(heading)
-        self._spot(reading)
-        for spot in reading.spots:
-            reading.lessons.update(self.lessons(reading.text[spot.start : spot.end], spot))
-        if name:
-            self._entitle(reading, name)
-        for path in memory.files:
-            kind = "file" if shape_of(path) == Shape.FILE or "/" in path else "identifier"
-            self._state(reading, Stated(path, MENTION, kind, Evidence.CERTAIN))
-        if memory.author:
-            self._state(reading, Stated(memory.author.lstrip("@"), AUTHOR, "person", Evidence.STATED))
+    def read(self, memory: MemoryRecord, path: str | None) -> Reading:
+        """`path` is that of a chunk's document."""
+        live = not (memory.archived or memory.superseded_by)
+        reading = Reading(
+            memory.row, memory.namespace, memory.created_at, live, memory.archived, memory.type == "chunk"
+        )
+        if path and PurePath(path).is_absolute():
+            # Outside a repository, the folders above a document are this machine's and not the team's.
+            path = "/".join(PurePath(path).parts[-2:]).lstrip("/")
+        if repository.is_ownership(memory):
+            repository.read_ownership(reading, memory)
+            return reading
+        if memory.code:
+            repository.read_code(reading, memory)
+        else:
+            self._read_prose(reading, memory, path)
+        if memory.ref and TICKET.fullmatch(memory.ref):
+            reading.state(Stated(memory.ref, TITLE, "ticket", Evidence.CERTAIN))
+        repository.read_files_and_authors(reading, memory, path)
         return reading
 
-    def lessons(self, name: str, spot: Spot, titled: bool = False) -> list[Lesson]:
-        key, words = key_of(name), words_of(name)
-        if not key:
-            return []
-        reach = self._reach(key, words, name, spot)
-        spellings = {" ".join(words)}
-        if reach == Reach.ANYWHERE and not name.islower():
-            spellings.add(" ".join(parts_of(name)))
-        return [Lesson(key, spelling, reach, titled) for spelling in spellings]
+    def _read_prose(self, reading: Reading, memory: MemoryRecord, path: str | None) -> None:
+        title = memory.title or ""
+        if path and title == PurePath(path).stem and NUMBERED_FILE.search(title):
+            title = ""
+        name = title_name(title, memory.text, reading.in_document) if title else None
+        headings = [title] if title and not name else []
+        headings += (heading for heading in memory.headings[-1:] if heading != title)
+        heading = "".join(f"{line}\n\n" for line in headings)
+        original = heading + "\n\n".join(filter(None, (memory.text, memory.why, memory.impact, memory.details)))
+        reading.text, prose, fenced = markup.without_fences(markup.readable(original))
+        reading.body = len(heading)
+        tables = list(markup.tables_in(prose))
+        labels = [(0, reading.body), *markup.labels_in(prose, tables, reading.in_document)]
+        duties = list(duties_in(prose, tables))
+        defined = definitions.definitions_in(prose, original, reading.in_document)
 
-    def _reach(self, key: str, words: list[str], name: str, spot: Spot) -> Reach:
-        if key in technologies.AMBIGUOUS:
-            return Reach.ANYWHERE if spot.marked and key not in vocabulary.VERBS and key != "node" else Reach.NOWHERE
-        if spot.type in ("file", "ticket") or key.isdigit():
-            return Reach.NOWHERE
-        familiar = (is_ordinary(word) or word in technologies.CANONICAL for word in words)
-        if spot.marked and "-" in name and words[-1] not in vocabulary.SERVICE_WORDS and all(familiar):
-            # `cluster-name` is a name, but `the cluster name` is prose.
-            return Reach.ANYWHERE if spot.type == "service" else Reach.CAPITALISED
-        if spot.marked:
-            return Reach.ANYWHERE
-        if len(words) > 1:
-            coined = any(is_rare(word) and word not in technologies.CANONICAL for word in words)
-            if coined or words[-1] in vocabulary.SERVICE_WORDS:
-                return Reach.ANYWHERE
-            return Reach.NOWHERE if "_" in name or name.islower() else Reach.CAPITALISED
-        if len(key) < 3 or is_ordinary(key):
-            return Reach.NOWHERE
-        if not (name.istitle() or name.isupper()) and not any(map(is_rare, parts_of(name))):
-            return Reach.ANYWHERE if parts_of(name)[-1] in vocabulary.SERVICE_WORDS else Reach.CAPITALISED
-        person = (
-            spot.type == "person" and key not in ALSO_WORDS and (key in vocabulary.GIVEN_NAMES or is_name_like(key))
-        )
-        return Reach.ANYWHERE if person or is_rare(key) or not key.isalpha() else Reach.CAPITALISED
-
-    def _spot(self, reading: Reading) -> None:
-        text = FENCED.sub(_blank, reading.text) if "```" in reading.text else reading.text
-        spots: list[Spot] = []
-        for sentence in self.pipeline.sentences(text):
-            reading.sentences.append(sentence.starts[0])
-            found = SentenceRules(sentence).spots()
-            # A heading's capitals are typography, so only its coined words are names.
-            heading = sentence.starts[0] < reading.body or not sentence.words[0].strip("#")
-            spots += (spot for spot in found if not heading or self._is_coined(text, spot))
-        if "`" in text:
-            spots = _overlaid(spots, [spot for match in BACKTICKED.finditer(text) if (spot := self._backticked(match))])
-        trained = [
-            Spot(start + (4 if text[start : start + 4].lower() == "the " else 0), end, kind, Evidence.TRAINED)
-            for start, end, kind in self.pipeline.recognised(text)
-            if start >= reading.body and _may_be_name(text[start:end])
-        ]
-        spots = _overlaid(spots, trained) if trained else spots
+        spots = self._spots(reading, prose, labels)
+        sure = [*defined.spots, *(spot for duty in duties for spot in (duty.holder, duty.subject) if spot)]
+        spots = _replaced(spots, sure) if sure else spots
+        if fenced and "/" in reading.text:
+            spots = sorted([*spots, *_keys_in_code(reading.text, fenced)])
+        spots = _with_numbers(spots, list(definitions.numbered_in(prose, spots, reading.in_document)))
         reading.spots = [spot for spot in spots if spot.end - spot.start <= LONGEST_NAME]
+        for spot in reading.spots:
+            written = reading.text[spot.start : spot.end]
+            reading.teach(written, spot)
+            if ". " in written:
+                reading.define(definitions.without_initials(written), written)
+        for alias, full_name in defined.aliases:
+            reading.define(alias, full_name)
+            reading.teach(alias, Spot(0, 0, defined=True))
+        if name:
+            self._entitle(reading, name)
+        reading.unasserted = [(0, reading.body), *fenced, *_unasserted(prose, memory.headings)]
+        for duty in duties:
+            _assign(reading, duty, name, path, memory.headings)
 
-    def _is_coined(self, text: str, spot: Spot) -> bool:
-        name = text[spot.start : spot.end]
-        if " " in name or (name.istitle() and name.isalpha()):
-            return all(map(is_rare, words_of(name)))
-        return not name.isalpha() or not name.islower()
-
-    def _backticked(self, match: re.Match[str]) -> Spot | None:
-        name = CODE_NAME.match(match[1])
-        if (
-            not name
-            or name[0].lower() in vocabulary.FUNCTION_WORDS
-            or not any(map(str.isalpha, name[0]))
-            or len(name[0]) < 2
-        ):
-            return None
-        marked = not is_ordinary(name[0].lower()) and shape_of(name[0]) in (
-            Shape.LOWER,
-            Shape.HYPHENATED,
-        )
-        return Spot(match.start(1), match.start(1) + name.end(), "identifier", Evidence.NONE, marked)
-
-    def _state(self, reading: Reading, stated: Stated) -> None:
-        if len(stated.name) <= LONGEST_NAME:
-            reading.stated.append(stated)
-            reading.lessons.update(self.lessons(stated.name, Spot(0, 0, stated.type)))
+    def _spots(self, reading: Reading, prose: str, labels: list[Span]) -> list[Spot]:
+        spots: list[Spot] = []
+        for sentence in self.pipeline.sentences(prose):
+            reading.sentences.append(sentence.starts[0])
+            spots += SentenceRules(sentence).spots()
+        if reading.in_document or reading.body or len(labels) > 1:
+            spots = list(_without_typography(prose, spots, labels, reading.in_document))
+        if "`" in prose:
+            spots = _with_code_names(prose, spots, reading.in_document)
+        trained = [
+            Spot(start + (4 if prose[start : start + 4].lower() == "the " else 0), end, kind, Evidence.TRAINED)
+            for start, end, kind in self.pipeline.recognised(prose)
+            if start >= reading.body and _may_be_name(prose[start:end])
+        ]
+        return _overlaid(spots, trained) if trained else spots
 
     def _entitle(self, reading: Reading, name: str) -> None:
         forms = [name]
@@ -207,7 +131,75 @@ class Reader:
             marked = form[0].islower() and (len(words) > 1 or not is_ordinary(words[0]))
             # A title in sentence case, such as `Association football`, is written in lower case elsewhere.
             marked = marked or (len(words) > 1 and form[1:].islower() and words[0] not in vocabulary.FUNCTION_WORDS)
-            reading.lessons.update(self.lessons(form, Spot(0, 0, kind, marked=marked), titled=len(words) > 1))
+            reading.teach(form, Spot(0, 0, kind, marked=marked), titled=len(words) > 1)
+
+
+def _without_typography(prose: str, spots: list[Spot], labels: list[Span], in_document: bool) -> Iterator[Spot]:
+    labelled = bytearray(len(prose))
+    for start, end in labels:
+        labelled[start:end] = b"\1" * (end - start)
+    technical = in_document and documents.TECHNICAL.search(prose) is not None
+    for spot in spots:
+        if in_document or (labelled[spot.start] and (spot.start < labels[0][1] or not prose[spot.start].islower())):
+            yield from documents.names_in(prose, spot, bool(labelled[spot.start]), technical)
+        else:
+            yield spot
+
+
+def _with_code_names(prose: str, spots: list[Spot], in_document: bool) -> list[Spot]:
+    """What backticks hold is a name, unless it is a plain word in a document: a value, a command or a button."""
+    named = []
+    for quoted in BACKTICKED.finditer(prose):
+        name = CODE_NAME.match(quoted[1])
+        word = name[0].lower() if name else ""
+        if not name or word in vocabulary.FUNCTION_WORDS or not any(map(str.isalpha, word)) or len(word) < 2:
+            continue
+        start, plain = quoted.start(1), word.isalpha() and is_ordinary(word) and word not in technologies.CANONICAL
+        plain = plain and not any(map(str.isupper, name[0][1:]))
+        labelled = KIND_AFTER.match(prose, quoted.end(1)) or documents.KIND_OF_OBJECT.match(prose, quoted.end(1))
+        if documents.PLACEHOLDER.fullmatch(name[0]) or (in_document and plain and not labelled):
+            continue
+        shape = shape_of(name[0])
+        marked = not is_ordinary(word) and shape in (Shape.LOWER, Shape.HYPHENATED)
+        spot = Spot(start, start + name.end(), "identifier", Evidence.NONE, marked)
+        if shape == Shape.FILE and "." in word:
+            spot = spot._replace(type="file")
+        elif in_document and shape == Shape.LOWER and is_rare(word):
+            spot = spot._replace(type="technology", evidence=Evidence.ASSUMED)
+        if word not in vocabulary.COMMON_ACRONYMS and not (word[0] == "." and word != ".env" and is_ordinary(word[1:])):
+            named.append(spot)
+    return _replaced(spots, named)
+
+
+def _keys_in_code(text: str, fenced: list[Span]) -> Iterator[Spot]:
+    """A key under a domain, such as `app.kubernetes.io/name`, is a name wherever it stands."""
+    for place in fenced:
+        yield from (Spot(*key.span(), "identifier", Evidence.SPELLED) for key in DOMAIN_KEY.finditer(text, *place))
+
+
+def _unasserted(prose: str, trail: list[str]) -> Iterator[Span]:
+    if any(map(NOT_CHOSEN.search, trail[1:])):
+        yield 0, len(prose)
+    elif "# " in prose:
+        headings = list(markup.HEADING.finditer(prose))
+        for heading, end in zip(headings, [*(it.start() for it in headings[1:]), len(prose)], strict=False):
+            yield heading.start(), end if NOT_CHOSEN.search(heading[0]) else heading.end()
+
+
+def _assign(reading: Reading, duty: Duty, name: str | None, path: str | None, trail: list[str]) -> None:
+    """A duty with no subject of its own is for what its section or its title names, or else for the document."""
+    text, subject = reading.text, name or (path if duty.verb in ("owns", "contact for") else None)
+    if duty.subject:
+        subject = text[duty.subject.start : duty.subject.end]
+    elif duty.verb in OF_DOCUMENTS:
+        subject = path or name
+    elif trail and trail[-1] and " " not in trail[-1] and not is_ordinary(trail[-1].lower()):
+        subject = trail[-1].strip("`")
+    if duty.verb and subject and len(subject) <= LONGEST_NAME:
+        if not duty.subject:
+            kind, evidence = ("file", Evidence.CERTAIN) if subject == path else ("other", Evidence.NONE)
+            reading.state(Stated(subject, MENTION, kind, evidence))
+        reading.declared.append((text[duty.holder.start : duty.holder.end], duty.verb, subject))
 
 
 def _may_be_name(written: str) -> bool:
@@ -215,8 +207,20 @@ def _may_be_name(written: str) -> bool:
     return "\n" not in word and not (is_generic(word) if written.istitle() else word.isalpha() and is_ordinary(word))
 
 
-def _blank(match: re.Match[str]) -> str:
-    return " " * len(match[0])
+def _replaced(spots: list[Spot], surer: list[Spot]) -> list[Spot]:
+    """These instead of the spots that they overlap. Of two that overlap each other, the earlier one stays."""
+    chosen: list[Spot] = []
+    for spot in sorted(surer, key=lambda spot: (spot.start, -spot.end, spot.evidence)):
+        if not chosen or chosen[-1].end <= spot.start:
+            chosen.append(spot)
+    return [spot for spot in _overlaid(chosen, spots) if spot.type != definitions.NO_NAME]
+
+
+def _with_numbers(spots: list[Spot], numbered: list[Spot]) -> list[Spot]:
+    if not numbered:
+        return spots
+    starts = {spot.start for spot in numbered}
+    return sorted([spot for spot in spots if spot.start not in starts] + numbered, key=lambda it: (it.start, -it.end))
 
 
 def _overlaid(spots: list[Spot], extra: list[Spot]) -> list[Spot]:
@@ -225,8 +229,9 @@ def _overlaid(spots: list[Spot], extra: list[Spot]) -> list[Spot]:
     places = sorted(merged)
     for spot in extra:
         if same := merged.get(spot[:2]):
-            surer = min(same, spot, key=lambda either: either.evidence)
-            merged[spot[:2]] = surer._replace(marked=same.marked or spot.marked)
+            surer = min(spot, same, key=lambda either: (either.evidence, either.type == "other"))
+            surer = same if same.type == definitions.NO_NAME else surer
+            merged[spot[:2]] = surer._replace(marked=same.marked or spot.marked, defined=same.defined or spot.defined)
         elif not (before := bisect_right(places, (spot.end, 0))) or places[before - 1][1] <= spot.start:
             merged[spot[:2]] = spot
     return sorted(merged.values())

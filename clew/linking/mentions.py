@@ -5,15 +5,16 @@ from bisect import bisect_left, bisect_right
 from itertools import groupby
 
 from clew.linking.english import technologies, vocabulary
-from clew.linking.english.relations import stated_in
+from clew.linking.english.dictionary import is_ordinary
+from clew.linking.english.relations import Name, stated_in
 from clew.linking.english.spotting import Evidence, Spot
+from clew.linking.findings import Reach, Reading
 from clew.linking.identities import Identities
 from clew.linking.lexicon import Match, Words
-from clew.linking.memory_reader import Reach, Reading
-from clew.linking.names import key_of
 from clew.store.derived.links import IGNORED, MENTION, SUBJECT, TITLE, Linked, Links
 
 JOINED = re.compile(r"[^\W_]+(?:(?:[-_./'’]|\.? |\n| ?& ?)[^\W_]+)*[+#]*")
+CARRIES_ON = re.compile(r"[_.][^\W_]|-(?![a-z]+(?:ed|ble|ve|ic|ly)\b)[^\W_]")
 SUBJECT_WITHIN = 3
 
 
@@ -32,24 +33,31 @@ class Joiner:
         self.identities = identities
 
     def join(self, reading: Reading, words: Words, owners: list[int], matches: list[Match]) -> Links:
-        links = Links(reading.live)
+        links = Links(reading.live, reading.stated_at)
         for stated in reading.stated:
             if stated.role == TITLE:
                 self._add(links, stated.name, stated.role, stated.type, stated.evidence)
-        placed: list[tuple[int, int, str]] = []
+        placed: list[Name] = []
+        runtimes: dict[str, str] = {}
+        only_headed: set[str] = set()
         for spot in _with_known(reading, words, owners, matches):
-            key = self._add(links, reading.text[spot.start : spot.end], MENTION, spot.type, spot.evidence)
+            written = reading.text[spot.start : spot.end]
+            key = self._add(links, written, MENTION, spot.type, spot.evidence)
+            if key and spot.start < reading.body:
+                only_headed.add(key)
+            elif key in only_headed:
+                only_headed.remove(key)
+                links.mentions[key] = links.mentions[key]._replace(mention=written)
             if key and (not placed or placed[-1][1] <= spot.start):
                 placed.append((spot.start, spot.end, key))
+            elif key in technologies.NAMES and placed[-1][0] == spot.start and placed[-1][2][-1].isdigit():
+                runtimes[placed[-1][2]] = key
         if not any(linked.role == TITLE for linked in links.mentions.values()):
             self._mark_subject(links, reading, placed)
         for stated in reading.stated:
             if stated.role != TITLE:
                 self._add(links, stated.name, stated.role, stated.type, stated.evidence)
-        bounds = [0, *reading.sentences, len(reading.text)]
-        for number, group in groupby(placed, lambda name: bisect_right(bounds, name[0])):
-            if len(names := list(group)) > 1:
-                links.relations.update(stated_in(reading.text, bounds[number - 1], bounds[number], names))
+        _relate(links, reading, placed, runtimes)
         for name, verb, other in reading.declared:
             source, target = (self._add(links, end, MENTION, "other", Evidence.NONE) for end in (name, other))
             if source and target and source != target:
@@ -59,13 +67,14 @@ class Joiner:
     def _add(self, links: Links, mention: str, role: int, kind: str, evidence: int) -> str | None:
         """The entity's key, unless it is ignored."""
         identities = self.identities
-        own = identities.own_key(mention, name_key(mention))
+        own = identities.own_key(mention)
         if not own:
             return None
         key = identities.resolve(own)
         if key in technologies.NAMES:
             name_rank, name = 0, technologies.NAMES[key]
-            kind, evidence = (kind, evidence) if evidence <= Evidence.DECLARED else ("technology", Evidence.CERTAIN)
+            if evidence > Evidence.DECLARED:
+                kind, evidence = "organization" if key in technologies.COMPANIES else "technology", Evidence.CERTAIN
         elif own != key:
             name_rank, name = 9, identities.names.get(key, mention)
             # What is merged in lends its type only to an entity that has none to speak of.
@@ -81,7 +90,7 @@ class Joiner:
         links.mentions[key] = linked
         return None if ignored else key
 
-    def _mark_subject(self, links: Links, reading: Reading, placed: list[tuple[int, int, str]]) -> None:
+    def _mark_subject(self, links: Links, reading: Reading, placed: list[Name]) -> None:
         """The first name of the first sentence, if it comes early or is what the sentence says does something."""
         after = bisect_right(reading.sentences, reading.body + SUBJECT_WITHIN)
         limit = reading.sentences[after] if after < len(reading.sentences) else len(reading.text)
@@ -96,17 +105,31 @@ class Joiner:
                 return
 
 
-def name_key(name: str) -> str:
-    """A company is the same with or without its legal form."""
-    head, _, last = name.rpartition(" ")
-    return key_of(head if head and last.lower().rstrip(".") in vocabulary.COMPANY_FORMS else name)
+def _relate(links: Links, reading: Reading, placed: list[Name], runtimes: dict[str, str]) -> None:
+    """What uses a version uses its technology too: `runtimes` has the one for the other."""
+    bounds = [0, *reading.sentences, len(reading.text)]
+    for number, group in groupby(placed, lambda name: bisect_right(bounds, name[0])):
+        names = list(group)
+        if len(names) > 1:
+            names = [name for name in names if not any(start <= name[0] < end for start, end in reading.unasserted)]
+        if len(names) > 1:
+            for source, verb, target, ended in stated_in(reading.text, bounds[number - 1], bounds[number], names):
+                if not ended:
+                    links.relations.add((source, verb, target))
+                    if target in runtimes and verb != "replaces":
+                        links.relations.add((source, verb, runtimes[target]))
+                # A later hand-over may supersede this one, but that gives nothing back.
+                elif not reading.archived:
+                    links.endings.add((source, verb, target))
 
 
 def written_as_name(written: str, several_words: bool) -> bool:
     """With capitals that starting a sentence does not explain, or with its words joined: `cold-archive`."""
     if not several_words:
         return not written[0].islower()
-    return written.split() == [written] or not (written[0].islower() or written[1:].islower())
+    words = written.split()
+    last_counts = not words[-1].islower() or words[-1] in vocabulary.PRODUCT_WORDS or words[-1] in vocabulary.TEAM_WORDS
+    return len(words) == 1 or (last_counts and not (written[0].islower() or written[1:].islower()))
 
 
 def _name_rank(name: str, role: int, kind: str, evidence: int) -> int:
@@ -118,6 +141,15 @@ def _name_rank(name: str, role: int, kind: str, evidence: int) -> int:
     if name.islower():
         return 7 if " " in name else 6
     return 3 if " " in name or not name.isascii() else 4
+
+
+def _is_part_of_a_word(text: str, start: int, end: int) -> bool:
+    """As `platform` is in `platform-terraform.tf`, though not `Kafka` in `Kafka-based`."""
+    return bool(
+        CARRIES_ON.match(text, end)
+        or (text[end : end + 1] == "/" and "." in text[start:end])
+        or (start > 1 and text[start - 1] in "-_." and text[start - 2].isalnum())
+    )
 
 
 def _with_known(reading: Reading, words: Words, owners: list[int], matches: list[Match]) -> list[Spot]:
@@ -134,14 +166,24 @@ def _with_known(reading: Reading, words: Words, owners: list[int], matches: list
         written = text[start:end]
         capitalised = written_as_name(written, first < last)
         usable = [lesson for lesson in lessons if lesson.reach > (Reach.NOWHERE if capitalised else Reach.CAPITALISED)]
+        if first == last and is_ordinary(words.folded[first]):
+            # `meta-data` must not claim every `metadata`.
+            usable = [lesson for lesson in usable if " " not in lesson.spelling]
         inside = set(owners[first : last + 1])
         covered = [number for number in inside if number >= 0]
         cuts = any(spots[number].start < start or spots[number].end > end for number in covered)
-        if any(lesson.titled for lesson in usable) and "\n\n" not in written:
+        if titled := any(lesson.titled for lesson in usable) and "\n\n" not in written:
             # A title is found even inside a longer phrase, such as `President Barack Obama`.
             if any(" " not in text[spots[number].start : spots[number].end] for number in covered) and cuts:
                 continue
-        elif not usable or cuts or -1 not in inside or not (first == last or JOINED.fullmatch(written)):
+        elif (
+            not usable
+            or cuts
+            or not (-1 in inside or len(covered) > 1)
+            or not (first == last or JOINED.fullmatch(written))
+        ) or (
+            reading.in_document and (_is_part_of_a_word(text, start, end) or (covered and written.endswith(" service")))
+        ):
             continue
         taken[first : last + 1] = b"\1" * (last + 1 - first)
         added.append(Spot(start, end))
@@ -149,7 +191,8 @@ def _with_known(reading: Reading, words: Words, owners: list[int], matches: list
             swallowed.update(
                 number
                 for number in covered
-                if " " not in text[spots[number].start : spots[number].end] and spots[number][:2] != (start, end)
+                if (" " not in text[spots[number].start : spots[number].end] or not titled)
+                and spots[number][:2] != (start, end)
             )
     kept = [spot for number, spot in enumerate(spots) if number not in swallowed]
     return sorted(kept + added, key=lambda spot: (spot.start, -spot.end))

@@ -18,6 +18,7 @@ UNSPACED = re.compile(f"[{CJK}]+")
 WHOLE = re.compile(
     r"(?:[A-Za-z]\.){2,}$|[A-Z]\.$|(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Inc|Ltd|Co|Corp|No|vs|etc|approx)\.$"
     r"|(?:~|\.{1,2})?/[\w.{}:/-]*[\w/}]$|[\w.@-]+/(?:[\w.-]+/)*(?:[\w.-]*\.[A-Za-z]\w*)?$"
+    r"|(?:@[\w-]+|(?:[a-z0-9-]+\.)+(?:io|com|org|net|dev|ai|sh))/[\w.-]*\w$"
     r"|[a-z_.@][\w.-]*/[\w.-]+/[\w./-]*\w$|(?:src|lib|pkg|cmd|docs|tests?|apps?|infra|config|scripts|internal)/[\w-]+$"
 )
 TRAINED_TYPES = {

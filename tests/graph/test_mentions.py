@@ -77,7 +77,7 @@ def test_a_title_counts_only_if_it_is_a_name(space, title, expected):
 
 def test_a_documents_title_case_is_not_a_name(space):
     space.save_document("guide.md", "# Monitor Zorblax Nodes Daily\n\nSee Grafana for the charts.\n")
-    assert space.listed() == ["Grafana"]
+    assert space.listed() == ["Grafana", "guide.md", "Zorblax"]
 
 
 def test_every_text_field_the_files_and_the_author_are_linked(space):

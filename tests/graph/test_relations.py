@@ -11,6 +11,22 @@ import pytest
         ("cart-svc calls tax-api and runs on EKS.", {"cart-svc calls tax-api", "cart-svc runs on EKS"}),
         ("cart-svc publishes its events to Kafka.", {"cart-svc writes to Kafka"}),
         ("We moved cart-svc from MySQL to SQLite.", {"SQLite replaces MySQL", "cart-svc uses SQLite"}),
+        ("Marek is on call for cart-svc.", {"Marek on call for cart-svc"}),
+        ("Primary on-call for cart-svc is Amara.", {"Amara on call for cart-svc"}),
+        ("cart-svc's owner is Marta.", {"Marta owns cart-svc"}),
+        ("Marta is the author of cart-svc.", {"Marta created cart-svc"}),
+        ("The Payments team owns cart-svc.", {"Payments team owns cart-svc"}),
+        ("* **Cache.** cart-svc uses Redis, not Memcached.", {"cart-svc uses Redis"}),
+        ("cart-svc uses Postgres 15.", {"cart-svc uses Postgres 15", "cart-svc uses PostgreSQL"}),
+        ("cart-svc uses neither Redis nor Kafka.", set()),
+        ("Migrating from MySQL to SQLite will **not** be supported.", set()),
+        ("cert-manager replaces OpenShift's service CA.", set()),
+        ("We thought cart-svc uses Redis.", set()),
+        ("We rejected the idea that cart-svc calls tax-api.", set()),
+        ("The README says cart-svc uses Redis, which is wrong.", set()),
+        ("It is not true that Marta owns cart-svc.", set()),
+        ("For cart-svc, use Redis.", set()),
+        ("Marta owns Kafka retention settings.", set()),
         ("cart-svc does not use Redis.", set()),
         ("cart-svc might use Redis.", set()),
         ("If cart-svc uses Redis, say so.", set()),
@@ -37,3 +53,52 @@ def test_a_relation_cites_its_memories_and_goes_with_them(space):
     assert typed("herald") == [("uses", "out", "Redis", [first])]
     space.edit(first, text="herald no longer needs a cache.")
     assert typed("herald") == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Noor took over cart-svc from Tomasz.",
+        "Noor has taken over ownership of the cart-svc service from Tomasz, templates included.",
+        "Noor took cart-svc over from Tomasz.",
+        "Noor takes over from Tomasz as owner of cart-svc.",
+        "Noor replaces Tomasz as the owner of cart-svc.",
+        "Tomasz handed cart-svc over to Noor.",
+        "Ownership of cart-svc moved from Tomasz to Noor.",
+        "Tomasz no longer owns cart-svc; Noor owns cart-svc.",
+    ],
+)
+def test_a_hand_over_ends_an_ownership(space, text):
+    space.save("Tomasz owns cart-svc and tax-api.", text)
+    assert space.stated() == {"Noor owns cart-svc", "Tomasz owns tax-api"}
+
+
+@pytest.mark.parametrize(
+    "text", ["Noor might take over cart-svc from Tomasz.", "Noor never took over cart-svc from Tomasz."]
+)
+def test_a_hand_over_that_did_not_happen_ends_nothing(space, text):
+    space.save("Tomasz owns cart-svc.", text)
+    assert space.stated() == {"Tomasz owns cart-svc"}
+
+
+def test_a_hand_over_counts_by_its_date_and_only_while_it_stands(space):
+    hand_over = space.remember("Noor took over pigeon from Tomasz.", created_at="2025-06-01").id
+    space.remember("Tomasz owns pigeon.", created_at="2025-01-01")
+    assert space.stated() == {"Noor owns pigeon"}
+    space.archive(hand_over)
+    assert space.stated() == {"Tomasz owns pigeon"}
+    space.restore(hand_over)
+    later = space.remember("Tomasz maintains pigeon.", created_at="2025-09-01").id
+    assert space.stated() == {"Noor owns pigeon", "Tomasz owns pigeon"}
+    space.forget(later)
+    successor = space.remember("Ana took over pigeon from Noor.", supersedes=[hand_over]).id
+    assert space.stated() == {"Ana owns pigeon"}
+    space.forget(successor)
+    space.forget(hand_over)
+    assert space.stated() == {"Tomasz owns pigeon"}
+
+
+def test_on_call_and_use_end_too(space):
+    space.save("Marek is on call for cart-svc.", "cart-svc uses MySQL.")
+    space.save("Amara took over on-call for cart-svc from Marek.", "We moved cart-svc from MySQL to SQLite.")
+    assert space.stated() == {"Amara on call for cart-svc", "cart-svc uses SQLite", "SQLite replaces MySQL"}

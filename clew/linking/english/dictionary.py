@@ -24,7 +24,6 @@ MAYBE_BRITISH = re.compile("[iy]s[eia]|our|[tb]re|ll[ei]")
 PREFIXES = ("re", "un", "de", "pre", "sub", "mis", "non", "auto", "over", "under", "multi")
 # As in `checkout` and `teardown`.
 PHRASAL = ("out", "up", "off", "down", "back", "over")
-DERIVED_ENDINGS = (*vocabulary.NOUN_ENDINGS, "able", "ible", "ful", "less", "ous", "ive", "ical", "ize", "ise", "ify")
 
 
 @lru_cache(50_000)
@@ -65,7 +64,7 @@ def is_ordinary(word: str) -> bool:
     if not count:
         coined = len(word) > 7 and word.endswith(("ing", "ed", "tion", "tions", "able", "ness", "ility"))
         return coined or any(word.startswith(start) and _is_plain(word[len(start) :]) for start in PREFIXES)
-    if len(word) > 5 and word.endswith(DERIVED_ENDINGS):
+    if len(word) > 5 and word.endswith(vocabulary.DERIVED_ENDINGS):
         return True
     if any(_count(stem) > count / 4 and _count(stem) > UNSEEN for stem in _singulars(word)):
         return True
@@ -78,6 +77,28 @@ def is_third_person(word: str) -> bool:
     return word in vocabulary.SINGULAR_VERBS or any(
         _conjugated(stem) > _count(stem) / 8 + UNSEEN or (is_rare(word) and word.endswith("es"))
         for stem in _singulars(word)
+    )
+
+
+def is_verb(word: str) -> bool:
+    return word in vocabulary.VERB_FORMS or _conjugated(word) > _count(word) / 8 + UNSEEN or is_third_person(word)
+
+
+def is_everyday(word: str) -> bool:
+    return _count(word) >= EVERYDAY or word in vocabulary.VERB_FORMS or vocabulary.is_generic(word)
+
+
+def is_derived(word: str) -> bool:
+    """Made from a common word, as `optional`, `scaler` and `standalone` are. The list lacks many such."""
+    stems = [
+        word.removesuffix(end) + e
+        for end in ("al", "er", "or", "ers", "ors", "s")
+        for e in ("", "e")
+        if word.endswith(end)
+    ]
+    halves = ((word[:at], word[at:]) for at in range(4, len(word) - 3))
+    return any(len(stem) > 3 and is_ordinary(stem) for stem in stems) or any(
+        min(map(_count, pair)) >= 5 * EVERYDAY for pair in halves
     )
 
 

@@ -1,92 +1,237 @@
-"""The typed relations that a sentence states between its names."""
+"""The typed relations that a sentence states between its names, and those that it says have ended."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
+from clew.linking.english import vocabulary
+from clew.linking.english.dictionary import is_third_person
+
+Name = tuple[int, int, str]
+"""Its start, its end and its entity's key."""
+
+ON_CALL = r"(?:(?:the |our )?(?:primary|secondary|backup) )?on[- ]call(?: (?:engineer|person|contact))?"
 # verb: (how `A verb B` is said, how `B verb A` is said)
 VERBS = {
     "uses": (
-        "uses?|used|using|adopted|(?:built|written|implemented) (?:in|on|with)|powered by|backed by",
+        "uses?|used|(?:is|are) (?:now )?using|adopted"
+        "|(?:built|written|implemented) (?:in|on|with)|powered by|backed by",
         "used (?:by|in)|powers|backs",
     ),
     "depends on": (
         "depend(?:s|ed)? (?:up)?on|rel(?:y|ies|ied) on|requires?|needs?",
-        "(?:required|needed) by|a dependency of",
+        "(?:required|needed) by|(?<!has )a dependency of",
     ),
     "owns": (
-        "owns?|owned|maintains?|leads?|manages?|taken over|took over|responsible for|in charge of|the owner of",
-        "(?:owned|maintained|led|managed|run) by|belongs? to",
+        "owns?|owned|maintains?|(?:taken|took|takes) (?:over|ownership of)|responsible for|in charge of"
+        "|(?:the|an?) (?:new )?(?:owner|maintainer) of",
+        "(?:owned|maintained|run) by|belongs? to|'s (?:owner|maintainer) is",
     ),
-    "replaces": ("replaces?|replaced|replacing|supersedes?|superseded", "(?:replaced|superseded) (?:by|with)"),
+    "manages": ("manages?", "managed by"),
+    "leads": ("leads?", "led by"),
+    "on call for": (rf"{ON_CALL} (?:(?:this|next) \w+ )?for|(?:carries|has) the pager for", f"(?:'s )?{ON_CALL} is"),
+    "replaces": (
+        "replaces?|replaced|(?:is|are) replacing|supersedes?|superseded",
+        "(?:replaced|superseded) (?:by|with)",
+    ),
     "calls": ("calls?|talks? to|connects? to|quer(?:y|ies)|invokes?", "(?:called|queried|invoked) by"),
     "runs on": ("(?:runs?|running|ran|hosted|deployed) (?:on|in|to)", "hosts"),
     "reads from": (
-        r"(?:reads?|consumes?|pulls?|fetch(?:es)?|loads?) (?:\S+ ){0,4}from|reads|consumes|subscribes? to",
+        r"(?:reads?|consumes?|pulls?|fetch(?:es)?|loads?) (?:[\w-]+ ){0,4}from|reads|consumes|subscribes? to",
         "(?:read|consumed) by",
     ),
     "writes to": (
-        r"(?:writes?|publish(?:es)?|sends?|push(?:es)?) (?:\S+ ){0,4}(?:to|into)"
-        r"|(?:stores?|keeps?|saves?|caches?|persists?) (?:\S+ ){0,6}in",
+        r"(?:writes?|publish(?:es)?|sends?|push(?:es)?) (?:[\w-]+ ){0,4}(?:to|into)"
+        r"|(?:stores?|keeps?|saves?|caches?|persists?) (?:[\w-]+ ){0,6}in",
         "written to by",
     ),
-    "part of": ("part of|a (?:member|component|module) of", "includes?|contains?"),
+    "part of": ("part of|a (?:member|component|module) of", "includes"),
     "works on": ("(?:works?|working|worked) on", "worked on by"),
     "works at": ("(?:works?|working|worked) (?:at|for)|joined", "employs|hired"),
-    "created": ("created|wrote|built|founded|designed", "(?:created|written|built|founded|designed|developed) by"),
+    "created": (
+        "created|wrote|authored|built|founded|designed|the author of",
+        "(?:created|written|authored|built|founded|designed|developed) by",
+    ),
     "prefers": ("prefers?|preferred|favou?rs", "preferred by"),
     "fixes": ("fix(?:es|ed)|resolves?|resolved", "(?:fixed|resolved) (?:by|in)"),
 }
 # Negations and modals are absent on purpose: `does not use` and `might use` state no relation.
 LEAD = (
     r"(?P<also>(?:.* )?(?:and|but) )?(?:, )?"
-    r"(?:(?:which|who|that|is|are|was|were|has|have|been|now|also|still|only|\w+ly) )*"
+    r"(?:(?:which|who|that|is|are|was|were|has|have|been|now|also|still|only"
+    r"|(?!\w*(?:ated|sed|ged|ous|mer|ual)ly)\w+ly) )*"
+    r"(?P<ended>no longer )?"
 )
-OWN_KIND = r"(?:(?:service|team|app|job|cluster|library) )?"
-TAIL = r"(?: (?:the|an?|our|its|both))?(?: (?!(?:no|not|to|of|for|in|on|by|with|from|and|or|than)\b)[a-z-]+)?"
+OWN_KIND = r"(?:(?:service|team|app|job|cluster|library|component|crd?s?|operator|api) )?"
+TAIL = (
+    r"(?: (?:the|an?|our|its|both))?"
+    r"(?: (?!(?:no|not|neither|to|of|for|in|on|by|with|from|and|or|than|as|like|non)\b)[a-z-]+)?"
+)
 FORMS = [(verb, backward) for verb in VERBS for backward in (True, False)] + [("uses", False)]
-BY_MEANS_OF = r"(?!(?:does|is|was|has)\b)[a-z]+s (?:[a-z-]+ ){0,4}(?:via|through|using)"
+BY_MEANS_OF = r"(?P<does>[a-z]+s) (?!are |were )(?:[a-z-]+ ){0,4}(?:via|through|using)"
 SAID = "|".join([*(f"({VERBS[verb][backward]})" for verb, backward in FORMS[:-1]), f"({BY_MEANS_OF})"])
 BETWEEN = re.compile(f"{OWN_KIND}{LEAD}(?:{SAID}){TAIL}")
 LIST = re.compile(r",|(?:, )?and(?: the)?")
 ANOTHER_CLAUSE = re.compile(r" (?:is|are|was|has|[a-z]+[^s\W]s)\b(?<! as)")
-MIGRATION = re.compile(r"\b(?:mov|migrat|switch)\w+ (?:\S+ ){0,5}from $", re.IGNORECASE)
-SUBSTITUTION = re.compile(r"\b(?:replac|swapp)(?:ed|ing) $", re.IGNORECASE)
-DOUBT = re.compile(r"\b(?:if|whether|should|could|might|never|not)\b|n't", re.IGNORECASE)
+MIGRATION = re.compile(r"\b(?:mov|migrat|switch)(?:ed|(?<=are mov)ing) (?:\S+ ){0,5}from $", re.IGNORECASE)
+SUBSTITUTION = re.compile(r"\b(?:replac|swapp)ed $", re.IGNORECASE)
+ROLE_OF = re.compile(rf"(?:({ON_CALL}) for|(owner|maintainer) of|author of)(?: the)? $", re.IGNORECASE)
+# What comes after one of these is denied, wished, feared or only believed.
+DOUBT = re.compile(
+    r"\b(?:if|whether|unless|should|could|would|might|may|never|not|nor|neither|no(?! longer)|nobody|none|cannot"
+    r"|instead of|rather than|used to|previously"
+    r"|formerly|suppose[ds]?|imagine[ds]?|thought|thinks?|assum\w+|believe[ds]?|belief"
+    r"|claim\w*|myth|misconception|mistaken\w*|wrong\w*|false\w*|untrue|den(?:y|ies|ied)|doubts?|rumou?r\w*|consider\w*"
+    r"|reject\w*|propos\w+|suggest\w*|idea|hop(?:es?|ed)|wish\w*|wants?|wanted|tried|maybe|perhaps|against|ruled out"
+    r"|plan(?:s|ned|ning)? (?:to|is|was|for)|for example|e\.g|todo)\b|n['’]t",
+    re.IGNORECASE,
+)
+# And one of these takes back what came before it.
+TAKEN_BACK = re.compile(
+    r"\b(?:(?:is|was|are|were|be|been|proved|got) (?:\w+ )?(?:wrong|false|untrue|incorrect|a myth|a mistake"
+    r"|rejected|abandoned|ruled out|cancell?ed|reverted|rolled back)"
+    r"|(?:not|never) (?:be )?(?:true|so|the case|supported|happen\w*)"
+    r"|but (?:it|that|this|they|we|s?he) (?:\w+ )?(?:not|never|\w+n['’]t) ?(?:[.;]|$))",
+    re.IGNORECASE,
+)
 RELATIVE = re.compile(r"(?:, )?(?:which|who|that) ")
-# In `alerts from beacon use Slack`, beacon is not the subject.
-OBJECT = re.compile(r"\b(?:of|from|in|on|at|for|with|by|to|into|under|about)(?: the)? $", re.IGNORECASE)
+LAST_WORD = re.compile(r"([a-z]+) (?:(?:the|an?|our|its|this|each) (?:[a-z-]+ )?)?$")
+NEXT_WORD = re.compile(r"[`*]*(?:(['’]s\b|['’] |-\w|/)| ([A-Za-z]+)|)")
+MARKS = str.maketrans("’", "'", "`*@")
+REPORTING = vocabulary.OPINION_VERB_FORMS | {"confirmed", "confirms", "knows", "means", "note", "remember"}
+KINDS = vocabulary.SERVICE_WORDS | vocabulary.RESOURCE_WORDS | {"component", "team", "codebase", "code", "overnight"}
 LONGEST_GAP = 80
 
+# In these, a number in braces stands for a name.
+_NEW, _OLD, _IT = (
+    rf"(?:the )?\{{(?P<{role}>\d+)\}}(?: (?:team|service|app|repo))?(?!'s)" for role in ("new", "old", "it")
+)
+_HAS = r"(?: (?:has|have|is|are|was|were|been|now|just|\w+ly))*"
+_DUTY = (
+    rf"(?:(?:the )?(?:(?P<call>{ON_CALL}|pager)"
+    r"|ownership|maintenance|responsibility|(?:as )?(?:the )?owner) (?:of|for) )?"
+)
+_TOOK = rf"{_NEW}{_HAS} (?:took|taken|takes?|taking)"
+_HANDED = r"(?:handed|hands?|handing|passed|transferred)"
+HAND_OVERS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{_TOOK} (?:over )?{_DUTY}{_IT} (?:over )?from {_OLD}",
+        rf"{_NEW}{_HAS} inherited {_DUTY}{_IT} from {_OLD}",
+        rf"{_TOOK} over from {_OLD} (?:as |on |for )?{_DUTY}{_IT}",
+        rf"{_NEW}{_HAS} (?:replace[sd]|succeed(?:s|ed)) {_OLD} (?=as )(?:as )?{_DUTY}{_IT}",
+        rf"{_OLD}{_HAS} {_HANDED} (?:over |off )?{_DUTY}{_IT} (?:over |off )?to {_NEW}",
+        rf"{_DUTY}{_IT}{_HAS} (?:handed (?:over|off)|changed hands) from {_OLD} to {_NEW}",
+        rf"(?=(?:the )?(?:owner|maint|respons|on.call)){_DUTY}{_IT}{_HAS} (?:\w+ed|\w+s|went) from {_OLD} to {_NEW}",
+        rf"{_DUTY}{_IT}{_HAS} taken over by {_NEW} from {_OLD}",
+    )
+]
+MAY_HAND_OVER = re.compile(r"took|tak[ei]|inherited|hand|wner|[Oo]n.call|passed|transferred|esponsib|aintenance")
 
-def stated_in(text: str, start: int, end: int, names: list[tuple[int, int, str]]) -> Iterator[tuple[str, str, str]]:
-    """(source, verb, target) for the sentence from `start` to `end`; `names` are its (start, end, key) in order."""
-    if text[start:end].rstrip().endswith("?") or DOUBT.search(text, start, names[0][0]):
-        return
-    last: tuple[str, str, bool] | None = None
+
+class Relation(NamedTuple):
+    source: str
+    verb: str
+    target: str
+    ended: bool = False
+
+
+def stated_in(text: str, start: int, end: int, names: list[Name]) -> list[Relation]:
+    """For the sentence from `start` to `end`, with its names in order."""
+    found = list(_between_names(text, start, names))
+    if len(names) > 2 and MAY_HAND_OVER.search(text, start, end):
+        found = _hand_over(text, start, end, names) or found
+    if not found:
+        return []
+    sentence = text[start:end].translate(MARKS).rstrip()
+    if sentence.endswith("?") or TAKEN_BACK.search(sentence):
+        return []
+    doubt = DOUBT.search(text, start, end)
+    return [it for at, it in found if it.source != it.target and not (doubt and doubt.start() < at)]
+
+
+def _between_names(text: str, start: int, names: list[Name]) -> Iterator[tuple[int, Relation]]:
+    """Each relation, after the place of its second name."""
+    last: tuple[str, str, bool, bool] | None = None
     moved: str | None = None
     for (opening, left_end, left), (right_start, right_end, right) in pairwise(names):
         if right_start - left_end > LONGEST_GAP:
             last = moved = None
             continue
-        gap = " ".join(text[left_end:right_start].replace("`", "").lower().split())
-        before = text[max(start, opening - LONGEST_GAP) : opening].replace("`", "")
-        # In `ledger is Go, backed by Postgres`, the clause is about ledger.
-        predicate = gap.startswith(",") and before.endswith((" is ", " in ")) and "which" not in gap
-        if said := BETWEEN.fullmatch(gap):
-            verb, backward = FORMS[(said.lastindex or 0) - 2]
+        gap = " ".join(text[left_end:right_start].translate(MARKS).lower().split())
+        before = text[max(start, opening - LONGEST_GAP) : opening]
+        if (said := BETWEEN.fullmatch(gap)) and (not said["does"] or _is_verb(said["does"])):
+            verb, backward = FORMS[(said.lastindex or 0) - 3]
+            # In `ledger is Go, backed by Postgres`, the clause is about ledger.
+            predicate = gap.startswith(",") and before.endswith((" is ", " in ")) and "which" not in gap
             if said["also"] or predicate:
-                subject, lead = names[0][2], text[max(start, names[0][0] - LONGEST_GAP) : names[0][0]]
+                subject = names[0][2] if _can_continue(text, start, names[0], said["also"] or "") else None
             else:
-                subject, lead = left, "" if RELATIVE.match(gap) else before
-            last = None if OBJECT.search(lead.replace("`", "")) else (subject, verb, backward)
+                subject = left if _is_subject(before, gap) else None
+            last = (subject, verb, backward, bool(said["ended"])) if subject else None
         elif (gap == "to" and MIGRATION.search(before)) or (gap in ("with", "for") and SUBSTITUTION.search(before)):
-            last = (left, "replaces", True)
-            if moved and moved != right:
-                yield moved, "uses", right
+            last = (left, "replaces", True, False)
+            if moved:
+                yield right_start, Relation(moved, "uses", right)
+                yield right_start, Relation(moved, "uses", left, ended=True)
+        elif gap in ("is", "is now", ":") and (role := ROLE_OF.search(before.translate(MARKS))):
+            last = (left, "on call for" if role[1] else "owns" if role[2] else "created", True, False)
         elif not LIST.fullmatch(gap) or ANOTHER_CLAUSE.match(text, right_end):
             last = None
         # In `moved herald from SendGrid to Postmark`, herald now uses what comes after `to`.
         moved = left if gap == "from" else None
-        if last and last[0] != right:
-            yield (right, last[1], last[0]) if last[2] else (last[0], last[1], right)
+        if last and _ends_its_phrase(text, right_end, last[1]):
+            subject, verb, backward, ended = last
+            yield right_start, Relation(*((right, verb, subject) if backward else (subject, verb, right)), ended)
+
+
+def _is_verb(word: str) -> bool:
+    return word not in vocabulary.FUNCTION_WORDS and is_third_person(word)
+
+
+def _is_subject(before: str, gap: str) -> bool:
+    """In `alerts from beacon use Slack` and `for beacon, use Slack`, beacon is not."""
+    if RELATIVE.match(gap):
+        return True
+    if gap.startswith(",") and not gap.endswith(("by", "by the")):
+        return False
+    word = LAST_WORD.search(before.translate(MARKS).lower())
+    if not word or word[1] in REPORTING or word[1] in ("since", "as", "after"):
+        return True
+    return word[1] not in vocabulary.PREPOSITIONS and word[1] not in vocabulary.VERB_FORMS
+
+
+def _can_continue(text: str, start: int, first: Name, between: str) -> bool:
+    """Whether a verb after `and` still has the sentence's first name as its subject."""
+    lead = text[start : first[0]].translate(MARKS).lower().rpartition(":")[2].split()
+    after = text[first[1] : first[1] + LONGEST_GAP].translate(MARKS).split()[:3]
+    acts = any(word in vocabulary.AUXILIARIES or word in vocabulary.PAST_VERBS or _is_verb(word) for word in after)
+    opens = all(word in vocabulary.DETERMINERS or not word.isalpha() for word in lead)
+    return opens and acts and not any(mark in between for mark in (";", "|", ":", " that ", " which ", " to "))
+
+
+def _ends_its_phrase(text: str, end: int, verb: str) -> bool:
+    """`replaces OpenShift's service CA` and `owns Kafka retention settings` are about something else."""
+    after = NEXT_WORD.match(text, end)
+    if not after or after[1]:
+        return False
+    word = (after[2] or "").lower()
+    if (after[2] or "")[:1].isupper() and word != "i":
+        return word.removesuffix("s") in vocabulary.COMMON_ACRONYMS
+    if not word or word in vocabulary.FUNCTION_WORDS or word in KINDS or verb in ("uses", "depends on"):
+        return True
+    return word.endswith(("ly", "ed", "ing")) or word.removesuffix("s") in KINDS
+
+
+def _hand_over(text: str, start: int, end: int, names: list[Name]) -> list[tuple[int, Relation]]:
+    edges = [start, *(edge for name in names for edge in name[:2]), end]
+    gaps = [text[left:right].replace("{", "(") for left, right in zip(edges[::2], edges[1::2], strict=True)]
+    marked = "".join(f"{gap}{{{number}}}" for number, gap in enumerate(gaps[:-1])) + gaps[-1]
+    marked = " ".join(marked.translate(MARKS).lower().split())
+    for pattern in HAND_OVERS:
+        if found := pattern.search(marked):
+            new, old, it = (names[int(found[role])] for role in ("new", "old", "it"))
+            verb, at = "on call for" if found["call"] else "owns", max(new, old, it)[0]
+            return [(at, Relation(new[2], verb, it[2])), (at, Relation(old[2], verb, it[2], ended=True))]
+    return []

@@ -14,7 +14,12 @@ EXTENSIONS = (
 FILE = re.compile(
     rf".+\.(?:{EXTENSIONS})|\.[a-z][\w.-]+|(?:Docker|Make|Jenkins|Gem|Proc)file|[^/].*/.*|/(?:etc|var|usr)/.+"
 )
-TICKET = re.compile(r"(?!(?:UTF|SHA|ISO|AES|RSA|GPT|COVID|TLS|HTTP)-)[A-Z][A-Z0-9]{1,9}-\d{1,7}|#\d{2,7}")
+TICKET = re.compile(
+    r"(?!(?:UTF|SHA|ISO|AES|RSA|GPT|COVID|TLS|HTTP)-)[A-Z][A-Z0-9]{1,9}(?:-[A-Z]\w*){0,2}-\d{1,7}|#\d{2,7}"
+)
+CHANNEL = re.compile(r"#[a-z][a-z0-9]*(?:[-_][a-z0-9]+)+")
+# As in `app.kubernetes.io/name`.
+UNDER_A_DOMAIN = re.compile(r"(?:[a-z0-9-]+\.)+(?:io|com|org|net|dev|ai|sh)/[\w./-]+")
 NOT_A_NAME = re.compile(r"[vqhpx]\d[\d.x]*|(?:[a-z]\.)+[a-z]?|.*[\\%$].*|.*-", re.IGNORECASE)
 UNITS = frozenset({"kB", "KiB", "MiB", "GiB", "TiB", "kHz", "MHz", "GHz", "Mbps", "Gbps", "kWh"})
 INITIALS = re.compile(r"(?:[A-Z]\.)+|[A-Z][a-z]{1,3}\.")
@@ -22,7 +27,7 @@ CONTRACTION = re.compile(r".*['’](?:d|re|ve|ll|m|t|all|mon)")
 # `either/or/both` is prose. A path has a usual folder's name, or a mark that words lack.
 SLASHED_WORDS = re.compile(
     r"(?!(?:src|lib|pkg|cmd|bin|docs?|tests?|spec|apps?|infra|config|scripts|internal|packages|services)/)[^\W\d_]+"
-    r"(?:/[^\W\d_]*)+"
+    r"(?:/[^\W_]*)+"
 )
 ELISION = re.compile(r"(?:d|l|al|el)['’-][A-Z]")
 
@@ -36,6 +41,7 @@ class Shape(IntEnum):
     TICKET = 5
     IDENTIFIER = 6
     HANDLE = 7
+    CHANNEL = 8
 
 
 @lru_cache(100_000)
@@ -56,10 +62,14 @@ def shape_of(word: str) -> Shape:
         return Shape.OTHER
     if word.upper() == word.lower():
         return Shape.OTHER
-    if FILE.fullmatch(word):
-        return Shape.FILE
     if word[0] == "@":
         return Shape.HANDLE
+    if UNDER_A_DOMAIN.fullmatch(word):
+        return Shape.IDENTIFIER
+    if FILE.fullmatch(word):
+        return Shape.FILE
+    if CHANNEL.fullmatch(word):
+        return Shape.CHANNEL
     if "_" in word.strip("_") or word[0] == "/":
         return Shape.IDENTIFIER
     if not word[0].isalpha() or ":" in word:

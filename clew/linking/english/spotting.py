@@ -1,5 +1,6 @@
 """The rules that spot names in one sentence, knowing nothing of the store."""
 
+import re
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -32,6 +33,8 @@ NOT_ALONE = FUNCTION_WORDS.union(
 CUES_BEFORE = CLAUSE_OPENERS | NAMING | AGENT_CUES | SYSTEM_CUES | PERSON_CUES
 CUES_AFTER = vocabulary.SERVICE_WORDS | {",", "(", ")"}
 KIND_WORDS = vocabulary.SERVICE_WORDS | vocabulary.RESOURCE_WORDS
+RUNNING = frozenset({"app", "application", "cluster", "component", "pipeline", "repo", "repository"})
+REGION = re.compile(r"(?:us|eu|ap|sa|ca|me|af|europe|asia)-(?:north|south|east|west|central){1,2}-?\d[a-z]?")
 LONGEST_PHRASE = 12
 LONGEST_COINAGE = 10
 
@@ -45,7 +48,12 @@ class Evidence(IntEnum):
     TRAINED = 3
     LIKELY = 4
     GUESSED = 5
-    NONE = 6
+    HINTED = 6
+    """By the kind of name that it is, in a technical document."""
+    MARKED = 7
+    SPELLED = 8
+    ASSUMED = 9
+    NONE = 10
 
 
 class Spot(NamedTuple):
@@ -55,6 +63,8 @@ class Spot(NamedTuple):
     evidence: Evidence = Evidence.NONE
     marked: bool = False
     """The writer used it as a name although it is in lower case, so it is one everywhere."""
+    defined: bool = False
+    """The text says what it stands for, so it is a name however plain its words."""
 
 
 class SentenceRules:
@@ -77,6 +87,8 @@ class SentenceRules:
             elif shape is Shape.CAPITAL:
                 end = self._phrase_end(at)
                 yield from self._phrase(at, end)
+            elif lower[at] in vocabulary.COMMON_ACRONYMS:
+                continue
             elif spot := self._hyphenated(at) if shape is Shape.HYPHENATED else self._coded(at):
                 yield spot
 
@@ -87,11 +99,15 @@ class SentenceRules:
         shape = self.shapes[at]
         if shape == Shape.HANDLE:
             handle = self.lower[at][1:]
+            if "/" in handle:
+                return self._spot(at, at + 1, "identifier", Evidence.SPELLED)
             spot = self._spot(at, at + 1, "person", Evidence.STATED, not is_ordinary(handle))
             # `@platform-team` and `@timestamp` are no people.
             personal = spot.marked and not all(map(is_ordinary, handle.split("-")))
             return spot._replace(start=spot.start + 1) if personal else Spot(spot.start + 1, spot.end)
-        evidence = Evidence.GUESSED if shape == Shape.IDENTIFIER else Evidence.CERTAIN
+        if shape == Shape.CHANNEL:
+            return self._spot(at, at + 1, "other", Evidence.MARKED)
+        evidence = Evidence.SPELLED if shape == Shape.IDENTIFIER else Evidence.CERTAIN
         if shape == Shape.IDENTIFIER and self.lower[at].rpartition("_")[2] in ("svc", "service", "api"):
             return self._spot(at, at + 1, "service", Evidence.LIKELY)
         return self._spot(at, at + 1, shape.name.lower(), evidence)
@@ -213,18 +229,20 @@ class SentenceRules:
     def _hyphenated(self, at: int) -> Spot | None:
         word, before, after = self.lower[at], self.lower[at - 1], self.lower[at + 1]
         parts = word.split("-")
-        if (
-            parts[-1] in vocabulary.SERVICE_WORDS
-            and parts[0] not in FUNCTION_WORDS
-            and parts[0] not in ("non", "multi")
-        ):
+        if parts[0] in ("non", "multi", "cross", "single", "same", "per") and len(parts) == 2:
+            return None
+        if REGION.fullmatch(word):
+            return self._spot(at, at + 1, "place", Evidence.LIKELY)
+        if parts[-1] in vocabulary.SERVICE_WORDS and parts[0] not in FUNCTION_WORDS:
+            return self._spot(at, at + 1, "service", Evidence.LIKELY, True)
+        if after in RUNNING and before in ("the", "our") and not describes(word):
             return self._spot(at, at + 1, "service", Evidence.LIKELY, True)
         if stated := self._stated_type(at, at + 1) if not describes(word) else None:
             return self._spot(at, at + 1, stated, Evidence.STATED, True)
         numbered = parts[-1].isdigit() and parts[0] not in vocabulary.MODIFIERS
         if numbered or before in NAMING or parts[-1] in vocabulary.RESOURCE_WORDS - {"group", "table"}:
             kind = "service" if parts[0] in vocabulary.SERVICE_WORDS else "identifier"
-            return self._spot(at, at + 1, kind, Evidence.GUESSED, True)
+            return self._spot(at, at + 1, kind, Evidence.GUESSED if kind == "service" else Evidence.SPELLED, True)
         if describes(word):
             return None
         if before not in DETERMINERS and (at == self.first or before in FUNCTION_WORDS) and self._verb_after(at + 1):
@@ -232,7 +250,7 @@ class SentenceRules:
         bare = self._ends_phrase(at + 1) and (before in vocabulary.PREPOSITIONS or before in vocabulary.VERB_FORMS)
         labelled = before in KIND_WORDS or after in vocabulary.RESOURCE_WORDS or parts[0] in KIND_WORDS
         if bare or labelled or key_of(parts[0]) in technologies.CANONICAL or any(map(is_rare, parts)):
-            return self._spot(at, at + 1, "identifier", Evidence.GUESSED, True)
+            return self._spot(at, at + 1, "identifier", Evidence.SPELLED, True)
         return None
 
     def _phrase_end(self, at: int) -> int:
@@ -369,5 +387,5 @@ class SentenceRules:
         ):
             return self._spot(at, end, "technology", Evidence.GUESSED)
         if single and (HUMP.search(word) or not word.isalpha()):
-            return self._spot(at, end, "identifier", Evidence.GUESSED)
+            return self._spot(at, end, "identifier", Evidence.SPELLED)
         return self._spot(at, end, "other", Evidence.NONE)

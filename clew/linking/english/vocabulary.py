@@ -69,39 +69,44 @@ NATIONALITIES = _set(
     swiss turkish ukrainian welsh"""
 )
 COMMON_ACRONYMS = _set(
-    """acl ad adr ai aka am api asap ascii bc btw cd cdn ceo cest cet ci cidr cli cors cpu crud csrf css csv cto dag db
-    dm dns dom dr dst edt eod eof est eta eu eur faq ftp fyi gb gbp get gif gmt gps gpu gui hmac hr html http https id
-    ide ii iii imo io ip iso iv jpeg jpg json kb kpi lan lgtm llm lol mb md5 mfa ml ms mvp nat nb okr omg oom orm os
-    pdf pdt pii pm png poc post pr ps pst put qa ram rest rfc rpc saas sdk sha sla slo sms smtp spa sql ssd ssh ssl sso
-    svg tb tbd tcp tls todo ttl tv udp ui uri url usb usd utc uuid ux vat vm vpn wan wip xml xss yaml"""
+    """abi acl ad adr ai aka am amd64 api arm64 arn asap ascii az base64 bc bff bsd btw byo ca cd cdn ceo cest cet ci
+    cidr cjk cli cname cors cpu cr crd crud csrf css csv cto cve dag db ddos dev devops dlq dm dns docx dom dr dst e2e
+    edt eod eof est eta etl eu eur faas faq ftp fyi gb gbp gc get gif gitops gmt gmv gps gpu gui ha hmac hr html http
+    https iaas iac id ide idp ii iii imo io iops ip ipv4 ipv6 iso iv jpeg jpg json k8 kb kpi lan lgtm llm lol lru mb md5
+    mfa ml mlops ms mtls mvp nat nb oauth2 okr omg oom orm os oss paas pdf pdt pem pii pki pm png poc post pptx pr prd
+    prod ps psa pst put pv pvc qa qe qps rag ram rbac rca rest rfc rfe rpc rpo rps rto sa saas sdk sha sla sli slo sms
+    smtp sop spa sql sre ssd sse ssh ssl sso svg tb tba tbc tbd tcp tip tldr tls todo ttl tv txt uat udp ui uid
+    uri url usb usd utc utf8 uuid ux vat vm vpn waf wal wan wg wip x86 xlsx xml xss yaml yml"""
 )
 # Nouns that open a note without an article, as a name would.
 GENERIC_NOUNS = _set(
-    """access account admin alert algorithm allowlist analytics answer app architecture array async attribute audit
-    auth backend backfill background backlog backoff backup bandwidth baseline benchmark blocklist boolean bootstrap
-    branch browser budget bug bugfix build bundle business cache call callback change changelog checklist checksum
-    class client cluster code codebase commit compiler component concurrency config connection console container
-    content context controller cookie cost coverage credential cursor customer dashboard data database dataset datetime
-    deadline debug default demo dependency deploy deployment design dev directory disk docs documentation domain
-    downstream downtime driver egress email endpoint enum env error event example failover fallback feature feedback
-    field file filename filesystem finance firewall fix fixture framework frontend function goal gotcha handler
-    hardware hash header health healthcheck help history host hostname hotfix idea idempotency image incident index
-    info infrastructure ingress input integer integration interface internet inventory issue job key latency legal
-    lifecycle limit line link linter list load local localhost lockfile log logic login logout lookup mail main market
-    master math memory merge message metadata method metric middleware migration mobile mode model monorepo mutex name
-    network node note number offline offset online operator order output overview owner page pagination param parameter
-    parser password path payload people performance permission placeholder plan platform playbook plugin pod policy
-    port postmortem prefix price problem process prod product production profile progress project protocol provider
-    purpose query question queue readme reason refactor regex registry release reminder replica repo report request
-    research resource response result retry review risk roadmap rollback rollout router rule runbook runtime sandbox
-    schedule schema scope screenshot script search secret security server serverless service session setup shard signup
-    size snapshot socket software source spec speed stack staff stage standup state status stderr stdin stdout step
-    storage string stuff style subdomain subnet success suffix summary support sync system table task team telemetry
-    template tenant test text thing thread throughput ticket time timeline timeout timestamp timezone title token tool
-    tooling tooltip traffic type update upgrade upstream uptime usage user username value variable version warning web
-    webhook website websocket whitespace wifi work workaround worker workflow workload workspace"""
+    """access account admin alert algorithm allowlist analytics annotation answer app architecture array artifact async
+    attribute audit auth backend backfill background backlog backoff backup bandwidth baseline benchmark blocklist
+    boolean bootstrap branch browser budget bug bugfix build bundle business cache call callback certificate change
+    changelog checklist checksum class client cluster code codebase commit comms compiler component concurrency config
+    connection console container content context controller cookie cost coverage credential cursor customer dashboard
+    data database dataset datetime deadline debug default demo dependency deploy deployment deprecation design dev
+    directory disk docs documentation domain downstream downtime driver egress email endpoint enum env error eval event
+    example failover fallback feature feedback field file filename filesystem finance firewall fix fixture framework
+    frontend function goal gotcha handler hardware hash header health healthcheck help history host hostname hotfix idea
+    idempotency image incident index info infrastructure ingress init input integer integration interface internet
+    inventory issue job key latency leaderboard legal lifecycle limit line link linter list load local localhost
+    lockfile log logic login logout lookup mail main maintainer market master math memory merge message metadata method
+    metric middleware migration milestone mobile mode model monorepo mutex name network node note number offline offset
+    online operand operator order org output overview owner page pagination param parameter parser password path payload
+    people performance permission placeholder plan platform playbook plugin pod policy port postmortem prefix price
+    problem process prod product production profile progress project protocol provider purpose query question queue
+    readme reason refactor regex registry release reminder replica repo report request research resource response result
+    retry review risk roadmap rollback rollout router rule runbook runtime sandbox schedule schema scope screenshot
+    script search secret security server serverless service session setup shard signup size snapshot socket software
+    source spec speed stack staff stage standup state status stderr stdin stdout step storage string stuff style
+    subdomain subnet success suffix summary support sync system table task team tech telemetry template tenant test text
+    thing thread throughput ticket tier time timeline timeout timestamp timezone title token tool tooling tooltip
+    traffic type update upgrade upstream uptime usage user username value variable version warning web webhook website
+    websocket whitespace wifi work workaround worker workflow workload workspace"""
 )
 NOUN_ENDINGS = tuple(sorted(_set("ing tion sion ment ness ity ency ancy ance ence ism ship ly ed")))
+DERIVED_ENDINGS = (*NOUN_ENDINGS, "able", "ible", "ful", "less", "ous", "ive", "ical", "ize", "ise", "ify")
 OPINION_VERBS = _set("agree believe dislike hate insist like love prefer reckon recommend say suggest think want")
 # A service does these too, so they point to a person only after a capitalised name.
 PERSON_VERBS = OPINION_VERBS | _set("approve ask decide join know lead maintain manage mention own review work")
@@ -151,8 +156,8 @@ HONORIFICS = _set("mr mrs ms dr prof sir dame")
 PARTICLES = _set("of de del della der den des di da do dos du van von la le bin ibn al el y zu upon &")
 COMPANY_FORMS = _set("inc ltd llc gmbh corp plc")
 ORGANIZATION_WORDS = COMPANY_FORMS | _set(
-    "agency association bank college committee company corporation council foundation institute ministry party "
-    "records school society team university"
+    "agency association bank college committee company corporation council foundation institute ministry "
+    "organisation organization party records school society team university"
 )
 PLACE_WORDS = _set("city county district island islands lake mount province region river street township valley")
 SERVICE_WORDS = _set(
@@ -163,12 +168,42 @@ RESOURCE_WORDS = _set(
     """account branch bucket channel cluster database dev dlq environment flag group infra instance library module
     namespace ops package pipeline pool prod project queue repo repository role staging table tool topic"""
 )
+# The last word of a system's descriptive name: `Billing Gateway`, `Data Hub`.
+PRODUCT_WORDS = _set(
+    """agent ai allocator api bot broker catalog center centre cli cloud collector console controller dashboard engine
+    explorer exporter framework gateway hub kit lab manager mesh operator pipelines platform portal proxy registry
+    router scheduler sdk server service serving studio suite toolkit"""
+)
+TEAM_WORDS = _set("team squad sig guild group committee council board community")
+# They describe the name that follows them.
+LEADING_WORDS = _set(
+    """additional another available basic current custom dedicated default different each enhanced entire example
+    existing full future general generic given individual initial legacy main multiple new old optional original
+    owning previous primary proposed relevant required responsible sample separate simple simpler single specific
+    standard whole"""
+)
+ADDRESSING = _set("ask asked cc contact email inform notify ping tell told")
+JOB_TITLES = _set(
+    """analyst architect author ceo cfo chair ciso commander consultant contractor coo cto dba designer developer
+    director em engineer founder head intern lead maintainer manager on-call owner pm president recruiter researcher
+    reviewer scientist sre tester vp writer"""
+)
+NUMBERED_PLACES = _set("aisle bay building desk dock floor gate hall lab rack room site suite terminal warehouse zone")
+# With a number these count a text's or a task's own parts, so every document has its own `Step 2`.
+DOCUMENT_PARTS = _set(
+    """alternative appendix approach article attempt case chapter choice code column day diagram error example
+    figure flow goal grade hour image issue item layer level line method milestone minute mode month note number
+    option page paragraph part pattern phase point port priority problem proposal question reason release requirement
+    risk round row rule scenario section severity size solution stage status step strategy table task test tier top
+    total type version volume week year"""
+)
+UNITS = _set("ms s sec seconds min minutes h hours days weeks percent times am pm kb mb gb tb")
 # First or last parts that make a hyphenated word a description: `non-urgent`, `read-only`, `long-term`.
 MODIFIERS = _set(
-    """anti auto based best bi class co cross day de double driven e end ex facing free friendly full grade high hoc
-    hour known large law left level life line long low made mid minute month multi new non old only open party place
-    post pre purpose quality range re read ready real related right run safe scale self semi short side single size
-    small specific style sub term time top type way week wide world year"""
+    """anti auto aware based best bi class co compatible compliant cross day de double driven e end ex facing free
+    friendly full grade high hoc hour known large law left level life line long low made mid minute month multi native
+    new non old only open party place post pre purpose quality range re read ready real related right run safe same
+    scale self semi short side single size small specific style sub term time top type way week wide world year"""
 )
 
 

@@ -57,7 +57,7 @@ MentionEdge = tuple[int, int, int, int]
 
 _COLUMNS = ", ".join(f"entities.{name}" for name in EntityRecord._fields)
 _EDGES = f"SELECT row, entity, role, live FROM mentions WHERE role != {IGNORED}"
-_STATED = "relations r JOIN mentions m ON (m.row, m.entity) = (r.row, source) AND m.live"
+_STATED = "relations r JOIN mentions m ON (m.row, m.entity) = (r.row, source) AND m.live AND ended_by IS NULL"
 _BESIDE = f"""mentions own JOIN mentions beside USING (row)
     WHERE own.entity = ?1 AND own.live AND beside.entity != ?1 AND beside.role != {IGNORED}"""
 

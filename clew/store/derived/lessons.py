@@ -2,17 +2,20 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 from clew.store.sql import IN_LIST, Table, listed
 
+T = TypeVar("T")
 _TABLES = {
-    "link_rows": "(row INTEGER PRIMARY KEY, namespace TEXT, lessons TEXT, touches TEXT)",
+    "link_rows": "(row INTEGER PRIMARY KEY, namespace TEXT, lessons TEXT, aliases TEXT, touches TEXT)",
     "link_pending": "(row INTEGER PRIMARY KEY)",
     "link_words": "(mark INTEGER PRIMARY KEY)",
     "link_names": """(namespace TEXT, key TEXT, spelling TEXT, reach INTEGER, titled INTEGER, teachers INTEGER,
         PRIMARY KEY (namespace, key, spelling, reach, titled)) WITHOUT ROWID""",
+    "link_aliases": """(namespace TEXT, key TEXT, means TEXT, teachers INTEGER,
+        PRIMARY KEY (namespace, key, means)) WITHOUT ROWID""",
 }
 
 
@@ -26,12 +29,20 @@ class Lesson(NamedTuple):
     titled: bool
 
 
+class Alias(NamedTuple):
+    """A row says that one name stands for another. Both are keys."""
+
+    key: str
+    means: str
+
+
 class Teacher(NamedTuple):
     """A row as it was last linked."""
 
     row: int
     namespace: str
     lessons: list[Lesson]
+    aliases: list[Alias]
     touches: list[str]
     """For a correction, the keys whose identity it changes."""
 
@@ -64,6 +75,20 @@ class LessonTables(Table):
         forget = "DELETE FROM link_names WHERE (namespace, key, spelling, reach, titled, teachers) = (?, ?, ?, ?, ?, 0)"
         return [lesson for lesson, step in steps if step < 0 and self._sql.run(forget, namespace, *lesson)]
 
+    def aliases(self, namespace: str, keys: Iterable[str]) -> list[Alias]:
+        query = f"SELECT key, means FROM link_aliases WHERE namespace = ? AND key {IN_LIST}"
+        return list(map(Alias._make, self._sql.all(query, namespace, listed(keys))))
+
+    def count_alias_teachers(self, namespace: str, steps: list[tuple[Alias, int]]) -> None:
+        self._sql.run_many(
+            "INSERT INTO link_aliases VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET teachers = teachers + ?4",
+            [(namespace, *alias, step) for alias, step in steps],
+        )
+        self._sql.run_many(
+            "DELETE FROM link_aliases WHERE (namespace, key, means, teachers) = (?, ?, ?, 0)",
+            [(namespace, *alias) for alias, step in steps if step < 0],
+        )
+
     def add_word_marks(self, marks: Iterable[int]) -> None:
         self._sql.run("INSERT OR IGNORE INTO link_words SELECT value FROM json_each(?)", listed(sorted(marks)))
 
@@ -73,8 +98,10 @@ class LessonTables(Table):
     def teachers(self, rows: Iterable[int]) -> list[Teacher]:
         found = self._sql.all(f"SELECT * FROM link_rows WHERE row {IN_LIST}", listed(rows))
         return [
-            Teacher(row, namespace, list(map(Lesson._make, json.loads(lessons))), json.loads(touches or "[]"))
-            for row, namespace, lessons, touches in found
+            Teacher(
+                row, namespace, _unpacked(lessons, Lesson._make), _unpacked(aliases, Alias._make), _unpacked(keys, str)
+            )
+            for row, namespace, lessons, aliases, keys in found
         ]
 
     def linked_among(self, rows: Iterable[int]) -> list[int]:
@@ -83,8 +110,8 @@ class LessonTables(Table):
     def replace_teachers(self, rows: Iterable[int], teachers: Iterable[Teacher]) -> None:
         self._sql.run(f"DELETE FROM link_rows WHERE row {IN_LIST}", listed(rows))
         self._sql.run_many(
-            "INSERT INTO link_rows VALUES (?, ?, ?, ?)",
-            [(*it[:2], _packed(it.lessons), _packed(it.touches) if it.touches else None) for it in teachers],
+            "INSERT INTO link_rows VALUES (?, ?, ?, ?, ?)",
+            [(*it[:2], *(_packed(part) if part else None for part in it[2:])) for it in teachers],
         )
 
     def pending(self, limit: int) -> list[int]:
@@ -99,6 +126,10 @@ class LessonTables(Table):
 
     def remove_pending(self, rows: Iterable[int]) -> None:
         self._sql.run(f"DELETE FROM link_pending WHERE row {IN_LIST}", listed(rows))
+
+
+def _unpacked(packed: str | None, make: Callable[[Any], T]) -> list[T]:
+    return list(map(make, json.loads(packed))) if packed else []
 
 
 _packed = json.JSONEncoder(separators=(",", ":")).encode

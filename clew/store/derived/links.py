@@ -27,7 +27,10 @@ _TABLES = {
         shown INTEGER)""",
     "mentions": """(row INTEGER, entity INTEGER, live INTEGER, role INTEGER, position INTEGER, mention TEXT,
         name_rank INTEGER, name TEXT, type_rank INTEGER, type TEXT, PRIMARY KEY (row, entity)) WITHOUT ROWID""",
-    "relations": """(row INTEGER, source INTEGER, verb TEXT, target INTEGER,
+    # `ended_by` is the row of the first ending that is no older than the relation.
+    "relations": """(row INTEGER, source INTEGER, verb TEXT, target INTEGER, stated_at INTEGER,
+        ended_by INTEGER, PRIMARY KEY (row, source, verb, target)) WITHOUT ROWID""",
+    "endings": """(row INTEGER, source INTEGER, verb TEXT, target INTEGER, stated_at INTEGER,
         PRIMARY KEY (row, source, verb, target)) WITHOUT ROWID""",
 }
 _INDEXES = (
@@ -35,7 +38,11 @@ _INDEXES = (
     "mentions_entity ON mentions (entity, role, row DESC, live)",
     "relations_source ON relations (source)",
     "relations_target ON relations (target)",
+    "endings_relation ON endings (source, verb, target, stated_at)",
 )
+_ENDED_BY = """(SELECT row FROM endings AS e WHERE (e.source, e.verb, e.target) = (r.source, r.verb, r.target)
+    AND e.stated_at >= r.stated_at ORDER BY e.stated_at, e.row LIMIT 1)"""
+_END = f"UPDATE relations AS r SET ended_by = {_ENDED_BY} WHERE ended_by IS NOT {_ENDED_BY}"
 _SETTLED = "name_rank, name, type_rank, type, uses, degree, live, shown"
 
 
@@ -56,8 +63,11 @@ class Links:
     """All that one memory or correction adds to the graph. Entities are given by key."""
 
     live: bool = True
+    stated_at: int = 0
     mentions: dict[str, Linked] = field(default_factory=dict)
     relations: set[tuple[str, str, str]] = field(default_factory=set)
+    endings: set[tuple[str, str, str]] = field(default_factory=set)
+    """The relations that it says no longer hold."""
 
 
 class LinkTables(Table):
@@ -81,27 +91,40 @@ class LinkTables(Table):
             for row, found in links.items()
             for key, linked in found.mentions.items()
         }
-        relations = {
-            (row, numbers[source], verb, numbers[target])
-            for row, found in links.items()
-            for source, verb, target in found.relations
-        }
         old_mentions = set(sql.all(f"SELECT * FROM mentions WHERE row {IN_LIST}", rows))
-        old_relations = set(sql.all(f"SELECT * FROM relations WHERE row {IN_LIST}", rows))
         gone, new = old_mentions - mentions, sorted(mentions - old_mentions)
         sql.run_many("DELETE FROM mentions WHERE row = ? AND entity = ?", [mention[:2] for mention in gone])
         sql.run_many("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", new)
-        sql.run_many(
-            "DELETE FROM relations WHERE (row, source, verb, target) = (?, ?, ?, ?)", old_relations - relations
-        )
-        sql.run_many("INSERT INTO relations VALUES (?, ?, ?, ?)", relations - old_relations)
+        related = self._replace_relations(links, numbers)
         self._settle(gone, new)
         edges = {mention[:4] for mention in gone} ^ {mention[:4] for mention in new}
-        return {changed[0] for changed in edges | (relations ^ old_relations)}
+        return {changed[0] for changed in edges} | related
+
+    def _replace_relations(self, links: dict[int, Links], numbers: dict[str, int]) -> set[int]:
+        """Returns the rows whose relations changed, ended or came back."""
+        changed = {}
+        for table in ("relations", "endings"):
+            stated = {
+                (row, numbers[source], verb, numbers[target], found.stated_at)
+                for row, found in links.items()
+                for source, verb, target in getattr(found, table)
+            }
+            columns = "row, source, verb, target, stated_at"
+            old = set(self._sql.all(f"SELECT {columns} FROM {table} WHERE row {IN_LIST}", listed(links)))
+            changed[table] = old ^ stated
+            if changed[table]:
+                self._sql.run_many(f"DELETE FROM {table} WHERE ({columns}) = (?, ?, ?, ?, ?)", old - stated)
+                self._sql.run_many(f"INSERT INTO {table} ({columns}) VALUES (?, ?, ?, ?, ?)", stated - old)
+        rows = {row for row, *_ in changed["relations"]}
+        if rows:
+            self._sql.run(f"{_END} AND row {IN_LIST}", listed(rows))
+        for ending in {ending[1:4] for ending in changed["endings"]}:
+            rows.update(self._sql.column(f"{_END} AND (source, verb, target) = (?, ?, ?) RETURNING row", *ending))
+        return rows
 
     def _numbers(self, namespace: str, keys: set[str]) -> dict[str, int]:
         query = f"SELECT key, number FROM entities WHERE namespace = ? AND key {IN_LIST}"
-        numbers = dict(self._sql.all(query, namespace, listed(keys)))
+        numbers: dict[str, int] = dict(self._sql.all(query, namespace, listed(keys)))
         if new := sorted(keys - numbers.keys()):
             insert = "INSERT INTO entities VALUES (NULL, ?, ?, ?, 99, '', 99, '', 0, 0, 0, 0)"
             self._sql.run_many(insert, [(_entity_id(namespace, key), namespace, key) for key in new])
