@@ -11,7 +11,7 @@ from clew.engine.registry import Operation
 from clew.model.settings import Settings
 
 T = TypeVar("T")
-LONG_OPERATIONS = ("reindex", "doctor", "eval", "export_graph", "purge")
+LONG_OPERATIONS = ("reindex", "doctor", "eval", "export_graph", "purge", "redact")
 BULK_OPERATIONS = ("remember_many", "import", "save_document")
 MAY_ASK_MODEL = ("search", "hook")
 

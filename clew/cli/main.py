@@ -26,6 +26,7 @@ SECTIONS = {
         "share": "curate:share",
         "unshare": "curate:unshare",
         "forget": "curate:forget",
+        "redact": "redact:redact",
     },
     "Read": {
         "search": "search:search",

@@ -1,6 +1,6 @@
 """The keyword arguments of `Memory`'s methods, for editors and type checkers. They are the requests' fields."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Literal, TypedDict
 
@@ -170,6 +170,7 @@ class ImportFields(TypedDict, total=False):
     source: str | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
     encoding: str | None
+    map: Mapping[str, str] | None
 
 
 class LookUpFields(TypedDict, total=False):

@@ -24,6 +24,7 @@ from clew.model.documents import Document, DocumentFormat, SavedDocument, WholeD
 from clew.model.errors import InvalidInput
 from clew.model.evaluation import Evaluation
 from clew.model.insights import Insights
+from clew.model.redaction import Redacted
 from clew.model.repositories import Repository, SyncReport
 from clew.model.search import SearchResponse
 
@@ -135,6 +136,10 @@ class Memory:
     def purge(self) -> memories.Forgotten:
         """Wipe from the store's files everything that was forgotten earlier."""
         return self._typed(memories.Forgotten, "purge")
+
+    def redact(self, *, dry_run: bool = False) -> Redacted:
+        """Apply today's redaction rules to everything that is stored, and wipe the old text from the files."""
+        return self._typed(Redacted, "redact", dry_run=dry_run)
 
     def search(self, query: str, **options: Unpack[arguments.SearchFields]) -> SearchResponse:
         return self._typed(SearchResponse, "search", query=query, **options)

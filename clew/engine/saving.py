@@ -8,7 +8,7 @@ from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.errors import Conflict, InvalidInput
 from clew.model.ids import short
-from clew.model.memories import Metadata, NewMemory, Outcome, Scalar
+from clew.model.memories import Metadata, NewMemory, Outcome
 from clew.model.moments import from_micros, to_micros
 from clew.store.record.memories import CONTENT, Columns, MemoryRecord
 from clew.store.record.writer import UNSHARED, Writer
@@ -34,27 +34,24 @@ class Cleaner:
         return list(dict.fromkeys(filter(None, (self(label).strip() for label in labels))))
 
     def metadata(self, metadata: Metadata) -> Metadata:
-        return {
-            self(key).strip(): [self._field(key, it) for it in held]
-            if isinstance(held, list)
-            else self._field(key, held)
-            for key, held in metadata.items()
-        }
+        return {key.strip(): held for key, held in self.deep(metadata).items()}
 
-    def _field(self, key: str, value: Scalar) -> Scalar:
-        """A value is judged beside its key, since `{"password": ...}` may be all that gives a secret away."""
+    def deep(self, value: Any, key: str = "") -> Any:
+        """A value is judged with its key, since `{"password": ...}` may be all that gives a secret away."""
+        if isinstance(value, dict):
+            return {self(name): self.deep(inner, name) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [self.deep(inner, key) for inner in value]
         if not isinstance(value, str):
             return value
-        lead = f"{self(key)}: "
-        together = self(lead + value)
-        return together.removeprefix(lead) if together.startswith(lead) else self(value)
+        # A memory's `session`, which its versions hold under that name, is an agent's id and opens nothing.
+        clean, kinds = self._redactor.redact_field("" if key == "session" else key, value.replace("\0", " "))
+        self._removed.update(dict.fromkeys(kinds))
+        return clean
 
-    def deep(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self(key): self.deep(inner) for key, inner in value.items()}
-        if isinstance(value, list):
-            return [self.deep(inner) for inner in value]
-        return self(value) if isinstance(value, str) else value
+    @property
+    def kinds(self) -> list[str]:
+        return list(self._removed)
 
     def finds_secret(self, text: str) -> bool:
         return self._redactor.redact(text)[0] != text
@@ -96,6 +93,11 @@ def put(
         if columns.get("ref")
         else _twin(writer, columns, importing)
     )
+    if existing is None and importing and columns["metadata"] and not columns.get("ref"):
+        # An earlier release left this row's other columns out.
+        existing = _twin(writer, columns | {"metadata": {}}, importing)
+        if existing and writer.update(existing, {"metadata": columns["metadata"]}, "imported"):
+            return existing.row, "updated"
     for id in replaced if memory.if_current else ():
         if rivals := [other for other in db.memories.successors(id) if not existing or other != existing.id]:
             raise Conflict(

@@ -32,6 +32,7 @@ ROUTES: dict[str, tuple[str, str]] = {
     "forget_repository": ("DELETE", "/v1/repositories"),
     "forget_namespace": ("DELETE", "/v1/namespaces/{namespace}"),
     "purge": ("POST", "/v1/purge"),
+    "redact": ("POST", "/v1/redact"),
     "import": ("POST", "/v1/import"),
     "export": ("GET", "/v1/export"),
     "entities": ("GET", "/v1/entities"),

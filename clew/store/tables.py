@@ -16,6 +16,7 @@ from clew.store.record.jobs import JobTable
 from clew.store.record.marks import MarksTable
 from clew.store.record.memories import MemoryTable
 from clew.store.record.repositories import RepositoryTable
+from clew.store.record.texts import Texts
 from clew.store.record.tokens import TokenTable
 from clew.store.sql import Sql
 
@@ -31,6 +32,7 @@ class Tables:
         self.corrections = CorrectionTable(record)
         self.decisions = DecisionTable(record)
         self.jobs = JobTable(record)
+        self.texts = Texts(record)
         self.tokens = TokenTable(record)
         self.changes = ChangeLog(record)
         self.meta = Meta(record)

@@ -10,7 +10,18 @@ from clew.model.routes import ROUTES
 from tests.support.serving import serving
 
 SERVED = [name for name in ROUTES if name in OPERATIONS or name == "stop"]
-OWNERS = {"stop", "purge", "reindex", "backup", "config", "set_config", "create_token", "tokens", "revoke_token"}
+OWNERS = {
+    "stop",
+    "purge",
+    "redact",
+    "reindex",
+    "backup",
+    "config",
+    "set_config",
+    "create_token",
+    "tokens",
+    "revoke_token",
+}
 SECRETS = ("zanzibar", "quillon", "takeover", "boardroom")
 
 

@@ -58,6 +58,7 @@ class Restorer:
     def __init__(self, writer: Writer, clean: Cleaner, namespace: str, secret: str) -> None:
         self.writer, self.db, self.caller = writer, writer.db, writer.caller
         self.clean, self.namespace, self._secret = clean, namespace, secret.encode()
+        self._refs: dict[tuple[str, str], Columns] = {}
         self._trusted = self.caller.can_write(EVERY_NAMESPACE)
         """Only such a caller chooses ids, or says who saved a memory. Nothing is hidden from it."""
 
@@ -73,6 +74,8 @@ class Restorer:
         line = MemoryLine.model_validate(item)
         namespace = self._writable(line.namespace)
         columns = to_columns(line, namespace, self.clean) | self._state(line, namespace)
+        if line.ref and line.id is None and self._refs.setdefault((namespace, line.ref), columns) != columns:
+            raise Conflict(f"An earlier item has the ref {line.ref!r} too, and was kept. Give this one another.")
         if line.id is None:
             return put(self.writer, self.caller, line, columns, importing=True)[1]
         id = self._id(line.id, namespace)

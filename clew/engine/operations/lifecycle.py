@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from clew.engine.operations.memories import details_of
+from clew.engine.redacting import StoredSecrets
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner
 from clew.engine.scope import find_memory
@@ -12,6 +13,7 @@ from clew.model.base import Empty
 from clew.model.errors import Conflict, Forbidden, NotFound, StorageFailure, Unavailable
 from clew.model.ids import short
 from clew.model.memories import ById, Dispute, Forget, ForgetNamespace, Forgotten, MemoryDetails, Share, Unshare
+from clew.model.redaction import Redact, Redacted
 from clew.store.record.memories import Columns, MemoryRecord
 from clew.store.record.writer import SHARED
 
@@ -113,7 +115,24 @@ def purge_forgotten(workspace: Workspace, caller: Caller, request: Empty) -> For
         for namespace in writer.db.marks.namespaces():
             writer.db.marks.delete_namespace(namespace)
     notices = [f"The {earlier:,} earlier text(s) of changed passages were deleted too."] if earlier else []
+    left = StoredSecrets(workspace)
+    if count := len(left.memories) + left.others:
+        notices.append(f"Today's redaction rules match {count:,} stored record(s), which stay. Run `clew redact`.")
     return finish_forgetting(workspace, caller, 0, purge=True, notices=notices)
+
+
+@operation("redact", "owner")
+def redact(workspace: Workspace, caller: Caller, request: Redact) -> Redacted:
+    """Apply today's redaction rules to all that is stored, then purge. This cannot be undone."""
+    found = StoredSecrets(workspace)
+    items = list(found.memories.values())
+    result = Redacted(memories=len(items), others=found.others, items=items[:100], kinds=found.clean.kinds)
+    if request.dry_run:
+        return result.model_copy(update={"dry_run": True})
+    found.remove(caller)
+    # Even if nothing matched: the secret may be in a query, or in what was forgotten earlier.
+    wiped = finish_forgetting(workspace, caller, 0, purge=True)
+    return result.model_copy(update={"purged": wiped.purged, "notices": wiped.notices})
 
 
 def finish_forgetting(
