@@ -48,7 +48,6 @@ def import_(file: str, output: str, **fields: Any) -> None:
 
     \b
       clew import memories.jsonl
-      clew import tasks.csv --map Task=title --map Notes=text
     """
     from clew.client.importing import import_file
 
