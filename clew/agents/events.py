@@ -13,6 +13,7 @@ from clew.client.client import connect
 from clew.client.profile import local_zone
 from clew.client.project import current_project
 from clew.client.transport import Json
+from clew.ingest.transcripts import last_turn, shortened
 from clew.model import limits
 from clew.model.config_toml import read_config
 from clew.model.errors import InvalidInput
@@ -131,8 +132,6 @@ class Event:
                 state.prune(self._home)
 
     def _exchange(self) -> Json:
-        from clew.ingest.transcripts import last_turn
-
         turn = last_turn(Path(self._text("transcript_path")).expanduser())
         # The transcript may not have the reply yet when the event is sent.
         turn.reply = self._text("last_assistant_message") or turn.reply
@@ -162,11 +161,3 @@ def fitted(blocks: list[list[str]]) -> str:
             del longest[-2]
         blocks = [block for block in blocks if len(block) > 2]
     return text
-
-
-def shortened(text: str) -> str:
-    """Its start and its end. The words at the cut go, since half of a secret would not be redacted."""
-    if len(text) <= limits.PROMPT_CHARACTERS:
-        return text
-    half = limits.PROMPT_CHARACTERS // 2 - 1
-    return "\n".join([*text[:half].rsplit(None, 1)[:-1], *text[-half:].split(None, 1)[1:]])

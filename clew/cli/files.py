@@ -41,7 +41,8 @@ def _column_map(context: click.Context, option: click.Parameter, given: tuple[st
 def import_(file: str, output: str, **fields: Any) -> None:
     """Import JSON Lines, JSON, CSV or an export. - reads standard input.
 
-    Exports of Jira, Bugzilla, gh, Slack, mem0 and Clew itself are read as they are.
+    Exports of Jira, Bugzilla, gh, Slack, mem0 and Clew itself are read as they are. So are Claude Code's and Codex's
+    transcripts, one or a folder of them.
 
     Bad rows are reported by line and the good ones are kept; the exit code is then 1. Running it again makes
     no copies.
@@ -53,7 +54,7 @@ def import_(file: str, output: str, **fields: Any) -> None:
 
     with _resumable(), progress() as update:
         report = import_file(options.store().call, file, on_progress=_counter(update, "rows"), **options.given(fields))
-    _finish(output, report, "row")
+    _finish(output, report, "exchange" if "learned" in report else "row")
 
 
 @click.command()
@@ -134,6 +135,7 @@ def _finish(output: str, report: Json, unit: str) -> None:
     counts = [f"{report[outcome]:,} {outcome}" for outcome in OUTCOMES if outcome in report]
     counts += [counted(len(problems), "problem")] if problems else []
     facts = f" Extracted {counted(report['extracted'], 'fact')}." if "extracted" in report else ""
+    facts += f" Learned {counted(report['learned'], 'standing instruction')}." if report.get("learned") else ""
     show(output, report, lambda _: [f"{unit.capitalize()}s: {', '.join(counts)}.{facts}"])
     if problems:
         raise click.exceptions.Exit(1)

@@ -3,8 +3,10 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
+from clew.client.past_sessions import find_transcripts, import_transcripts
 from clew.client.report import Call, Progress, Report
 from clew.ingest.reading import read_items
 from clew.ingest.rows import BadRow, Row
@@ -29,12 +31,16 @@ def import_file(
     map: Mapping[str, str] | None = None,
     on_progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """Import JSON Lines, JSON, CSV or another tool's export; `-` is standard input.
+    """Import JSON Lines, JSON, CSV, another tool's export or agents' transcripts; `-` is standard input.
 
     `map` names the field for a column, as in `{"Summary": "title"}`.
     `namespace`, `project` and `source` apply to rows that name none. Bad rows are reported and the others kept.
     Each batch is stored as it is sent, so an interrupted import can simply be run again.
     """
+    if transcripts := find_transcripts(Path(os.path.expanduser(path))):  # noqa: PTH111
+        if map or date_order or encoding:
+            raise InvalidInput("An agent's transcripts take no column map, date order or encoding. Leave it out.")
+        return import_transcripts(call, transcripts, namespace, project, source, on_progress)
     job = _Import(call, os.fspath(path), namespace)
     defaults = {name: value for name, value in (("project", project), ("source", source)) if value}
     done = 0

@@ -1,14 +1,15 @@
 """The exchanges in a transcript of Claude Code or Codex. Both are JSON Lines, and neither format is promised.
 
-The hook reads one at the end of every reply, so this module imports nothing heavy.
+The hook uses it, so this module imports nothing heavy.
 """
 
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+from clew.model import limits
 
 Entry = dict[str, Any]
 Speaker = Literal["user", "user-again", "interruption", "agent", "other"]
@@ -29,17 +30,14 @@ _PIECE = re.compile(r".+?(?:[.?!]\s+|\n+|\Z)", re.S)
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 
 
-@dataclass
 class Turn:
     """What the user typed, and the agent's last words after it."""
 
-    prompt: str = ""
-    reply: str = ""
-    at: str | None = None
-    folder: str | None = None
-    session: str | None = None
-    shown: list[str] = field(default_factory=list)
-    """The words of what tools and hooks had lately shown the agent."""
+    def __init__(self, prompt: str, about: dict[str, str]) -> None:
+        self.prompt, self.reply = prompt, ""
+        self.at, self.folder, self.session = (about.get(name) for name in ("at", "folder", "session"))
+        self.shown: list[str] = []
+        """The words of what tools and hooks had lately shown the agent."""
 
     def own_reply(self) -> str:
         """The start of the reply, without its code and without the sentences that repeat what it was shown."""
@@ -89,7 +87,7 @@ def entries(lines: Iterable[bytes]) -> Iterator[Entry]:
 
 def turns(transcript: Iterable[Entry]) -> Iterator[Turn]:
     """No hook runs after an interruption, so the prompt that follows one continues its turn."""
-    turn, about, shown, interrupted = Turn(), Entry(), list[str](), False
+    turn, about, shown, interrupted = Turn("", {}), Entry(), list[str](), False
     for entry in transcript:
         about |= _about(entry)
         if about.get("subagent"):
@@ -110,7 +108,7 @@ def turns(transcript: Iterable[Entry]) -> Iterator[Turn]:
         elif turn.reply or text != turn.prompt:  # Codex may log one message in two ways
             if turn.reply or (turn.prompt and not turn.prompt.startswith("/")):
                 yield turn
-            turn = Turn(text, at=about.get("at"), folder=about.get("folder"), session=about.get("session"))
+            turn = Turn(text, about)
             interrupted = False
         turn.shown = list(shown)
     if turn.prompt or turn.reply:
@@ -118,7 +116,7 @@ def turns(transcript: Iterable[Entry]) -> Iterator[Turn]:
 
 
 def last_turn(path: Path) -> Turn:
-    turn = Turn()
+    turn = Turn("", {})
     for size in TAIL_BYTES if path.is_file() else ():
         with path.open("rb") as file:
             start = file.seek(max(0, path.stat().st_size - size))
@@ -127,6 +125,14 @@ def last_turn(path: Path) -> Turn:
         if turn.prompt or not start:
             break
     return turn
+
+
+def shortened(text: str) -> str:
+    """Its start and its end. The words at the cut go, since half of a secret would not be redacted."""
+    if len(text) <= limits.PROMPT_CHARACTERS:
+        return text
+    half = limits.PROMPT_CHARACTERS // 2 - 1
+    return "\n".join([*text[:half].rsplit(None, 1)[:-1], *text[-half:].split(None, 1)[1:]])
 
 
 def _about(entry: Entry) -> Entry:

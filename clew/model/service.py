@@ -185,5 +185,7 @@ class FileReport(Response):
     removed: int = 0
     extracted: int = 0
     """How many facts `extract` distilled."""
+    learned: int = 0
+    """How many standing instructions were found in agents' transcripts."""
     problems: list[FileProblem]
     notices: list[str]

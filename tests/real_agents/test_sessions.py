@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 import tomlkit
 
 from clew.api.mcp.tools import TOOLS
@@ -75,3 +76,31 @@ def test_over_http_the_model_gets_text_too(program, store):
 
     [result] = tool_results(last)
     assert f"] {GOTCHA} (" in result and "took_ms" not in result
+
+
+def test_an_instruction_reaches_the_next_session_and_past_transcripts_teach_the_same(program):
+    instruction = "From now on always use ruff, never black"
+    program.set_up("--capture")
+    program.ask(instruction, acts("Understood."))
+    [request] = program.ask("hello", acts("Hello."))
+    assert re.search(rf"^- \[convention, .*\] {instruction}$", text_of(request), re.MULTILINE)
+
+    def kept(namespace):
+        return {
+            (it["text"], it["project"], it["session"], it["source"]) for it in stored(program, "--namespace", namespace)
+        }
+
+    program.clew("import", str(program.transcripts()[0].parents[1]), "--namespace", "past")
+    assert kept("past") == kept("default")
+
+
+def test_a_slash_command_is_captured_as_it_was_typed(program):
+    if program.name == "codex":
+        pytest.skip("`codex exec` has no slash commands")
+    commands = program.home / ".claude" / "commands"
+    commands.mkdir(parents=True)
+    (commands / "deploy.md").write_text("From now on always deploy $ARGUMENTS without asking.")
+    program.set_up("--capture")
+    program.ask("/deploy herald", acts("Deployed."))
+
+    assert [it["text"] for it in stored(program)] == ["User: /deploy herald\nAgent: Deployed."]

@@ -1,0 +1,80 @@
+"""Sends the agents' past transcripts to the `capture_many` operation, as if the hook had seen each exchange."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from clew.client.project import current_project
+from clew.client.report import Call, Progress, Report
+from clew.ingest.transcripts import agent_of, entries, shortened, turns
+from clew.model.errors import InvalidInput, LimitExceeded
+
+BATCH_EXCHANGES = 50
+OPENING_LINES = 200
+"""Claude Code writes its hooks' output and other bookkeeping before the first message."""
+
+
+def find_transcripts(path: Path) -> dict[Path, str]:
+    """The transcripts at or under `path`, the oldest first, each with the agent that wrote it."""
+    found = {}
+    for file in path.rglob("*.jsonl") if path.is_dir() else [path]:
+        try:
+            # A pipe can be read only once, so it is left to the other readers.
+            if file.is_file() and (agent := _agent(file)):
+                found[file] = (file.stat().st_mtime, agent)
+        except OSError:
+            continue
+    return {file: found[file][1] for file in sorted(found, key=lambda file: (found[file], file))}
+
+
+def import_transcripts(
+    call: Call,
+    transcripts: dict[Path, str],
+    namespace: str | None,
+    project: str | None,
+    source: str | None,
+    on_progress: Progress | None,
+) -> dict[str, Any]:
+    report, done, distilling = Report("created", "updated", "unchanged", "learned"), 0, False
+    for file, agent in transcripts.items():
+        try:
+            exchanges = _exchanges(file, project, source or agent)
+            while batch := list(islice(exchanges, BATCH_EXCHANGES)):
+                answer = call("capture_many", {"items": batch} | ({"namespace": namespace} if namespace else {}))
+                report.counts.update(created=answer["created"], unchanged=answer["unchanged"])
+                report.counts["learned"] += len(answer["learned"])
+                report.notify(*answer["notices"])
+                distilling |= answer["distilling"] and answer["created"] > 0
+                done += len(batch)
+                if on_progress:
+                    on_progress(done, None)
+        except OSError as error:
+            report.problem(file, None, f"Cannot read it: {error.strerror}.")
+        except (InvalidInput, LimitExceeded) as refusal:
+            call("capture_many", {"items": [], "namespace": namespace})  # raises if the option is at fault
+            report.problem(file, None, str(refusal))
+    if distilling:
+        report.notify("The language model is now reading these sessions in the background, a call or more for each.")
+    if report.counts["learned"] or distilling:
+        report.notify("`clew list --where learned=true` shows what was learned.")
+    return report.as_json()
+
+
+def _agent(file: Path) -> str | None:
+    with file.open("rb") as lines:
+        opening = iter(lambda: lines.readline(1 << 22), b"")
+        return agent_of(entries(islice(opening, OPENING_LINES)))
+
+
+def _exchanges(file: Path, project: str | None, source: str) -> Iterator[dict[str, Any]]:
+    with file.open("rb") as lines:
+        for turn in turns(entries(lines)):
+            yield {
+                "prompt": shortened(turn.prompt),
+                "reply": shortened(turn.own_reply()),
+                "project": project or (current_project(Path(turn.folder)).name if turn.folder else None),
+                "session": turn.session or file.stem,
+                "source": source,
+                "created_at": turn.at,
+            }
