@@ -13,7 +13,7 @@ from starlette.responses import Response
 from clew.api import inputs, streams
 from clew.api.lanes import MAY_ASK_MODEL
 from clew.api.service import Service
-from clew.engine.registry import OPERATIONS, Operation
+from clew.engine.registry import IN_BLOCKS, OPERATIONS, Operation
 from clew.model.errors import InvalidInput
 from clew.model.routes import QUERY_METHODS, ROUTES
 
@@ -52,9 +52,10 @@ def _endpoint(service: Service, operations: dict[str, Operation]) -> Callable[[R
                 place.enter_context(lane.place())
 
             def call() -> Any:
-                return service.engine.call(operation.name, _fields(request, operation, body), request.state.caller)
+                fields = _fields(request, operation, body)
+                return service.engine.call(operation.name, fields, request.state.caller, blocks=True)
 
-            if not operation.streams:
+            if not operation.streams and operation.name not in IN_BLOCKS:
                 return Response(await lane.run(lambda: to_json(call())), media_type="application/json")
             blocks = streams.encode(operation, await lane.run(call))
             first = await lane.run(lambda: next(blocks, b""))

@@ -34,7 +34,7 @@ def media_type(operation: Operation) -> str:
 def encode(operation: Operation, items: Iterator[Any]) -> Blocks:
     kind = media_type(operation)
     try:
-        yield from items if kind == FILE else _events(items) if kind == EVENTS else _lines(items)
+        yield from _events(items) if kind == EVENTS else _lines(items) if kind == LINES else items
     finally:
         if isinstance(items, Generator):
             items.close()

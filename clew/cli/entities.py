@@ -56,6 +56,37 @@ def list_(output: str, **fields: Any) -> None:
     show_page(output, page, lambda items: table(header, ([it[c] for c in columns] for it in items)), "No entity found.")
     if output == "text" and page["suggestions"]:
         notice(f"Did you mean: {line(', '.join(page['suggestions']))}?")
+    elif output == "text" and page.get("similar"):
+        notice(f"Similar names: {line(', '.join(it['name'] for it in page['similar']))}")
+
+
+@entity.command()
+@click.argument("id", metavar="NAME")
+@options.paging
+@where
+def relations(output: str, **fields: Any) -> None:
+    """List all of an entity's relations, then what it is mentioned with.
+
+    \b
+      clew entity relations herald
+    """
+    page = options.store().call("entity_relations", options.given(fields))
+    show_page(output, page, lambda items: (_relation(fields["id"], item) for item in items), "It has no links.")
+
+
+@entity.command()
+@click.argument("id", metavar="NAME")
+@click.argument("other", required=False)
+@options.paging
+@where
+def memories(output: str, **fields: Any) -> None:
+    """List the memories that name an entity, or both of two, newest first.
+
+    \b
+      clew entity memories herald Marek
+    """
+    page = options.store().call("entity_memories", options.given(fields))
+    show_page(output, page, lambda items: map(cards.summary, items), "There is no such memory.")
 
 
 @entity.command()
@@ -186,6 +217,12 @@ def evidence(link: Json) -> str:
     return paint(f"({', '.join(['declared', *cited] if link['declared'] else cited)})", dim=True)
 
 
+def _relation(name: str, relation: Json) -> str:
+    ends = [line(name), line(relation["entity"]["name"])]
+    subject, target = ends[::-1] if relation["direction"] == "in" else ends
+    return f"{subject} {paint(line(relation['verb']), 'magenta')} {target}  {evidence(relation)}"
+
+
 def _context(body: Json) -> Iterator[str]:
     name, place = line(body["name"]), body["place"]
     yield f"{paint(name, bold=True)}  {line(body['type'])}, in {counted(body['mentions'], 'memory', 'memories')}"
@@ -200,9 +237,7 @@ def _context(body: Json) -> Iterator[str]:
     for relation in body["relations"]:
         if relation["direction"] == "both" and relation["entity"]["id"] in typed:
             continue
-        other = line(relation["entity"]["name"])
-        subject, target = (other, name) if relation["direction"] == "in" else (name, other)
-        yield f"  {subject} {paint(line(relation['verb']), 'magenta')} {target}  {evidence(relation)}"
+        yield f"  {_relation(name, relation)}"
     if body["memories"]:
         yield paint("\nMemories", bold=True)
     yield from (f"  {cards.summary(memory)}" for memory in body["memories"])

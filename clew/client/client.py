@@ -22,7 +22,8 @@ IN_ONE_NAMESPACE = {
     *("remember", "details", "edit", "forget", "history", "archive", "restore", "dispute", "share", "unshare"),
     *("save_document", "documents", "forget_document", "import", "hook", "capture", "capture_many"),
     *("save_documents", "document", "save_commits", "save_repository", "repositories", "forget_repository"),
-    *("entities", "entity", "traverse", "paths", "export_graph", "correct", "corrections"),
+    *("entities", "entity", "entity_relations", "entity_memories"),
+    *("traverse", "paths", "export_graph", "correct", "corrections"),
 }
 
 
@@ -52,6 +53,9 @@ class Client:
 
     def stream(self, name: str, payload: Json) -> Iterator[Json]:
         return self.transport.stream(name, self.completed(name, payload))
+
+    def download(self, name: str, payload: Json) -> Iterator[bytes]:
+        return self.transport.download(name, self.completed(name, payload))
 
     def project(self) -> str:
         try:

@@ -41,7 +41,7 @@ class InProcessTransport:
             yield to_jsonable_python(item)
 
     def download(self, name: str, payload: Json) -> Iterator[bytes]:
-        yield from self._run(name, payload)
+        yield from self._run(name, payload, blocks=True)
 
     def close(self) -> None:
         if self._lock.is_locked:
@@ -50,10 +50,10 @@ class InProcessTransport:
             finally:
                 self._leave()
 
-    def _run(self, name: str, payload: Json) -> Any:
+    def _run(self, name: str, payload: Json, blocks: bool = False) -> Any:
         if not self._lock.is_locked:
             raise Unavailable("This store has been closed. Open it again with clew.open().")
-        return self.engine.call(name, payload, self._caller)
+        return self.engine.call(name, payload, self._caller, blocks)
 
     def _leave(self) -> None:
         (self._home / ADDRESS_FILE).unlink(missing_ok=True)

@@ -278,6 +278,20 @@ class Memory:
         """An entity's aliases, relations, memories and place in the graph. `name` may also be its id."""
         return self._typed(graph.EntityContext, "entity", id=name, **options)
 
+    def entity_relations(
+        self, name: str, *, namespace: str | None = None, **page: Unpack[arguments.PageFields]
+    ) -> Page[graph.Relation]:
+        """All of an entity's relations and co-mentions, a page at a time."""
+        return self._typed(Page[graph.Relation], "entity_relations", id=name, namespace=namespace, **page)
+
+    def entity_memories(
+        self, name: str, other: str | None = None, *, namespace: str | None = None, **page: Unpack[arguments.PageFields]
+    ) -> Page[memories.StoredMemory]:
+        """The memories that name an entity, or both of two, newest first."""
+        return self._typed(
+            Page[memories.StoredMemory], "entity_memories", id=name, other=other, namespace=namespace, **page
+        )
+
     def traverse(self, name: str, **options: Unpack[arguments.WalkFields]) -> graph.Graph:
         return self._typed(graph.Graph, "traverse", id=name, **options)
 

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from clew.engine.operations.activity import note
-from clew.engine.registry import OPERATIONS
+from clew.engine.registry import IN_BLOCKS, OPERATIONS
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.base import refusal
@@ -69,7 +69,9 @@ class Engine:
                 "Check that the disk has space and that this user may write there, or set CLEW_HOME."
             ) from error
 
-    def call(self, name: str, request: dict[str, Any] | BaseModel, caller: Caller) -> Any:
+    def call(self, name: str, request: dict[str, Any] | BaseModel, caller: Caller, blocks: bool = False) -> Any:
+        """With `blocks`, an operation that can gives its response's JSON bit by bit."""
+        in_blocks = IN_BLOCKS.get(name) if blocks else None
         operation = OPERATIONS.get(name)
         if operation is None:
             raise NotFound(f"There is no operation called {name!r}. Upgrade the server if this client is newer.")
@@ -86,11 +88,11 @@ class Engine:
 
         try:
             self.workspace.indexer.keep_time()
-            response = operation.handler(self.workspace, caller, checked)
+            response = (in_blocks or operation.handler)(self.workspace, caller, checked)
         except Exception as error:
             finish(None, error)
             raise
-        if operation.streams:
+        if operation.streams or in_blocks:
             return _observed(response, finish)
         finish(response, None)
         return response

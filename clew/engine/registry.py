@@ -25,6 +25,7 @@ class Operation:
 
 
 OPERATIONS: dict[str, Operation] = {}
+IN_BLOCKS: dict[str, Callable[..., Iterator[bytes]]] = {}
 
 
 def operation(name: str, access: Access) -> Callable[[Handler], Handler]:
@@ -35,6 +36,16 @@ def operation(name: str, access: Access) -> Callable[[Handler], Handler]:
         streams = get_origin(hints["return"]) is Iterator
         response = get_args(hints["return"])[0] if streams else hints["return"]
         OPERATIONS[name] = Operation(name, access, getdoc(handler) or "", hints["request"], response, streams, handler)
+        return handler
+
+    return register
+
+
+def in_blocks(name: str) -> Callable[[Handler], Handler]:
+    """Register a second handler for an operation whose response may be huge. It yields the JSON in blocks."""
+
+    def register(handler: Handler) -> Handler:
+        IN_BLOCKS[name] = handler
         return handler
 
     return register

@@ -7,7 +7,7 @@ from clew.graph import analysis, traversal
 from clew.graph.index import GraphIndex, to_ref
 from clew.model.entities import CO_MENTION, Place, Relation
 from clew.model.search import EntityRef
-from clew.store.derived.entities import EntityRecord
+from clew.store.derived.entities import EntityRecord, Neighbour
 from clew.store.derived.links import SUBJECT
 from clew.store.tables import Tables
 
@@ -27,24 +27,43 @@ def aliases(graph: GraphIndex, db: Tables, entity: EntityRecord) -> list[str]:
 def rows_of(db: Tables, entity: EntityRecord, limit: int) -> list[int]:
     """Those about it first, then the newest."""
     roles = db.mentions.live_roles(entity.number)
-    dated = db.facets.load(roles)[["created_at", "row"]].tolist()
-    return [row for *_, row in nlargest(limit, ((roles[row] <= SUBJECT, at, row) for at, row in dated))]
+    times = db.facets.times(roles)
+    return nlargest(limit, times, lambda row: (roles[row] <= SUBJECT, times[row], row))
+
+
+def rows_by_date(db: Tables, entities: list[EntityRecord]) -> list[int]:
+    """The live memories that name all of these, newest first."""
+    times = db.facets.times(set.intersection(*(set(db.mentions.live_roles(entity.number)) for entity in entities)))
+    return sorted(times, key=lambda row: (times[row], row), reverse=True)
 
 
 def relations(db: Tables, entity: EntityRecord, limit: int) -> list[Relation]:
-    found = db.relations.neighbours(entity.number, limit) + db.mentions.neighbours(entity.number, limit)
+    """The first of each sort."""
+    first = range(limit)
+    return _shown(db, db.relations.neighbours(entity.number, first) + db.mentions.neighbours(entity.number, first))
+
+
+def relation_page(db: Tables, entity: EntityRecord, page: range) -> tuple[list[Relation], int]:
+    """The typed relations and then the co-mentions, as one list; and its length."""
+    typed = db.relations.count_neighbours(entity.number)
+    rest = range(max(page.start - typed, 0), max(page.stop - typed, 0))
+    found = db.relations.neighbours(entity.number, page) + db.mentions.neighbours(entity.number, rest)
+    return _shown(db, found), typed + db.mentions.count_neighbours(entity.number, declared=False)
+
+
+def _shown(db: Tables, found: list[Neighbour]) -> list[Relation]:
     others = db.entities.by_numbers(neighbour.entity for neighbour in found)
-    ids = traversal.memory_ids(db, {row for neighbour in found for row in traversal.newest(neighbour.rows)})
+    cited = traversal.citations(db, [neighbour.rows for neighbour in found])
     return [
         Relation(
             verb=verb or CO_MENTION,
             direction=direction,
             entity=to_ref(others[other]),
-            memories=[ids[row] for row in traversal.newest(rows) if row in ids],
+            memories=memories,
             count=sum(row > 0 for row in rows),
             declared=min(rows) < 0,
         )
-        for other, rows, verb, direction in found
+        for (other, rows, verb, direction), memories in zip(found, cited, strict=True)
         if other in others
     ]
 
@@ -55,7 +74,7 @@ def place(graph: GraphIndex, db: Tables, entity: EntityRecord) -> Place:
     links = Counter(end for edge in near.edges for end in (edge.source, edge.target))
     fellows = sorted((node for node in others if node.community == own.community), key=lambda node: -links[node.id])
     return Place(
-        degree=db.mentions.count_neighbours(entity.number),
+        degree=db.mentions.count_neighbours(entity.number, declared=True),
         centrality=round(analysis.betweenness(near, own.id), 4),
         community=[EntityRef(**dict(node)) for node in fellows[:COMMUNITY_MEMBERS]],
     )

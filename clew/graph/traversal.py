@@ -1,11 +1,12 @@
-"""Walking the graph: around an entity, between two, or all of it. Only live memories are stepping stones.
+"""Walking the graph: around an entity, or between two. Only live memories are stepping stones.
 
 What is found is shown as nodes and edges that people can read: two entities are linked by the memories they share.
 """
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from heapq import nlargest
 from itertools import combinations, pairwise, product
 
 from clew.graph import analysis
@@ -92,17 +93,6 @@ def between(graph: GraphIndex, db: Tables, start: EntityRecord, end: EntityRecor
     )
 
 
-def whole(db: Tables, namespaces: list[str]) -> Graph:
-    entities = db.entities.of_namespaces(namespaces)
-    members: dict[int, list[int]] = defaultdict(list)
-    for row, entity in db.mentions.live_of(entities):
-        members[row].append(entity)
-    edges = _edges_of(db, entities, _pairs_in(members))
-    crowded = sum(len(named) > CROWD for named in members.values())
-    notice = f"{crowded} memories name more than {CROWD} entities; those are linked to each memory's main ones only."
-    return Graph(nodes=_nodes_of(entities, edges, {}), edges=edges, notices=[notice] if crowded else [])
-
-
 def _rows_to_follow(graph: GraphIndex, frontier: list[int], followed: set[int], most: int) -> tuple[list[int], bool]:
     """The frontier's live rows, and whether some were left out. Each entity gives its best in turn."""
     turns: Counter[int] = Counter()
@@ -126,18 +116,22 @@ def _most_informative(db: Tables, shares: dict[int, float], frontier: list[int])
     return sorted(db.entities.by_numbers(list(shares)).values(), key=order)
 
 
-def _pairs_in(members: Mapping[int, list[int]]) -> Pairs:
-    """`members` has each row's entities, the most central first.
+def linked_pairs(entities: list[int]) -> Iterator[tuple[int, int]]:
+    """The pairs, the lower first, that one memory links. `entities` has the most central first.
 
-    In a row that names a crowd, the others are linked only to the first few, or edges would grow as the square.
+    In a memory that names a crowd, the others are linked only to the first few, or edges would grow as the square.
     """
+    linked: Iterable[tuple[int, int]] = combinations(entities, 2)
+    if len(entities) > CROWD:
+        linked = [*combinations(entities[:ANCHORS], 2), *product(entities[:ANCHORS], entities[ANCHORS:])]
+    return ((one, other) if one < other else (other, one) for one, other in linked)
+
+
+def _pairs_in(members: Mapping[int, list[int]]) -> Pairs:
     pairs: Pairs = defaultdict(list)
     for row, entities in members.items():
-        linked: Iterable[tuple[int, ...]] = combinations(entities, 2)
-        if len(entities) > CROWD:
-            linked = [*combinations(entities[:ANCHORS], 2), *product(entities[:ANCHORS], entities[ANCHORS:])]
-        for one, other in linked:
-            pairs[min(one, other), max(one, other)].append(row)
+        for pair in linked_pairs(entities):
+            pairs[pair].append(row)
     return pairs
 
 
@@ -153,14 +147,14 @@ def _edges_of(db: Tables, entities: Mapping[int, EntityRecord], pairs: Pairs) ->
         if pair not in typed:
             source, target = sorted(pair, key=lambda number: entities[number].id)
             plain[source, CO_MENTION, target] = rows
-    ids = memory_ids(db, {row for rows in (*stated.values(), *plain.values()) for row in newest(rows)})
+    cited = iter(citations(db, [*stated.values(), *plain.values()]))
     edges = [
         Edge(
             source=entities[source].id,
             target=entities[target].id,
             label=verb,
             typed=group is stated,
-            memories=[ids[row] for row in newest(rows) if row in ids],
+            memories=next(cited),
             count=sum(row > 0 for row in rows),
             declared=min(rows) < 0,
         )
@@ -178,9 +172,9 @@ def _nodes_of(entities: Mapping[int, EntityRecord], edges: list[Edge], depths: M
     ]
 
 
-def newest(rows: Iterable[int]) -> list[int]:
-    return sorted(rows, reverse=True)[:CITED]
-
-
-def memory_ids(db: Tables, rows: Iterable[int]) -> dict[int, str]:
-    return {row: memory.id for row, memory in db.memories.stored(rows).items()}
+def citations(db: Tables, groups: list[list[int]]) -> list[list[str]]:
+    """For each group of rows, the ids of its newest memories."""
+    times = db.facets.times({row for rows in groups for row in rows})
+    newest = [nlargest(CITED, (row for row in rows if row in times), lambda row: (times[row], row)) for rows in groups]
+    ids = db.memories.ids({row for rows in newest for row in rows})
+    return [[ids[row] for row in rows if row in ids] for rows in newest]

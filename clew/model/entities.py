@@ -39,13 +39,17 @@ class FoundEntity(Entity):
 
 class Entities(Page[FoundEntity]):
     suggestions: list[str] = Field(default_factory=list)
-    """Names that are spelt nearly the same, when none is exact."""
+    """Names that are spelt nearly the same, when nothing matches."""
+    similar: list[Entity] = Field(default_factory=list)
+    """When no match is exact: other entities that are spelt nearly the same, or whose name holds this one."""
+    types: dict[str, int] = Field(default_factory=dict)
+    """How many entities of each type match, whichever type was asked for."""
     notices: list[str] = Field(default_factory=list)
 
 
 class ByEntity(Request):
     id: Label
-    """An entity's id, name or alias."""
+    """An entity's id, name or alias. The id of a merged entity stands for the one that it joined."""
     namespace: Namespace | None = None
     """Where a name is looked up. Default: the active namespace."""
 
@@ -53,6 +57,17 @@ class ByEntity(Request):
 class ShowEntity(ByEntity):
     limit: int = Field(20, ge=1, le=limits.PAGE_ITEMS)
     """The most memories, and the most relations of each sort, to return."""
+
+
+class ListRelations(ByEntity, Paged):
+    """Typed relations first, then co-mentions; of each, those that most memories state first."""
+
+
+class ListMentions(ByEntity, Paged):
+    """Newest first."""
+
+    other: Label | None = None
+    """Only the memories that also name this entity."""
 
 
 class Relation(Response):

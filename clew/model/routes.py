@@ -37,6 +37,8 @@ ROUTES: dict[str, tuple[str, str]] = {
     "export": ("GET", "/v1/export"),
     "entities": ("GET", "/v1/entities"),
     "entity": ("GET", "/v1/entities/{id}"),
+    "entity_relations": ("GET", "/v1/entities/{id}/relations"),
+    "entity_memories": ("GET", "/v1/entities/{id}/memories"),
     "traverse": ("GET", "/v1/entities/{id}/graph"),
     "paths": ("GET", "/v1/paths"),
     "export_graph": ("GET", "/v1/graph"),

@@ -21,6 +21,7 @@ class Wording(NamedTuple):
 
 WORDINGS = (
     Wording(r"own(?:s|ed)?|maintain(?:s|ed)?|responsible for|in charge of|looks? after", "owners?|maintainers?"),
+    Wording(r"contact(?: for| about)?", "contacts"),
     Wording(r"on[- ]?call(?: for)?"),
     Wording(r"depend(?:s|ed|ing)?(?: (?:up)?on)?|rel(?:y|ies|ied) on|requires?", "dependents?", "dependenc(?:y|ies)"),
     Wording(r"us(?:es?|ed|ing)", "users?"),

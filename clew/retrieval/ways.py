@@ -119,8 +119,8 @@ class Ways:
         closing = CLOSING_WORDS.search(text) if len(text) <= NOTE_CHARACTERS else None
         words = closing[1].split() if closing else []
         while words:
-            if STOP_WORDS.isdisjoint(words):
-                phrase = " ".join(words)
+            phrase = " ".join(words)
+            if STOP_WORDS.isdisjoint(words) and self._share_asked(phrase) < 1:
                 with self._indexes.database.reading() as db:
                     rows = db.keywords.opening_with(phrase)
                 rows = rows[scope.allowed(rows) & (rows != row)]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from clew.graph import corrections
 from clew.model.errors import Conflict, InvalidInput, NotFound
 
 MEMORIES = (
@@ -132,3 +133,19 @@ def test_a_slip_is_refused_and_changes_nothing(space, arguments, error, message)
     with pytest.raises(error, match=message):
         space.correct(*arguments)
     assert [correction.id for correction in space.corrections().items] == [ignoring.id]
+
+
+def test_the_order_of_corrections_does_not_depend_on_the_clock(space, opened, monkeypatch, tmp_path):
+    space.save("Marta owns cart-svc.", "Kofi owns basket-svc.")
+    space.correct("merge", "basket-svc", "cart-svc")
+    an_hour_ago = corrections.now_micros() - 3_600_000_000
+    monkeypatch.setattr(corrections, "now_micros", lambda: an_hour_ago)
+    space.correct("split", "cart-svc", "basket-svc")
+
+    assert sorted(space.listed(type="service")) == ["basket-svc", "cart-svc"]
+    assert [it.action for it in space.corrections().items] == ["split", "merge"]
+    file = tmp_path / "export.jsonl"
+    file.write_text("".join(json.dumps(line) + "\n" for line in space.memory.export([space.name])))
+    with opened() as restored:
+        restored.import_file(file)
+        assert restored.entities(type="service", namespace=space.name).total == 2

@@ -1,6 +1,10 @@
+import json
+
 import networkx
 import pytest
 
+from clew.cli.graph_export import print_graphml, print_json
+from clew.graph import export
 from clew.model.errors import InvalidInput
 
 CHAIN = ("Marta owns cart-svc.", "cart-svc calls tax-api.", "tax-api uses Redis.", "Redis runs on EKS.")
@@ -95,3 +99,64 @@ def test_a_memory_that_names_a_crowd_gives_edges_in_proportion(space):
     graph = space.export_graph()
     assert (len(graph.nodes), len(graph.edges)) == (100, 197)
     assert "main ones only" in graph.notices[0]
+
+
+def test_the_export_is_the_same_whole_or_in_blocks(space, monkeypatch, capsysbinary):
+    monkeypatch.setattr(export, "BLOCK_ITEMS", 2)
+    space.save(*CHAIN, "Inês met Kofi.", " ".join(f"OPS-{number}," for number in range(1, 15)))
+    space.relate("Marta", 'says "a>b" \\n', "R&D")
+
+    def blocks(format):
+        whole = b"".join(space.memory.client.download("export_graph", {"namespace": space.name, "format": format}))
+        assert json.loads(whole) == space.export_graph(format).model_dump()
+        return (whole[start : start + 7] for start in range(0, len(whole), 7))
+
+    print_json(blocks("json"))
+    printed = capsysbinary.readouterr()
+    assert (json.loads(printed.out), b"main ones" in printed.err) == (space.export_graph().model_dump(), True)
+    print_graphml(blocks("graphml"))
+    printed = capsysbinary.readouterr()
+    document = space.export_graph("graphml").graphml.encode("ascii", "xmlcharrefreplace")
+    assert (printed.out, b"main ones" in printed.err) == (document, True)
+
+
+def test_a_dense_graph_is_clustered_by_its_strongest_edges(space, monkeypatch):
+    monkeypatch.setattr(export, "ALL_CLUSTERED", 10)
+    space.save(*(" ".join(f"{team}-{number}," for number in range(1, 9)) for team in ("OPS", "PAY")))
+    assert len({(node.name[:3], node.community) for node in space.export_graph().nodes}) == 2
+
+
+def test_all_of_a_hubs_links_and_memories_can_be_read_by_date(space):
+    days = [(number * 7) % 25 + 1 for number in range(25)]
+    notes = [{"text": f"Kofi restarted Redis for OPS-{day}.", "created_at": f"2026-03-{day:02}"} for day in days]
+    space.memory.remember_many(note | {"namespace": space.name} for note in notes)
+    space.remember("Kofi owns Redis.", created_at="2026-01-01")
+
+    def pages(read, *names):
+        page = read(*names, limit=4)
+        found = page.items
+        while page.next:
+            page = read(*names, limit=4, cursor=page.next)
+            found += page.items
+        assert len(found) == page.total
+        return found
+
+    links = pages(space.entity_relations, "Redis")
+    assert [(it.verb, it.entity.name) for it in links[:2]] == [("owns", "Kofi"), ("mentioned with", "Kofi")]
+    assert sorted(it.entity.name for it in links[2:]) == sorted(f"OPS-{day}" for day in days)
+    shared = pages(space.entity_memories, "Redis", "Kofi")
+    assert [memory.created_at.day for memory in shared] == [*range(25, 0, -1), 1]
+    assert links[1].memories == [memory.id for memory in shared[:10]]
+    assert [memory.text for memory in pages(space.entity_memories, "Redis", "OPS-3")] == [notes[days.index(3)]["text"]]
+
+
+def test_the_directory_counts_types_and_suggests_entities(space):
+    space.save("Payouts go to Nordhavn Bank.", "Marta owns cart-svc.", "Kofi owns bank-api.", "Kofi owns basket-svc.")
+    assert space.entities(limit=1, type="person").types == {"service": 3, "person": 2, "organization": 1}
+    partial = space.entities("Bank")
+    assert ([it.name for it in partial.items], [it.name for it in partial.similar]) == (["bank-api"], ["Nordhavn Bank"])
+    assert [it.id for it in space.entities("Matra").similar] == [space.entity("Marta").id]
+
+    old = space.entity("basket-svc").id
+    space.correct("merge", "basket-svc", "cart-svc")
+    assert space.memory.entity(old).name == "cart-svc"

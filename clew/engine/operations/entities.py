@@ -1,15 +1,17 @@
 """Looking entities up and walking the graph. An archived or superseded memory is no evidence and no way through."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import TypeVar
 
-from clew.engine.registry import operation
+from clew.engine.registry import in_blocks, operation
 from clew.engine.scope import readable_namespaces
 from clew.engine.workspace import Workspace
-from clew.graph import analysis, lookup, profile, traversal
+from clew.graph import export, lookup, profile, traversal
 from clew.linking import linker
 from clew.model.access import Caller
+from clew.model.base import Page, Paged
 from clew.model.entities import (
     Entities,
     EntityContext,
@@ -18,15 +20,20 @@ from clew.model.entities import (
     FindEntities,
     FindPaths,
     Graph,
+    ListMentions,
+    ListRelations,
     Paths,
+    Relation,
     ShowEntity,
     Traverse,
 )
 from clew.model.errors import NotFound
 from clew.model.ids import short
+from clew.model.memories import StoredMemory
 from clew.store.derived.entities import EntityRecord
 from clew.store.tables import Tables
 
+ENTITY_ID = re.compile(r"[0-9a-f]{16}")
 LIST_THEM = "`clew entity list` shows what there is."
 Q = TypeVar("Q")
 A = TypeVar("A")
@@ -59,11 +66,9 @@ def _within_one_numbering(handler: Callable[[Workspace, Caller, Q], A]) -> Calla
 @_within_one_numbering
 def entities(workspace: Workspace, caller: Caller, request: FindEntities) -> Entities:
     """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
-    start = int(request.cursor or 0)
     with workspace.database.reading() as db:
         namespaces = chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces)
-        page = range(start, start + request.limit)
-        return lookup.find(workspace.graph, db, namespaces, request.name, request.type, page)
+        return lookup.find(workspace.graph, db, namespaces, request.name, request.type, _page(request))
 
 
 @operation("entity", "read")
@@ -80,6 +85,32 @@ def entity(workspace: Workspace, caller: Caller, request: ShowEntity) -> EntityC
             place=profile.place(workspace.graph, db, found),
             notices=workspace.graph.notices,
         )
+
+
+@operation("entity_relations", "read")
+@_within_one_numbering
+def entity_relations(workspace: Workspace, caller: Caller, request: ListRelations) -> Page[Relation]:
+    """All of an entity's relations and co-mentions, a page at a time."""
+    page = _page(request)
+    with workspace.database.reading() as db:
+        found, total = profile.relation_page(
+            db, find_entity(workspace, db, caller, request.id, request.namespace), page
+        )
+    return Page(items=found, total=total, next=str(page.stop) if page.stop < total else None)
+
+
+@operation("entity_memories", "read")
+@_within_one_numbering
+def entity_memories(workspace: Workspace, caller: Caller, request: ListMentions) -> Page[StoredMemory]:
+    """All live memories that name an entity, or that name two, newest first."""
+    page = _page(request)
+    with workspace.database.reading() as db:
+        named = [find_entity(workspace, db, caller, request.id, request.namespace)]
+        if request.other:
+            named.append(find_entity(workspace, db, caller, request.other, named[0].namespace))
+        rows = profile.rows_by_date(db, named)
+    items = workspace.read(rows[page.start : page.stop])
+    return Page(items=items, total=len(rows), next=str(page.stop) if page.stop < len(rows) else None)
 
 
 @operation("traverse", "read")
@@ -102,15 +133,21 @@ def paths(workspace: Workspace, caller: Caller, request: FindPaths) -> Paths:
 
 
 @operation("export_graph", "read")
-@_within_one_numbering
 def export_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> ExportedGraph:
     """All entities and the edges between them, as JSON or GraphML."""
-    with workspace.database.reading() as db:
-        graph = traversal.whole(db, chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces))
-    graph.notices += workspace.graph.notices
-    if request.format == "graphml":
-        return ExportedGraph(nodes=[], edges=[], notices=graph.notices, graphml=analysis.to_graphml(graph))
-    return ExportedGraph(**dict(graph))
+    return export.as_response(_whole_graph(workspace, caller, request), request.format == "graphml")
+
+
+@in_blocks("export_graph")
+def write_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> Iterator[bytes]:
+    return map(str.encode, export.as_json(_whole_graph(workspace, caller, request), request.format == "graphml"))
+
+
+@_within_one_numbering
+def _whole_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> export.WholeGraph:
+    with workspace.database.reading(snapshot=True) as db:
+        namespaces = chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces)
+        return export.WholeGraph(db, namespaces, workspace.graph.notices)
 
 
 def chosen_namespaces(workspace: Workspace, db: Tables, caller: Caller, given: str | None, every: bool) -> list[str]:
@@ -125,6 +162,10 @@ def find_entity(workspace: Workspace, db: Tables, caller: Caller, key: str, name
     """By id in any readable namespace, or by name in one. An unreadable entity is as absent as a missing one."""
     if (found := db.entities.by_id(key)) and caller.can_read(found.namespace):
         return found
+    if ENTITY_ID.fullmatch(key):
+        for corrected in filter(caller.can_read, db.corrections.namespaces()):
+            if found := lookup.joined_by(workspace.graph, db, corrected, key):
+                return found
     if namespace:
         caller.require_read(namespace)
     namespace = workspace.namespace(namespace)
@@ -147,8 +188,13 @@ def no_entity(workspace: Workspace, db: Tables, namespace: str, name: str) -> No
 
 
 def did_you_mean(db: Tables, namespace: str, name: str) -> str:
-    suggestions = lookup.suggestions(db, [namespace], name)
+    suggestions = [entity.name for entity in lookup.similar(db, [namespace], name)[: lookup.SUGGESTIONS]]
     return f"Did you mean {' or '.join(suggestions)}?" if suggestions else ""
+
+
+def _page(request: Paged) -> range:
+    start = int(request.cursor or 0)
+    return range(start, start + request.limit)
 
 
 def _no_entity(name: str, namespace: str, advice: str) -> NotFound:

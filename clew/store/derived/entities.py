@@ -84,14 +84,19 @@ class EntityTable(Table):
 
     def page(
         self, namespaces: Iterable[str], among: list[int] | None, kind: str | None, first: list[int], page: range
-    ) -> tuple[list[EntityRecord], int]:
-        """Those of `first`, then the most mentioned; and how many there are in all."""
+    ) -> list[EntityRecord]:
+        """Those of `first`, then the most mentioned."""
         condition, values = _chosen(namespaces, among)
         if kind:
             condition, values = f"{condition} AND type = ?", [*values, kind]
         order = f"ORDER BY number {IN_LIST} DESC, live DESC, key, namespace LIMIT ? OFFSET ?"
-        found = self._select(f"{condition} {order}", *values, listed(first), len(page), page.start)
-        return found, self._sql.value(f"SELECT count(*) FROM entities WHERE {condition}", *values)
+        return self._select(f"{condition} {order}", *values, listed(first), len(page), page.start)
+
+    def type_counts(self, namespaces: Iterable[str], among: list[int] | None) -> dict[str, int]:
+        """The commonest type first."""
+        condition, values = _chosen(namespaces, among)
+        query = f"SELECT type, count(*) FROM entities WHERE {condition} GROUP BY type ORDER BY 2 DESC, 1"
+        return dict(self._sql.all(query, *values))
 
     def resembling(self, namespaces: Iterable[str], key: str) -> list[EntityRecord]:
         """Those whose key holds this one or may be a slip for it, the most mentioned first."""
@@ -148,14 +153,17 @@ class MentionTable(Table):
             ORDER BY role, position"""
         return self._sql.each(query, listed(entities))
 
-    def neighbours(self, entity: int, limit: int) -> list[Neighbour]:
+    def neighbours(self, entity: int, page: range) -> list[Neighbour]:
         """The entities that share most live memories with it."""
         query = f"""SELECT beside.entity, json_group_array(row) FROM {_BESIDE} AND row > 0
-            GROUP BY 1 ORDER BY count(*) DESC, max(row) DESC, min(beside.name) LIMIT ?2"""
-        return [Neighbour(other, json.loads(rows)) for other, rows in self._sql.all(query, entity, limit)]
+            GROUP BY 1 ORDER BY count(*) DESC, max(row) DESC, min(beside.name), 1 LIMIT ?2 OFFSET ?3"""
+        found = self._sql.all(query, entity, len(page), page.start)
+        return [Neighbour(other, json.loads(rows)) for other, rows in found]
 
-    def count_neighbours(self, entity: int) -> int:
-        return int(self._sql.value(f"SELECT count(DISTINCT beside.entity) FROM {_BESIDE}", entity))
+    def count_neighbours(self, entity: int, declared: bool) -> int:
+        """With `declared`, also those that only a correction names beside it."""
+        query = f"SELECT count(DISTINCT beside.entity) FROM {_BESIDE} AND (row > 0 OR ?2)"
+        return int(self._sql.value(query, entity, declared))
 
     def edges(self, rows: Iterable[int] | None = None) -> Iterator[MentionEdge]:
         """Those of these rows, or all."""
@@ -192,10 +200,15 @@ class RelationTable(Table):
             UNION SELECT source FROM {_STATED} WHERE target {IN_LIST}"""
         return set(self._sql.column(query, *[listed(entities)] * 2))
 
-    def neighbours(self, entity: int, limit: int) -> list[Neighbour]:
+    def neighbours(self, entity: int, page: range) -> list[Neighbour]:
         """One for each verb and direction, the most often stated first."""
         query = f"""SELECT iif(source = ?1, target, source) AS other, json_group_array(r.row), verb,
             iif(source = ?1, 'out', 'in') AS direction FROM {_STATED} JOIN entities ON number = other
             WHERE source = ?1 OR target = ?1
-            GROUP BY verb, direction, other ORDER BY count(*) DESC, verb, direction, key LIMIT ?2"""
-        return [Neighbour(other, json.loads(rows), *how) for other, rows, *how in self._sql.all(query, entity, limit)]
+            GROUP BY verb, direction, other ORDER BY count(*) DESC, verb, direction, key LIMIT ?2 OFFSET ?3"""
+        found = self._sql.all(query, entity, len(page), page.start)
+        return [Neighbour(other, json.loads(rows), *how) for other, rows, *how in found]
+
+    def count_neighbours(self, entity: int) -> int:
+        query = f"SELECT DISTINCT source, verb, target FROM {_STATED} WHERE source = ?1 OR target = ?1"
+        return int(self._sql.value(f"SELECT count(*) FROM ({query})", entity))

@@ -65,6 +65,10 @@ class Facets(Table):
         clause, values = ("", ()) if rows is None else (f"WHERE row {IN_LIST}", (listed(rows),))
         return np.frombuffer(b"".join(self._sql.column(f"SELECT packed FROM facets {clause}", *values)), LAYOUT)
 
+    def times(self, rows: Iterable[int]) -> dict[int, int]:
+        """When each was written."""
+        return dict(self.load(rows)[["row", "created_at"]].tolist())
+
     def rows(self) -> list[int]:
         return self._sql.column("SELECT row FROM facets")
 

@@ -127,7 +127,7 @@ class LinkTables(Table):
         numbers: dict[str, int] = dict(self._sql.all(query, namespace, listed(keys)))
         if new := sorted(keys - numbers.keys()):
             insert = "INSERT INTO entities VALUES (NULL, ?, ?, ?, 99, '', 99, '', 0, 0, 0, 0)"
-            self._sql.run_many(insert, [(_entity_id(namespace, key), namespace, key) for key in new])
+            self._sql.run_many(insert, [(entity_id(namespace, key), namespace, key) for key in new])
             numbers.update(self._sql.all(query, namespace, listed(new)))
         return numbers
 
@@ -169,5 +169,5 @@ class LinkTables(Table):
         return same or self._sql.all(f"{votes} ORDER BY 1, 2 LIMIT 1", entity)[0]
 
 
-def _entity_id(namespace: str, key: str) -> str:
+def entity_id(namespace: str, key: str) -> str:
     return hashlib.blake2b(f"{namespace}\n{key}".encode(), digest_size=8).hexdigest()

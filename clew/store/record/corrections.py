@@ -9,6 +9,7 @@ from clew.store.sql import IN_LIST, Table, listed
 
 class CorrectionRecord(NamedTuple):
     number: int
+    """It gives their order, since a clock can be set back."""
     id: str
     namespace: str
     action: str
@@ -59,21 +60,17 @@ class CorrectionTable(Table):
         return self._select("namespace = ? AND action = ? AND name = ? ORDER BY number DESC", namespace, action, name)
 
     def of_actions(self, namespace: str, actions: Iterable[str]) -> list[CorrectionRecord]:
-        """Oldest first."""
-        return self._select(
-            f"namespace = ? AND action {IN_LIST} ORDER BY created_at, number", namespace, listed(actions)
-        )
+        """In the order in which they were made."""
+        return self._select(f"namespace = ? AND action {IN_LIST} ORDER BY number", namespace, listed(actions))
 
     def of_namespaces(self, namespaces: Iterable[str]) -> list[CorrectionRecord]:
-        """Oldest first."""
-        return self._select(f"namespace {IN_LIST} ORDER BY created_at, number", listed(namespaces))
+        """In the order in which they were made."""
+        return self._select(f"namespace {IN_LIST} ORDER BY number", listed(namespaces))
 
     def page(self, namespaces: Iterable[str], start: int, limit: int) -> tuple[list[CorrectionRecord], int]:
         """Newest first, and how many there are in all."""
         names = listed(namespaces)
-        found = self._select(
-            f"namespace {IN_LIST} ORDER BY created_at DESC, number DESC LIMIT ? OFFSET ?", names, limit, start
-        )
+        found = self._select(f"namespace {IN_LIST} ORDER BY number DESC LIMIT ? OFFSET ?", names, limit, start)
         return found, self._sql.value(f"SELECT count(*) FROM corrections WHERE namespace {IN_LIST}", names)
 
     def namespaces(self) -> list[str]:

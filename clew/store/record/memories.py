@@ -160,6 +160,9 @@ class MemoryTable(Table):
     def rows(self) -> list[int]:
         return self._sql.column("SELECT row FROM memories ORDER BY row")
 
+    def ids(self, rows: Iterable[int]) -> dict[int, str]:
+        return dict(self._sql.all(f"SELECT row, id FROM memories WHERE row {IN_LIST}", listed(rows)))
+
     def rows_by_id(self, ids: Iterable[str]) -> dict[str, int]:
         return dict(self._sql.all(f"SELECT id, row FROM memories WHERE id {IN_LIST}", listed(ids)))
 
