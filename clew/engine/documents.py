@@ -85,7 +85,7 @@ def cut_document(request: NewDocument, namespace: str, clean: Cleaner) -> Cut:
     for position, chunk in enumerate(cut.chunks):
         # A changelog's unreleased section has no date of its own.
         own = said.section_dates[position] if said.dated_by == "changelog" else said.date
-        extras = {"code": code, "metadata": metadata | chunk.metadata}
+        extras = {"title": chunk.title or document.title, "code": code, "metadata": metadata | chunk.metadata}
         columns = common | _chunk_columns(chunk, position, [path] if code else []) | extras
         if_new: Columns = {}
         when = own or request.created_at
@@ -130,9 +130,10 @@ class Shelver:
         self._keeper.replace(document, [NewChunk(it.columns | outdated, it.if_new) for it in cut.chunks], restate)
         if before and moved:
             self._projects.add((before.namespace, before.project))
-            for earlier in self._db.memories.of_document(document.number):
-                if earlier.type == "chunk" and earlier.position is None:
-                    self._writer.update(earlier, {"project": document.project or None}, None)
+            for part in self._db.memories.of_document(document.number):
+                self._writer.touched[part.row] = None  # the graph knows it by its path
+                if part.type == "chunk" and part.position is None:
+                    self._writer.update(part, {"project": document.project or None}, None)
         if not same and document.format != "code":
             self._projects.add((document.namespace, document.project))
         outcome: Outcome = "unchanged" if same else "updated" if before else "created"

@@ -1,5 +1,6 @@
 """Cuts source code into chunks: at its definitions where tree-sitter knows the language, otherwise between lines."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -17,6 +18,7 @@ MOST_CHARACTERS = 1800
 """A definition up to this size is never cut."""
 FEW_CHARACTERS = 160
 """Less than this says too little alone, and joins a neighbour that is as short."""
+LONE_LINE = 60
 DEEPEST = 8
 NAME_CHARACTERS = 200
 
@@ -73,37 +75,47 @@ _IMPORTS = {
 }
 
 
+_LICENCE = re.compile(r"copyright|licensed under|license, v|spdx-license|all rights reserved", re.IGNORECASE)
+
+
+class _Name(NamedTuple):
+    name: str
+    declaration: str = ""
+    """The line that introduces it, such as `class Pool(Base)`."""
+
+
 @dataclass
 class _Span:
     """Lines `start` up to `end`, counted from 0."""
 
     start: int
     end: int
-    trail: list[str]
+    trail: list[_Name]
     symbols: list[str] = field(default_factory=list)
 
 
 def cut_code(path: str, source: str) -> list[Chunk]:
-    """A chunk's text is its lines of the file, with the comment above a definition. Imports are left out."""
+    """A chunk's text is its own lines, with the comment above a definition. Imports and licences are left out."""
     language = language_of(path)
     lines = source.split("\n")
     grammar = _GRAMMARS.get("tsx" if path.lower().endswith(".tsx") else language or "")
     cutter = _Cutter(lines, grammar)
     if grammar:
         root = Parser(_language(grammar)).parse(source.encode()).root_node
-        spans = list(cutter.spans(root, 0, len(lines), []))
+        spans = list(cutter.spans(root, _after_licence(root), len(lines), []))
     else:
         spans = []
     chunks = []
     for span in cutter.joined(spans) or cutter.by_lines(_Span(0, len(lines), [])):
         text = "\n".join(lines[span.start : span.end])
-        about = {"language": language, "symbol": ".".join(span.trail), "symbols": span.symbols[:50]}
+        about = {"language": language, "symbol": _qualified(span.trail), "symbols": span.symbols[:50]}
         # One line may be longer than any chunk should be.
         step = len(text) if len(text) <= 2 * MOST_CHARACTERS else TARGET_CHARACTERS
         chunks += [
             Chunk(
                 text=text[at : at + step],
-                headings=span.trail,
+                title=" > ".join(filter(None, (it.declaration for it in span.trail))) or None,
+                headings=[it.name for it in span.trail],
                 lines=(span.start + 1, span.end),
                 metadata={name: value for name, value in about.items() if value},
             )
@@ -127,7 +139,7 @@ class _Cutter:
         for line in lines:
             self._offsets.append(self._offsets[-1] + len(line) + 1)
 
-    def spans(self, scope: Node, start: int, end: int, trail: list[str]) -> Iterator[_Span]:
+    def spans(self, scope: Node, start: int, end: int, trail: list[_Name]) -> Iterator[_Span]:
         """Each definition in these lines, and what lies between them."""
         opening = start
         for member, definition, names in self._members(scope):
@@ -169,7 +181,15 @@ class _Cutter:
         in_run = False
         for span in spans:
             short = self._size(span.start, span.end) < FEW_CHARACTERS
-            if short and in_run and self._size(kept[-1].start, span.end) <= TARGET_CHARACTERS // 2:
+            if (
+                kept
+                and kept[-1].trail == span.trail[:-1] != []
+                and self._size(kept[-1].start, kept[-1].end) < LONE_LINE
+            ):
+                # A bare `class Pool {` goes with its first member.
+                before = kept.pop()
+                span = _Span(before.start, span.end, span.trail, before.symbols + span.symbols)
+            elif short and in_run and self._size(kept[-1].start, span.end) <= TARGET_CHARACTERS // 2:
                 before = kept.pop()
                 shared = [*_common(before.trail, span.trail)]
                 span = _Span(before.start, span.end, shared, list(dict.fromkeys(before.symbols + span.symbols)))
@@ -177,8 +197,8 @@ class _Cutter:
             in_run = short
         return kept
 
-    def _between(self, start: int, end: int, trail: list[str], defines: bool) -> list[_Span]:
-        pieces = self.by_lines(_Span(start, end, trail, [".".join(trail)] if trail and defines else []))
+    def _between(self, start: int, end: int, trail: list[_Name], defines: bool) -> list[_Span]:
+        pieces = self.by_lines(_Span(start, end, trail, [_qualified(trail)] if trail and defines else []))
         return [piece for piece in pieces if any(map(str.isalnum, "".join(self._lines[piece.start : piece.end])))]
 
     def _cut(self, start: int, end: int) -> int:
@@ -198,7 +218,7 @@ class _Cutter:
     def _size(self, start: int, end: int) -> int:
         return self._offsets[end] - self._offsets[start]
 
-    def _members(self, scope: Node, depth: int = 0) -> Iterator[tuple[Node, Node | None, list[str]]]:
+    def _members(self, scope: Node, depth: int = 0) -> Iterator[tuple[Node, Node | None, list[_Name]]]:
         """The definitions in a scope, each with the node around it and its name. An import has no definition."""
         for member in scope.named_children:
             if member.type in _IMPORTS:
@@ -208,7 +228,7 @@ class _Cutter:
             elif member.type in _TRANSPARENT and depth < DEEPEST:
                 yield from (inner for inner in self._members(member, depth + 1) if inner[1])
 
-    def _definition(self, node: Node) -> tuple[Node, list[str]] | None:
+    def _definition(self, node: Node) -> tuple[Node, list[_Name]] | None:
         while node.type in _WRAPPERS:
             inner = [child for child in node.named_children if child.type not in _PREAMBLES]
             if len(inner) != 1:
@@ -218,19 +238,40 @@ class _Cutter:
             value = node.child_by_field_name("value") or node.child_by_field_name("right")
             named = (node.child_by_field_name(part) for part in ("name", "property", "left", "key"))
             name = _text(next(filter(None, named), None))
-            return (value, [name]) if value and name and _is_function(value) else None
+            return (value, [self._named(name, node)]) if value and name and _is_function(value) else None
         if node.type not in self._definitions or (node.type == "mod_item" and not node.child_by_field_name("body")):
             return None
         name = _text(node.child_by_field_name("name")) or _type_name(node.child_by_field_name("type"))
         receiver = _type_name(node.child_by_field_name("receiver"))
-        return (node, [receiver, name] if receiver else [name]) if name else None
+        return (node, [_Name(receiver)] * bool(receiver) + [self._named(name, node)]) if name else None
 
-    def _symbols(self, definition: Node, trail: list[str]) -> Iterator[str]:
-        yield ".".join(trail)
+    def _named(self, name: str, node: Node) -> _Name:
+        line = self._lines[(node.child_by_field_name("name") or node).start_point[0]]
+        return _Name(name, " ".join(line[: 2 * NAME_CHARACTERS].split()).rstrip(" :{")[:NAME_CHARACTERS])
+
+    def _symbols(self, definition: Node, trail: list[_Name]) -> Iterator[str]:
+        yield _qualified(trail)
         body = definition.child_by_field_name("body")
         if body and definition.type in self._containers and len(trail) < DEEPEST:
             for _, inner, names in self._members(body):
                 yield from self._symbols(inner, [*trail, *names]) if inner else ()
+
+
+def _qualified(trail: list[_Name]) -> str:
+    return ".".join(it.name for it in trail)
+
+
+def _after_licence(root: Node) -> int:
+    """The first row after a comment at the top that says whose the file is, and so the same as in every other."""
+    opening: list[Node] = []
+    for node in root.named_children:
+        if "comment" not in node.type or (opening and node.start_point[0] > _last_row(opening[-1]) + 1):
+            break
+        opening.append(node)
+    following = opening[-1].next_named_sibling if opening else None
+    alone = following and following.start_point[0] > _last_row(opening[-1])
+    said = b" ".join(node.text or b"" for node in opening).decode(errors="replace")
+    return _last_row(opening[-1]) + 1 if alone and _LICENCE.search(said) else 0
 
 
 def _is_function(value: Node) -> bool:
@@ -276,7 +317,7 @@ def _text(node: Node | None) -> str:
     return " ".join((node.text or b"").decode(errors="replace").split())[:NAME_CHARACTERS] if node else ""
 
 
-def _common(first: list[str], second: list[str]) -> Iterator[str]:
+def _common(first: list[_Name], second: list[_Name]) -> Iterator[_Name]:
     for one, other in zip(first, second, strict=False):
         if one != other:
             return

@@ -83,6 +83,8 @@ class Chunk(Response):
     """The documents that it links to, as paths within the project, or as `[[name]]`."""
     details: str | None = None
     """On a document's first chunk: the file's name and fields, by which it is found too."""
+    title: str | None = None
+    """In code, the declarations that it stands under. Default: the document's title."""
     files: list[str] = Field(default_factory=list)
     metadata: Metadata = Field(default_factory=dict)
     """What holds for this chunk alone, such as the symbols that it defines."""

@@ -75,7 +75,7 @@ def _sink_tests(ranking: Ranking, plan: Plan, reader: Reader) -> Ranking:
 
 
 def _is_tested_by(source: MemoryRecord, test: MemoryRecord, used: set[str]) -> bool:
-    source_name, test_name = (posixpath.splitext(posixpath.basename(it.title or ""))[0] for it in (source, test))
+    source_name, test_name = (posixpath.splitext(posixpath.basename("".join(it.files[:1])))[0] for it in (source, test))
     named_after = _TEST_AFFIX.sub("", test_name).strip("_") == source_name.strip("_")
     symbols = source.metadata.get("symbols")
     symbols = symbols if isinstance(symbols, list) else []

@@ -23,7 +23,8 @@ _MACHINE_LINE = re.compile(
 
 def heading(memory: MemoryRecord) -> str:
     """The title and heading trail, which say what each passage is about."""
-    return " > ".join(dict.fromkeys(filter(None, [memory.title, *memory.headings])))[:300]
+    title = memory.files[:1] if memory.code else [memory.title]
+    return " > ".join(dict.fromkeys(filter(None, [*title, *memory.headings])))[:300]
 
 
 def body(memory: MemoryRecord) -> str:
