@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from clew.ingest.decoding import Notify
 from clew.ingest.fields import is_empty
@@ -26,6 +27,7 @@ class Comment(NamedTuple):
 def issue_memories(issue: Fields, comments: Iterable[Comment], notify: Notify) -> list[Fields]:
     """`issue` has the fields of a memory, of which `ref`, `title`, `source` and `metadata` are needed."""
     ref, title, text = (str(issue.get(name) or "").strip() for name in ("ref", "title", "text"))
+    ref = re.sub(r"^(\d+)\.0$", r"\1", ref)  # as pandas writes a column of numbers that has a gap
     if not ref:
         raise ValueError("This issue has no id or key. Give it one, or remove the row.")
     if not title and not text:
@@ -58,7 +60,9 @@ def _fitted(text: str, ref: str, notify: Notify) -> str:
 @lru_cache(maxsize=4096)
 def plain_name(column: str) -> str:
     """`Affects Version/s` is `affects_version`, `Custom field (Team)` is `team`, and `closedAt` is `closed_at`."""
-    name = re.sub(r"(?i)^custom field \((.*)\)$", r"\1", re.sub(r" \(column \d+\)$", "", column.strip()))
+    name = re.sub(
+        r"(?i)^custom field \((.*)\)$", r"\1", re.sub(r" \(column \d+\)$", "", normalize("NFKC", column).strip())
+    )
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.removesuffix("/s"))
     return "_".join(re.findall(r"[^\W_]+", name.casefold())) or column
 

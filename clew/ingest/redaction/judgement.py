@@ -144,7 +144,9 @@ _TERM = re.compile(
 )
 _CHOSEN = re.compile(r"(?=.*[A-Za-z]{3})(?:[A-Za-z]+\d[A-Za-z\d]*|[\w-]*[A-Za-z\d][!@#$%^&*+?][\w!@#$%^&*+?.-]*)")
 """A word with figures or signs, such as `hunter22` or `Summer!`, as people choose them."""
-_NUMBERED = re.compile(r"(?i)b(?:ase)?(?:32|64)(?=[ed][ne]code)|(?<![a-z\d])(?:sha256|utf8|oauth2|x509|k8s|i18n|e2e)")
+_NUMBERED = re.compile(
+    r"(?i)b(?:ase)?(?:32|64)(?=[ed][ne]code)|(?<![a-z\d])(?:sha256|utf8|oauth2|x509|k8s|i18n|e2e)|(?-i:[Ss]3A?(?=[A-Z][a-z]{2}))"
+)
 _SHORT_HASH = re.compile(r"[0-9a-f]{7,12}")
 _ID = re.compile(
     r"(?i)[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[\d\W]+|(?-i:[0-9A-F]{16})"
