@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from clew.cli import options
+from clew.cli.graph_export import print_graphml, print_json
 from clew.cli.terminal import as_json, counted, line, notice, progress, show
 from clew.client.transport import Json
 
@@ -108,10 +109,7 @@ def export(namespaces: list[str] | None, all_namespaces: bool | None, graph: boo
         raise click.UsageError("With --graph, give one namespace or --all-namespaces.")
     fields = {"namespace": namespaces[0] if namespaces else None, "all_namespaces": all_namespaces}
     request = options.given(fields) | {"format": "graphml" if output == "graphml" else "json"}
-    body = options.store().call("export_graph", request)
-    # A character reference means the same in XML, whatever the terminal's encoding.
-    xml = (body["graphml"] or "").encode("ascii", "xmlcharrefreplace").decode()
-    show("text" if output == "graphml" else "json", body, lambda body: [xml])
+    (print_graphml if output == "graphml" else print_json)(options.store().download("export_graph", request))
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Texts to unit vectors, with a local model."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,6 +13,7 @@ from clew.encoders.prefixes import usual_prefixes
 from clew.encoders.transformer import Floats, Transformer
 
 MAX_TOKENS = 256
+APPLIED_MODULES = ("Transformer", "Pooling", "Normalize")
 
 
 class Embedder(Protocol):
@@ -27,6 +30,7 @@ class LocalEmbedder:
 
     def __init__(self, name: str) -> None:
         folder = model_folder(name)
+        _refuse_other_layers(folder)
         config = read_json(folder, "config.json")
         self._model = Transformer(folder, min(MAX_TOKENS, config.get("max_position_embeddings", MAX_TOKENS)))
         if self._model.run("a text").shape[1:] in ((), (1,)):
@@ -38,6 +42,8 @@ class LocalEmbedder:
         self.pooling = _pooling(read_json(folder, "1_Pooling/config.json"), family)
         declared = read_json(folder, "config_sentence_transformers.json").get("prompts") or {}
         prefixes = declared.get("query", ""), declared.get("passage") or declared.get("document", "")
+        self.query_prefix: str
+        self.passage_prefix: str
         self.query_prefix, self.passage_prefix = prefixes if any(declared.values()) else usual_prefixes(family)
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
@@ -50,6 +56,14 @@ class LocalEmbedder:
         states = self._model.run(text)
         vector: Floats = states[0] if self.pooling == "cls" else states.sum(axis=0)
         return vector / np.float32(max(float(vector @ vector) ** 0.5, 1e-12))
+
+
+def _refuse_other_layers(folder: Path) -> None:
+    """Without a layer that it was trained with, a model still gives vectors, but worse ones and with no sign of it."""
+    listing = folder / "modules.json"
+    for module in json.loads(listing.read_text(encoding="utf-8")) if listing.exists() else ():
+        if (kind := module["type"].rpartition(".")[2]) not in APPLIED_MODULES:
+            raise ValueError(f"its modules.json lists a {kind} layer, which Clew does not apply")
 
 
 def _pooling(declared: dict[str, Any], family: str) -> str:

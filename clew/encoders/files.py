@@ -17,7 +17,13 @@ from clew.model.errors import Unavailable
 GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx")
 FULL_GRAPHS = ("onnx/model.onnx", "model.onnx")
 WEIGHTS = "model.safetensors"
-DESCRIPTIONS = ("config.json", "tokenizer.json", "1_Pooling/config.json", "config_sentence_transformers.json")
+DESCRIPTIONS = (
+    "config.json",
+    "tokenizer.json",
+    "modules.json",
+    "1_Pooling/config.json",
+    "config_sentence_transformers.json",
+)
 HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 # A mirror may answer 403 for a file that it does not have, and the hub 401 for a model that does not exist.
 ABSENT = (401, 403, 404)
@@ -38,6 +44,15 @@ def local_folder(name: str) -> Path | None:
         if _is_whole(folder):
             return folder
     return None
+
+
+def will_download(name: str) -> bool:
+    """Whether loading this model means fetching its weights."""
+    if local_folder(name) or not HUB_NAME.fullmatch(name):
+        return False
+    from huggingface_hub import constants
+
+    return not constants.HF_HUB_OFFLINE and not _in_hub_cache(name)
 
 
 def model_folder(name: str) -> Path:
@@ -89,10 +104,20 @@ def _pointer(name: str) -> Path:
     return cache_folder() / f"{hashlib.sha256(name.encode()).hexdigest()[:24]}.path"
 
 
+def _in_hub_cache(name: str) -> Path | None:
+    """Another program may have downloaded it, or the hub's cache was copied to a machine with no network."""
+    from huggingface_hub import constants
+
+    model = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    main = model / "refs" / "main"
+    folder = model / "snapshots" / main.read_text().strip() if main.exists() else None
+    return folder if folder and _is_whole(folder) else None
+
+
 def _download(name: str) -> Path:
     if not HUB_NAME.fullmatch(name):
         raise Unavailable("there is no such folder")
-    from huggingface_hub import constants, try_to_load_from_cache
+    from huggingface_hub import constants
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -108,10 +133,8 @@ def _download(name: str) -> Path:
         if not any(_fetch(name, file) for file in (*GRAPHS, *([WEIGHTS] if bert else []), *FULL_GRAPHS)):
             raise Unavailable(f"the hub has neither an ONNX graph nor BERT weights in {WEIGHTS} for it")
     except ConnectionError:
-        # Another program may have downloaded it, or the hub's cache was copied to a machine with no network.
-        cached = try_to_load_from_cache(name, DESCRIPTIONS[0])
-        if isinstance(cached, str) and _is_whole(Path(cached).parent):
-            return Path(cached).parent
+        if cached := _in_hub_cache(name):
+            return cached
         raise Unavailable("it is not on this machine yet, and the hub cannot be reached") from None
     cache_folder().mkdir(parents=True, exist_ok=True)
     _pointer(name).write_text(str(folder))

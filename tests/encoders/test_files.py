@@ -8,13 +8,14 @@ import pytest
 from huggingface_hub import constants
 
 from clew.encoders import files
-from clew.encoders.files import local_folder, model_folder
+from clew.encoders.files import local_folder, model_folder, will_download
 from clew.model.errors import Unavailable
 
 NAME = "example/tiny"
 FILES = {
     "config.json": b'{"model_type": "bert"}',
     "tokenizer.json": b"{}",
+    "modules.json": b"[]",
     "1_Pooling/config.json": b'{"pooling_mode": "cls"}',
     "model.safetensors": b"weights",
 }
@@ -102,3 +103,12 @@ def test_offline_the_hubs_own_cache_is_enough(hub, tmp_path, monkeypatch):
     with pytest.raises(Unavailable, match="not on this machine yet"):
         model_folder("example/other")
     assert hub.requests == []
+
+
+def test_a_download_is_announced_only_if_there_will_be_one(hub, tmp_path, monkeypatch):
+    assert (will_download(NAME), will_download("./no/such folder")) == (True, False)
+    model_folder(NAME)
+    monkeypatch.setattr(files, "cache_folder", lambda: tmp_path / "only-the-hubs-cache")
+    assert (will_download(NAME), will_download("example/other")) == (False, True)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert not will_download("example/other")

@@ -19,6 +19,8 @@ ANSWERS = {
     "how often is the data saved to tape?": "Backups of the database run every night",
     "can I use the test servers on Sunday?": "The staging environment is switched off at weekends",
 }
+FILES = {"pooling": "1_Pooling/config.json", "prompts": "config_sentence_transformers.json", "modules": "modules.json"}
+WITH_DENSE = [{"type": f"sentence_transformers.models.{kind}"} for kind in ("Transformer", "Pooling", "Dense")]
 PASSAGES = list(ANSWERS.values())
 
 
@@ -28,7 +30,7 @@ def linked_copy(name, folder, **files):
         model_folder(name), folder, copy_function=lambda old, new: Path(new).symlink_to(Path(old).resolve())
     )
     for file, content in files.items():
-        path = folder / {"pooling": "1_Pooling/config.json", "prompts": "config_sentence_transformers.json"}[file]
+        path = folder / FILES[file]
         path.parent.mkdir(exist_ok=True)
         path.unlink(missing_ok=True)
         path.write_text(json.dumps(content))
@@ -100,6 +102,7 @@ def without_weights(folder):
         (LocalEmbedder, lambda folder: str(folder.parent), "no tokenizer.json"),
         (LocalEmbedder, without_weights, "neither an ONNX graph nor BERT weights"),
         (LocalEmbedder, lambda folder: linked_copy(EMBEDDER, folder, pooling={"pooling_mode": "max"}), "pools by max"),
+        (LocalEmbedder, lambda folder: linked_copy(EMBEDDER, folder, modules=WITH_DENSE), "a Dense layer"),
         (LocalEmbedder, lambda folder: RERANKER, "not a sentence embedder"),
         (Reranker, lambda folder: EMBEDDER, "not a cross-encoder"),
     ],

@@ -23,6 +23,8 @@ class QdrantServer:
         """The method, the route below the collection, and the body of each."""
         self.fault = lambda route: None
         """Returns None, a status, "hang", or "lose the answer"."""
+        self.strict = {}
+        """The settings of strict mode, as Qdrant names them."""
         self.lock, self.released = threading.Lock(), threading.Event()
         self.port = 0
         self.start()
@@ -65,17 +67,29 @@ class QdrantServer:
             case _ if not local.collection_exists(name):
                 raise LookupError
             case "GET", "":
-                return local.get_collection(name)
+                info = local.get_collection(name)
+                info.config.strict_mode_config = models.StrictModeConfigOutput(enabled=bool(self.strict), **self.strict)
+                return info
             case "PUT", "index":
                 return DONE
             case "POST", "points":
                 return local.retrieve(name, body["ids"])
             case "POST", "points/batch":
+                size = max(len(it["upsert"]["points"]) for it in body["operations"] if "upsert" in it)
+                self.check_limit(size, "upsert_max_batchsize")
                 return local.batch_update_points(name, models.UpdateOperations(**body).operations)
             case "POST", "points/query":
                 asked = models.QueryRequest(**body)
-                return local.query_points(name, asked.query, query_filter=asked.filter, limit=asked.limit)
+                if asked.params and asked.params.exact and self.strict.get("search_allow_exact") is False:
+                    raise PermissionError("Exact search disabled!. Help: Set exact=false.")
+                self.check_limit(asked.limit, "max_query_limit")
+                page = {"limit": asked.limit, "offset": asked.offset}
+                return local.query_points(name, asked.query, query_filter=asked.filter, **page)
         raise LookupError
+
+    def check_limit(self, size, setting):
+        if size > (most := self.strict.get(setting, size)):
+            raise PermissionError(f"Limit exceeded {size} > {most}. Help: Reduce it to or below {most}.")
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -88,16 +102,18 @@ class _Handler(BaseHTTPRequestHandler):
         if fault == "hang":
             server.released.wait()
             return
-        status, result = fault, None
+        status, result, said = fault, None, "ok"
         if not isinstance(fault, int):
             try:
                 with server.lock:
                     status, result = 200, server.answer(self.command, name, route, body)
             except LookupError:
                 status = 404
+            except PermissionError as refusal:
+                status, said = 400, {"error": f"Bad request: {refusal}"}
         if fault == "lose the answer":
             return
-        reply = to_json({"result": result, "status": "ok", "time": 0})
+        reply = to_json({"result": result, "status": said, "time": 0})
         with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("Content-Length", str(len(reply)))

@@ -43,6 +43,8 @@ def adapter(request):
 class Provider:
     """Stands in for a paid embedder: the sum of a random vector for each word."""
 
+    literacy = None
+
     def __init__(self):
         self.width, self.down, self.embedded = 32, False, 0
 

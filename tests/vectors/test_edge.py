@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from clew.retrieval.vectors import embeddings
+from clew.retrieval.vectors import edge, embeddings
 from tests.support.processes import wait_for
 
 
@@ -87,3 +87,19 @@ def test_an_emptied_store_takes_another_embedder_without_a_reindex(open_store, p
 def test_qdrant_client_is_not_imported_without_a_server():
     code = "import sys, clew.engine.engine; sys.exit('qdrant_client' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_files_stay_bounded_while_documents_change(open_store, provider, monkeypatch):
+    monkeypatch.setattr(edge, "UNUSED_POINTS", 50)
+    monkeypatch.setattr(edge, "COPIED_POINTS", 32)
+    provider.width, home, sizes = 1024, None, []
+    for turn in range(6):
+        store = open_store({}, home)
+        for edition in (0, 1):
+            sections = "".join(f"# part {number}\n\nedition {turn} {edition} of it\n\n" for number in range(40))
+            store("save_document", path=f"{edition}.md", content=sections * (turn % 2 == edition) or "gone")
+        store.assert_in_step()
+        store.engine.close()
+        home = store.home
+        sizes.append(sum(path.stat().st_blocks for path in home.glob("vectors*/**/*")))
+    assert max(sizes) < 2.2 * sizes[0]

@@ -171,3 +171,15 @@ def test_a_wrong_key_is_named_and_never_shown(open_store, qdrant):
 def test_a_bad_url_is_refused_by_name(open_store, url):
     with pytest.raises(InvalidInput, match=r"qdrant\.url"):
         open_store({"url": url})
+
+
+def test_strict_mode_is_kept_to_or_named(store, qdrant):
+    qdrant.strict = {"search_allow_exact": False, "max_query_limit": 1}
+    assert store.search("Marek is on call", mode="semantic") == ("owner", "")
+    store.assert_in_step()
+
+    qdrant.strict = {"upsert_max_batchsize": 1}
+    [notice] = store.save(a="ledger balances", b="webhook retries").notices
+    assert "strict mode refused Clew: Bad request: Limit exceeded 2 > 1" in notice
+    qdrant.strict = {}
+    heals(store)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import cast
 
 import qdrant_edge as qdrant
 
@@ -17,11 +18,17 @@ from clew.store.derived.passages import PER_ROW
 # Past this share, checking the filter for each point takes longer than scoring the points that it would skip.
 WORTH_FILTERING = 0.3
 SPARE_BYTES = 32 << 20
+# A deleted point's place is never reused, so the shard is copied once more than this many, and this share, are unused.
+UNUSED_POINTS, UNUSED_SHARE = 500, 0.5
+UNUSED_FILE = "unused"
+COPIED_POINTS = 500
 
 
 class EdgeCollection:
     def __init__(self, folder: Path, identity: str) -> None:
         self._folder = folder
+        self._copy = folder.with_name(f"{folder.name}.new")
+        self._unused = 0
         self._identity = f"edge-0.9:{identity}"
         self._shard: qdrant.EdgeShard | None = None
         self._cursor: int | None = None
@@ -30,8 +37,11 @@ class EdgeCollection:
     def open(self) -> int | None:
         with self._using("opened"):
             self._release()
+            shutil.rmtree(self._copy, ignore_errors=True)
             self._cursor = seal.unseal(self._folder, self._identity)
             try:
+                count = self._folder / UNUSED_FILE
+                self._unused = int(count.read_text()) if count.exists() else 0
                 if self._cursor is not None:
                     self._shard = qdrant.EdgeShard.load(str(self._folder))
             except Exception:  # Edge raises the base class
@@ -49,11 +59,15 @@ class EdgeCollection:
         ]
         with self._using("written"):
             if self._shard is None and entries:
-                self._shard = self._create(entries[0].vectors.shape[1])
+                self._shard, self._unused = _create(self._folder, entries[0].vectors.shape[1]), 0
             if self._shard is not None:
-                _drop_surplus(self._shard, rows, {entry.row: len(entry.vectors) for entry in entries})
+                self._unused += _drop_surplus(self._shard, rows, {entry.row: len(entry.vectors) for entry in entries})
                 self._shard.update(qdrant.UpdateOperation.upsert_points(points))
             self._cursor = cursor
+            shard = self._shard if self._unused > UNUSED_POINTS else None
+            used = shard.info().points_count if shard else 0
+        if shard and self._unused > UNUSED_SHARE * used:
+            self._compact(shard, used)
 
     def worth_checking(self, conditions: Sequence[Condition]) -> Sequence[Condition]:
         """The narrowest alone: a second one, even if it holds for every point, doubles the time."""
@@ -75,12 +89,42 @@ class EdgeCollection:
         with self._lock:
             self._release()
             self._cursor = None
+            shutil.rmtree(self._copy, ignore_errors=True)
             seal.empty(self._folder)
 
     def close(self) -> None:
         with self._lock, suppress(OSError):  # left unsealed, it is rebuilt at the next start
             if self._release() and self._cursor is not None:
+                (self._folder / UNUSED_FILE).write_text(str(self._unused))
                 seal.seal(self._folder, self._identity, self._cursor)
+
+    def _compact(self, shard: qdrant.EdgeShard, used: int) -> None:
+        """Searches go on meanwhile. Edge's own optimizer holds the GIL, and leaves the old segment's files behind."""
+        copy, offset = None, None
+        try:
+            for _ in range(0, used, COPIED_POINTS):
+                with self._using("read"):
+                    request = qdrant.ScrollRequest(offset, COPIED_POINTS, with_payload=True, with_vector=True)
+                    found, offset = shard.scroll(request)
+                    points = [qdrant.Point(it.id, cast(list[float], it.vector), it.payload) for it in found]
+                    if copy is None:
+                        width = len(cast(list[float], found[0].vector))
+                        if shutil.disk_usage(self._folder.parent).free < SPARE_BYTES + 8 * width * used:
+                            return
+                        copy = _create(self._copy, width)
+                    copy.update(qdrant.UpdateOperation.upsert_points(points))
+            with self._using("written"):
+                self._release()
+                seal.empty(self._folder)
+                if copy is not None:
+                    self._folder.rmdir()
+                    copy.flush()
+                    copy.close()
+                    self._copy.replace(self._folder)
+                    self._shard = qdrant.EdgeShard.load(str(self._folder))
+                self._unused = 0
+        finally:
+            shutil.rmtree(self._copy, ignore_errors=True)
 
     @contextmanager
     def _using(self, verb: str) -> Iterator[None]:
@@ -104,20 +148,19 @@ class EdgeCollection:
             return False
         return True
 
-    def _create(self, dimensions: int) -> qdrant.EdgeShard:
-        # No log of its own: after a crash the collection is refilled from the record.
-        vectors = qdrant.EdgeVectorParams(dimensions, qdrant.Distance.Dot)
-        seal.empty(self._folder)
-        shard = qdrant.EdgeShard.create(
-            str(self._folder), qdrant.EdgeConfig(vectors, wal_enabled=False, max_search_threads=1)
-        )
-        for key in PAYLOAD_KEYS:
-            shard.update(qdrant.UpdateOperation.create_field_index(key, qdrant.PayloadSchemaType.Keyword))
-        return shard
+
+def _create(folder: Path, dimensions: int) -> qdrant.EdgeShard:
+    # No log of its own: after a crash the collection is refilled from the record.
+    vectors = qdrant.EdgeVectorParams(dimensions, qdrant.Distance.Dot)
+    seal.empty(folder)
+    shard = qdrant.EdgeShard.create(str(folder), qdrant.EdgeConfig(vectors, wal_enabled=False, max_search_threads=1))
+    for key in PAYLOAD_KEYS:
+        shard.update(qdrant.UpdateOperation.create_field_index(key, qdrant.PayloadSchemaType.Keyword))
+    return shard
 
 
-def _drop_surplus(shard: qdrant.EdgeShard, rows: Sequence[int], kept: dict[int, int]) -> None:
-    """The points that will be written again stay, since a deleted point's place is never reused."""
+def _drop_surplus(shard: qdrant.EdgeShard, rows: Sequence[int], kept: dict[int, int]) -> int:
+    """The points that will be written again stay. Returns how many went."""
     surplus = [
         int(first.id) + number
         for first in shard.retrieve([row * PER_ROW for row in rows], with_payload=True, with_vector=False)
@@ -125,3 +168,4 @@ def _drop_surplus(shard: qdrant.EdgeShard, rows: Sequence[int], kept: dict[int, 
     ]
     if surplus:
         shard.update(qdrant.UpdateOperation.delete_points([*surplus]))
+    return len(surplus)

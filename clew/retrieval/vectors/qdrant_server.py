@@ -1,8 +1,10 @@
 """The collection on a Qdrant server or cluster. qdrant-client takes seconds to import, so import this lazily."""
 
+import json
 import math
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from qdrant_client import QdrantClient, models
@@ -26,6 +28,10 @@ MARKER = 0
 PASSING = (408, 429, 500, 502, 503, 504)
 
 
+class StrictMode(CollectionFailure):
+    """The server is well, and refuses one request by the collection's strict mode."""
+
+
 class ServerCollection:
     def __init__(self, settings: QdrantSettings, family: str, name: str) -> None:
         """`name` starts with `family`, as do the collections that this store's earlier embedders left."""
@@ -45,12 +51,15 @@ class ServerCollection:
         self._dimensions: int | None = None
         """None while there is no collection."""
         self._cursor: int | None = None
+        self._exact = True
+        self._most_points: int | None = None
         self._down: str | None = None
         self._down_lock = threading.Lock()
         self._closed = threading.Event()
 
     def open(self) -> int | None:
         info = self._info()
+        self._read_limits(info)
         vectors = info.config.params.vectors if info else None
         self._dimensions = vectors.size if isinstance(vectors, models.VectorParams) else None
         self._cursor = self._stored_cursor() if self._dimensions else None
@@ -96,13 +105,22 @@ class ServerCollection:
             must=[models.FieldCondition(key=it.key, match=models.MatchAny(any=list(it.values))) for it in conditions],
             must_not=models.HasIdCondition(has_id=[MARKER]),
         )
-        exact = models.SearchParams(exact=True)
-        found = self._call(
-            lambda: self._client.query_points(
-                self.name, vector.tolist(), query_filter=only, search_params=exact, limit=limit, with_payload=False
-            )
-        )
-        return [(int(point.id), point.score) for point in found.points]
+        found: list[tuple[int, float]] = []
+        while len(found) < limit:
+            wanted, exact = min(limit - len(found), self._most_points or limit), self._exact
+            ask = partial(self._client.query_points, self.name, vector.tolist(), query_filter=only, with_payload=False)
+            exactly = models.SearchParams(exact=True) if exact else None
+            try:
+                points = self._call(partial(ask, search_params=exactly, limit=wanted, offset=len(found))).points
+            except StrictMode:
+                self._read_limits(self._info())
+                if exact == self._exact and wanted <= (self._most_points or wanted):
+                    raise
+                continue
+            found += [(int(point.id), point.score) for point in points]
+            if len(points) < wanted:
+                break
+        return found
 
     def clear(self) -> None:
         self._dimensions = self._cursor = None
@@ -126,6 +144,13 @@ class ServerCollection:
     def _info(self) -> models.CollectionInfo | None:
         client = self._client
         return self._call(lambda: client.get_collection(self.name) if client.collection_exists(self.name) else None)
+
+    def _read_limits(self, info: models.CollectionInfo | None) -> None:
+        """The collection has no HNSW graph, so the server scans all of it even when not asked to be exact."""
+        strict = info.config.strict_mode_config if info else None
+        strict = strict if strict and strict.enabled else None
+        self._exact = not strict or strict.search_allow_exact is not False
+        self._most_points = strict.max_query_limit if strict else None
 
     def _stored_cursor(self) -> int | None:
         found = self._call(lambda: self._client.retrieve(self.name, [MARKER]))
@@ -162,6 +187,8 @@ class ServerCollection:
             try:
                 return request()
             except (ApiException, QdrantException, ValueError) as error:
+                if "Help:" in (said := _said(error)):
+                    raise StrictMode(f"The Qdrant server's strict mode refused Clew: {said} Relax it.") from None
                 problem, passing = _explain(error)
                 pause = next(pauses, None)
                 if passing and pause and not self._closed.wait(pause):
@@ -191,6 +218,15 @@ def _upsert(points: list[models.PointStruct]) -> models.UpdateOperation:
     return models.UpsertOperation(upsert=models.PointsList(points=points))
 
 
+def _said(error: Exception) -> str:
+    """The server's own reason for a refusal."""
+    try:
+        reason = json.loads(error.content)["status"]["error"] if isinstance(error, UnexpectedResponse) else ""
+    except (ValueError, LookupError, TypeError):
+        return ""
+    return " ".join(str(reason).split())[:300]
+
+
 def _explain(error: Exception) -> tuple[str, bool]:
     """What to tell the user, and whether trying again may help. The address and the key stay out of it."""
     if isinstance(error, QdrantException):
@@ -201,7 +237,8 @@ def _explain(error: Exception) -> tuple[str, bool]:
         if error.status_code == 404:
             return "The Qdrant server no longer has the collection, or `qdrant.url` names another service.", False
         status = error.status_code
-        return f"The Qdrant server answered with status {status}. Check its log.", status in PASSING
+        reason = f" ({said})" if (said := _said(error)) else ""
+        return f"The Qdrant server answered with status {status}{reason}. Check its log.", status in PASSING
     cause = error.source if isinstance(error, ResponseHandlingException) else error
     if isinstance(cause, ValueError):
         return "The answer from `qdrant.url` is not Qdrant's. Give its REST address, usually on port 6333.", False
