@@ -125,7 +125,7 @@ class Event:
     def save(self) -> None:
         if self._session_id and self.name in (START, PROMPT):
             printed = fitted(self._blocks)
-            self.session.add([id for id in self._ids if short(id) in printed])
+            self.session.add([id for id in self._ids if re.search(rf"-\d\d, {short(id)}", printed)])
             self.session.save()
             state.announce(self._home, current_project(self._folder()).name, self._session_id)
             if self.name == START:

@@ -33,13 +33,16 @@ _WAY = re.compile(
 )
 _GENERAL = CHORES | frozenset(
     """run runs running use using command commands unit integration e2e end suite staging production prod local branch
-    main master merge push commit repo repository project service app ci new need needs get""".split()
+    main master merge push commit repo repository project service app ci new need needs get changes version cut everything""".split()
 )
 
 
 def belongs_elsewhere(memory: StoredMemory, project: str | None, prompt: str) -> bool:
     """Whether it is another project's routine, which the prompt does not ask for by name."""
-    if not project or memory.project in (None, project) or memory.pinned or not is_routine(memory):
+    if not project or memory.project in (None, project) or memory.pinned:
+        return False
+    # A prompt that only asks for a chore, such as "run the tests", is about this repository whatever the memory says.
+    if not is_routine(memory) and (_particular(prompt) or not _ROUTINE.search(prompt)):
         return False
     names = [str(memory.project), *(it.mention for it in memory.entities if it.type not in ("technology", "file"))]
     if any(_particular(name) and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", prompt, re.I) for name in names):
