@@ -33,7 +33,8 @@ _WAY = re.compile(
 )
 _GENERAL = CHORES | frozenset(
     """run runs running use using command commands unit integration e2e end suite staging production prod local branch
-    main master merge push commit repo repository project service app ci new need needs get changes version cut everything""".split()
+    main master merge push commit repo repository project service app ci new need needs get version cut
+    everything""".split()
 )
 
 
