@@ -31,7 +31,7 @@ def retrieve(workspace: Workspace, plan: Plan) -> SearchResponse:
     hits, notices = watch.lap("read", page(_hits(workspace, ranking, matches, reader), plan))
     notices += [STILL_COMPARING] if workspace.noticing.backlog else []
     subject = matches.names.subject
-    if ranking.facts:
+    if any(fact.answers for fact in ranking.facts):
         notices = [notice for notice in notices if notice != NOTHING_GOOD]
     return SearchResponse(
         query=plan.query,
@@ -102,7 +102,7 @@ def _relations(ranking: Ranking, reader: Reader) -> list[FoundRelation]:
             source=to_ref(fact.source),
             verb=fact.verb,
             target=to_ref(fact.target),
-            answer=fact.far.name,
+            answer=fact.far.name if fact.answers else None,
             declared=fact.declared,
             memories=[memory.id for memory in reader.memories(fact.memories[:CITED]).values()],
         )

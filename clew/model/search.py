@@ -171,8 +171,8 @@ class FoundRelation(Response):
     source: EntityRef
     verb: str
     target: EntityRef
-    answer: str
-    """The name at the end that the query asks for."""
+    answer: str | None
+    """The name that the query asks for. Null if the relation only bears on the query, or is a step on the way."""
     declared: bool
     """A user stated it with `relate`."""
     memories: list[str]

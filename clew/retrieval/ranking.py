@@ -48,8 +48,8 @@ class Fact:
     """It was reached from its source."""
     rows: tuple[int, ...]
     """What states it: corrections, which are negative, and then memories, the latest first."""
-    direct: bool = True
-    """The query names the end that it was reached from."""
+    answers: bool = False
+    """Its far end is what the query asks for, and no mere step on the way."""
     seed: int = 0
     """The hit that it was reached from, if any."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -10,12 +11,15 @@ from clew.model.errors import StorageFailure
 from clew.retrieval.fusion import Matches
 from clew.retrieval.plan import Indexes, Plan
 from clew.retrieval.ranking import JUST_BELOW, Fact, Path, Ranking, Scored
-from clew.retrieval.verbs import Asked, asked_verbs
+from clew.retrieval.verbs import Asked, asked_verbs, other_words
 from clew.store.derived.links import SUBJECT
 
 MOST_FACTS = 10
 MOST_ANCHORS = 8
-SEEDS = 2
+PLAIN_WORDS = 1
+"""A question with more words than this beside its names and verbs asks for more than a relation's end."""
+DESCRIBED = 0.4
+"""The least closeness, or coverage, of a hit that the query describes."""
 MEMORIES_OF_ANSWER = 2
 
 
@@ -70,40 +74,44 @@ def _facts(asked: list[Asked], ranking: Ranking, matches: Matches, indexes: Inde
     plan = matches.plan
     names = links.named(indexes.graph, plan.query, plan.scope.namespaces, plan.scope.mask)[:MOST_ANCHORS]
     facts: list[Fact] = []
-    for verb in asked:
-        for outward in (True, False):
-            ends = [
-                named.number
-                for named in names
-                if verb.concerns(named.span, asked) and verb.starts_at(named.span) == outward
-            ]
-            facts += visible_relations(ends, outward, verb.verbs, plan, indexes, declared=not plan.graph)
+    for verb, outward in product(asked, (True, False)):
+        ends = [it.number for it in names if verb.concerns(it.span, asked) and verb.starts_at(it.span) == outward]
+        facts += visible_relations(ends, outward, verb.verbs, plan, indexes, declared=not plan.graph)
     named = {each.number for each in names}
     facts.sort(key=lambda fact: (fact.far.number not in named, not fact.declared))
-    facts = reached = facts[:MOST_FACTS]
     left = [verb for verb in asked if not any(fact.verb in verb.verbs for fact in facts)]
+    last, earlier = facts[:MOST_FACTS], list[Fact]()
     for _ in range(plan.hops - 1):
-        ends = [fact.far.number for fact in reached]
-        onward = [
-            (verb, visible_relations(ends, verb.outward, verb.verbs, plan, indexes, declared=False)) for verb in left
-        ]
-        reached = [replace(fact, direct=False) for _, found in onward for fact in found][:MOST_FACTS]
-        left, facts = [verb for verb, found in onward if not found], facts + reached
-    if plan.graph and left:
-        facts += _of_best_hits(left, named, ranking, matches, indexes)
-    return list({(fact.source.number, fact.verb, fact.target.number): fact for fact in facts}.values())
+        ends = [fact.far.number for fact in last]
+        onward = [(it, visible_relations(ends, it.outward, it.verbs, plan, indexes, declared=False)) for it in left]
+        if reached := [fact for _, found in onward for fact in found]:
+            left = [verb for verb, found in onward if not found]
+            last, earlier = reached[:MOST_FACTS], earlier + last
+    rest = other_words(plan.query, [it.span for it in names] + [it.span for it in asked])
+    if (
+        plan.graph
+        and left
+        and (facts or rest > PLAIN_WORDS)
+        and (described := _of_best_hit(left, ranking, matches, indexes))
+    ):
+        last, earlier = [replace(fact, answers=True) for fact in described], earlier + last
+    elif not left and rest <= PLAIN_WORDS + plan.hops - 1:
+        last = [replace(fact, answers=True) for fact in last]
+    return list({(fact.source.number, fact.verb, fact.target.number): fact for fact in earlier + last}.values())
 
 
-def _of_best_hits(
-    asked: list[Asked], named: set[int], ranking: Ranking, matches: Matches, indexes: Indexes
-) -> list[Fact]:
+def _of_best_hit(asked: list[Asked], ranking: Ranking, matches: Matches, indexes: Indexes) -> list[Fact]:
     """The query may describe a thing and not name it: "who owns the service that mails buyers"."""
-    mentions = links.ways_out(indexes.graph, ranking.rows[:SEEDS].tolist(), MOST_ANCHORS)
-    seeds = {it.entity.number: it.row for it in mentions if it.role <= SUBJECT and it.entity.number not in named}
+    best, keywords = ranking.rows[:1], matches.keywords
+    if not (np.maximum(matches.meaning.closeness(best), keywords.coverage(keywords.by_term(best))) > DESCRIBED).any():
+        return []
+    named = {each.number for each in matches.names.named}
+    mentions = links.ways_out(indexes.graph, best.tolist(), MOST_ANCHORS)
+    subjects = {it.entity.number for it in mentions if it.role <= SUBJECT} - named
     return [
-        replace(fact, seed=seeds[fact.near.number], direct=False)
+        replace(fact, seed=int(best[0]))
         for verb in asked
-        for fact in visible_relations(seeds, verb.outward, verb.verbs, matches.plan, indexes, declared=True)
+        for fact in visible_relations(subjects, verb.outward, verb.verbs, matches.plan, indexes, declared=True)
     ][:MOST_FACTS]
 
 
@@ -121,7 +129,7 @@ def _with_stating(ranking: Ranking, plan: Plan) -> Ranking:
 def _with_answers(ranking: Ranking, matches: Matches, indexes: Indexes) -> Ranking:
     """Where no memory states a relation, the memories of the entity that it leads to."""
     plan, known = matches.plan, dict(ranking.top(len(ranking.rows)))
-    facts = [fact for fact in ranking.facts if not fact.memories]
+    facts = [fact for fact in ranking.facts if fact.answers and not fact.memories]
     reached = (
         links.reach(indexes.graph, [fact.far for fact in facts], plan.scope.mask, matches.promise) if facts else {}
     )

@@ -35,7 +35,9 @@ WORDINGS = (
 )
 LONGEST_QUERY = 400
 """A longer one is pasted text, whose verbs ask nothing."""
+FILLERS = frozenset("s now currently today know tell show list please service team person thing".split())
 _WORD = re.compile(r"[^\W_]+")
+_NO_THING_ASKED = re.compile(r"\W*(?:how|why|when)\b", re.I)
 _BY = re.compile(r"\s+by\b", re.I)
 _SUBJECT_AFTER = re.compile(r"\b(?:does|do|did)\b(?!.*\b(?:that|which|who)\b)", re.I)
 
@@ -62,7 +64,7 @@ class Asked(NamedTuple):
 def asked_verbs(query: str, known: Iterable[str]) -> list[Asked]:
     """The places where the query asks about a relation with one of the `known` verbs."""
     known = list(known)
-    if not known or len(query) > LONGEST_QUERY:
+    if not known or len(query) > LONGEST_QUERY or _NO_THING_ASKED.match(query):
         return []
     words = [(terms.stem(word[0].lower()), word.span()) for word in _WORD.finditer(query)]
     found: dict[tuple[tuple[int, int], bool | None, bool], list[str]] = {}
@@ -75,6 +77,12 @@ def asked_verbs(query: str, known: Iterable[str]) -> list[Asked]:
             outward = given_first == same_way if noun is None else noun != verb.endswith(" by")
             found.setdefault((span, same_way if noun is None else None, outward), []).append(verb)
     return [Asked(verbs, *how) for how, verbs in found.items()]
+
+
+def other_words(query: str, spans: list[tuple[int, int]]) -> int:
+    """How many telling words the query has outside these places."""
+    outside = (word[0].lower() for word in _WORD.finditer(query) if not any(a <= word.start() < b for a, b in spans))
+    return sum(word not in STOP_WORDS and word not in FILLERS for word in outside)
 
 
 def _by_wording(query: str, verb: str) -> tuple[tuple[int, int], bool | None] | None:

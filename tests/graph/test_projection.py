@@ -112,3 +112,17 @@ print(sorted({{"spacy", "spellchecker", "networkx"}} & sys.modules.keys()))
 """
     ran = subprocess.run([sys.executable, "-c", script, tmp_path / "store"], capture_output=True, text=True)
     assert ran.stdout == "2 1\n[]\n", ran.stderr
+
+
+def test_relations_follow_their_rows(graph):
+    chance, stated = random.Random(0), {}
+    for size in (2, 120, 3, 40, 1):
+        rows = chance.sample(range(-10, 130), size)
+        for row in rows:
+            stated[row] = {(row, chance.randrange(5), chance.choice((-7, 7)), 5) for _ in range(chance.randrange(3))}
+        edges = [(row, entity, 2, 1) for row in rows for entity in range(6)]
+        graph.replace(rows, edges, [relation for row in rows for relation in stated[row]])
+        expected = sorted(relation for found in stated.values() for relation in found if relation[2] == 7)
+        assert (
+            sorted(graph.relations_of(range(5), True, [7])) == sorted(graph.relations_of([5], False, [7])) == expected
+        )
