@@ -68,7 +68,7 @@ class Event:
         self._for_cursor = fields["hook_event_name"] in CURSOR_EVENTS
         self.name = CURSOR_EVENTS.get(self._text("hook_event_name"), self._text("hook_event_name"))
         self._session_id = self._text("session_id") or self._text("conversation_id") or None
-        self.session = state.Session(home, self._session_id)
+        self.session = state.SessionState(home, self._session_id)
         self._blocks: list[list[str]] = []
         self._ids: list[str] = []
         self.warning: str | None = None

@@ -20,7 +20,7 @@ FAILURES_KEPT = 50
 RECENT_SECONDS = 24 * 3600
 
 
-class Session:
+class SessionState:
     """Holds ids only: no text of a prompt or a memory is written here."""
 
     def __init__(self, home: Path, id: str | None) -> None:
