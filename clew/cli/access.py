@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from clew.cli import options
-from clew.cli.terminal import line, show, show_page, table, when
+from clew.cli.terminal import line, short, show, show_page, table, when
 from clew.client.address import read_address, stored_token
 from clew.client.profile import find_home, load_profile
 from clew.client.transport import Json
@@ -130,6 +130,11 @@ def _tokens(items: list[Json]) -> Iterator[str]:
     return table(("NAME", "READ", "WRITE", "MADE", "EXPIRES"), rows)
 
 
+def _about(item: Json) -> str:
+    one = short(item["results"][0]) if len(item["results"]) == 1 else None
+    return " ".join(filter(None, (one, item.get("change") and f"{item['change']}:", item.get("subject"))))
+
+
 def _activity(items: list[Json]) -> Iterator[str]:
     rows = (
         (
@@ -138,8 +143,8 @@ def _activity(items: list[Json]) -> Iterator[str]:
             ",".join(item["namespaces"]),
             f"{item['took_ms']:.0f}",
             item["error"] or item["strength"],
-            line(item["query"] or "", 60),
+            line(item["query"] or _about(item), 60),
         )
         for item in items
     )
-    return table(("TIME", "USER", "CLIENT", "OPERATION", "NAMESPACES", "MS", "OUTCOME", "QUERY"), rows)
+    return table(("TIME", "USER", "CLIENT", "OPERATION", "NAMESPACES", "MS", "OUTCOME", "QUERY OR MEMORY"), rows)

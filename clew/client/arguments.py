@@ -162,6 +162,7 @@ class InsightsFields(TypedDict, total=False):
     namespace: str | None
     timezone: str | None
     limit: int
+    missed_from: int
 
 
 class ImportFields(TypedDict, total=False):

@@ -39,6 +39,7 @@ class MemoryLine(NewMemory):
     captured: bool = False
     saved_by: Label | None = None
     shared_from: Id | None = None
+    shared_at: Moment | None = None
     own_marks: list[Literal["archived", "disputed"]] | None = None
     document: Label | None = None
     document_project: str | None = None

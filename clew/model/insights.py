@@ -18,6 +18,8 @@ class ShowInsights(Request):
     """Where a day begins."""
     limit: int = Field(10, ge=1, le=100)
     """The length of each list of queries and memories."""
+    missed_from: int = Field(0, ge=0, le=1_000_000)
+    """How many of `missed` to pass over."""
 
 
 class Figures(Response):
@@ -59,6 +61,10 @@ class Insights(Figures):
     users: list[Searcher]
     missed: list[Miss]
     """The queries that most often found nothing good."""
+    missed_queries: int = 0
+    """How many there are in all."""
+    wiped_misses: int = 0
+    """The misses whose query a purge has wiped."""
     most_recalled: list[Recalled]
     least_recalled: list[Recalled]
     """Live memories, the oldest first among equals."""

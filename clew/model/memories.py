@@ -271,6 +271,12 @@ class Edit(ById, InZone):
     if_updated_at: Moment | None = None
     """The `updated_at` that you saw. If the memory has changed since, nothing is written."""
 
+    @property
+    def change(self) -> str:
+        """What history and the activity log call it."""
+        given = self.model_fields_set - {"id", "namespace", "if_updated_at", "timezone"}
+        return ("pinned" if self.pinned else "unpinned") if given == {"pinned"} else "edited"
+
 
 class Dispute(ById):
     reason: Annotated[str, Field(max_length=4096)] | None = None
@@ -300,6 +306,10 @@ class ForgetNamespace(Request):
 class Forgotten(Response):
     forgotten: int
     """How many memories and chunks were removed."""
+    id: str | None = None
+    """When one memory was forgotten or unshared, its id."""
+    namespace: str | None = None
+    """That memory's namespace."""
     purged: bool = False
     """Whether the store's files were wiped. When that was asked for and could not be finished, a notice says why."""
     notices: list[str] = Field(default_factory=list)
@@ -315,12 +325,20 @@ class Version(Response):
     """The name of the token that changed it, or `owner`."""
 
 
+class Sharing(Response):
+    namespace: str
+    at: datetime | None = None
+    by: str | None = None
+
+
 class History(Response):
     id: str
     chain: list[StoredMemory]
     """This memory with all that it replaced and all that replaced it, oldest first."""
     versions: list[Version]
     """This memory's earlier states, oldest first."""
+    shares: list[Sharing] = Field(default_factory=list)
+    """Its copies that the caller may read; or, on a copy, its own sharing."""
     decisions: list[Decided] = Field(default_factory=list)
     """Who decided what about the memories of the chain, and why, oldest first."""
 

@@ -79,6 +79,10 @@ class Activity(Response):
     """That of a search's best result; null if it found nothing."""
     error: str | None = None
     """The error's code, if it failed."""
+    change: str | None = None
+    """What a write did, where its operation does not say: `pinned`, `shared with team`."""
+    subject: str | None = None
+    """The present opening words of the one memory that it was about, unless that has been forgotten."""
 
 
 class NamespaceCounts(Response):

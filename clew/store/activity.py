@@ -33,7 +33,8 @@ CREATE TABLE IF NOT EXISTS activity (
     took_ms REAL NOT NULL,
     results TEXT NOT NULL,
     strength TEXT,
-    error TEXT
+    error TEXT,
+    change TEXT
 );
 """
 READABLE = """(namespaces != '[]' AND (:everything OR NOT EXISTS (
@@ -58,6 +59,7 @@ class Entry(NamedTuple):
     results: list[str]
     strength: str | None
     error: str | None
+    change: str | None = None
 
 
 class ActivityLog:
@@ -136,7 +138,7 @@ class ActivityLog:
                 for tick, entry in taken:
                     last = max(tick, last + 1)
                     fields = [json.dumps(field) if isinstance(field, list) else field for field in entry]
-                    db.execute("INSERT INTO activity VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (last, *fields))
+                    db.execute("INSERT INTO activity VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (last, *fields))
                 oldest = "SELECT tick FROM activity ORDER BY tick DESC LIMIT 1 OFFSET ?"
                 db.execute(f"DELETE FROM activity WHERE tick <= ({oldest})", (self._kept,))
                 db.commit()
@@ -147,6 +149,8 @@ class ActivityLog:
             try:
                 with closing(sqlite3.connect(self.path)) as db:
                     db.executescript(SCHEMA)
+                    if not db.execute("SELECT 1 FROM pragma_table_info('activity') WHERE name = 'change'").fetchone():
+                        db.execute("ALTER TABLE activity ADD COLUMN change TEXT")
                     yield db
             except sqlite3.DatabaseError as error:
                 if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):

@@ -75,6 +75,7 @@ def _memory_line(db: Tables, memory: MemoryRecord, namespaces: list[str]) -> dic
     original = memory.shared_from and db.memories.by_id(memory.shared_from)
     if original and original.namespace in namespaces:
         line |= {"shared_from": original.id, "own_marks": memory.own_marks}
+        line |= readable(memory.columns(["shared_at"] if memory.shared_at else []))
     elif original and memory.superseded_by and not db.memories.successors(memory.id):
         line["archived"] = True  # its successor stays behind, and it must not come back as current
     if memory.document and (document := db.documents.by_number(memory.document)):

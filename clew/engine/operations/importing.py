@@ -172,7 +172,12 @@ class Restorer:
         if namespace in holders or not self.caller.can_write(original.namespace):
             return {}
         marked = [mark for mark in COPY_MARKS if getattr(line, mark) and not getattr(original, mark)]
-        return original.columns(MIRRORED) | {"shared_from": original.id, "own_marks": line.own_marks or marked}
+        at = to_micros(line.shared_at) if line.shared_at else None
+        return original.columns(MIRRORED) | {
+            "shared_from": original.id,
+            "shared_at": at,
+            "own_marks": line.own_marks or marked,
+        }
 
     def _predecessor(self, key: str, namespace: str) -> str:
         """A whole id may be that of a later line."""

@@ -43,6 +43,7 @@ def insights(workspace: Workspace, caller: Caller, request: ShowInsights) -> Ins
     periods: list[list[Entry]] = [[] for _ in starts]
     for at, entry in timed:
         periods[bisect_right(edges, at) - 1].append(entry)
+    missed = _missed(timed)
     return Insights(
         **_figures(entries),
         **_recall(workspace, scope, entries, request.limit),
@@ -50,7 +51,9 @@ def insights(workspace: Workspace, caller: Caller, request: ShowInsights) -> Ins
         periods=[Period(start=start, **_figures(within)) for start, within in zip(starts, periods, strict=True)],
         clients=_searchers(entries, lambda entry: entry.client),
         users=_searchers(entries, lambda entry: entry.user),
-        missed=_missed(timed, request.limit),
+        missed=missed[request.missed_from :][: request.limit],
+        missed_queries=len(missed),
+        wiped_misses=sum(_is_miss(entry) and not entry.query for entry in entries),
         web_searches=len(logged) - len(timed),
     )
 
@@ -84,10 +87,10 @@ def _searchers(entries: list[Entry], name_of: Callable[[Entry], str]) -> list[Se
     return sorted(found, key=lambda searcher: (-searcher.searches, searcher.name))
 
 
-def _missed(timed: list[tuple[int, Entry]], limit: int) -> list[Miss]:
+def _missed(timed: list[tuple[int, Entry]]) -> list[Miss]:
     misses = [(entry.query, at) for at, entry in timed if entry.query and _is_miss(entry)]
     counts, last = Counter(query for query, _ in misses), dict(misses)
-    worst = sorted(counts, key=lambda query: (-counts[query], -last[query]))[:limit]
+    worst = sorted(counts, key=lambda query: (-counts[query], -last[query]))
     return [Miss(query=query, count=counts[query], last_at=from_micros(last[query])) for query in worst]
 
 

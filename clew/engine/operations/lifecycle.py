@@ -54,7 +54,17 @@ def share(workspace: Workspace, caller: Caller, request: Share) -> MemoryDetails
         rows = [copy.row for copy in writer.db.memories.copies_of(memory.id) if copy.namespace == request.to]
         if not rows:
             copy = memory.columns((*SHARED, "captured"))
-            rows = [writer.insert({**copy, "namespace": request.to, "pinned": False, "shared_from": memory.id})]
+            rows = [
+                writer.insert(
+                    {
+                        **copy,
+                        "namespace": request.to,
+                        "pinned": False,
+                        "shared_from": memory.id,
+                        "shared_at": writer.now,
+                    }
+                )
+            ]
             writer.settle([memory.id, *writer.db.memories.predecessors(memory.id)])
     return details_of(workspace, caller, rows[0], workspace.index())
 
@@ -76,7 +86,7 @@ def unshare(workspace: Workspace, caller: Caller, request: Unshare) -> Forgotten
         for copy in within:
             writer.delete(copy)
     notices = [] if within == copies else ["A copy stays in a namespace that this token may not write to."]
-    return finish_forgetting(workspace, caller, len(within), False, notices)
+    return _naming(memory, finish_forgetting(workspace, caller, len(within), False, notices))
 
 
 @operation("forget", "write")
@@ -88,7 +98,7 @@ def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
         count = writer.delete(memory)
         revived = [short(id) for id in earlier if _is_live(writer.db.memories.by_id(id))]
     notices = [f"What it replaced is current again: {', '.join(revived)}."] if revived else []
-    return finish_forgetting(workspace, caller, count, request.purge, notices + writer.notices)
+    return _naming(memory, finish_forgetting(workspace, caller, count, request.purge, notices + writer.notices))
 
 
 @operation("forget_namespace", "write")
@@ -146,6 +156,10 @@ def finish_forgetting(
             purge = False
             notices.append(f"Forgotten, but not wiped from the files. {error} Then run `clew forget --purge`.")
     return Forgotten(forgotten=count, purged=purge, notices=list(dict.fromkeys(notices)))
+
+
+def _naming(memory: MemoryRecord, forgotten: Forgotten) -> Forgotten:
+    return forgotten.model_copy(update={"id": memory.id, "namespace": memory.namespace})
 
 
 def _is_live(memory: MemoryRecord | None) -> bool:

@@ -26,10 +26,11 @@ from clew.model.memories import (
     NewMemory,
     Outcome,
     Saved,
+    Sharing,
     Similar,
     StoredMemory,
 )
-from clew.model.moments import to_micros
+from clew.model.moments import from_micros, to_micros
 from clew.model.search import ListMemories
 from clew.retrieval.catalog import Rows, Scope
 from clew.retrieval.similar import similar_rows
@@ -78,7 +79,7 @@ def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
         holder = writer.db.memories.by_ref(memory.namespace, wanted.ref) if wanted.ref else None
         if holder and holder.id != memory.id:
             raise Conflict(f"The ref {wanted.ref!r} belongs to memory {short(holder.id)}. Choose another.")
-        changed = writer.update(memory, to_columns(wanted, memory.namespace, clean), "edited")
+        changed = writer.update(memory, to_columns(wanted, memory.namespace, clean), request.change)
         if "supersedes" in given:
             replaced = predecessor_ids(writer, caller, memory.namespace, wanted.supersedes)
             changed |= writer.supersede(memory.id, replaced)
@@ -100,7 +101,13 @@ def history(workspace: Workspace, caller: Caller, request: ById) -> History:
     memory = find_memory(workspace, caller, request)
     with workspace.database.reading() as db:
         rows, versions = db.memories.lineage(memory.id, memory.namespace), db.memories.versions(memory.row)
-    return History(id=memory.id, chain=workspace.read(rows), versions=versions)
+        copies = [memory] if memory.shared_from else db.memories.copies_of(memory.id)
+    shares = [
+        Sharing(namespace=it.namespace, at=from_micros(it.shared_at) if it.shared_at else None, by=it.saved_by)
+        for it in copies
+        if caller.can_read(it.namespace)
+    ]
+    return History(id=memory.id, chain=workspace.read(rows), versions=versions, shares=shares)
 
 
 @operation("list", "read")

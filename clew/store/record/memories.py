@@ -62,6 +62,7 @@ class MemoryRecord(NamedTuple):
     metadata: Metadata
     saved_by: str | None
     """The name of the token that saved it, or `owner`."""
+    shared_at: int | None
     own_marks: list[str]
     """On a shared copy, the marks that were set on the copy itself, which its original cannot lift."""
 

@@ -45,6 +45,10 @@ function askToSignIn(reason) {
 }
 
 events.addEventListener("signed-out", (event) => askToSignIn(event.detail));
+// Signing in from another tab signs this one in too.
+addEventListener("storage", (event) => {
+  if (event.key === "clew.csrf" && event.newValue && app.querySelector(".sign-in")) start();
+});
 // A new link pasted into this tab changes only the fragment, which loads nothing.
 addEventListener("hashchange", () => location.hash.startsWith("#code=") && start());
 start();

@@ -6,10 +6,12 @@ import { counted, duration, memoryCount, number, percent, setTitle, shorten, tim
 import { address, memoryAddress, setAddress } from "../lib/router.js";
 import { namespaces } from "../lib/scopes.js";
 import { pageHeader, select, table } from "../ui/controls.js";
+import { showMore } from "../ui/paging.js";
 import { inline } from "../ui/prose.js";
 import { empty, loading, region } from "../ui/states.js";
 import { chart } from "./chart.js";
 
+const MORE_MISSED = 50;
 const SPANS = [
   [1, "Last 24 hours"],
   [7, "Last 7 days"],
@@ -21,7 +23,10 @@ export async function insightsPage(root, { params, signal }) {
   const filters = { days: params.get("days") || 7, namespace: params.get("namespace") ?? "" };
   const body = h("");
   const load = region(body, signal);
-  const draw = async (signal) => report(await get("/v1/insights", { ...filters, timezone }, signal), filters.namespace);
+  const draw = async (signal) => {
+    const fetchPage = (fields) => get("/v1/insights", { ...filters, ...fields, timezone }, signal);
+    return report(await fetchPage(), filters.namespace, fetchPage);
+  };
   const change = (name) => (value) => {
     filters[name] = value;
     setAddress(address("/insights", filters), { replace: true });
@@ -41,7 +46,7 @@ export async function insightsPage(root, { params, signal }) {
   await load(draw);
 }
 
-function report(found, namespace) {
+function report(found, namespace, fetchPage) {
   const leftOut = found.web_searches
     ? `Left out: ${counted(found.web_searches, "search", "searches")} from this dashboard.`
     : "";
@@ -52,12 +57,6 @@ function report(found, namespace) {
       `Choose a longer one, or connect an agent with \`clew setup claude-code\`. ${leftOut}`,
     );
   }
-  const sscope = namespace ? `namespace:${namespace}` : "all";
-  const missed = found.missed.map(({ query, count }) => [
-    address("/memories", { search: query, sscope }),
-    query,
-    count,
-  ]);
   const recalled = (list) => list.map(({ memory, count }) => [memoryAddress(memory.id), memory.text, count]);
   return h(
     ".stack",
@@ -65,7 +64,7 @@ function report(found, namespace) {
     charts(found),
     h(
       ".panels",
-      ranking("Queries that found nothing good", missed, "Every search found something."),
+      missedQueries(found, namespace, fetchPage),
       h(".stack", searchers("Client", found.clients), searchers("User", found.users)),
       ranking("Most recalled", recalled(found.most_recalled), "No search has recalled a memory."),
       ranking("Least recalled", recalled(found.least_recalled), "There are no memories here, only documents."),
@@ -107,14 +106,35 @@ function charts({ periods, step }) {
   );
 }
 
+function missedQueries(found, namespace, fetchPage) {
+  const sscope = namespace ? `namespace:${namespace}` : "all";
+  const rows = ({ missed }) =>
+    missed.map(({ query, count }) => [address("/memories", { search: query, sscope }), query, count]);
+  const wiped =
+    found.wiped_misses > 0 && `A wipe has blanked the queries of ${counted(found.wiped_misses, "such search", "such searches")}.`;
+  const element = ranking("Queries that found nothing good", rows(found), wiped || "Every search found something.");
+  if (!found.missed.length) return element;
+  const list = element.querySelector("ol");
+  const following = ({ missed_queries }) => (list.children.length < missed_queries ? list.children.length : null);
+
+  async function addPage(missed_from) {
+    const next = await fetchPage({ missed_from, limit: MORE_MISSED });
+    list.append(...rows(next).map(rankedItem));
+    return following(next);
+  }
+  return fill(element, ...element.children, showMore(following(found), addPage), wiped && h("p.muted", wiped));
+}
+
+function rankedItem([href, text, count]) {
+  return h("li", h("a", { href, dir: "auto" }, inline(shorten(text, 160))), h("span.count", `${number(count)}×`));
+}
+
 function ranking(title, rows, otherwise) {
-  const item = ([href, text, count]) =>
-    h("li", h("a", { href, dir: "auto" }, inline(shorten(text, 160))), h("span.count", `${number(count)}×`));
   return h(
     "section.surface.ranking",
     { "aria-label": title },
     h("h2", title),
-    rows.length ? h("ol", rows.map(item)) : h("p.muted", otherwise),
+    rows.length ? h("ol", rows.map(rankedItem)) : h("p.muted", otherwise),
   );
 }
 

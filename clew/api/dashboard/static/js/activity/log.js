@@ -9,7 +9,8 @@ import { showMore } from "../ui/paging.js";
 import { empty, region } from "../ui/states.js";
 
 const CLIENTS = ["mcp", "hook", "cli", "python", "http", "web"];
-const OPERATIONS = ["search", "answer", "hook", "prime", "context", "remember", "edit", "forget", "correct", "import"];
+const WRITES = ["edit", "dispute", "share", "archive", "forget", "correct", "import"];
+const OPERATIONS = ["search", "answer", "hook", "prime", "context", "remember", ...WRITES];
 const HEADINGS = ["Time", "Client", "User", "Operation", "Query or memory", "Outcome", "Took"];
 const TIME = {
   month: "short",
@@ -94,17 +95,19 @@ function row(entry) {
     h("td.when", h("time", { datetime: entry.at }, new Date(entry.at).toLocaleString(undefined, TIME))),
     h("td", badge(entry.client, { tone: entry.client === "web" ? "neutral" : "info" })),
     h("td.who", entry.user),
-    h("td.what", words(entry.operation)),
+    h("td.what", entry.change ?? words(entry.operation)),
     h("td.subject", subject(entry)),
     h("td", outcome(entry)),
     h("td.took", duration(entry.took_ms)),
   );
 }
 
-function subject({ query, namespaces, results }) {
+function subject({ query, namespaces, results, subject }) {
   const sscope = namespaces.length === 1 && namespaces[0] !== "*" ? `namespace:${namespaces[0]}` : "all";
   if (query) return h("a", { href: address("/memories", { search: query, sscope }), title: "Search this now" }, query);
-  return results.length === 1 && h("a", { href: memoryAddress(results[0]) }, h("code", results[0].slice(0, 8)));
+  if (results.length !== 1) return null;
+  if (subject) return h("a", { href: memoryAddress(results[0]), dir: "auto" }, subject);
+  return h("span.muted", "Memory ", h("code", results[0].slice(0, 8)), ` in ${namespaces.join(", ")}, now forgotten`);
 }
 
 function outcome({ error, strength, query }) {

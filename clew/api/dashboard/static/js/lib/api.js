@@ -1,12 +1,14 @@
 // Calling the server. Every failure becomes an Error whose message can be shown.
 
+import { words } from "./format.js";
 import { recall } from "./storage.js";
 
 const READS_BY_POST = ["/v1/search", "/v1/answer"];
 const UNREACHABLE =
   "Clew is not answering. If it runs on this machine, run `clew ui` for a new link; otherwise check the server.";
+const VALIDATION = /^(?:\w+\.)*?([a-z_]+)(?:\.[^:]*)?: (?:(?:Input|String|List|Value|Dictionary) should|Field required)/;
 
-/** `signed-out` when a session is refused; `changed` after a write. */
+/** `signed-out` when a session is refused; `changed` after a write; `routed` with each search's route. */
 export const events = new EventTarget();
 
 export const get = (path, fields, signal) => call("GET", path + queryString(fields), undefined, signal);
@@ -50,9 +52,17 @@ async function send(method, target, body, signal) {
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  const message = problem.detail ?? `The server answered ${response.status}, and not as Clew does. Check any proxy.`;
+  const message = plainly(problem.detail) ?? `The server answered ${response.status}, and not as Clew does. Check any proxy.`;
   if (response.status === 401 && target !== "/sign-in") {
     events.dispatchEvent(new CustomEvent("signed-out", { detail: "Your session has ended. Sign in again." }));
   }
   throw Object.assign(new Error(message), { status: response.status });
+}
+
+/** A validator speaks of patterns and literals, which mean nothing to someone who followed a link or filled a form. */
+function plainly(detail) {
+  const name = VALIDATION.exec(detail ?? "")?.[1];
+  if (!name) return detail;
+  if (/^(namespaces?|to)$/.test(name)) return "A namespace's name has letters, digits and _ . : @ / + -, and no spaces.";
+  return `Clew cannot use the value that was given for “${words(name)}”.`;
 }

@@ -23,14 +23,14 @@ export function stopRouter() {
 export function go(target, { replace = false } = {}) {
   setAddress(target, { replace });
   scrollTo(0, 0);
-  outlet.focus({ preventScroll: true });
+  outlet?.focus({ preventScroll: true });
   return render();
 }
 
 /** For a page that has already drawn what the new address stands for. */
 export function setAddress(target, { replace = false } = {}) {
   if (replace || target === location.pathname + location.search) return history.replaceState(history.state, "", target);
-  history.replaceState({ ...history.state, scroll: scrollY }, "");
+  history.replaceState({ ...history.state, scroll: scrollY, focus: placeOfFocus() }, "");
   history.pushState({ inside: true }, "", target);
 }
 
@@ -45,14 +45,33 @@ export async function render({ returning = false } = {}) {
   try {
     const id = decodeURIComponent(pattern.exec(location.pathname)[1] ?? "");
     await page(root, { params: new URLSearchParams(location.search), id, signal, returning });
-    if (returning && !signal.aborted) scrollTo(0, history.state?.scroll ?? 0);
+    if (signal.aborted) return;
+    if (returning) takeUp(history.state ?? {});
+    else if (location.hash) document.getElementById(location.hash.slice(1))?.focus();
+    dispatchEvent(new Event("drawn"));
   } catch (error) {
     if (!signal.aborted) fill(root, failure(error, render));
   }
 }
 
+/** The link that was followed, as its address and its number among the links to that address. */
+function placeOfFocus() {
+  const href = document.activeElement?.getAttribute("href");
+  return href && [href, linksTo(href).indexOf(document.activeElement)];
+}
+
+function linksTo(href) {
+  return [...document.querySelectorAll("a[href]")].filter((link) => link.getAttribute("href") === href);
+}
+
+function takeUp({ scroll = 0, focus }) {
+  scrollTo(0, scroll);
+  const links = focus ? linksTo(focus[0]) : [];
+  (links[focus?.[1]] ?? links[0] ?? outlet).focus({ preventScroll: true });
+}
+
 history.scrollRestoration = "manual";
-addEventListener("popstate", () => location.hash || render({ returning: true }));
+addEventListener("popstate", () => location.hash.startsWith("#code=") || render({ returning: true }));
 addEventListener("click", (event) => {
   const link = event.target.closest?.("a[href^='/']");
   if (!link || !outlet || event.defaultPrevented || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey)

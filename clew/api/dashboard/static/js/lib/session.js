@@ -1,7 +1,7 @@
 // Who is signed in, and what they may do. The server enforces it; this only decides what is offered.
 
 import { events, get, post, remove } from "./api.js";
-import { keep, recall } from "./storage.js";
+import { dropAll, keep, recall } from "./storage.js";
 
 const HEARTBEAT_MS = 4 * 60 * 1000;
 
@@ -28,6 +28,7 @@ export async function resume() {
 export async function signOut() {
   await remove("/v1/session");
   keep("csrf", "");
+  dropAll("draft.");
   events.dispatchEvent(new CustomEvent("signed-out", { detail: "" }));
 }
 

@@ -17,3 +17,12 @@ export function keep(name, value) {
     fallback.set(name, value);
   }
 }
+
+export function dropAll(prefix) {
+  for (const name of [...fallback.keys()]) if (name.startsWith(prefix)) fallback.delete(name);
+  try {
+    for (const key of Object.keys(localStorage)) if (key.startsWith(`clew.${prefix}`)) localStorage.removeItem(key);
+  } catch {
+    // Storage is blocked, so all of it was in the fallback.
+  }
+}

@@ -32,13 +32,8 @@ export async function feed(stored, scopes, returning, signal) {
   const load = region(list, signal);
   const scope = () => filters.scope || homeScope();
 
-  /** Where there are only documents, the feed would otherwise start empty. */
-  function shown() {
-    const { namespaces } = scopeFields(scope());
-    const within = stored.filter((each) => !namespaces || namespaces.includes(each.namespace));
-    const onlyDocuments = within.some((each) => each.chunks) && !within.some((each) => each.memories);
-    return Object.hasOwn(SHOWN, filters.show) ? filters.show : onlyDocuments ? "chunks" : "live";
-  }
+  let onlyDocuments = false;
+  const shown = () => (Object.hasOwn(SHOWN, filters.show) ? filters.show : onlyDocuments ? "chunks" : "live");
 
   function fetchPage(paging, signal) {
     const { kind: kinds, tag: tags, source: sources, since, until } = filters;
@@ -47,7 +42,13 @@ export async function feed(stored, scopes, returning, signal) {
   }
 
   async function draw(limit, signal) {
-    const page = await fetchPage({ limit }, signal);
+    onlyDocuments = false;
+    let page = await fetchPage({ limit }, signal);
+    if (!page.total && !filters.show) {
+      const chunks = await fetchPage({ limit, chunks: true }, signal);
+      [page, onlyDocuments] = [chunks, chunks.total > 0];
+    }
+    showing.firstChild.value = shown();
     fill(count, number(page.total));
     if (!page.items.length) return nothing(filters, stored);
     const cards = memoryList(page.items, "Feed");
@@ -65,7 +66,6 @@ export async function feed(stored, scopes, returning, signal) {
   const change = (name) => (value) => {
     filters[name] = value;
     setAddress(address("/memories", filters), { replace: true });
-    showing.firstChild.value = shown();
     load((signal) => draw(PAGE, signal));
   };
   const input = (name, label, type) =>

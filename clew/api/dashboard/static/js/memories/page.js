@@ -8,6 +8,7 @@ import { viewer } from "../lib/session.js";
 import { addMemory } from "../memory/editor.js";
 import { button, pageHeader } from "../ui/controls.js";
 import { loading, region } from "../ui/states.js";
+import { attempt } from "../ui/toast.js";
 import { feed } from "./feed.js";
 import { readView, withView } from "./ranked-view.js";
 import { results } from "./results.js";
@@ -30,11 +31,11 @@ export async function memoriesPage(root, { params, signal, returning }) {
     show(view, false);
   }
 
-  const add = viewer.write.length > 0 && button("New memory", addMemory, { icon: "plus" });
+  const add = viewer.write.length > 0 && button("New memory", () => attempt(addMemory), { icon: "plus" });
   fill(
     root,
     pageHeader("Memories", "See what your agents see, and why.", add),
-    searchForm(readView(params), scopes, search),
+    searchForm(readView(params), scopes, search, signal),
     body,
   );
   await show(readView(params), returning);

@@ -2,7 +2,7 @@
 
 import { events, post, stream } from "../lib/api.js";
 import { fill, h, icon } from "../lib/dom.js";
-import { counted, duration, words } from "../lib/format.js";
+import { counted, day, duration, words } from "../lib/format.js";
 import { address } from "../lib/router.js";
 import { badge } from "../ui/controls.js";
 import { empty, notice } from "../ui/states.js";
@@ -11,6 +11,7 @@ import { hitCard } from "./hit.js";
 import { isOn, requestOf } from "./ranked-view.js";
 import { searchTrace } from "./why.js";
 
+const TIMES = ["since", "until", "as_of"];
 const CUT_SHORT = "The answer was cut short. Search again to retry.";
 
 // Kept for Back, which should neither log a second search nor pay for a second answer.
@@ -57,6 +58,7 @@ function draw(found, streaming = false) {
   const answer = (streaming || found.answer) && answerPanel(found.results);
   if (found.answer) answer.finish(found.answer);
   showNotices(found.notices);
+  events.dispatchEvent(new CustomEvent("routed", { detail: found.route ?? {} }));
   const cards = found.results.length
     ? h(
         "ol.cards",
@@ -85,6 +87,9 @@ function heading({ results, took_ms, route, entity }) {
 }
 
 function routing({ intent, set }) {
-  const value = (chosen) => (typeof chosen === "boolean" ? (chosen ? "on" : "off") : [chosen].flat().join(" "));
-  return [intent, ...Object.entries(set).map(([name, chosen]) => `${words(name)} ${value(chosen)}`)].join(" · ");
+  function value(name, chosen) {
+    if (typeof chosen === "boolean") return chosen ? "on" : "off";
+    return TIMES.includes(name) ? day(chosen) : [chosen].flat().join(" ");
+  }
+  return [intent, ...Object.entries(set).map(([name, chosen]) => `${words(name)} ${value(name, chosen)}`)].join(" · ");
 }

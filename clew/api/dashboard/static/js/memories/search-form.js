@@ -1,8 +1,8 @@
 // The query box and its options. Typing never searches.
 
+import { events } from "../lib/api.js";
 import { h, icon } from "../lib/dom.js";
 import { KINDS } from "../lib/kinds.js";
-import { viewer } from "../lib/session.js";
 import { button, iconButton, select, toggle } from "../ui/controls.js";
 import { SWITCHES, isOn } from "./ranked-view.js";
 
@@ -13,7 +13,7 @@ const HINTS = {
   answer: ["Answer", "Write a short answer that cites the results"],
 };
 
-export function searchForm(initial, scopes, onSearch) {
+export function searchForm(initial, scopes, onSearch, signal) {
   const view = { ...initial };
   const box = h("textarea", {
     "aria-label": "Search query",
@@ -69,13 +69,26 @@ export function searchForm(initial, scopes, onSearch) {
 
   function optionSwitch(name) {
     const [label, hint] = HINTS[name];
-    // Off is spelt out only where the settings say on, so that the router stays free to turn it on.
-    const set = (on) => change({ [name]: on || viewer.search[SWITCHES[name]] ? on : undefined });
-    return toggle(label, isOn(view, name), set, hint);
+    return toggle(label, isOn(view, name), (on) => change({ [name]: on }), hint);
+  }
+
+  const switches = Object.fromEntries(Object.keys(SWITCHES).map((name) => [name, optionSwitch(name)]));
+  const chips = [...new Set([...KINDS, ...view.kinds])].map(kindChip);
+
+  /** Until the reader sets the switch, the router may, and the switch shows what it did. */
+  function showRouted({ detail: { set = {} } }) {
+    switches.graph.control.checked = set.graph ?? (set.hops > 1 || isOn(view, "graph"));
+  }
+
+  /** On a phone the kinds are one row that scrolls. */
+  function revealChosenKind() {
+    const chosen = chips.find((chip) => chip.ariaPressed === "true");
+    if (chosen) chosen.parentElement.scrollLeft += chosen.offsetLeft - chips[0].offsetLeft;
   }
 
   clear.hidden = !box.value;
-  requestAnimationFrame(fitBox);
+  requestAnimationFrame(() => (fitBox(), revealChosenKind()));
+  events.addEventListener("routed", showRouted, { signal });
   return h(
     "form.search.surface",
     { role: "search", onsubmit },
@@ -89,13 +102,9 @@ export function searchForm(initial, scopes, onSearch) {
         view.k,
         (k) => change({ k: Number(k) }),
       ),
-      h(".row.switches", Object.keys(SWITCHES).map(optionSwitch)),
+      h(".row.switches", Object.values(switches)),
       h("small.keys", { id: "search-keys" }, h("kbd", "Enter"), " searches, ", h("kbd", "Shift+Enter"), " adds a line"),
     ),
-    h(
-      ".chips",
-      { role: "group", "aria-label": "Kinds to search" },
-      [...new Set([...KINDS, ...view.kinds])].map(kindChip),
-    ),
+    h(".chips", { role: "group", "aria-label": "Kinds to search" }, chips),
   );
 }

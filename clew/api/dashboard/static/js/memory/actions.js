@@ -3,18 +3,23 @@
 import { patch, post, remove } from "../lib/api.js";
 import { h, icon } from "../lib/dom.js";
 import { go, memoryAddress } from "../lib/router.js";
-import { namespaces } from "../lib/scopes.js";
-import { canWrite, viewer } from "../lib/session.js";
+import { canWrite } from "../lib/session.js";
 import { button, checkbox, field } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
+import { notice } from "../ui/states.js";
 import { attempt, toast } from "../ui/toast.js";
 import { edit, supersede } from "./editor.js";
+import { namespaceField } from "./namespace-field.js";
+
+const WIPING =
+  "Any logged query might quote it, so wiping also blanks the queries in Activity and Insights. Their counts stay.";
 
 export function actions(memory, redraw) {
   if (!canWrite(memory.namespace))
     return h("p.row.actions.muted", icon("lock"), `This token may only read ${memory.namespace}.`);
   const path = `/v1${memoryAddress(memory.id)}`;
-  const own = memory.type === "fact";
+  const isFact = memory.type === "fact";
+  const own = isFact && !memory.is_copy;
   const action = (name, label, picture, run, look) =>
     button(label, () => attempt(run), { icon: picture, look, "data-action": name });
 
@@ -29,12 +34,12 @@ export function actions(memory, redraw) {
     ".row.actions",
     { role: "group", "aria-label": "Actions" },
     own && action("edit", "Edit", "pencil", () => edit(memory, redraw)),
-    own && !memory.superseded_by && action("supersede", "Supersede", "replace", () => supersede(memory)),
+    isFact && !memory.superseded_by && action("supersede", "Supersede", "replace", () => supersede(memory)),
     memory.disputed
       ? action("dispute", "Withdraw dispute", "flag", () =>
           done(post(`${path}/dispute`, { clear: true }), "Dispute withdrawn."),
         )
-      : action("dispute", "Dispute", "flag", () => dispute(path, done)),
+      : action("dispute", "Dispute", "flag", () => dispute(memory, path, done)),
     action("pin", memory.pinned ? "Unpin" : "Pin", "pin", pin),
     own && action("share", "Share", "share-2", () => share(memory, path, done)),
     memory.shared_with.map((to) =>
@@ -47,36 +52,35 @@ export function actions(memory, redraw) {
   );
 }
 
-function dispute(path, done) {
+function dispute(memory, path, done) {
   openDialog({
     title: "Dispute this memory",
     intro: "It stays in search, marked, so that agents and people know to doubt it.",
     fields: field("Reason", h("textarea", { name: "reason", rows: 3 })),
     action: "Dispute",
+    draft: `dispute.${memory.id}`,
     submit: ({ reason }) => done(post(`${path}/dispute`, { reason: reason || null }), "Marked as disputed."),
   });
 }
 
 async function share(memory, path, done) {
-  const known = new Set([...(await namespaces()).map((each) => each.namespace), ...viewer.write]);
-  const offered = [...known].filter((name) => name !== "*" && name !== memory.namespace && canWrite(name));
+  const where = await namespaceField("to", { except: memory.namespace });
   openDialog({
     title: "Share this memory",
     intro: "A linked copy goes to another namespace. Edits, supersession and forgetting reach it.",
-    fields: [
-      field("Namespace", h("input", { name: "to", required: true, list: "namespaces", autocomplete: "off" })),
-      h(
-        "datalist",
-        { id: "namespaces" },
-        offered.map((value) => h("option", { value })),
-      ),
-    ],
+    fields: where.element,
     action: "Share",
-    submit: ({ to }) => done(post(`${path}/share`, { to: to.trim() }), `Shared with ${to}.`),
+    submit({ to }) {
+      where.check(to.trim());
+      return done(post(`${path}/share`, { to: to.trim() }), `Shared with ${to}.`);
+    },
   });
 }
 
 function forget(path) {
+  const warning = Object.assign(notice(WIPING, "warning"), { hidden: true });
+  const onchange = (event) => (warning.hidden = !event.target.checked);
+
   async function submit({ purge }) {
     const { notices } = await remove(path, { purge: Boolean(purge) });
     await go("/memories", { replace: true });
@@ -86,7 +90,7 @@ function forget(path) {
     title: "Forget this memory?",
     intro:
       "This deletes it with its history and its shared copies, and cannot be undone. Archiving keeps it out of search without losing it.",
-    fields: checkbox("Also wipe it from the store's files (slower)", { name: "purge" }),
+    fields: [checkbox("Also wipe it from the store's files (slower)", { name: "purge", onchange }), warning],
     action: "Forget",
     danger: true,
     submit,

@@ -55,12 +55,20 @@ export async function memoryPage(root, { id, signal }) {
   await draw();
 }
 
-function warnings({ disputed, dispute_reason, superseded_by, archived }) {
+function warnings({ disputed, dispute_reason, superseded_by, superseded_at, archived, ...links }) {
   const successor =
     superseded_by === "unshared"
       ? "a memory that was not shared"
       : h("a.link", { href: memoryAddress(superseded_by) }, "a newer memory", icon("arrow-right"));
+  const original = links.original
+    ? h("a.link", { href: memoryAddress(links.original) }, "its original", icon("arrow-right"))
+    : "its original, which this token may not read.";
   return [
+    links.is_copy && notice(["This is a shared copy. It is edited and shared through ", original]),
+    links.copy_disputes.map(({ namespace, reason }) =>
+      notice(`Its copy in ${namespace} is disputed${reason ? `: ${reason}` : "."}`, "danger"),
+    ),
+    superseded_at && !superseded_by && notice(`This holds until ${moment(superseded_at)}, its successor's date.`),
     disputed && notice(`Disputed${dispute_reason ? `: ${dispute_reason}` : "."}`, "danger"),
     superseded_by && notice(["Left out of normal search, since it was superseded by ", successor], "warning"),
     archived && notice("Archived, and so left out of search until it is restored.", "warning"),

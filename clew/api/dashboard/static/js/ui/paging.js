@@ -4,15 +4,20 @@ import { h } from "../lib/dom.js";
 import { button } from "./controls.js";
 import { attempt } from "./toast.js";
 
-/** `addPage(cursor)` draws that page and returns the next cursor. */
+/** `addPage(cursor)` draws that page beside the button, and returns the next cursor. */
 export function showMore(cursor, addPage) {
   let busy = false;
   const holder = h(".more", { hidden: !cursor }, button("Show more", more));
 
+  const stops = () => [...holder.parentElement.querySelectorAll("a[href], button")];
+
   async function more() {
     if (busy) return;
     busy = true;
+    const before = new Set(stops());
     await attempt(async () => (cursor = await addPage(cursor)));
+    // The keyboard goes on from the first new item, which lies behind this button.
+    stops().find((stop) => !before.has(stop))?.focus({ preventScroll: true });
     busy = false;
     holder.hidden = !cursor;
   }

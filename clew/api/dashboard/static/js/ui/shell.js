@@ -1,6 +1,7 @@
 // The frame around every page: navigation, theme, the viewer, and the `/` shortcut.
 
 import { fill, h, icon } from "../lib/dom.js";
+import { go } from "../lib/router.js";
 import { signOut, viewer } from "../lib/session.js";
 import { keep } from "../lib/storage.js";
 import { button, iconButton } from "./controls.js";
@@ -65,17 +66,20 @@ addEventListener("navigated", () => {
   }
 });
 
-addEventListener("keydown", (event) => {
-  const box = document.querySelector("[data-shortcut]");
-  if (
-    event.key !== "/" ||
-    event.ctrlKey ||
-    event.metaKey ||
-    !box ||
-    event.target.closest("input, textarea, select, dialog")
-  )
-    return;
+const TYPING = "input:not([type=checkbox]), textarea, select, dialog";
+let searchedFrom;
+
+// `/` goes to the search box from any page, and Escape goes back to where the keyboard was.
+addEventListener("keydown", async (event) => {
+  if (event.key === "Escape" && !event.defaultPrevented && event.target.matches("[data-shortcut]")) {
+    if (searchedFrom?.isConnected) searchedFrom.focus();
+  }
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest(TYPING)) return;
+  if (!document.querySelector(".shell")) return;
   event.preventDefault();
-  box.focus();
-  box.select();
+  searchedFrom = document.activeElement;
+  if (!document.querySelector("[data-shortcut]")) await go("/memories");
+  const box = document.querySelector("[data-shortcut]");
+  box?.focus();
+  box?.select();
 });

@@ -11,6 +11,12 @@ export function empty(name, title, advice, ...actions) {
 }
 
 export function failure(error, retry) {
+  // Trying again would send the same address.
+  if (error instanceof URIError || (error.status === 422 && location.search)) {
+    const reason = error.status ? error.message : "It is cut short or mistyped.";
+    const home = h("a.button", { href: error.status ? location.pathname : "/memories" }, "Start again");
+    return Object.assign(empty("circle-exclamation-point", "This link does not work", reason, home), { role: "alert" });
+  }
   const state = empty(
     "circle-exclamation-point",
     "That did not work",
