@@ -24,6 +24,7 @@ models: install
 
 browser: install
 	$(BIN)/python -m tests.support.browser
+	$(BIN)/python -m tests.support.nginx
 
 lint: install
 	$(BIN)/ruff check .

@@ -65,6 +65,7 @@ def test_saving_editing_and_superseding(page, memory):
 
 
 def test_disputing_pinning_sharing_archiving_and_forgetting(page, memory):
+    memory.remember("The team has a namespace already", namespace="team")
     saved = memory.remember("mail-svc sends the receipts", why="Buyers want proof", details="It retries three times.")
     visit(page, f"/memories/{saved.id}")
     marks = page.locator(".memory-header .badge")

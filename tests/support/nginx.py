@@ -1,0 +1,58 @@
+"""A real nginx on loopback, with the docs' own configuration. `python -m tests.support.nginx` gets one where it can."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.browser import is_required
+from tests.support.processes import wait_for
+
+DOCS = Path(__file__).parents[2] / "docs/operations.md"
+MISSING = "No nginx was found. Install it with your system's package manager."
+NAME = "clew.example.com"
+TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+
+
+def find():
+    return shutil.which("nginx", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+
+
+@contextmanager
+def tls_proxy(folder, upstream_port):
+    """Yields its port. Only the ports and the certificate's folder differ from the docs."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    certificate = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={NAME} -keyout key.pem -out fullchain.pem"
+    subprocess.run(["openssl", *certificate.split()], cwd=folder, check=True, capture_output=True)
+    site = re.search(r"```nginx\n(.*?)```", DOCS.read_text(), re.S)[1]
+    site = site.replace("listen 443", f"listen 127.0.0.1:{port}").replace(":7439", f":{upstream_port}")
+    paths = " ".join(f"{name}_temp_path {folder}/{name};" for name in TEMPORARY)
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder}/pid; error_log stderr; events {{}} "
+        f"http {{ access_log off; {paths} {site.replace('/etc/ssl/clew', str(folder))} }}"
+    )
+    with subprocess.Popen([find(), "-e", "stderr", "-c", folder / "nginx.conf"]) as process:
+        try:
+            wait_for(lambda: process.poll() is not None or (folder / "pid").exists())
+            assert process.poll() is None, "nginx refused the docs' configuration"
+            yield port
+        finally:
+            process.terminate()
+
+
+def main():
+    if not find() and shutil.which("apt-get") and os.geteuid() == 0:
+        for command in ("update -qq", "install -qq -y --no-install-recommends nginx openssl"):
+            subprocess.run(["apt-get", *command.split()], env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
+    if not find() and is_required():
+        sys.exit(f"{MISSING} CI never skips the test behind a proxy.")
+    print(f"The proxy test will use {find()}." if find() else f"{MISSING} Until then, the proxy test is skipped.")
+
+
+if __name__ == "__main__":
+    main()
