@@ -2,7 +2,6 @@
 
 import pytest
 
-from clew.model.access import owner
 from clew.model.errors import InvalidInput, NotFound
 from clew.store import sqlite_file
 from tests.support.stores import NO_EMBEDDER, Store, sql_of
@@ -114,12 +113,11 @@ def test_a_purge_that_cannot_finish_says_so_and_can_be_run_again(tmp_path, monke
     with Store(tmp_path) as store:
         store.remember("the takeover is in May", ref="plan", project="Quillonix")
         store.reopen(**NO_EMBEDDER)
-        reading = store.engine.call("export", {}, owner())
-        next(reading)
-        forgotten = store("forget", id="plan", purge=True)
+        with store.workspace.database.reading(snapshot=True) as db:
+            db.memories.rows()
+            forgotten = store("forget", id="plan", purge=True)
 
         assert (forgotten.forgotten, forgotten.purged) == (1, False)
         assert "clew forget --purge" in forgotten.notices[0]
-        list(reading)
         assert store("purge").purged
         assert store.files_holding("takeover") == store.files_holding("Quillonix") == []
