@@ -1,6 +1,6 @@
 """Which memories are notes, and which of a note's nearest earlier ones are its pairs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from clew.noticing.judging import Nearness, could_pair, judge
 from clew.noticing.statements import Statement, statement
@@ -8,6 +8,8 @@ from clew.noticing.verdicts import RELATED
 from clew.store.derived.pairs import PairRecord
 from clew.store.record.memories import MemoryRecord
 
+RECORDS = ("git", "jira", "bugzilla", "github", "slack")
+"""The sources that Clew's own importers give."""
 JUDGED = 4
 LEAST_CROWD = 0.25
 """What the nearest notes of a small store count as, so that it does not pair more readily than a large one."""
@@ -15,8 +17,9 @@ LEAST_CROWD = 0.25
 
 def is_note(memory: MemoryRecord) -> bool:
     """Chunks, turns of a conversation, commits and tickets are records of their time, and replace nothing."""
+    recorded = memory.type == "chunk" or memory.captured or memory.thread or memory.source in RECORDS
     ticket = "status" in memory.metadata and memory.ref and memory.title
-    return not (memory.type == "chunk" or memory.captured or memory.thread or "commit" in memory.metadata or ticket)
+    return not (recorded or ticket or "commit" in memory.metadata)
 
 
 def shortlisted(cosines: Mapping[int, float]) -> Iterator[tuple[int, Nearness]]:
@@ -28,10 +31,16 @@ def shortlisted(cosines: Mapping[int, float]) -> Iterator[tuple[int, Nearness]]:
             yield row, near
 
 
-def pairs_of(later: MemoryRecord, shortlist: Sequence[tuple[MemoryRecord, Nearness]]) -> Iterator[PairRecord]:
+def pairs_of(
+    later: MemoryRecord, shortlist: Sequence[tuple[MemoryRecord, Nearness]], understood: Callable[[str], bool]
+) -> Iterator[PairRecord]:
+    """`understood` says whether the embedder can read a text. Any two that it cannot look alike to it."""
     for earlier, near in shortlist:
         if earlier.document and earlier.document == later.document:
             continue
+        if not (understood(earlier.text) and understood(later.text)):
+            cosine = min(near.cosine, cosine_by_words(earlier, later))
+            near = Nearness(cosine, cosine, LEAST_CROWD)
         if judgement := judge(read(earlier), read(later), near):
             finding = judgement.finding
             unordered = (earlier.created_at == later.created_at or later.undated) and not read(later).announces

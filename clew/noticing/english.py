@@ -13,7 +13,7 @@ def _any(*patterns: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(patterns)})(?!\w)")
 
 
-FILLERS = _set("a an the our now currently still also always just all do does any")
+FILLERS = _set("a an the our now currently still also always just all every each do does any")
 """Two sentences that differ only by these have the same wording."""
 NEGATIONS = _set("not no never nobody nothing none without")
 OPPOSITES = [
@@ -48,7 +48,9 @@ FORMERLY = _any(
 """These place a statement in the past by themselves."""
 ASKS_PAST = _any(r"used to|originally|formerly|previous(?:ly)?|back then|(?:did|was|were) .* before|the old")
 _WHEN = rf"(?:{MONTH.lower()}|{WEEKDAY}|(?:19|20)\d\d|q[1-4]|spring|summer|autumn|winter)"
-BOUNDED = _any(rf"until|before|during|when|while|last \w+|(?:in|on|from|over|for) (?:the |its |\d+ )*(?:{_WHEN}|first)")
+BOUNDED = _any(
+    rf"until|before|during|when|while|last \w+|(?:in|on|from|over|for) (?:the |its |\d+ )*(?:{_WHEN}|first)"
+)
 """These do so with a verb in the past tense."""
 TEMPORARY = _any(
     r"temporar\w+|one[- ](?:off|time)|this once|just this|for (?:\S+ ){1,5}only|(?:,|;|and|then) reverted",
@@ -65,9 +67,9 @@ CHANGE = _any(
     r"now(?! and then)|no longer|any ?more|from (?:today|now|this|next)|as of|starting|going forward|henceforth",
     rf"since (?:{_WHEN}|this|last|yesterday|today|v?\d+|#\d+)|from {_WHEN} on|effective (?:today|immediately|from)",
     r"(?<!is )(?<!are )(?:(?:switch|mov|migrat|chang|replac|renam|upgrad|downgrad|rais|lower|increas|reduc|bump)ed",
-    r"(?:extend|shorten|tighten|relax|lift|fix|resolv|remov|delet|disabl|dropp|stopp|shipp)ed",
+    r"(?:extend|shorten|tighten|relax|lift|fix|resolv|remov|delet|disabl|dropp|stopp)ed",
     r"(?:turned|shut) (?:off|down))",
-    r"retired|decommissioned|deprecated|discontinued|rewr(?:ote|itten)|is (?:gone|dead|live)",
+    r"retired|decommissioned|deprecated|discontinued|rewr(?:ote|itten)|is (?:gone|dead|live)|(?<=. )shipped",
 )
 ROLE = _any(
     r"own(?:s|ers?|ed|ership)|codeowners|maintain(?:s|ers?|ed)|leads?|led by|responsible|in charge|belongs? to",

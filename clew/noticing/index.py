@@ -11,10 +11,15 @@ from typing import Protocol
 
 import numpy as np
 
+from clew.encoders.embedder import Embedder
+from clew.encoders.lazy import LazyModel
+from clew.encoders.literacy import FOREIGN_WORDS
 from clew.encoders.transformer import Floats
+from clew.model.errors import Unavailable
 from clew.noticing import candidates
 from clew.noticing.pairs import Pairs
 from clew.noticing.sketches import SketchBook, sketched
+from clew.noticing.statements import READ_CHARACTERS
 from clew.store import terms
 from clew.store.database import Database
 from clew.store.derived.pairs import PairRecord, Settlement
@@ -35,6 +40,9 @@ class Meanings(Protocol):
     def of_rows(self, rows: Sequence[int]) -> tuple[np.ndarray, Floats]: ...
 
     def closeness(self, cosines: Floats) -> Floats: ...
+
+    @property
+    def model(self) -> LazyModel[Embedder]: ...
 
 
 class PairIndex:
@@ -146,7 +154,7 @@ class PairIndex:
         for row, shortlist in shortlists.items():
             if shortlist and row in memories:
                 yield from candidates.pairs_of(
-                    memories[row], [(memories[it], near) for it, near in shortlist if it in memories]
+                    memories[row], [(memories[it], near) for it, near in shortlist if it in memories], self._understood
                 )
 
     def _with(self, memories: dict[int, MemoryRecord], rows: Iterable[int]) -> dict[int, MemoryRecord]:
@@ -163,6 +171,16 @@ class PairIndex:
     def _on_scale(self, cosines: list[Floats]) -> list[float]:
         closeness = self._meanings.closeness(np.array(cosines, np.float32)).tolist() if self._meanings else []
         return [min(UNRELATED + each * (RELATED - UNRELATED), 1.0) for each in closeness]
+
+    def _understood(self, text: str) -> bool:
+        opening = text[:READ_CHARACTERS]
+        if not self._meanings or (opening.isascii() and FOREIGN_WORDS.isdisjoint(opening.lower().split())):
+            return True
+        try:
+            literacy = self._meanings.model.get().literacy
+        except Unavailable:
+            return False
+        return literacy is None or literacy.understands(opening)
 
     def _load(self) -> SketchBook:
         with self._database.reading() as db:

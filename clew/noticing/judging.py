@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clew.noticing import english
-from clew.noticing.statements import Statement, Token, is_everyday, statement
+from clew.noticing.statements import Statement, Token, may_be_name, statement
 from clew.noticing.verdicts import ANNOUNCED, APART, HANDED_OVER, NAMED, NEW_VALUE, RELATED, REPEATED, Finding
 from clew.noticing.wording import by_wording
 
@@ -15,7 +15,7 @@ PLAIN = 0.35
 """The least likelihood of a pair in different words that is reordered."""
 FAINT, ALIKE, SAME_MEANING = 0.3, 0.65, 0.8
 """Cosines, on the default embedder's scale."""
-STANDS_OUT, BEHIND = 0.05, 0.15
+STANDS_OUT, BEHIND = 0.03, 0.15
 
 
 class Nearness(NamedTuple):
@@ -38,8 +38,6 @@ class Signs(NamedTuple):
     """How many things both name, up to four."""
     covered: float
     """The share of the earlier note's words that the later one has."""
-    same_subject: float
-    other_subject: float
     length: float
     new_amount: float
     one_amount: float
@@ -57,26 +55,24 @@ class Signs(NamedTuple):
 
 
 WEIGHTS = Signs(
-    cosine=8.75,
-    behind_best=-12.51,
-    crowd=-3.49,
-    shared=2.22,
-    covered=-0.82,
-    same_subject=-0.23,
-    other_subject=0.70,
-    length=-2.99,
-    new_amount=0.10,
-    one_amount=-0.49,
-    new_name=0.07,
-    same_role=1.07,
-    one_role=-0.38,
-    names_old=1.17,
-    announces=1.38,
-    denies=0.39,
-    event=-1.12,
-    not_current=-2.84,
-    adds=-1.86,
-    constant=-4.88,
+    cosine=7.50,
+    behind_best=-9.04,
+    crowd=-2.24,
+    shared=2.25,
+    covered=-0.39,
+    length=-2.27,
+    new_amount=0.53,
+    one_amount=-0.60,
+    new_name=-0.09,
+    same_role=1.33,
+    one_role=-0.47,
+    names_old=1.28,
+    announces=1.40,
+    denies=0.33,
+    event=-1.59,
+    not_current=-3.38,
+    adds=-1.88,
+    constant=-4.89,
 )
 """Of a logistic model, fitted by `benchmarks/fit_pairs.py`."""
 
@@ -107,7 +103,7 @@ def judge(earlier: Statement, later: Statement, near: Nearness) -> Judgement | N
         return None
     if not found and near.cosine >= SAME_MEANING and _same_content(earlier, later):
         return Judgement(REPEATED, likelihood)
-    plain = changes and likelihood >= PLAIN and not found and not seen.adds and _may_reorder(earlier, later)
+    plain = changes and likelihood >= PLAIN and not (found or seen.adds or seen.event) and _may_reorder(earlier, later)
     return Judgement(changes[0] if plain else RELATED, likelihood)
 
 
@@ -117,22 +113,25 @@ def asks_for_earlier(question: str, earlier: Statement, later: Statement) -> boo
     if english.ASKS_PAST.search(asked.lower) and not english.ASKS_PAST.search(earlier.lower):
         return True
     named = [name for name in _missing_names(earlier, later) if name.stems <= asked.stems]
-    if any(name.stems <= asked.stems for name in _missing_names(later, earlier)) or asked.amounts & later.amounts:
+    names_later = any(name.stems <= asked.stems for name in _missing_names(later, earlier))
+    if names_later or asked.numbers & later.numbers - earlier.numbers:
         return False
-    return bool(named or asked.amounts & earlier.amounts)
+    return bool(
+        named or asked.numbers & earlier.numbers - later.numbers or asked.amounts & earlier.amounts - later.amounts
+    )
 
 
 def settled(earlier: Statement, later: Statement) -> Finding | None:
     """What rules can tell without weighing anything."""
-    if not earlier.stems & later.stems or _other_environment(earlier, later):
+    if not (earlier.stems and later.stems) or _other_environment(earlier, later):
         return APART
     return by_wording(earlier, later)
 
 
 def signs(earlier: Statement, later: Statement, near: Nearness) -> Signs:
-    shared = earlier.stems & later.stems
+    shared = _shared(earlier, later)
     gone, come = (
-        {amount.dimension for amount in one.amounts - other.amounts} - {"date"}
+        {it.dimension.replace("period", "duration") for it in one.amounts - other.amounts} - {"date"}
         for one, other in ((earlier, later), (later, earlier))
     )
     roles = [bool(english.ROLE.search(note.lower)) for note in (earlier, later)]
@@ -143,8 +142,6 @@ def signs(earlier: Statement, later: Statement, near: Nearness) -> Signs:
         crowd=near.crowd,
         shared=min(_things(earlier, shared), 4) / 4,
         covered=len(shared) / len(earlier.stems),
-        same_subject=len(earlier.subject & later.stems) / len(earlier.subject) if earlier.subject else 0.5,
-        other_subject=len(later.subject - earlier.stems) / len(later.subject) if later.subject else 0.5,
         length=min(len(earlier.stems), 20) / 20,
         new_amount=bool(gone & come) or ("count" in gone | come and bool(gone and come) and near.cosine >= 0.6),
         one_amount=bool(gone and not later.amounts),
@@ -166,7 +163,8 @@ def _changes(seen: Signs) -> Iterator[Finding]:
         yield HANDED_OVER
     if seen.names_old:
         yield NAMED
-    if seen.new_amount or seen.new_name:
+    # A note that has all the earlier one's words and more only adds to it.
+    if seen.new_amount or (seen.new_name and seen.covered < 1):
         yield NEW_VALUE
     if seen.announces:
         yield ANNOUNCED
@@ -182,10 +180,20 @@ def _other_environment(earlier: Statement, later: Statement) -> bool:
     return not one & other and not later.given_up & earlier.stems
 
 
+def _shared(earlier: Statement, later: Statement) -> frozenset[str]:
+    """The earlier note's stems that the later one has, also in a shorter or longer form: infra, infrastructure."""
+    mine, theirs = (
+        [stem for stem in one - other if len(stem) >= 4]
+        for one, other in ((earlier.stems, later.stems), (later.stems, earlier.stems))
+    )
+    akin = {one for one in mine for other in theirs if one in other or other in one}
+    return earlier.stems & later.stems | akin
+
+
 def _share_only_a_name(earlier: Statement, later: Statement) -> bool:
-    shared = earlier.stems & later.stems
+    shared = _shared(earlier, later)
     tokens = [token for token in earlier.tokens if token.stems & shared]
-    return _things(earlier, shared) < 2 and all(token.sort == "name" or not is_everyday(token.word) for token in tokens)
+    return _things(earlier, shared) < 2 and all(map(may_be_name, tokens))
 
 
 def _same_content(earlier: Statement, later: Statement) -> bool:

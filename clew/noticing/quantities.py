@@ -40,6 +40,9 @@ MONTH = (
     "|Nov(?:ember)?|Dec(?:ember)?)"
 )
 _UNIT = "|".join(sorted((name for name in _UNITS if name.isalpha()), key=len, reverse=True))
+_ONE = (
+    r"(?:(?<=for )|(?<=to )|(?<=of )|(?<=within )|(?<=after ))an?(?: full| whole)?(?= (?:hour|day|week|month|year)\b)"
+)
 DATE = (
     rf"\d{{4}}-\d\d-\d\d|\d\d?(?:st|nd|rd|th)? {MONTH}\b(?:,? \d{{4}})?|{MONTH} \d\d?(?:st|nd|rd|th)?\b(?:,? \d{{4}})?"
 )
@@ -48,7 +51,7 @@ QUANTITY = (
     r"|(?P<clock>\d\d?:\d\d(?::\d\d)?(?: ?[ap]m\b)?|\d\d? ?[ap]m\b)"
     r"|(?P<version>v?\d+(?:\.\d+){2,}(?![\w-])|v\d+(?:\.\d+)?(?![\w-]))"
     rf"|(?i:(?P<weekday>{WEEKDAY})s?\b|(?P<period>{'|'.join(_PERIODS)})\b"
-    rf"|(?P<currency>[€$£])?(?P<number>\d+(?:,\d{{3}})*(?:\.\d+)?(?:e-?\d+)?|(?:{'|'.join(NUMBER_WORDS)})\b)"
+    rf"|(?P<currency>[€$£])?(?P<number>\d+(?:,\d{{3}})*(?:\.\d+)?(?:e-?\d+)?|(?:{'|'.join(NUMBER_WORDS)})\b|{_ONE})"
     rf"(?:[ -]?(?P<unit>[%€]|(?:{_UNIT})(?=s?\b))s?|(?!\w|[-./:]\w)))"
 )
 """A pattern with named groups, for `quantity` to read."""
@@ -66,6 +69,6 @@ def quantity(match: re.Match[str]) -> Quantity:
         if match[dimension]:
             return Quantity(dimension, match[dimension].lower().lstrip("v0").replace(" ", ""))
     number = match["number"].lower()
-    value = NUMBER_WORDS[number] if number in NUMBER_WORDS else float(number.replace(",", ""))
+    value = float(number.replace(",", "")) if number[0].isdigit() else NUMBER_WORDS.get(number, 1.0)
     dimension, size = _UNITS.get((match["currency"] or match["unit"] or "").lower(), ("count", 1))
     return Quantity(dimension, value * size)

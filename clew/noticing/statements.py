@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from clew.linking.english import dictionary, vocabulary
 from clew.noticing import english
-from clew.noticing.quantities import QUANTITY, Quantity, quantity
+from clew.noticing.quantities import NUMBER_WORDS, QUANTITY, Quantity, quantity
 from clew.store import terms
 from clew.text import STOP_WORDS, fold, sentences
 
@@ -21,6 +21,8 @@ _TOKEN = re.compile(
     r"|(?P<word>[@#/]?\w+(?:(?:[-./@]|:(?://)?)\w+)*)|(?P<pause>[,;:(=]| [-–—] )"
 )
 _IDENTIFIER = re.compile(r"[\d_./@#]|[a-z][A-Z]")
+_ACRONYM_PLURAL = re.compile(r"(?<=[A-Z]{2})s\b")
+_NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 _INITIAL = re.compile(r"\b([A-Z]|Mrs?|Ms|Dr|St|Jr|Inc)\.(?=[ ,.A-Z])")
 _CONTRACTION = re.compile(r"(?i)\b(?:can't|cannot|won't)|n't\b|'(?:s|re|ve|ll|m|d)\b|\bno longer\b")
 _ENDS_SUBJECT = ("was", "were", ":", "=")
@@ -67,6 +69,11 @@ class Statement:
         return {token.amount for token in self.tokens if token.amount and token.word != "one"}
 
     @cached_property
+    def numbers(self) -> set[str]:
+        """As written, wherever they stand: `herald-1.12.3` has one."""
+        return set(_NUMBER.findall(self.text))
+
+    @cached_property
     def environments(self) -> set[str]:
         return {english.ENVIRONMENTS[token.word] for token in self.tokens if token.word in english.ENVIRONMENTS}
 
@@ -110,8 +117,10 @@ class Statement:
         # A story in the past tense often leads up to what holds today.
         first, *rest = self.sentences
         opening = " ".join(token.word for token in first)
-        bounded = english.BOUNDED.search(opening) and self.in_past_tense and not english.CHANGE.match(opening)
+        was = self.in_past_tense or (("was" in opening.split() or "were" in opening.split()) and "until" in opening)
+        bounded = english.BOUNDED.search(opening) and was and not english.CHANGE.match(opening)
         leads_up = any(_in_present_tense(tokens) and tokens[0].word not in ("that", "this", "you") for tokens in rest)
+        leads_up = leads_up and not opening.startswith(("when ", "until ", "before "))
         return "past" if english.FORMERLY.search(opening) or (bounded and not leads_up) else "current"
 
 
@@ -127,8 +136,12 @@ def stems_of(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=50_000)
 def _stems(piece: str) -> frozenset[str]:
-    pairs = (pair for word in terms.words(piece) for pair in zip(word.parts, word.stems, strict=True))
-    return frozenset(stem for part, stem in pairs if not (_is_small(part) or part[0].isdigit()))
+    pairs = (
+        pair
+        for word in terms.words(_ACRONYM_PLURAL.sub("", piece))
+        for pair in zip(word.parts, word.stems, strict=True)
+    )
+    return frozenset(stem for part, stem in pairs if not (_is_small(part) or part[0].isdigit() or part in NUMBER_WORDS))
 
 
 def _is_small(word: str) -> bool:
@@ -204,7 +217,7 @@ def _opening(written: str) -> list[Token]:
 
 @lru_cache(maxsize=50_000)
 def _token(written: str, marked: bool) -> Token:
-    word = " ".join(map(fold, written.strip("`").split()))
+    word = " ".join(map(fold, _ACRONYM_PLURAL.sub("", written.strip("`")).split()))
     if _is_small(word):
         return Token(word, "small", word)
     named = marked or bool(_IDENTIFIER.search(written))
@@ -213,3 +226,8 @@ def _token(written: str, marked: bool) -> Token:
 
 def is_everyday(word: str) -> bool:
     return not dictionary.is_name_like(word) and word not in vocabulary.GIVEN_NAMES
+
+
+def may_be_name(token: Token) -> bool:
+    """Teams give their services names such as `herald`, in lower case."""
+    return token.sort == "name" or not dictionary.is_ordinary(token.word)

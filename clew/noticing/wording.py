@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from clew.noticing import english
-from clew.noticing.statements import Statement, Token, stems_of, verb_place
+from clew.noticing.statements import Statement, Token, may_be_name, stems_of, verb_place
 from clew.noticing.verdicts import APART, DENIED, HANDED_OVER, NEW_VALUE, RELATED, REPEATED, Finding
 
 SENTENCES_COMPARED = 4
@@ -28,6 +28,8 @@ def by_wording(earlier: Statement, later: Statement) -> Finding | None:
     found: Finding | None = None
     if opening := _differences(earlier.sentences[0], later.sentences[0]):
         found = _of_differences(opening, earlier, later)
+        if found is APART and not _parallel(opening, earlier, later):
+            return None
     elif opening == []:
         rest = product(earlier.sentences[1:SENTENCES_COMPARED], later.sentences[1:SENTENCES_COMPARED])
         if differing := next(filter(None, (_differences(*pair) for pair in rest)), None):
@@ -38,6 +40,13 @@ def by_wording(earlier: Statement, later: Statement) -> Finding | None:
     if found and found is not APART and _titled_apart(earlier, later):
         return RELATED if later.announces or found is REPEATED else APART
     return found
+
+
+def _parallel(found: list[Difference], earlier: Statement, later: Statement) -> bool:
+    """Word for word, but for short swaps. Looser than that, a difference may be mere rewording."""
+    one, other = (len(_before_remark(note.sentences[0][2:])) for note in (earlier, later))
+    longest = max(len(side) for each in found for side in each[:2])
+    return abs(one - other) <= 3 and longest <= 3 and earlier.negated == later.negated
 
 
 def _telling(note: Statement) -> list[str]:
@@ -99,16 +108,22 @@ def _of_differences(found: list[Difference], earlier: Statement, later: Statemen
     if changes and any(map(_narrows, added)):
         return APART
     if changes > 1:
-        return APART if any(each.in_subject or _narrows(each) or _renames(each) for each in swaps) else None
+        apart = any(each.in_subject or _narrows(each) or _renames(each) for each in swaps)
+        return APART if apart and not (denials and not any(map(_renames, swaps))) else None
     if amounts:
-        return APART if earlier.in_past_tense and len(amounts) > 1 else NEW_VALUE
+        events = earlier.in_past_tense and not later.announces
+        return (APART if len(amounts) > 1 else RELATED) if events else NEW_VALUE
     if denials:
         return DENIED if len(denials) == 1 else None
     if swaps:
         return (_other_subject if swaps[0].in_subject else _other_object)(swaps[0], earlier, later)
-    if len(added) == 1 and not added[0].in_subject and not added[0].after and _part_of_value(added[0]):
+    if len(found) == 1 and not added[0].in_subject and not added[0].after and _part_of_value(added[0]):
         return NEW_VALUE
-    return APART if any(each.in_subject and not each.after for each in added) else None
+    return (
+        APART
+        if len(found) == 1 and added[0].in_subject and any(it.stems for it in added[0].old + added[0].new)
+        else None
+    )
 
 
 def _part_of_value(difference: Difference) -> bool:
@@ -121,7 +136,8 @@ def _new_amount(difference: Difference) -> bool:
     """The number of "run 412" is a name, and a date tells two events apart."""
     old, new = ({token.amount.dimension for token in side if token.amount} for side in difference[:2])
     numbered = difference.in_subject and difference.after and old <= {"count", "date", "version", "weekday"}
-    return bool(old and new) and not numbered and not _renames(difference)
+    same = {token.amount for token in difference.old} & {token.amount for token in difference.new} - {None}
+    return bool(old and new) and not same and not numbered and not _renames(difference)
 
 
 def _renames(difference: Difference) -> bool:
@@ -145,18 +161,20 @@ def _other_subject(difference: Difference, earlier: Statement, later: Statement)
         return APART
     whole_subject = not (earlier.subject & later.subject) or english.ROLE.search(earlier.lower)
     unique = english.ROLE.search(earlier.lower) or english.THE_ONE.search(earlier.lower)
-    takes_over = later.announces and _renames(difference) and not english.MANY.search(later.lower)
+    takes_over = later.announces and may_be_name(difference.new[0]) and not english.MANY.search(later.lower)
     return HANDED_OVER if whole_subject and (unique or takes_over) else APART
 
 
 def _other_object(difference: Difference, earlier: Statement, later: Statement) -> Finding | None:
     verb = verb_place(earlier.sentences[0])
     predicate = " ".join(token.word for token in earlier.sentences[0][max(verb - 1, 0) :] if token.sort != "name")
+    if difference.old[0].sort == "small" and difference.new[0].sort == "small":
+        return None
     if english.ADDITION.search(later.lower) or (english.MANY.search(predicate) and not earlier.amounts):
         return RELATED
     if english.ROLE.search(predicate) and earlier.sentences[0][0].sort == "name" and " by " not in earlier.lower:
         return None if _renames(difference) else APART  # one person may own many things
-    if difference.before and difference.before.word == "for" and not _renames(difference):
+    if difference.before and difference.before.word == "for" and difference.old[0].sort != "name":
         return APART
     follows = difference.after
     if follows and difference.old[0].sort == "word" and not _renames(difference):
