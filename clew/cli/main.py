@@ -20,6 +20,7 @@ SECTIONS = {
         "import": "files:import_",
         "ingest": "files:ingest",
         "edit": "remember:edit",
+        "review": "review:review",
         "archive": "curate:archive",
         "restore": "curate:restore",
         "dispute": "curate:dispute",

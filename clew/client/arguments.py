@@ -187,3 +187,15 @@ class CorrectFields(TypedDict, total=False):
     verb: str | None
     type: str | None
     namespace: str | None
+
+
+class ReviewFields(TypedDict, total=False):
+    namespaces: list[str] | None
+    all_namespaces: bool
+    projects: list[str] | None
+    limit: int
+
+
+class ReviewListFields(ReviewFields, total=False):
+    decided: bool
+    cursor: str | None

@@ -16,10 +16,12 @@ from clew.model.moments import dated_in, zone
 
 SEARCHES = {"search", "answer"}
 FILTERED = {*SEARCHES, "list", "context", "prime", "pods"}
+REVIEWS = {"reviews", "decide_and_list", "auto_review"}
 READ_WIDELY = {*SEARCHES, "context", "prime"}
 """These also read the namespaces of `also_read`, as the hook does."""
 IN_ONE_NAMESPACE = {
     *("remember", "details", "edit", "forget", "history", "archive", "restore", "dispute", "share", "unshare"),
+    "supersede",
     *("save_document", "documents", "forget_document", "import", "hook", "capture", "capture_many"),
     *("save_documents", "document", "save_commits", "save_repository", "repositories", "forget_repository"),
     *("entities", "entity", "entity_relations", "entity_memories"),
@@ -36,7 +38,7 @@ def in_namespace(name: str, fields: Json, active: str | None, also_read: Sequenc
     if active and not fields.get("all_namespaces"):
         if name in IN_ONE_NAMESPACE and fields.get("namespace") is None:
             return fields | {"namespace": active}
-        if name in FILTERED and fields.get("namespaces") is None:
+        if name in FILTERED | REVIEWS and fields.get("namespaces") is None:
             return fields | {"namespaces": [active]}
     return fields
 

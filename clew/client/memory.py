@@ -26,6 +26,7 @@ from clew.model.evaluation import Evaluation
 from clew.model.insights import Insights
 from clew.model.redaction import Redacted
 from clew.model.repositories import Repository, SyncReport
+from clew.model.reviews import Queued, Review, Reviews
 from clew.model.search import SearchResponse
 
 R = TypeVar("R", bound=BaseModel)
@@ -100,6 +101,28 @@ class Memory:
     def edit(self, id: str, **fields: Unpack[arguments.EditFields]) -> memories.Saved:
         """Change the given fields. None clears one."""
         return self._typed(memories.Saved, "edit", id=id, **fields)
+
+    def supersede(self, old: str, new: str, *, why: str | None = None, namespace: str | None = None) -> Review:
+        """Say that the stored memory `new` replaces `old`, which leaves search and stays in history."""
+        return self._typed(Review, "supersede", old=old, new=new, why=why, namespace=namespace)
+
+    def reviews(self, **options: Unpack[arguments.ReviewListFields]) -> Reviews:
+        """The pairs of memories about the same thing that nobody has decided on."""
+        return self._typed(Reviews, "reviews", **options)
+
+    def review(self, id: str) -> Review:
+        return self._typed(Review, "review", id=id)
+
+    def decide(self, id: str, decision: memories.Decision, *, why: str | None = None) -> Review:
+        """Decide a pair: `replace`, `same` or `both`."""
+        return self._typed(Review, "decide", id=id, decision=decision, why=why)
+
+    def undo_decision(self, id: str) -> Review:
+        return self._typed(Review, "undo_decision", id=id)
+
+    def auto_review(self, **options: Unpack[arguments.ReviewFields]) -> Queued:
+        """Have the configured language model decide the queue. It returns at once; `review` tells how a pair stands."""
+        return self._typed(Queued, "auto_review", **options)
 
     def archive(self, id: str, *, namespace: str | None = None) -> memories.MemoryDetails:
         return self._typed(memories.MemoryDetails, "archive", id=id, namespace=namespace)

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from clew.engine import auto_review
 from clew.engine.operations.activity import note
 from clew.engine.registry import IN_BLOCKS, OPERATIONS
 from clew.engine.workspace import Workspace
@@ -21,6 +22,7 @@ from clew.model.settings import Settings, load_settings
 MODULES = (
     "memories",
     "lifecycle",
+    "reviews",
     "documents",
     "repositories",
     "entities",
@@ -68,6 +70,7 @@ class Engine:
                 f"Cannot open the store in {home}: {error.strerror}. "
                 "Check that the disk has space and that this user may write there, or set CLEW_HOME."
             ) from error
+        auto_review.begin(self.workspace)
 
     def call(self, name: str, request: dict[str, Any] | BaseModel, caller: Caller, blocks: bool = False) -> Any:
         """With `blocks`, an operation that can gives its response's JSON bit by bit."""

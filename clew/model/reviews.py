@@ -56,6 +56,12 @@ class Decide(ReviewId):
     why: Why | None = None
 
 
+class DecideAndList(ListReviews):
+    id: Label | None = None
+    decision: Literal[Decision, "undo"] | None = None
+    why: Why | None = None
+
+
 class Supersede(Request):
     old: Label
     """The id or ref of the memory that is out of date."""

@@ -84,6 +84,10 @@ class GraphSettings(Section):
     engine: Literal["kuzu", "ladybug"] = "kuzu"
 
 
+class ReviewSettings(Section):
+    auto: bool = False
+
+
 class HookSettings(Section):
     enabled: bool = True
     use_llm: bool = False
@@ -114,6 +118,7 @@ class Settings(BaseSettings):
     llm: LlmSettings = LlmSettings()
     qdrant: QdrantSettings = QdrantSettings()
     graph: GraphSettings = GraphSettings()
+    review: ReviewSettings = ReviewSettings()
     hooks: HookSettings = HookSettings()
     learn: LearnSettings = LearnSettings()
 

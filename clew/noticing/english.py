@@ -48,9 +48,7 @@ FORMERLY = _any(
 """These place a statement in the past by themselves."""
 ASKS_PAST = _any(r"used to|originally|formerly|previous(?:ly)?|back then|(?:did|was|were) .* before|the old")
 _WHEN = rf"(?:{MONTH.lower()}|{WEEKDAY}|(?:19|20)\d\d|q[1-4]|spring|summer|autumn|winter)"
-BOUNDED = _any(
-    rf"until|before|during|when|while|last \w+|(?:in|on|from|over|for) (?:the |its |\d+ )*(?:{_WHEN}|first)"
-)
+BOUNDED = _any(rf"until|before|during|when|while|last \w+|(?:in|on|from|over|for) (?:the |its |\d+ )*(?:{_WHEN}|first)")
 """These do so with a verb in the past tense."""
 TEMPORARY = _any(
     r"temporar\w+|one[- ](?:off|time)|this once|just this|for (?:\S+ ){1,5}only|(?:,|;|and|then) reverted",

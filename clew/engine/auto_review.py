@@ -1,0 +1,118 @@
+"""Having the configured language model decide pairs, as background jobs."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from clew.engine.deciding import decide, review_id
+from clew.engine.jobs import job
+from clew.engine.workspace import Workspace
+from clew.llm.deciding import opinion
+from clew.model.access import Caller, owner
+from clew.model.errors import Unavailable
+from clew.model.memories import Decision
+from clew.model.moments import from_micros
+from clew.retrieval.catalog import Criteria
+from clew.retrieval.later import later_pairs
+from clew.store.derived.pairs import PairRecord
+from clew.store.record.jobs import JobRecord
+from clew.store.record.memories import MemoryRecord
+from clew.store.tables import Tables
+
+ONE_PAIR, ALL_PAIRS = "review", "review-all"
+SHOWN_CHARACTERS = 4_000
+NO_MODEL = "No language model is configured. Set one with `clew config set llm.model NAME`."
+
+
+def begin(workspace: Workspace) -> None:
+    """With `review.auto`, queue the pairs that are there and each one that is found from now on."""
+    if workspace.settings.review.auto and workspace.settings.llm.model:
+        workspace.noticing.found = lambda db, pairs: queue(workspace, db, pairs, owner())
+        with workspace.database.writing() as db:
+            workspace.jobs.add(db, ALL_PAIRS, "", "", {}, again=True)
+
+
+def queue(workspace: Workspace, db: Tables, pairs: list[PairRecord], caller: Caller, asked: bool = False) -> list[str]:
+    """Returns the reviews' ids. When someone `asked`, the model gets another try at what it left undecided."""
+    memories, ids = db.memories.stored(row for pair in pairs for row in pair[:2]), []
+    for earlier, later in _both_there(pairs, memories):
+        key = job_key(earlier, later)
+        known = db.jobs.by_keys(ONE_PAIR, [key]).get(key)
+        # It decided once, and someone undid that.
+        if not (known and known.outcome in get_args(Decision)):
+            payload = {"user": caller.user, "write": sorted(caller.write), "owner": caller.owner, "asked": asked}
+            payload |= {"earlier": earlier.id, "later": later.id}
+            again = bool(known and known.state != "running" and (asked or known.outcome == "dropped"))
+            workspace.jobs.add(db, ONE_PAIR, key, earlier.namespace, payload, again)
+            ids.append(review_id(earlier, later))
+    return ids
+
+
+def job_key(earlier: MemoryRecord, later: MemoryRecord) -> str:
+    """An edit makes it another job."""
+    said = repr([_shown(earlier), _shown(later)]).encode(errors="replace")
+    return f"{review_id(earlier, later)}-{hashlib.blake2b(said, digest_size=4).hexdigest()}"
+
+
+@job(ALL_PAIRS)
+def queue_all(workspace: Workspace, claimed: JobRecord) -> None:
+    if workspace.settings.review.auto:
+        pairs = _undecided(workspace, workspace.catalog.namespaces, workspace.noticing.pairs.involved())
+        with workspace.database.writing() as db:
+            queue(workspace, db, pairs, owner())
+
+
+@job(ONE_PAIR)
+def ask_model(workspace: Workspace, claimed: JobRecord) -> str:
+    given, settings = claimed.payload, workspace.settings.llm
+    caller = Caller(given["user"], write=frozenset(given["write"]), owner=given["owner"])
+    pair = _still_open(workspace, claimed, caller) if given["asked"] or workspace.settings.review.auto else None
+    if pair is None:
+        return "dropped"
+    if not settings.model:
+        raise Unavailable(NO_MODEL)
+    shown = [{name: workspace.redactor.redact(text)[0] for name, text in _shown(note).items()} for note in pair]
+    with workspace.jobs.waiting():
+        decision, why = opinion(settings, *shown)
+    if decision == "unsure" or decision == "malformed":
+        return decision
+    if max(len(note.text) for note in pair) > SHOWN_CHARACTERS and decision != "both":
+        return "unsure"  # it has not read all that it would hide
+    with workspace.database.changing(caller) as writer:
+        # While the model was reading, someone may have decided, or changed a memory.
+        now = writer.db.memories.stored(note.row for note in pair)
+        if list(pair) != [now.get(note.row) for note in pair] or writer.db.decisions.between(pair[0].id, pair[1].id):
+            return "dropped"
+        decide(writer, *pair, decision, f"model {settings.model}", workspace.redactor.redact(why)[0])
+    workspace.index()
+    return decision
+
+
+def _still_open(workspace: Workspace, claimed: JobRecord, caller: Caller) -> tuple[MemoryRecord, MemoryRecord] | None:
+    """If the later note was superseded meanwhile, its successor is queued in its place."""
+    workspace.index()
+    with workspace.database.reading() as db:
+        earlier, later = (db.memories.by_id(claimed.payload[name]) for name in ("earlier", "later"))
+    if not (earlier and later):
+        return None
+    pairs = _undecided(workspace, [earlier.namespace], [earlier.row])
+    if any(pair.later == later.row for pair in pairs) and job_key(earlier, later) == claimed.key:
+        return earlier, later
+    with workspace.database.writing() as db:
+        queue(workspace, db, pairs, caller, claimed.payload["asked"])
+    return None
+
+
+def _undecided(workspace: Workspace, namespaces: Iterable[str], rows: Iterable[int]) -> list[PairRecord]:
+    scope = workspace.catalog.scope(Criteria(tuple(namespaces)))
+    return [pair for pairs in later_pairs(workspace.indexes, scope, rows).values() for pair in pairs]
+
+
+def _both_there(pairs: list[PairRecord], memories: dict[int, MemoryRecord]) -> list[tuple[MemoryRecord, MemoryRecord]]:
+    return [(memories[it.earlier], memories[it.later]) for it in pairs if memories.keys() >= {it.earlier, it.later}]
+
+
+def _shown(note: MemoryRecord) -> dict[str, Any]:
+    fields = note.columns(("title", "text", "why", "impact", "details", "kind", "project", "dispute_reason"))
+    dated = {"date": from_micros(note.created_at).isoformat(timespec="minutes")}
+    return dated | {name: text[:SHOWN_CHARACTERS] for name, text in fields.items() if text}

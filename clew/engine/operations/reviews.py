@@ -1,0 +1,197 @@
+"""Operations on the queue of pairs: two memories about the same thing, for someone to decide on."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from clew.engine import auto_review, deciding
+from clew.engine.registry import operation
+from clew.engine.retrieve import STILL_COMPARING
+from clew.engine.saving import Cleaner, caveats
+from clew.engine.scope import look_up, visible
+from clew.engine.workspace import Workspace
+from clew.model.access import Caller
+from clew.model.errors import InvalidInput, NotFound
+from clew.model.memories import StoredMemory
+from clew.model.reviews import (
+    AutoReview,
+    Decide,
+    DecideAndList,
+    ListReviews,
+    Queued,
+    Review,
+    ReviewFilters,
+    ReviewId,
+    Reviews,
+    Supersede,
+)
+from clew.model.search import Filters
+from clew.retrieval.catalog import Scope
+from clew.retrieval.later import later_pairs
+from clew.store.derived.pairs import PairRecord
+from clew.store.record.jobs import JobRecord
+
+RECENT_SEARCHES = 2_000
+RECALLED_PLACES = 3
+"""A memory counts as recalled when it was among so many first results."""
+VERDICT_WORTH = {"replaces": 1.0, "may-replace": 0.7, "repeats": 0.5}
+
+
+@operation("reviews", "read")
+def reviews(workspace: Workspace, caller: Caller, request: ListReviews) -> Reviews:
+    """The pairs that nobody has decided on, the likeliest and most recalled first."""
+    scope, recalled = _scope(workspace, caller, request, request.decided), _recalled(workspace, caller)
+    start = int(request.cursor or 0)
+    end = start + request.limit
+    if request.decided:
+        rows, noticed = _decided(workspace, scope), []
+    else:
+        noticed = _queue(workspace, scope, recalled)
+        rows = [(pair.earlier, pair.later) for pair in noticed]
+    return Reviews(
+        items=_described(workspace, rows[start:end], noticed[start:end], recalled),
+        next=str(end) if end < len(rows) else None,
+        total=len(rows),
+        notices=[STILL_COMPARING] if workspace.noticing.backlog else [],
+    )
+
+
+@operation("review", "read")
+def review(workspace: Workspace, caller: Caller, request: ReviewId) -> Review:
+    """One pair, with what Clew noticed or what was decided."""
+    with workspace.database.reading() as db:
+        earlier, later = deciding.find_pair(db, caller, request.id)
+    return _one(workspace, caller, earlier.row, later.row, earlier.namespace)
+
+
+@operation("decide", "write")
+def decide(workspace: Workspace, caller: Caller, request: Decide) -> Review:
+    """Say that the later memory replaces the earlier, that they are one fact, or that both are true."""
+    clean = Cleaner(workspace)
+    with workspace.database.changing(caller) as writer:
+        earlier, later = deciding.find_pair(writer.db, caller, request.id)
+        why = clean(request.why or "").strip() or None
+        deciding.decide(writer, earlier, later, request.decision, deciding.decider(caller), why)
+        notices = clean.notices() + writer.notices
+        notices += [] if request.decision == "both" else caveats(writer.db, caller, later)
+    return _one(workspace, caller, earlier.row, later.row, earlier.namespace, notices + workspace.index())
+
+
+@operation("supersede", "write")
+def supersede(workspace: Workspace, caller: Caller, request: Supersede) -> Review:
+    """Say that one stored memory replaces another. The old one leaves search and stays in history."""
+    with workspace.database.reading() as db:
+        old, new = (
+            look_up(db, caller, key, workspace.namespace(request.namespace)) for key in (request.old, request.new)
+        )
+    return decide(workspace, caller, Decide(id=deciding.review_id(old, new), decision="replace", why=request.why))
+
+
+@operation("undo_decision", "write")
+def undo_decision(workspace: Workspace, caller: Caller, request: ReviewId) -> Review:
+    """Take a decision back. A superseded memory is current again, and the pair returns to the queue."""
+    with workspace.database.changing(caller) as writer:
+        earlier, later = deciding.find_pair(writer.db, caller, request.id)
+        deciding.undo(writer, earlier, later)
+    return _one(workspace, caller, earlier.row, later.row, earlier.namespace, writer.notices + workspace.index())
+
+
+@operation("decide_and_list", "write")
+def decide_and_list(workspace: Workspace, caller: Caller, request: DecideAndList) -> Reviews:
+    """Decide one pair or undo that, if an `id` is given, and list what is left."""
+    notices = []
+    if (request.id is None) != (request.decision is None):
+        raise InvalidInput("Give both `id` and `decision` to decide a pair, or neither to list them.")
+    if request.id and request.decision == "undo":
+        notices = ["Undone.", *undo_decision(workspace, caller, ReviewId(id=request.id)).notices]
+    elif request.id:
+        choice = Decide(**request.model_dump(include={"id", "decision", "why"}))
+        notices = [f"Decided: {request.decision}.", *decide(workspace, caller, choice).notices]
+    left = reviews(workspace, caller, request)
+    return left.model_copy(update={"notices": notices + left.notices})
+
+
+@operation("auto_review", "write")
+def start_auto_review(workspace: Workspace, caller: Caller, request: AutoReview) -> Queued:
+    """Have the configured language model decide the queue, in the background. An unsure reply decides nothing."""
+    if request.all_namespaces:
+        writable = [name for name in workspace.catalog.namespaces if caller.can_write(name)]
+        request = request.model_copy(update={"all_namespaces": False, "namespaces": writable})
+    scope = _scope(workspace, caller, request)
+    for name in scope.namespaces:
+        caller.require_write(name)
+    if not (model := workspace.settings.llm.model):
+        raise InvalidInput(auto_review.NO_MODEL)
+    pairs = _queue(workspace, scope, _recalled(workspace, caller))[: request.limit]
+    with workspace.database.writing() as db:
+        return Queued(reviews=auto_review.queue(workspace, db, pairs, caller, asked=True), model=model)
+
+
+def _scope(workspace: Workspace, caller: Caller, request: ReviewFilters, everything: bool = False) -> Scope:
+    where = request.model_dump(include=set(ReviewFilters.model_fields))
+    return visible(workspace, caller, Filters(**where, history=everything, include_archived=everything))
+
+
+def _queue(workspace: Workspace, scope: Scope, recalled: Counter[int]) -> list[PairRecord]:
+    def worth(pair: PairRecord) -> tuple[float, int, int]:
+        likely = pair.likelihood * VERDICT_WORTH[pair.verdict]
+        return likely * (1 + math.log1p(recalled[pair.earlier]) / 2), pair.later, pair.earlier
+
+    found = later_pairs(workspace.indexes, scope, filter(scope.allows, workspace.noticing.pairs.involved()))
+    return sorted((pair for pairs in found.values() for pair in pairs), key=worth, reverse=True)
+
+
+def _decided(workspace: Workspace, scope: Scope) -> list[tuple[int, int]]:
+    with workspace.database.reading(snapshot=True) as db:
+        decisions = db.decisions.of_namespaces(scope.namespaces)[::-1]
+        rows = db.memories.rows_by_id(id for decision in decisions for id in decision[:2])
+    return [(rows[it.earlier], rows[it.later]) for it in decisions if scope.allows(rows[it.earlier])]
+
+
+def _recalled(workspace: Workspace, caller: Caller) -> Counter[int]:
+    logged = (
+        workspace.activity.newest(caller, RECENT_SEARCHES, operation=name) for name in ("search", "answer", "hook")
+    )
+    counts = Counter(id for entries in logged for _, entry in entries for id in entry.results[:RECALLED_PLACES])
+    with workspace.database.reading() as db:
+        return Counter({row: counts[id] for id, row in db.memories.rows_by_id(counts).items()})
+
+
+def _one(
+    workspace: Workspace, caller: Caller, earlier: int, later: int, namespace: str, notices: Sequence[str] = ()
+) -> Review:
+    scope = visible(workspace, caller, Filters(namespaces=[namespace]))
+    noticed = later_pairs(workspace.indexes, scope, [earlier]).get(earlier, [])
+    for found in _described(workspace, [(earlier, later)], noticed, _recalled(workspace, caller)):
+        return found.model_copy(update={"notices": list(dict.fromkeys(notices))})
+    raise NotFound("One of these memories was forgotten a moment ago by another client.")
+
+
+def _described(
+    workspace: Workspace, rows: list[tuple[int, int]], noticed: list[PairRecord], recalled: Counter[int]
+) -> list[Review]:
+    findings = {(pair.earlier, pair.later): pair._asdict() for pair in noticed}
+    with workspace.database.reading() as db:
+        stored = db.memories.stored(row for pair in rows for row in pair)
+        pairs = [(stored[earlier], stored[later]) for earlier, later in rows if stored.keys() >= {earlier, later}]
+        decisions = [db.decisions.between(earlier.id, later.id) for earlier, later in pairs]
+        keys = [auto_review.job_key(*pair) for pair in pairs]
+        jobs = db.jobs.by_keys(auto_review.ONE_PAIR, keys)
+    memories = {row: StoredMemory(**fields) for row, fields in workspace.fields_of(stored.values()).items()}
+    return [
+        Review(
+            **findings.get((earlier.row, later.row), {})
+            | {"earlier": memories[earlier.row], "later": memories[later.row]},
+            id=deciding.review_id(earlier, later),
+            recalled=recalled[earlier.row],
+            decided=decision and deciding.described(decision),
+            model=None if decision else _progress(jobs.get(key)),
+        )
+        for (earlier, later), decision, key in zip(pairs, decisions, keys, strict=True)
+    ]
+
+
+def _progress(job: JobRecord | None) -> str | None:
+    if job is None or (job.state == "done" and job.outcome not in ("unsure", "malformed")):
+        return None
+    return "waiting" if job.state == "running" or (job.state == "waiting" and not job.attempts) else job.outcome
