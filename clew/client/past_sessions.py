@@ -39,7 +39,7 @@ def import_transcripts(
     report, done, distilling = Report("created", "updated", "unchanged", "learned"), 0, False
     for file, agent in transcripts.items():
         try:
-            exchanges = _exchanges(file, project, source or agent)
+            exchanges = _exchanges(file, project, source or agent, report)
             while batch := list(islice(exchanges, BATCH_EXCHANGES)):
                 answer = call("capture_many", {"items": batch} | ({"namespace": namespace} if namespace else {}))
                 report.counts.update(created=answer["created"], unchanged=answer["unchanged"])
@@ -67,9 +67,12 @@ def _agent(file: Path) -> str | None:
         return agent_of(entries(islice(opening, OPENING_LINES)))
 
 
-def _exchanges(file: Path, project: str | None, source: str) -> Iterator[dict[str, Any]]:
+def _exchanges(file: Path, project: str | None, source: str, report: Report) -> Iterator[dict[str, Any]]:
+    def damaged(line: int) -> None:
+        report.problem(file, line, "The line is not JSON, so it was left out.")
+
     with file.open("rb") as lines:
-        for turn in turns(entries(lines)):
+        for turn in turns(entries(lines, damaged)):
             yield {
                 "prompt": shortened(turn.prompt),
                 "reply": shortened(turn.own_reply()),

@@ -5,7 +5,7 @@ The hook uses it, so this module imports nothing heavy.
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -75,11 +75,14 @@ def agent_of(opening: Iterable[Entry]) -> str | None:
     return None
 
 
-def entries(lines: Iterable[bytes]) -> Iterator[Entry]:
-    for line in lines:
+def entries(lines: Iterable[bytes], on_damage: Callable[[int], None] | None = None) -> Iterator[Entry]:
+    """`on_damage` gets the number of each line that is not JSON."""
+    for number, line in enumerate(lines, 1):
         try:
             entry = json.loads(line)
-        except (ValueError, RecursionError):  # the last line may be half written
+        except (ValueError, RecursionError):
+            if on_damage and line.strip() and line.endswith(b"\n"):  # the last line may be half written
+                on_damage(number)
             continue
         if isinstance(entry, dict):
             yield entry
@@ -102,6 +105,7 @@ def turns(transcript: Iterable[Entry]) -> Iterator[Turn]:
             while sum(map(len, shown[1:])) > SHOWN_CHARACTERS:
                 del shown[0]
         elif speaker == "agent":
+            turn = turn if turn.prompt else Turn("", about)
             turn.reply = text
         elif turn.prompt and (interrupted or speaker == "user-again"):
             turn.prompt, turn.reply, interrupted = f"{turn.prompt}\n\n{text}", "", False

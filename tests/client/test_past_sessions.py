@@ -46,3 +46,7 @@ def test_a_folder_of_transcripts_is_captured_once_as_the_hook_would_have(tmp_pat
         live.stop(*session)
         after = served.memory.import_file(live.folder / "transcript.jsonl", namespace="live")
         assert (after.created, after.unchanged, after.learned) == (0, 1, 0)
+
+        with (past / "sessions/2026/rollout.jsonl").open("a") as file:
+            file.write('{"damaged\n{"half writ')
+        assert [problem.line for problem in served.memory.import_file(past).problems] == [4]
