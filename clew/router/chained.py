@@ -7,6 +7,9 @@ from clew.model import limits
 
 _NOUN = r"(?:[\w-]+ ){1,3}?"
 _NO_THING = r"name|names|kind|type|sort|list|number|rest|most|some|any|all|one|part|point|case|end|time|way|reason|use"
+ASKS_FOR_A_THING = re.compile(
+    r"\W*(?:\w+ ){0,2}(?:who|whom|whose|what|which|where|when|how (?:many|much|long))\b", re.I
+)
 DESCRIPTION = re.compile(
     "|".join(
         (
@@ -23,6 +26,8 @@ DESCRIPTION = re.compile(
 
 def hops_for(question: str, names: Sequence[tuple[int, int]]) -> int:
     """One description is one link, which the graph follows anyway. A question often leaves one more link unsaid."""
+    if not ASKS_FOR_A_THING.match(question):
+        return 1
     for start, end in names:
         question = question[:start] + "N" * (end - start) + question[end:]
     descriptions = len(DESCRIPTION.findall(question))
