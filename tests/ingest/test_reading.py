@@ -73,6 +73,10 @@ def test_a_legacy_encoding_is_found_and_named(read, text, encoding):
     assert encoding in notices
 
 
+def test_a_terminals_colour_codes_are_left_out(read):
+    assert read(json.dumps({"text": "\x1b[32mherald\x1b[0m failed"}))[0] == [{"text": "herald failed"}]
+
+
 def test_the_encoding_can_be_named(read):
     assert read("text\nčaj".encode("cp1250"), encoding="cp1250") == ([{"text": "čaj"}], {}, "")
 

@@ -21,7 +21,7 @@ class GitHub:
 
     def claims(self, fields: Fields) -> bool:
         has_number = type(fields.get("number")) is int or bool(_ADDRESS.match(str(fields.get("url"))))
-        return "title" in fields and has_number and fields.keys().isdisjoint({"ref", "text"})
+        return ("title" in fields or "body" in fields) and has_number and fields.keys().isdisjoint({"ref", "text"})
 
     def memories(self, row: Row) -> list[Fields]:
         item = row.fields
@@ -35,7 +35,7 @@ class GitHub:
             metadata |= {"repository": address[1], "type": "pull request" if address[2] == "pull" else "issue"}
         issue = {
             "ref": f"{address[1]}#{address[3]}" if address else item["number"],
-            "title": item["title"],
+            "title": item.get("title"),
             "text": _body(item),
             "author": _author(item),
             "created_at": item.get("createdAt") or item.get("created_at"),
