@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from clew.cli import cards, options
+from clew.cli.answers import AnswerFlow, rendered
 from clew.cli.free_text import Query
-from clew.cli.terminal import Flow, line, notice, paint, short, show, when, wrapped
+from clew.cli.terminal import line, notice, paint, short, show, when, wrapped
 from clew.client.client import Client
 from clew.client.transport import Json
 from clew.model import limits
@@ -95,7 +96,7 @@ def advise_if_empty(body: Json) -> None:
 def response(body: Json) -> Iterator[str]:
     yield from preamble(body)
     if body["answer"]:
-        yield wrapped(body["answer"]["text"], "")
+        yield rendered(body["answer"]["text"])
         yield _byline(body["answer"])
     yield from results(body)
 
@@ -177,10 +178,14 @@ def _print_for_a_prompt(client: Client, request: Json, output: str) -> None:
 
 def _stream_answer(client: Client, request: Json) -> Json:
     body: Json = {}
-    written, flow = "", Flow()
+    early: list[str] = []
+    written, flow = "", AnswerFlow()
     for event in client.stream("answer", request):
         body = event["response"] or body
         if event["event"] == "results":
+            early = body["notices"]
+            for text in early:
+                notice(text)
             click.echo("".join(f"{text}\n" for text in preamble(body)), nl=False)
         elif event["event"] == "delta":
             written += event["text"]
@@ -191,16 +196,16 @@ def _stream_answer(client: Client, request: Json) -> Json:
     def rest(body: Json) -> Iterator[str]:
         if answer := body["answer"]:
             if answer["text"].strip() != written.strip():  # the model failed midway, and a notice says so
-                yield ("\n" if written else "") + wrapped(answer["text"], "")
+                yield ("\n" if written else "") + rendered(answer["text"])
             yield _byline(answer)
         yield from results(body)
 
-    show("text", body, rest)
+    show("text", body | {"notices": [text for text in body["notices"] if text not in early]}, rest)
     return body
 
 
 def _byline(answer: Json) -> str:
-    how = "Written by the language model" if answer["by"] == "llm" else "Extractive: sentences quoted from the results"
+    how = "Written by the language model" if answer["by"] == "llm" else "Extractive: quoted from the results"
     return paint(f"({how})", dim=True) + "\n" if answer["citations"] else ""
 
 

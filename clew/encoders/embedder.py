@@ -44,7 +44,9 @@ class LocalEmbedder:
         prefixes = declared.get("query", ""), declared.get("passage") or declared.get("document", "")
         self.query_prefix: str
         self.passage_prefix: str
-        self.query_prefix, self.passage_prefix = prefixes if any(declared.values()) else usual_prefixes(family)
+        prefixes = prefixes if any(declared.values()) else usual_prefixes(family)
+        self.query_prefix: str = prefixes[0]
+        self.passage_prefix: str = prefixes[1]
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
         return np.stack(self._model.map(self._embed, [self.passage_prefix + text for text in texts]))

@@ -30,6 +30,7 @@ class SpanReader:
         self._model = Transformer(folder, MAX_TOKENS)
         if self._model.run("a question", "a passage").shape[1:] != (2,):
             raise ValueError("it needs BERT or RoBERTa weights in model.safetensors")
+        self.literacy = self._model.literacy
 
     def mark(self, question: str, passages: Sequence[str]) -> list[Marked]:
         return self._model.map(lambda passage: self._mark(question[:QUESTION_CHARACTERS], passage), passages)

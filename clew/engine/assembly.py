@@ -9,6 +9,7 @@ from pathlib import Path
 from clew.encoders.embedder import Embedder, LocalEmbedder
 from clew.encoders.files import local_folder
 from clew.encoders.lazy import LazyModel
+from clew.encoders.reader import SpanReader
 from clew.encoders.reranker import Reranker
 from clew.llm.embedder import REMOTE, RemoteEmbedder
 from clew.model.settings import Settings
@@ -42,6 +43,11 @@ def vector_index(home: Path, database: Database, settings: Settings) -> VectorIn
 def reranker(settings: Settings) -> LazyModel[Reranker] | None:
     name = settings.rerank.model
     return None if name == OFF else LazyModel("rerank.model", name, lambda: _reranker(name))
+
+
+@lru_cache(maxsize=1)
+def span_reader(name: str) -> LazyModel[SpanReader] | None:
+    return None if name == OFF else LazyModel("reader.model", name, lambda: SpanReader(name))
 
 
 def pending_downloads(settings: Settings) -> list[str]:

@@ -1,12 +1,14 @@
 """What a reader must know about an answer's sources. It is said whether or not a model thought to."""
 
 import re
+import textwrap
 from collections.abc import Collection, Iterator, Sequence
+from datetime import UTC, tzinfo
 from difflib import SequenceMatcher
 from itertools import combinations, product
 
 from clew.llm.citations import without_marks
-from clew.llm.sources import Source
+from clew.llm.sources import Source, day_of
 from clew.text import sentences
 
 TOKEN = re.compile(r"\w+(?:[.:'’-]\w+)*")
@@ -14,28 +16,44 @@ FILLERS = frozenset({"a", "an", "the", "our", "now", "currently", "still"})
 NEGATIONS = frozenset({"not", "never", "no", "longer", "don't", "doesn't", "do", "does"})
 SENTENCES_COMPARED = 4
 VALUE_WORDS = 2
-REASON_CHARACTERS = 200
+REASON_CHARACTERS, LATER_CHARACTERS = 200, 300
 
 
-def caveats(sources: Sequence[Source], cited: Collection[int]) -> Iterator[str]:
+def caveats(sources: Sequence[Source], cited: Collection[int], zone: tzinfo = UTC) -> Iterator[str]:
     numbers = {source.hit.id: source.number for source in sources}
     for source in (source for source in sources if source.number in cited):
         hit = source.hit
         if hit.superseded_by:
             successor = f" by [{numbers[hit.superseded_by]}]" if hit.superseded_by in numbers else ""
-            day = f" on {hit.superseded_at:%Y-%m-%d}" if hit.superseded_at else ""
+            day = f" on {day_of(hit.superseded_at, zone)}" if hit.superseded_at else ""
             yield f"[{source.number}] was superseded{successor}{day}."
         if hit.disputed:
             reason = without_marks(" ".join((hit.dispute_reason or "").split())[:REASON_CHARACTERS]).rstrip(".")
             yield f"[{source.number}] is disputed{': ' if reason else ''}{reason}."
+        if hit.outdated:
+            successor = f", by `{hit.successor}`" if hit.successor else ""
+            yield f"[{source.number}] is from a document that is {hit.outdated}{successor}."
         if hit.archived:
             yield f"[{source.number}] is archived."
     live = [source for source in sources if not source.hit.superseded_by]
     for one, other in combinations(live, 2):
-        if (one.number in cited or other.number in cited) and _disagree(one, other):
+        paired = {one.hit.id, other.hit.id} & {later.id for later in (*one.hit.later, *other.hit.later)}
+        if (one.number in cited or other.number in cited) and not paired and _disagree(one, other):
             newer = max(one, other, key=lambda source: source.hit.created_at)
-            order = f"; [{newer.number}] is newer" if one.hit.created_at != other.hit.created_at else ""
+            dated = one.hit.created_at != other.hit.created_at and not (one.hit.undated or other.hit.undated)
+            order = f"; [{newer.number}] is newer" if dated else ""
             yield f"[{one.number}] and [{other.number}] may disagree{order}."
+
+
+def later_notes(sources: Sequence[Source], cited: Collection[int], zone: tzinfo) -> Iterator[str]:
+    """For a model's answer. A quoted one has them beside the earlier note."""
+    for source in (source for source in sources if source.number in cited):
+        for later in (later for later in source.hit.later if later.verdict != "repeats"):
+            verb = "replaces" if later.verdict == "replaces" else "may replace"
+            words = without_marks(textwrap.shorten(later.text, LATER_CHARACTERS, placeholder=" …"))
+            days = day_of(source.hit.created_at, zone), day_of(later.created_at, zone)
+            if later.verdict == "replaces" or days[0] != days[1]:
+                yield f'[{source.number}] is from {days[0]}, and a note of {days[1]} {verb} it: "{words}"'
 
 
 def _disagree(one: Source, other: Source) -> bool:

@@ -8,14 +8,23 @@ MARK = r"(?P<gap> ?)\[ ?(?P<numbers>\d+(?: ?[,;–-] ?\d+)*) ?\]"
 CODE_OR_MARK = re.compile(rf"{CODE}|{MARK}", re.S)
 # What the next piece may still turn into code or into a citation.
 CODE_OR_UNFINISHED = re.compile(rf"{CODE}|(?P<tail>(?:```.*|`+[^`\n]*| ?\[[][\d ,;–-]*| )\Z)", re.S)
+NUMBERS = r"\[ ?\d+(?: ?[,;–-] ?\d+)* ?\]"
+CODE_OR_BRACKETS = re.compile(
+    rf"{CODE}|(?:(?<=[^\W\d][ ])|(?<=[\w)][.,] )|(?<=[^\W\d][.,])|^)\[(?P<footnote>[1-9]\d?)\](?![\w\[]| ?=)"
+    rf"|(?P<token>(?<![\w.$])[\w.$\[\]]{{0,80}}?(?:{NUMBERS})+(?:[\w\[\]]|\.(?=\w))*)",
+    re.S,
+)
 LONGEST_NUMBER = 6
 
 
 class Citations:
     """Brackets within backticks are code, and are left alone."""
 
-    def __init__(self, sources: Collection[int]) -> None:
+    def __init__(self, sources: Collection[int], texts: str = "") -> None:
+        """What the sources' `texts` write as an index, such as `items[1]`, is code even without backticks."""
         self._sources = sources
+        self._indexed = set(re.findall(rf"(\w{{1,40}})(?={NUMBERS})", texts))
+        self._shown = ""
         self.cited: list[int] = []
         self.refused = False
         """Whether a citation was removed for naming no source."""
@@ -35,10 +44,14 @@ class Citations:
         # Removing one citation can close up into another, as in `[[9]9]`.
         while (cleaned := CODE_OR_MARK.sub(self._kept, text)) != text:
             text = cleaned
+        self._shown = (self._shown + text)[-40:]
         return text
 
     def _kept(self, found: re.Match[str]) -> str:
         if not found["numbers"]:
+            return found[0]
+        word = re.split(r"\W", self._shown + found.string[: found.start()])[-1]
+        if not found["gap"] and word[-40:] in self._indexed:
             return found[0]
         kept: list[int] = []
         for part in re.split("[,;]", found["numbers"]):
@@ -51,5 +64,14 @@ class Citations:
 
 
 def without_marks(text: str) -> str:
-    """Stored text with its own `[3]` turned to `(3)`, so that quoting it forges no citation."""
-    return CODE_OR_MARK.sub(lambda found: f"{found['gap']}({found['numbers']})" if found["numbers"] else found[0], text)
+    """Stored text in which nothing reads as a citation.
+
+    A footnote's `[3]` becomes `(3)`. Anything else, such as `items[1]` or `[80, 443]`, is marked as code.
+    """
+
+    def inert(found: re.Match[str]) -> str:
+        if found["footnote"]:
+            return f"({found['footnote']})"
+        return f"`{found[0]}`" if found["token"] else found[0]
+
+    return CODE_OR_BRACKETS.sub(inert, text) if re.search(NUMBERS, text) else text

@@ -44,6 +44,13 @@ def markings(model: str) -> tuple[Marking, Marking]:
     return Marking(query, {}), Marking(passage, {})
 
 
+def marks_passages(name: str) -> bool:
+    """Whether `embedding.model` is one whose passages the first release embedded differently, without their marking."""
+    marking = markings(name.removeprefix(REMOTE))[1]
+    # litellm has always told Cohere that a text is a document.
+    return name.startswith(REMOTE) and any(marking) and "search_document" not in marking.options.values()
+
+
 class RemoteEmbedder:
     def __init__(self, settings: EmbeddingSettings) -> None:
         self.name = settings.model

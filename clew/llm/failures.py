@@ -83,6 +83,6 @@ def _retry_after(error: Exception) -> float:
     headers = getattr(error, "litellm_response_headers", None) or {}
     in_body = re.search(r'"retryDelay":\s*"([\d.]+)s"', str(error))  # Gemini sends no header.
     try:
-        return float(headers.get("retry-after", in_body[1] if in_body else 0))
+        return float(headers.get("retry-after") or (in_body[1] if in_body else 0))
     except ValueError:  # It may be a date, and then our own pauses serve.
         return 0.0

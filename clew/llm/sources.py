@@ -1,29 +1,25 @@
-"""Which results an answer may draw on, and which of their sentences."""
+"""Which results belong together in an answer, and as much of them as a language model is given."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 from itertools import pairwise
 
 import Stemmer
 
 from clew.model.limits import CHARACTERS_PER_TOKEN
+from clew.model.memories import StoredMemory
+from clew.model.moments import YEARS
 from clew.model.search import Hit
-from clew.text import TABLE_RULE, sentences
+from clew.text import sentences
 
 BUDGET_TOKENS = 2_400
-SOURCE_TOKENS = 400
+SOURCE_TOKENS = 500
 # What a source costs beyond its text: its number, title, date and marks.
 OVERHEAD_TOKENS = 30
-JUDGED_SENTENCES, JUDGED_CHARACTERS = 24, 400
-# A sentence that the judge rates far below the best is left out, even if there is room.
-JUDGED_SHARE = 0.2
-
 WORD = re.compile(r"\w+")
 ITEM = re.compile(r"\s*(?:[-*+] |\d+\. |\|)")
-
-Judge = Callable[[str, Sequence[str]], list[float]]
-"""How well each sentence answers a query, on any scale."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,15 @@ class Source:
     text: str
 
 
+def said_by(memory: StoredMemory) -> str:
+    parts = (memory.text, memory.why and f"Why: {memory.why}", memory.impact and f"Impact: {memory.impact}")
+    return "\n\n".join(filter(None, (*parts, memory.details))).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def day_of(moment: datetime, zone: tzinfo) -> str:
+    return (moment.astimezone(zone) if moment.year in YEARS else moment).date().isoformat()
+
+
 def linked_groups(query: str, hits: Sequence[Hit]) -> list[list[Source]]:
     """The results, best first, each together with those reached from it, its successor and the reply to it."""
     groups: dict[str, list[Source]] = {
@@ -41,7 +46,7 @@ def linked_groups(query: str, hits: Sequence[Hit]) -> list[list[Source]]:
         for number, hit in enumerate(hits, 1)
     }
     for hit in hits:
-        for other in (hit.superseded_by, _reply_to(hit, hits), *(via.seed for via in hit.via[:1])):
+        for other in (hit.superseded_by, _reply_to(hit, hits), *(via.seed for via in hit.via[-1:])):
             if other and other in groups and groups[other] is not groups[hit.id]:
                 joined = sorted(groups[other] + groups[hit.id], key=lambda source: source.number)
                 groups.update({source.hit.id: joined for source in joined})
@@ -70,23 +75,20 @@ def fitted(groups: Sequence[list[Source]], budget: int = BUDGET_TOKENS) -> list[
     return taken
 
 
-def excerpt(query: str, hit: Hit, characters: int, judge: Judge | None = None) -> str:
+def excerpt(query: str, hit: Hit, characters: int) -> str:
     """All that a memory says if it fits, or else the sentences nearest the query, in their own order."""
-    parts = (hit.text, hit.why and f"Why: {hit.why}", hit.impact and f"Impact: {hit.impact}", hit.details)
-    whole = "\n\n".join(filter(None, parts))
+    whole = said_by(hit)
     found = sentences(whole)
-    if len(whole) <= characters or not found:
+    if len(whole) <= characters or hit.code or not found:
         return whole[:characters]
     scores = _by_words(query, hit, found)
-    if judge:
-        scores = _judged(query, found, scores, judge)
     # The sentence after a match often holds the answer.
     scores = [score + before / 3 for score, before in zip(scores, [0, *scores], strict=False)]
     chosen: list[int] = []
     for at in sorted(range(len(found)), key=lambda at: -scores[at]):
         if not chosen and len(found[at]) > characters:
             return f"{found[at][:characters]}…"
-        if len(found[at]) > characters or (judge and chosen and scores[at] < JUDGED_SHARE * scores[chosen[0]]):
+        if len(found[at]) > characters:
             break
         chosen.append(at)
         characters -= len(found[at]) + 1
@@ -98,35 +100,12 @@ def excerpt(query: str, hit: Hit, characters: int, judge: Judge | None = None) -
     return "".join(pieces)
 
 
-def laid_out(text: str) -> str:
-    """For quoting: prose runs on, while a list's item, a table's row and a line of code each keep a line."""
-    pieces: list[str] = []
-    in_code = closed = False
-    for line in filter(str.strip, text.splitlines()):
-        fence = line.lstrip().startswith("```")
-        if in_code or fence:
-            pieces += ["\n", line.rstrip()]
-        elif not TABLE_RULE.fullmatch(line):
-            pieces += ["\n" if closed or ITEM.match(line) else " ", " ".join(line.split())]
-        in_code ^= fence
-        closed = fence or line.lstrip().startswith("|")
-    return "".join(pieces[1:])
-
-
 def _by_words(query: str, hit: Hit, found: list[str]) -> list[float]:
     stems = [_stems(sentence) for sentence in found]
     # A word that few of the sentences hold tells more. The snippet shows where the search matched.
     worth = {stem: 1 / holders for stem in _stems(query) if (holders := sum(stem in each for each in stems))}
     snippet = _stems(hit.snippet)
     return [sum(worth.get(stem, 0) for stem in each) + len(each & snippet) / (len(snippet) + 1) for each in stems]
-
-
-def _judged(query: str, found: list[str], by_words: list[float], judge: Judge) -> list[float]:
-    """The judge reads only so many, so in a long text the words decide which."""
-    read = sorted(range(len(found)), key=lambda at: -by_words[at])[:JUDGED_SENTENCES]
-    opinions = judge(query[:JUDGED_CHARACTERS], [found[at][:JUDGED_CHARACTERS] for at in read])
-    lowest, by_place = min(opinions), dict(zip(read, opinions, strict=True))
-    return [by_place.get(at, lowest) - lowest for at in range(len(found))]
 
 
 def _stems(text: str) -> set[str]:

@@ -22,12 +22,12 @@ def with_model(make_engine, server):
 
 
 def test_without_a_model_the_best_sentences_are_quoted(call):
-    receipts = call("remember", text="herald sends the receipts [4].")
+    receipts = call("remember", text="herald sends the receipts [4].", created_at="2026-03-14", author="Ana")
     call("remember", text="The staging cluster is shut down at weekends.")
     assert call("search", **RECEIPTS).answer is None
     answer = call("search", **RECEIPTS, synthesize=True).answer
-    assert (answer.text, answer.citations) == ("herald sends the receipts (4). [1]", [receipts.id])
-    assert answer.by == "extractive"
+    assert answer.text == "**herald**\n\nherald sends the receipts (4). [1]\n\nSources:\n- [1] fact, Ana, 2026-03-14"
+    assert (answer.short, answer.found, answer.citations, answer.by) == ("herald", True, [receipts.id], "extractive")
 
 
 def test_chunks_are_forced_on_and_cut_to_the_sentences_that_matter(call):
@@ -44,25 +44,6 @@ def test_a_sentence_is_picked_by_its_meaning(call):
     assert "35 days" in call("search", query="how long are backups kept", synthesize=True).answer.text
 
 
-def test_a_quoted_list_table_or_code_block_keeps_its_lines(call):
-    wrapped = "To roll back\na release:\n\n1. Stop the\n   deploy\n2. Tell Ana\n\n"
-    rest = "| Env | Host |\n|---|---|\n| live | web-1 |\n\nThen run:\n```sh\ncd ops\nshipit rollback\n```"
-    call("remember", text=wrapped + rest)
-    answer = call("search", query="how do I roll back a release", synthesize=True).answer
-    assert answer.text.splitlines() == [
-        *("To roll back a release:", "1. Stop the deploy", "2. Tell Ana", "| Env | Host |", "| live | web-1 |"),
-        *("Then run:", "```sh", "cd ops", "shipit rollback", "```", "[1]"),
-    ]
-
-
-def test_only_the_matching_row_of_a_long_table_is_quoted(call):
-    rows = [f"| {name} | {name}.internal.example.com | the platform team |" for name in map("app{}".format, range(14))]
-    wanted = "| staging | stg.example.com | Ana |"
-    call("remember", text="\n".join(["| Env | Host | Owner |", "|---|---|---|", *rows[:7], wanted, *rows[7:]]))
-    lines = call("search", query="staging host", synthesize=True).answer.text.removesuffix(" [1]").splitlines()
-    assert wanted in [line.removesuffix(" …") for line in lines] and len(lines) < 10
-
-
 def test_an_answer_reads_the_details_that_results_leave_out(call):
     call("remember", text="Notes on backups.", details="Backups are kept for 35 days.")
     found = call("search", query="how long are backups kept", synthesize=True)
@@ -73,7 +54,8 @@ def test_disagreement_disputes_and_supersession_are_noted(call):
     call("remember", text="The admin port is 3000.", created_at="2026-01-01", ref="old")
     call("remember", text="The admin port is 8080.", created_at="2026-02-01", ref="new")
     question = {"query": "which is the admin port", "synthesize": True}
-    assert "[1] and [2] may disagree" in call("search", **question).answer.text
+    text = call("search", **question).answer.text
+    assert all(part in text for part in ("3000", "8080", "(2026-01-01)", "(2026-02-01)"))
 
     call("edit", id="new", supersedes=["old"])
     call("dispute", id="new", reason="only on staging")
@@ -87,6 +69,7 @@ def test_disagreement_disputes_and_supersession_are_noted(call):
 def test_nothing_relevant_is_said_plainly_and_no_model_is_asked(with_model, server):
     found = with_model().call("search", {"query": "how tall do giraffes grow", "synthesize": True}, owner())
     assert (found.answer.text, found.answer.citations) == ("Nothing relevant is stored about this.", [])
+    assert found.answer.found is False
     assert server.requests == []
 
 
@@ -106,6 +89,42 @@ def test_an_answer_streams_with_its_citations_checked_and_its_sources_quoted(wit
     data, task = user["content"].split("\n\n")
     assert INJECTION.replace("[7]", "(7)") in [source["text"] for source in json.loads(data)["sources"]]
     assert task.endswith(json.dumps(RECEIPTS["query"]))
+
+
+@pytest.mark.parametrize(
+    ("reply", "short", "found"),
+    [
+        ("**herald**\n\nherald sends them [1].", "herald", True),
+        ("**herald** sends them [1].", None, True),
+        ("Nothing stored answers this.", None, False),
+    ],
+)
+def test_a_models_answer_has_its_short_form_and_says_whether_it_found_one(with_model, server, reply, short, found):
+    server.play(says(reply))
+    response = with_model().call("search", {**RECEIPTS, "synthesize": True}, owner())
+    assert (response.answer.short, response.answer.found, response.notices) == (short, found, [])
+
+
+def test_a_model_gets_a_note_with_its_later_one_and_the_answer_gives_both(make_engine, server):
+    engine = make_engine(llm=server.llm())
+    for text, day in (
+        ("usher keeps a seat hold for 10 minutes.", "01"),
+        ("usher keeps a seat hold for 12 minutes.", "09"),
+    ):
+        engine.call("remember", {"text": text, "created_at": f"2026-{day}-06"}, owner())
+    server.play(says("Either [1] or [2]."))
+    answer = engine.call("search", {"query": "how long is a seat held", "synthesize": True}, owner()).answer
+    sources = json.loads(server.requests[0]["messages"][1]["content"].split("\n\n")[0])["sources"]
+    (earlier,) = [source for source in sources if "later" in source]
+    assert (earlier["written"], earlier["later"][0]["written"]) == ("2026-01-06", "2026-09-06")
+    assert f"[{earlier['source']}] is from 2026-01-06, and a note of 2026-09-06" in answer.text
+
+
+def test_a_model_may_write_an_index_that_a_source_has(with_model, server):
+    server.play(says("Read receipts[0] and receipts[7] [1]."))
+    engine = with_model("The receipts to send are receipts[0] and receipts[7].")
+    found = engine.call("search", {"query": "which receipts are sent", "synthesize": True}, owner())
+    assert (found.answer.text, found.notices) == ("Read receipts[0] and receipts[7] [1].", [])
 
 
 def test_a_model_that_repeats_itself_is_stopped(with_model, server):
@@ -128,7 +147,7 @@ def test_a_model_that_fails_even_mid_stream_leaves_results_an_answer_and_a_notic
         server.play(step)
         *events, done = engine.call("answer", RECEIPTS, owner())
         found = done.response
-        assert (found.answer.by, found.answer.text) == ("extractive", "herald sends the receipts. [1]")
+        assert found.answer.by == "extractive" and "herald sends the receipts. [1]" in found.answer.text
         assert events[-1].text == found.answer.text and len(found.results) == 1
         assert "extracted from the results instead" in found.notices[0] and KEY not in found.model_dump_json()
 

@@ -254,3 +254,29 @@ def test_a_remote_embedder_is_told_a_query_from_a_passage(server, model, reply, 
     embedder.embed_query("port")
     embedder.embed_passages(["port"])
     assert query in json.dumps(server.requests[0]) and passage in json.dumps(server.requests[1])
+
+
+def test_vectors_stored_without_their_marking_still_serve_until_a_reindex(server, make_engine, monkeypatch):
+    def status(engine):
+        return next(check.status for check in engine.call("doctor", {}, owner()).checks if check.name == "embedder")
+
+    server.play(embeds)
+    models = {
+        "embedding": server.embedding() | {"model": "litellm:openai/nomic-embed-text"},
+        "rerank": {"model": "none"},
+    }
+    with monkeypatch.context() as earlier:
+        earlier.setattr("clew.llm.embedder.usual_prefixes", lambda name: ("", ""))
+        first = make_engine(**models)
+        first.call("remember", {"text": "herald sends the receipts"}, owner())
+        with first.workspace.database.writing() as db:
+            db.index_meta.set("marked:litellm:openai/nomic-embed-text", "")
+        first.close()
+
+    engine = make_engine(first.workspace.home, **models)
+    assert engine.call("search", {"query": "receipts", "mode": "semantic"}, owner()).results
+    assert status(engine) == "warning"
+    list(engine.call("reindex", {}, owner()))
+    assert ["search_document: herald sends the receipts"] in [request["input"] for request in server.requests]
+    engine.close()
+    assert status(make_engine(first.workspace.home, **models)) == "ok"

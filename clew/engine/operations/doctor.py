@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from clew.engine import assembly
 from clew.engine.operations.admin import count_stored, index_lag
 from clew.engine.qdrant_check import check_qdrant
 from clew.engine.registry import operation
@@ -67,6 +68,9 @@ def _embedder(workspace: Workspace) -> Check:
         embeddings.model.get(retry=True).embed_query("Is the embedder working?")
     except Unavailable as error:
         return failed("embedder", str(error), "Check `embedding.model` and the network.")
+    if embeddings.unmarked:
+        detail = f"An earlier version of Clew did not tell {embeddings.model.name} a passage from a query."
+        return Check(name="embedder", status="warning", detail=detail, fix="Run `clew reindex` for better recall.")
     return Check(name="embedder", status="ok", detail=f"{embeddings.model.name} answers.")
 
 
@@ -78,6 +82,9 @@ def _other_models(workspace: Workspace) -> Iterator[Check]:
             yield Check(name="reranker", status="ok", detail=f"{settings.rerank.model} is loaded.")
         except Unavailable as error:
             yield failed("reranker", str(error), "Check `rerank.model` and the network.")
+    # It is fetched for the first answer, and not for a check.
+    if (reader := assembly.span_reader(settings.reader.model)) and reader.problem:
+        yield Check(name="reader", status="warning", detail=reader.problem, fix="Or set `reader.model` to none.")
     if problem := gateway.check(settings.llm):
         yield failed("llm", problem, "Check `llm.model`, `llm.api_base` and `llm.api_key`.")
     elif settings.llm.model:

@@ -37,8 +37,7 @@ def answer(workspace: Workspace, caller: Caller, request: SearchRequest) -> Iter
 
 
 def _answered(workspace: Workspace, plan: Plan, request: SearchRequest) -> Iterator[AnswerEvent]:
-    found = _found(workspace, plan, request)
-    return answer_events(workspace, found, plan.now.date(), rerank=plan.rerank and plan.mode != "keyword")
+    return answer_events(workspace, _found(workspace, plan, request), plan)
 
 
 def _found(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchResponse:

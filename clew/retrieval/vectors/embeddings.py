@@ -8,6 +8,7 @@ import numpy as np
 from clew.encoders.embedder import Embedder
 from clew.encoders.lazy import LazyModel
 from clew.encoders.transformer import Floats
+from clew.llm.embedder import marks_passages
 from clew.model.errors import Unavailable
 from clew.retrieval.catalog import Rows
 from clew.retrieval.vectors import calibration
@@ -28,6 +29,9 @@ class Embeddings:
             """The model whose vectors the store was last searched with."""
             self._width: int | None = sample[1] if sample and sample[0] == model.name else None
             self._scale: list[float] | None = json.loads(db.index_meta.get(f"scale:{model.name}", "null"))
+            marked = db.index_meta.get(f"marked:{model.name}")
+            self.unmarked = self._width is not None and marks_passages(model.name) and not marked
+            """The stored vectors were made without telling the model that they are passages. They still serve."""
 
     @property
     def changed(self) -> bool:
@@ -57,9 +61,9 @@ class Embeddings:
         """A folder or a provider may have another model behind the same name. Raises Unavailable without any."""
         width = len(self.model.get(retry=True).embed_query("width"))
         with self._database.writing() as db:
-            if db.embeddings.drop_other_widths(self.model.name, width):
+            if db.embeddings.drop_other_widths(self.model.name, 0 if self.unmarked else width):
                 self._scale = None
-        self._width = width
+        self._width, self.unmarked = width, False
 
     def embed(self, rows: Sequence[int]) -> None:
         """Give every passage of these rows a vector. Raises Unavailable; what was done by then is kept."""
@@ -79,6 +83,8 @@ class Embeddings:
                 if self._scale is None or self.stored_model is None:
                     db.index_meta.set(f"scale:{self.model.name}", json.dumps(scale))
                     db.index_meta.set("embedder", self.stored_model or self.model.name)
+                    if not self.unmarked:
+                        db.index_meta.set(f"marked:{self.model.name}", "yes")
             self._scale, self.stored_model = scale, self.stored_model or self.model.name
 
     def adopt(self) -> None:

@@ -1,0 +1,45 @@
+"""An answer's Markdown as plain text for a terminal, also while it arrives in pieces."""
+
+import re
+
+from clew.cli.terminal import Flow, clean, paint
+
+FENCE = re.compile(r" *(`{3,})[^`]*")
+CODE_OR_BOLD = re.compile(r"(`+).+?\1|(?<![\w*])\*\*(?P<bold>[^\s*](?:.*?[^\s*])?)\*\*(?![\w*])")
+
+
+class AnswerFlow:
+    """Prose is wrapped. Code loses its fences and nothing else, so that it can be copied from the screen."""
+
+    def __init__(self) -> None:
+        self._flow, self._held, self._fence = Flow(), "", ""
+        self._in_line = False
+
+    def add(self, piece: str) -> str:
+        """What can be printed now. A newline brings out all that was held."""
+        *lines, self._held = (self._held + piece).split("\n")
+        printed = "".join(map(self._line, lines))
+        # A fence, or a mark that needs its other half, may still be on its way.
+        if not self._fence and (ready := re.match(r"[^`*]*[^`* ]", self._held)):
+            printed += self._flow.add(ready[0])
+            self._held, self._in_line = self._held[ready.end() :], True
+        return printed
+
+    def _line(self, line: str) -> str:
+        whole, self._in_line = not self._in_line, False
+        fence = FENCE.fullmatch(line) if whole else None
+        if fence and not self._fence:
+            self._fence = fence[1]
+            return ""
+        if fence and line.strip() == fence[1] and len(fence[1]) >= len(self._fence):
+            self._fence = ""
+            return ""
+        if self._fence:
+            return paint(clean(line), "cyan") + "\n"
+        plain = self._flow.add(CODE_OR_BOLD.sub(lambda found: found["bold"] or found[0], line) + "\n")
+        heading = whole and (found := CODE_OR_BOLD.fullmatch(line)) and found["bold"]
+        return paint(plain[:-1], bold=True) + "\n" if heading else plain
+
+
+def rendered(text: str) -> str:
+    return AnswerFlow().add(text + "\n").removesuffix("\n")

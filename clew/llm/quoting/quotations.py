@@ -1,0 +1,108 @@
+"""How much to quote around a piece, and how to write it so that it stands alone."""
+
+import re
+from collections.abc import Sequence
+
+from clew.llm.citations import without_marks
+from clew.llm.quoting.finding import Finding
+from clew.llm.quoting.materials import Material
+from clew.llm.quoting.pieces import Piece, fenced, unlinked
+
+# How many characters each kind of quotation may grow to.
+LEAD, EXPLANATION, FURTHER = 220, 420, 0
+WHOLE_NOTE, LONGEST_PIECE, LONGEST_LIST = 320, 700, 1_500
+CODE_LINES = 30
+LEANS_BACK = re.compile(r"\W*(?:this|that|these|those|it|they|however|but|so|thus|therefore|instead|otherwise)\b", re.I)
+
+
+def around(finding: Finding, room: int) -> list[int]:
+    """The places of the pieces to quote for a finding: a short note whole, or the piece and what it leans on."""
+    material, at = finding.material, finding.at
+    found, piece = material.pieces, finding.piece
+    if material.memory.type == "fact" and len(material.said) <= WHOLE_NOTE:
+        return list(range(len(found)))
+    if (
+        piece.text.endswith((":", ":**"))
+        and (items := list_at(finding))
+        and _size(found, items) <= max(room, EXPLANATION) * 2
+    ):
+        return items
+    first = last = at
+    before = found[at - 1] if at else None
+    if before and before.kind == "sentence":
+        introduces = piece.kind == "code" or (before.text.endswith((":", ":**")) and len(before.text) < LEAD)
+        first -= introduces or (before.block == piece.block and bool(LEANS_BACK.match(piece.text)))
+    while last + 1 < len(found):
+        following = found[last + 1]
+        if (
+            following.kind == "code"
+            and found[last].kind == "sentence"
+            and (found[last].text.endswith(":") or room > LEAD)
+        ):
+            last += 1
+            break
+        runs_on = following.block == piece.block or found[last].text.endswith(":")
+        if following.kind == "code" or not runs_on or _size(found, range(first, last + 2)) > room:
+            break
+        last += 1
+    while (
+        room > LEAD
+        and first
+        and found[first - 1].block == piece.block
+        and _size(found, range(first - 1, last + 1)) <= room
+    ):
+        first -= 1
+    return list(range(first, last + 1))
+
+
+def list_at(finding: Finding) -> list[int]:
+    """The list or table that a piece is in or introduces, with its introduction. Nothing if it is too long."""
+    found, at = finding.material.pieces, finding.at
+    start = finding.piece.list if finding.piece.list is not None else found[min(at + 1, len(found) - 1)].list
+    places = [place for place, piece in enumerate(found) if start is not None and piece.list == start]
+    if len({found[place].block for place in places}) < 2 or _size(found, places) > LONGEST_LIST:
+        return []
+    introduced = places[0] > 0 and (places[0] - 1 == at or found[places[0] - 1].text.endswith((":", ":**")))
+    return [places[0] - 1] * introduced + places
+
+
+def _size(found: list[Piece], places: Sequence[int]) -> int:
+    return sum(len(found[at].plain) + 1 for at in places)
+
+
+def markdown(chosen: list[Piece], addresses: bool) -> str:
+    text, before = "", None
+    listed = len({piece.block for piece in chosen}) > 1
+    for piece in chosen:
+        if piece.kind == "code":
+            lines = piece.text.split("\n")
+            kept = [line for line in lines[:CODE_LINES] if len(line) <= LONGEST_LIST]
+            kept = lines[: len(kept)] if kept == lines[: len(kept)] else []
+            text += f"\n\n{fenced(chr(10).join(kept), piece.language)}" * bool(kept)
+            text += f"\n\n… ({len(lines) - len(kept)} more lines of this code are in the source.)" * (kept != lines)
+        else:
+            words = without_marks(unlinked(piece.text, keep_addresses=addresses or "[" in piece.text[:1]))
+            if len(words) > LONGEST_PIECE:
+                words = words[:LONGEST_PIECE].rpartition(" ")[0] or words[:LONGEST_PIECE]
+                words = (words.rpartition("`")[0] if words.count("`") % 2 else words) + " …"
+            if words.count("**") % 2 and "`" not in words:  # Bold that ran over several sentences.
+                words = re.sub(r"^\*\*|\*\*(?=\W*$)", "", words)
+            if before and before.block == piece.block and before.kind != "code":
+                text += (" " if before.lines == piece.lines else "\n") + words
+            elif piece.list is not None and listed:
+                numbered = piece.step and (not before or before.step != piece.step)
+                inset = "" if numbered or not piece.step or (before and before.kind == "code") else "   "
+                text += "\n" if before and before.list == piece.list and before.kind != "code" else "\n\n"
+                text += f"{piece.step}. {words}" if numbered else f"{inset}- {words}"
+            else:
+                text += f"\n\n{words}"
+        before = piece
+    return text.lstrip("\n")
+
+
+def lines_of(material: Material, chosen: list[Piece]) -> tuple[int, int] | None:
+    """Exact where the text has the file's own lines; else those of the whole chunk."""
+    lines = material.memory.lines
+    if not lines or lines[1] - lines[0] != material.said.count("\n"):
+        return lines
+    return lines[0] + max(chosen[0].lines[0], 0), lines[0] + chosen[-1].lines[1]

@@ -1,0 +1,219 @@
+"""The quoted answer: the bare answer, what says it, what else bears on it, and where each stands."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+
+from clew.encoders.reader import SpanReader
+from clew.encoders.reranker import Reranker
+from clew.llm.citations import without_marks
+from clew.llm.quoting.finding import Finding, Form, findings, form_of
+from clew.llm.quoting.materials import RESULTS_READ, Material, Stretch, materials_of
+from clew.llm.quoting.pieces import unlinked
+from clew.llm.quoting.procedures import procedure
+from clew.llm.quoting.quotations import EXPLANATION, FURTHER, LEAD, around, lines_of, list_at, markdown
+from clew.llm.sources import day_of, linked_groups
+from clew.model.memories import StoredMemory
+from clew.model.search import Hit, Intent
+
+UNANSWERED = "Nothing stored answers this."
+MOST_QUOTES, MOST_LISTED = 3, 6
+RIVAL, LISTED = 0.2, 0.15
+"""How likely another piece must be, beside the best, to be quoted too."""
+LEAST_CHANCE = 0.5
+SURE_MARGIN, SHORT_WORDS = -6.0, 12
+
+
+@dataclass(frozen=True)
+class Means:
+    """What an answer is made with."""
+
+    zone: tzinfo
+    judge: Reranker | None = None
+    reader: SpanReader | None = None
+    stretch: Callable[[StoredMemory], Stretch] = lambda chunk: [chunk]
+    """The chunks around one in its document."""
+
+
+@dataclass
+class Quoted:
+    paragraphs: list[str] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    """A line for each place that was quoted."""
+    cited: list[int] = field(default_factory=list)
+    short: str | None = None
+    found: bool = True
+
+
+def quoted(query: str, hits: Sequence[Hit], means: Means, intent: Intent | None = None) -> Quoted:
+    """`intent` is the router's, if it ran. Then the order of the results may say more than their words."""
+    form = "topic" if intent in ("entity", "exploratory") else form_of(query)
+    materials = materials_of(hits[: 2 if intent == "temporal" and form == "fact" else None], means.stretch)
+    found = findings(query, form, materials, means.judge, means.reader)
+    if not found:
+        return Quoted([UNANSWERED], found=False)
+    draft = Draft(query, hits, found, means)
+    read = means.judge is not None and means.reader is not None
+    if read and form != "topic" and intent != "temporal" and max(it.chance for it in found[:3]) < LEAST_CHANCE:
+        draft.add(found[0], LEAD, lead=f"{UNANSWERED} The nearest is:\n\n")
+        draft.answer.found = False
+    elif form == "list" or (form == "topic" and (intent or len(query.split()) < 4)):
+        draft.listing()
+    elif form not in ("how", "topic") or not draft.steps():
+        draft.statement(form)
+    return draft.answer
+
+
+class Draft:
+    def __init__(self, query: str, hits: Sequence[Hit], found: list[Finding], means: Means) -> None:
+        self._hits, self._found, self._means = hits, found, means
+        self._addresses = re.search(r"\b(?:where|url|link|address|dashboard|docs?)\b", query, re.I) is not None
+        self._best = {each.material.memory.id: each for each in reversed(found)}
+        self._groups = linked_groups(query, hits[:RESULTS_READ])
+        self._shown: dict[str, set[int]] = {}
+        self._said: set[str] = set()
+        self.answer = Quoted()
+
+    def statement(self, form: Form) -> None:
+        best = self._current(self._found[0])
+        if form == "fact" and (short := self._short(best)):
+            self.answer.short = short
+            self.answer.paragraphs.append(f"**{without_marks(short)}**" if "*" not in short else f"`{short}`")
+        self.add(best, LEAD if form == "fact" else EXPLANATION)
+        for finding in self._linked(best):
+            self.add(finding, FURTHER, lead="Related: ")
+        for finding in self._rivals(RIVAL):
+            if len(self._said) >= MOST_QUOTES:
+                break
+            self.add(finding, FURTHER, lead="Also: ")
+
+    def listing(self) -> None:
+        best = self._found[0]
+        if items := list_at(best):
+            self._quote(best.material, items, "", "")
+            return
+        chosen = list({id(each.material): each for each in reversed(self._rivals(LISTED))}.values())
+        for finding in sorted(chosen, key=lambda each: -each.score)[:MOST_LISTED]:
+            self.add(finding, FURTHER, lead="- " if len(chosen) > 1 else "")
+        self.answer.paragraphs = [re.sub(r"(?<=\])\n\n(?=- )", "\n", "\n\n".join(self.answer.paragraphs))]
+
+    def steps(self) -> bool:
+        """Whether the best piece is part of a procedure, which is then the answer."""
+        material = self._current(self._found[0]).material
+        memory = material.memory
+        stretch = self._means.stretch(memory) if memory.type == "chunk" else []
+        if memory.code or not (steps := procedure(memory, material.said, stretch)):
+            return False
+        mark = self._cite(material, steps.lines, steps.headings)
+        title = without_marks(unlinked(steps.headings[-1])) if steps.headings else memory.title
+        self.answer.paragraphs += [f"{title.rstrip(':')} {mark}:", steps.text] if title else [steps.text, mark]
+        self._shown[memory.id] = set(range(len(material.pieces)))
+        self._versions(material)
+        return True
+
+    def add(self, finding: Finding, room: int, lead: str = "") -> None:
+        """Quotes a piece with what it needs around it, and beside it any earlier or later note of the same thing."""
+        material = finding.material
+        shown = self._shown.get(material.memory.id, set())
+        if finding.at in shown or finding.piece.plain.casefold() in self._said:
+            return
+        self._said.add(finding.piece.plain.casefold())
+        places = [at for at in around(finding, room) if at not in shown]
+        dated = f" ({self._day(material.memory)})" if self._others(material) else ""
+        self._quote(material, places, lead, dated)
+        self._versions(material)
+
+    def _quote(self, material: Material, places: list[int], lead: str, after: str) -> None:
+        self._shown.setdefault(material.memory.id, set()).update(places)
+        chosen = [material.pieces[at] for at in places]
+        text = markdown(chosen, self._addresses)
+        steps = {piece.step for piece in chosen if piece.step}
+        if steps and steps != {piece.step for piece in material.pieces if piece.step}:
+            after += f" (only step {', '.join(map(str, sorted(steps)))} of the source's steps)"
+        mark = f"{after} {self._cite(material, lines_of(material, chosen), material.memory.headings)}"
+        if lead and re.match(r"```|- |\d+\. ", text):
+            lead = "" if lead == "- " else f"{lead.rstrip()}\n\n"
+        # Anything after a closing fence would keep the code open.
+        self.answer.paragraphs.append(lead + text + (f"\n\n{mark.lstrip()}" if text.endswith("```") else mark))
+
+    def _versions(self, material: Material) -> None:
+        for other, verdict in self._others(material):
+            if other.memory.id not in self._shown:
+                finding, day = self._best[other.memory.id], self._day(other.memory)
+                if other.memory.created_at <= material.memory.created_at:
+                    lead = f"Earlier ({day}): "
+                else:
+                    lead = f"Later ({day}), and {'replaces' if verdict == 'replaces' else 'may replace'} it: "
+                self._said.add(finding.piece.plain.casefold())
+                self._quote(other, around(finding, LEAD), lead, "")
+
+    def _others(self, material: Material) -> list[tuple[Material, str]]:
+        """The notes that may have replaced this one, and those that it may have replaced. The newest is first."""
+        own = material.memory.id
+        pairs = [(hit.id, it) for hit in self._hits[:RESULTS_READ] for it in hit.later if it.verdict != "repeats"]
+        later = {note.id: note.verdict for earlier, note in pairs if earlier == own}
+        earlier = [(earlier, note.verdict) for earlier, note in pairs if note.id == own][:1]
+        siblings = {note.id: note.verdict for id, note in pairs if id in dict(earlier) and note.id != own}
+        ids = siblings | dict(earlier) | later
+        found = [(self._best[id].material, str(verdict)) for id, verdict in ids.items() if id in self._best]
+        return sorted(found, key=lambda pair: pair[0].memory.created_at, reverse=True)
+
+    def _current(self, finding: Finding) -> Finding:
+        """The later note leads if it plainly replaces this one, or answers the question about as well."""
+        for other, verdict in self._others(finding.material):
+            rival = self._best[other.memory.id]
+            as_good = rival.margin > 0 and rival.clues["text_words"] >= finding.clues["text_words"] - 0.15
+            if other.memory.created_at > finding.material.memory.created_at and (verdict == "replaces" or as_good):
+                return rival
+        return finding
+
+    def _short(self, best: Finding) -> str | None:
+        """None if the reader is unsure, or a later note has another answer."""
+        words = (best.words or "").strip(" ,;:").removesuffix(".")
+        if best.margin < SURE_MARGIN or not 0 < len(words.split()) <= SHORT_WORDS or best.material.memory.code:
+            return None
+        if words.count("(") != words.count(")") or words.count("[") != words.count("]"):
+            return None
+        for other, _ in self._others(best.material):
+            differs = words not in other.said and self._best[other.memory.id].margin > SURE_MARGIN
+            if differs and other.memory.created_at > best.material.memory.created_at:
+                return None
+        return words
+
+    def _linked(self, best: Finding) -> list[Finding]:
+        """What the graph or the router set beside it: the other end of a link, a successor, the reply to a turn."""
+        group = next((it for it in self._groups if best.material.number in (source.number for source in it)), [])
+        ids = [source.hit.id for source in group if source.hit.strength != "weak" or source.hit.thread]
+        return [self._best[id] for id in ids if id in self._best and id not in self._shown][: MOST_QUOTES - 1]
+
+    def _rivals(self, share: float) -> list[Finding]:
+        least = self._found[0].score + math.log(share)
+        weak = {number for number, hit in enumerate(self._hits, 1) if hit.strength == "weak"}
+        return [
+            each for each in self._found if each.score >= least and each.material.number not in weak
+        ] or self._found[:1]
+
+    def _cite(self, material: Material, lines: tuple[int, int] | None, headings: list[str]) -> str:
+        """The mark for a quotation. A later note that is no result has no number, so it goes by its id."""
+        memory = material.memory
+        mark = f"(memory `{memory.id[:8]}`)" if material.role == "later" else f"[{material.number}]"
+        if material.role != "later":
+            span = "" if not lines else f"line {lines[0]}" if lines[0] == lines[1] else f"lines {lines[0]}-{lines[1]}"
+            commit = str(memory.metadata.get("commit", ""))[:8]
+            where = f"`{memory.document}`" if memory.document else f"commit `{commit}`" if commit else memory.kind
+            heading = " > ".join(headings[-2:]) or (memory.title if memory.title != memory.document else "")
+            parts = [
+                where,
+                heading and f'"{unlinked(heading)}"',
+                span,
+                memory.author,
+                "" if memory.undated else self._day(memory),
+            ]
+            self.answer.sources.append(f"{mark} {without_marks(' '.join(', '.join(filter(None, parts)).split()))}")
+        self.answer.cited.append(material.number)
+        return mark
+
+    def _day(self, memory: StoredMemory) -> str:
+        return day_of(memory.created_at, self._means.zone)
