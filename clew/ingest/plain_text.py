@@ -65,7 +65,9 @@ def _with_headings(blocks: Iterator[Block], hashes: bool) -> Iterator[Block]:
 def _heading_at(text: str, start: int, hashes: bool) -> re.Match[str] | None:
     underlined = _UNDERLINED.match(text, start)
     # Three quotes, backticks or dots under a longer line end a string, a piece of code or a thought.
-    if underlined and (underlined["under"] in "=~^*#-" or len(underlined["line"]) >= max(4, len(underlined["name"]))):
+    if underlined and (
+        underlined["under"] in "=~^*#-" or len(underlined["line"]) >= max(4, len(underlined["name"].rstrip()))
+    ):
         return underlined
     return _HASHED.match(text, start) if hashes else None
 

@@ -158,7 +158,7 @@ def test_org_is_cut_at_its_headings():
 
 
 def test_restructured_text_is_cut_at_any_underline():
-    found = cut(RST, "docs/a.rst")
+    found = cut(RST.replace("retries\n", "retries  \n"), "docs/a.rst")
     assert (found.title, found.fields, found.chunks[0].links) == ("Mail", {"author": "Ines"}, ["docs/queue"])
     assert summary(found)[1:] == [(["Mail", "``herald`` retries", "Limits"], (12, 12), "Ten.")]
 
