@@ -1,6 +1,6 @@
 """Turning what a writer sent into a row: redaction, copies, refs and supersession."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from clew.engine.scope import look_up
@@ -84,14 +84,20 @@ def to_columns(memory: NewMemory, namespace: str, clean: Cleaner) -> Columns:
 
 
 def put(
-    writer: Writer, caller: Caller, memory: NewMemory, columns: Columns, *, importing: bool = False
+    writer: Writer,
+    caller: Caller,
+    memory: NewMemory,
+    columns: Columns,
+    *,
+    importing: bool = False,
+    outdated: Callable[[MemoryRecord], bool] | None = None,
 ) -> tuple[int, Outcome]:
     """Save one memory. A ref updates its memory; without one, an identical live memory is not copied."""
     db, replaced = writer.db, predecessor_ids(writer, caller, columns["namespace"], memory.supersedes)
     existing = (
         db.memories.by_ref(columns["namespace"], columns["ref"])
         if columns.get("ref")
-        else _twin(writer, columns, importing)
+        else _twin(writer, columns, importing, outdated)
     )
     if existing is None and importing and columns["metadata"] and not columns.get("ref"):
         # An earlier release left this row's other columns out.
@@ -160,7 +166,9 @@ def require_editable(memory: MemoryRecord) -> MemoryRecord:
     return memory
 
 
-def _twin(writer: Writer, columns: Columns, importing: bool) -> MemoryRecord | None:
+def _twin(
+    writer: Writer, columns: Columns, importing: bool, outdated: Callable[[MemoryRecord], bool] | None
+) -> MemoryRecord | None:
     """The memory that this one merely repeats. The same words at another time may say that a fact changed back."""
     created_at = columns.get("created_at")
     for memory in writer.db.memories.with_content(columns):
@@ -171,6 +179,8 @@ def _twin(writer: Writer, columns: Columns, importing: bool) -> MemoryRecord | N
             return memory  # whatever became of it, so that a rerun makes no copies
         live = not memory.archived and memory.superseded_by is None
         if not (live or (memory.archived and columns.get("archived"))) or (columns["thread"] and not same_time):
+            continue
+        if created_at is None and outdated and outdated(memory):
             continue
         if created_at is None or same_time:
             return memory

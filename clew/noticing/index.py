@@ -101,7 +101,9 @@ class PairIndex:
     def cosines(self, row: int, others: Collection[int]) -> dict[int, float]:
         """Of those that have vectors."""
         vectors = self._vectors([row, *others])
-        return {other: float(vectors[row] @ vectors[other]) for other in others if {row, other} <= vectors.keys()}
+        return {
+            other: round(float(vectors[row] @ vectors[other]), 4) for other in others if {row, other} <= vectors.keys()
+        }
 
     def _notice(self, rows: list[int], cursor: int, backlog: list[int], afresh: bool = False) -> None:
         book, self._book = self._book or self._load(), None  # after a failure it is loaded again

@@ -49,6 +49,8 @@ def _lines(workspace: Workspace, caller: Caller, chosen: list[str] | None) -> It
         for memory in db.memories.of_namespaces(names):
             yield _memory_line(db, memory, names)
         yield from export_corrections(db, names)
+        for decision in db.decisions.of_namespaces(names):
+            yield {"record": "decision", **readable(decision._asdict())}
         for namespace, project, digest, marks in db.marks.of_namespaces(names):
             yield {"record": "marks", "namespace": namespace, "project": project or None, "digest": digest, **marks}
         # Last, so that an import that is cut short does not claim commits that it has not restored.

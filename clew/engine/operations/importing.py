@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from clew.engine import deciding
 from clew.engine.interpreter import in_bulk
 from clew.engine.operations.repositories import as_record
 from clew.engine.registry import operation
@@ -23,6 +24,8 @@ from clew.model.exports import STATE, DocumentLine, MarksLine, MemoryLine, Repos
 from clew.model.ids import short
 from clew.model.memories import Import, Imported, Outcome, Rejected
 from clew.model.moments import to_micros
+from clew.model.reviews import DecisionLine
+from clew.store.record.decisions import DecisionRecord
 from clew.store.record.documents import DocumentRecord
 from clew.store.record.marks import MarksRecord
 from clew.store.record.memories import Columns
@@ -65,6 +68,8 @@ class Restorer:
     def take(self, item: dict[str, Any]) -> Outcome:
         if item.get("record") == "correction":
             return self._correction(self.clean.deep(item), self._writable(item.get("namespace")))
+        if item.get("record") == "decision":
+            return self._decision(DecisionLine.model_validate(item))
         if item.get("record") == "document":
             return self._document(DocumentLine.model_validate(item))
         if item.get("record") == "repository":
@@ -98,6 +103,22 @@ class Restorer:
         if isinstance(line.get("id"), str) and line["id"].strip():
             line["id"] = self._free_id(line["id"], namespace, self._correction_holder)
         return "created" if add_correction(self.db, line | {"namespace": namespace}) else "unchanged"
+
+    def _decision(self, line: DecisionLine) -> Outcome:
+        """The memories' own lines carry any supersession. This restores who decided, and why."""
+        namespace = self._writable(line.namespace)
+        earlier, later = (self.db.memories.by_id(self._id(id, namespace)) for id in (line.earlier, line.later))
+        if not (earlier and later):
+            raise InvalidInput("A memory of this decision is not stored. Import the whole export.")
+        deciding.require_pair(self.caller, earlier, later)
+        if self.db.decisions.between(earlier.id, later.id):
+            return "unchanged"
+        if (earlier.id in self.db.memories.predecessors(later.id)) == (line.decision == "both"):
+            raise Conflict("This decision no longer fits its memories. Decide again with `clew review`.")
+        by = self.clean(line.decided_by) if self._trusted else self.caller.user
+        said = (line.decision, by, line.why and self.clean(line.why), to_micros(line.decided_at))
+        deciding.keep(self.writer, DecisionRecord(earlier.id, later.id, namespace, *said), earlier, later)
+        return "created"
 
     def _document(self, line: DocumentLine) -> Outcome:
         project = line.project and self.clean.key(line.project, "project")

@@ -113,6 +113,7 @@ def forget_namespace(workspace: Workspace, caller: Caller, request: ForgetNamesp
         held += writer.db.marks.delete_namespace(request.namespace)
         held += writer.db.repositories.delete_namespace(request.namespace)
         held += writer.db.corrections.delete_namespace(request.namespace)
+        writer.db.jobs.delete_namespace(request.namespace)
     notices = [] if held else [f"Namespace {request.namespace!r} held nothing. `clew status` lists the namespaces."]
     return finish_forgetting(workspace, caller, len(doomed), request.purge, notices + writer.notices)
 

@@ -32,20 +32,21 @@ from clew.model.memories import (
 )
 from clew.model.moments import from_micros, to_micros
 from clew.model.search import ListMemories
-from clew.retrieval.catalog import Rows, Scope
-from clew.retrieval.similar import similar_rows
-from clew.store.record.memories import CONTENT, readable
+from clew.retrieval.catalog import Criteria, Rows, Scope
+from clew.retrieval.later import later_notes, later_pairs
+from clew.retrieval.reader import Reader
+from clew.store.record.memories import CONTENT, MemoryRecord, readable
 
+MOST_SIMILAR = 3
 EARLIEST = to_micros(datetime.min.replace(tzinfo=UTC))
 
 
 @operation("remember", "write")
 def remember(workspace: Workspace, caller: Caller, request: NewMemory) -> Saved:
-    """Save a memory. The answer lists the most similar live ones, in case this one should supersede any."""
+    """Save a memory. The answer lists the live ones about the same thing, in case one should supersede the other."""
     [(row, outcome)], notices = _save(workspace, caller, [request])
     fields = fields_of(workspace, row)
-    nearest = similar_rows(workspace.indexes, row, fields["namespace"], fields["text"])
-    similar = [Similar(**other, similarity=nearest[at]) for at, other in workspace.fields(nearest).items()]
+    similar = _similar(workspace, row, fields["namespace"])
     return Saved(**fields, outcome=outcome, similar=similar, notices=notices + _caveats(workspace, caller, row))
 
 
@@ -140,8 +141,10 @@ def details_of(workspace: Workspace, caller: Caller, row: int, notices: Iterable
         copies = [copy for copy in db.memories.copies_of(fields["id"]) if caller.can_read(copy.namespace)]
         source = next((memory.shared_from for memory in db.memories.stored([row]).values()), None)
         original = db.memories.by_id(source) if source else None
+    scope = workspace.catalog.scope(Criteria((fields["namespace"],)))
     return MemoryDetails(
         **fields,
+        later=later_notes(workspace.indexes, scope, [row], Reader(workspace.database)).get(row, []),
         shared_with=[copy.namespace for copy in copies],
         copy_disputes=[
             CopyDispute(namespace=it.namespace, reason=it.dispute_reason) for it in copies if "disputed" in it.own_marks
@@ -158,9 +161,36 @@ def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple
     for columns in prepared:
         caller.require_write(columns["namespace"])
         columns["author"] = columns["author"] or (None if caller.owner else caller.user)
+
+    def changed_since(twin: MemoryRecord) -> bool:
+        """A batch is exempt, since it may hold that later note itself, and sending it again must make no copies."""
+        scope = workspace.catalog.scope(Criteria((twin.namespace,)))
+        later = later_pairs(workspace.indexes, scope, [twin.row] if len(items) == 1 else ())
+        return any(pair.verdict != "repeats" for pair in later.get(twin.row, ()))
+
     with workspace.database.changing(caller) as writer:
-        saved = [put(writer, caller, item, columns) for item, columns in zip(items, prepared, strict=True)]
+        saved = [
+            put(writer, caller, item, columns, outdated=changed_since)
+            for item, columns in zip(items, prepared, strict=True)
+        ]
     return saved, clean.notices() + writer.notices + workspace.index()
+
+
+def _similar(workspace: Workspace, row: int, namespace: str) -> list[Similar]:
+    """The other halves of its undecided pairs, the likeliest first."""
+    pairs = workspace.noticing.pairs
+    if not pairs.involves(row):
+        return []
+    scope = workspace.catalog.scope(Criteria((namespace,)))
+    times = scope.columns["created_at"]
+    found = [*pairs.earlier(row, scope.allows, times), *pairs.later(row, scope.allows, times)]
+    found.sort(key=lambda pair: (-pair.likelihood, -pair.earlier))
+    others = {pair.later if pair.earlier == row else pair.earlier: pair for pair in found[:MOST_SIMILAR]}
+    cosines = workspace.noticing.cosines(row, others)
+    return [
+        Similar(**fields, similarity=cosines.get(other), verdict=others[other].verdict, reason=others[other].reason)
+        for other, fields in workspace.fields(others).items()
+    ]
 
 
 def _caveats(workspace: Workspace, caller: Caller, row: int) -> list[str]:

@@ -96,6 +96,8 @@ class Writer:
             raise Conflict("A memory cannot supersede itself, or one that replaced it. Remove that from `supersedes`.")
         self._sql.run("DELETE FROM supersessions WHERE successor = ?", successor)
         self._sql.run_many("INSERT INTO supersessions VALUES (?, ?)", [(successor, id) for id in after])
+        for id in before ^ after:
+            self.db.decisions.delete(id, successor)  # it no longer describes the two
         self.settle(before ^ after)
         return True
 
