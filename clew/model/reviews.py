@@ -58,7 +58,7 @@ class Decide(ReviewId):
 
 class DecideAndList(ListReviews):
     id: Label | None = None
-    decision: Literal[Decision, "undo"] | None = None
+    decision: Literal["replace", "same", "both", "undo"] | None = None
     why: Why | None = None
 
 

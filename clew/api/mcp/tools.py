@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from clew.api.mcp import compact
 from clew.client.transport import Json
-from clew.model import agents, entities, memories, search
+from clew.model import agents, entities, memories, reviews, search
 from clew.model.base import refusal
 from clew.model.errors import InvalidInput
 
@@ -127,8 +127,9 @@ TOOLS = {
         "the user corrects you or asks you to remember. Do not save what the code or git history already says, "
         "passing progress, or secrets. Write one self-contained fact a call, and call services, files and people by "
         "their exact names: those link it to other memories. When it changes or corrects an earlier memory, put that "
-        "one's id in `supersedes`; the old one leaves search and stays in history. The answer lists similar "
-        "memories so that you can tell. The project, session and source are filled in for you.",
+        "one's id in `supersedes`; the old one leaves search and stays in history. The answer lists memories "
+        "about the same thing. Settle one of those with `supersede`, never by saving again. "
+        "The project, session and source are filled in for you.",
         "remember",
         memories.NewMemory,
         memories.Saved,
@@ -155,6 +156,31 @@ TOOLS = {
         memories.ById,
         memories.MemoryDetails,
         compact.memory,
+    ),
+    "supersede": Tool(
+        "Replace a memory",
+        "Say that one stored memory replaces another, when you know that the old one is out of date or says the same. "
+        "The old one leaves search and stays in history. Do not use it when both are true, as for two environments.",
+        "supersede",
+        reviews.Supersede,
+        reviews.Review,
+        compact.superseded,
+        writes=True,
+        hints={"old": "The id of the outdated memory.", "new": "The id of the one that holds.", "why": "How you know."},
+    ),
+    "review": Tool(
+        "Review changed facts",
+        "List the pairs of memories in which the later may outdate or repeat the earlier. With `id` and `decision`, "
+        "settle one first: `replace` (the later holds), `same` (one fact), `both` (both are true) or `undo`. Decide "
+        "only what the notes, the code or the user make clear.",
+        "decide_and_list",
+        reviews.DecideAndList,
+        reviews.Reviews,
+        compact.reviews,
+        writes=True,
+        hints={"id": "A pair's id, from the list: the earlier id, a dash, the later id.", "why": "How you know."},
+        unlisted=("cursor", "all_namespaces"),
+        defaults={"limit": 10},
     ),
     "forget": Tool(
         "Delete a memory",
