@@ -87,6 +87,7 @@ def test_one_that_is_repeated_stands_once_and_one_that_is_changed_goes_to_review
 
     [changed] = capture(call, "From now on always run the tests with nox", "s3", injected=[again.id]).learned
     assert changed.supersedes == []
+    assert [(pair.earlier.id, pair.later.id) for pair in call("reviews").items] == [(again.id, changed.id)]
 
 
 def test_nothing_is_learned_from_injected_text_or_from_the_agent(call):
@@ -143,3 +144,12 @@ def test_a_session_that_the_model_fails_on_is_tried_again(make_engine, server, m
     engine.call("capture_many", {"items": [{"prompt": "ok, we go with Postmark", "session": "s1"}]}, owner())
 
     assert wait_for(lambda: engine.call("prime", {}, owner()).items)[0].text == decision["text"]
+
+
+def test_doctor_says_when_a_session_could_not_be_distilled(make_engine, server):
+    server.play(says("I would rather not."))
+    engine = make_engine(**NO_MODELS, llm=server.llm())
+    engine.call("capture_many", {"items": [{"prompt": "ok, we go with Postmark", "session": "s1"}]}, owner())
+
+    [check] = wait_for(lambda: [it for it in engine.call("doctor", {}, owner()).checks if it.name == "jobs"])
+    assert "did not reply with a list of memories" in check.detail

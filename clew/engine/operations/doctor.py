@@ -11,8 +11,11 @@ from clew.llm import gateway
 from clew.model.access import Caller
 from clew.model.base import Empty
 from clew.model.errors import ClewError, StorageFailure, Unavailable
+from clew.model.moments import now_micros
 from clew.model.service import Check, Diagnosis
 from clew.store.folder_checks import check_folder, failed
+
+DAY_MICROS = 24 * 3600 * 1_000_000
 
 
 @operation("doctor", "read")
@@ -24,7 +27,7 @@ def doctor(workspace: Workspace, caller: Caller, request: Empty) -> Diagnosis:
     checks = [_contents(workspace, caller)]
     if caller.owner:
         checks += [*check_folder(workspace.home), _record(workspace), _embedder(workspace), *_other_models(workspace)]
-        checks += [*check_qdrant(workspace), _indexes(workspace)]
+        checks += [*check_qdrant(workspace), _indexes(workspace), *_jobs(workspace)]
     elif workspace.vectors and workspace.vectors.problem():
         fix = "Ask the owner to run `clew doctor`."
         checks.append(Check(name="embedder", status="problem", detail="Search by meaning is off or behind.", fix=fix))
@@ -50,6 +53,16 @@ def _record(workspace: Workspace) -> Check:
         fix = "Save what you can with `clew export`, then run `clew restore-backup FILE`."
         return Check(name="record", status="problem", detail=f"The record is damaged: {verdict}", fix=fix)
     return Check(name="record", status="ok", detail="The record is intact and takes writes.")
+
+
+def _jobs(workspace: Workspace) -> list[Check]:
+    with workspace.database.reading() as db:
+        jobs = db.jobs.in_trouble(now_micros() - DAY_MICROS)
+    if not jobs:
+        return []
+    detail = f"Background jobs failed in the last day: {len(jobs):,}. The last, to {jobs[0].kind}: {jobs[0].outcome}"
+    fix = "Each is tried again for an hour. After that, `clew import` of a session's transcript has it distilled."
+    return [Check(name="jobs", status="warning", detail=detail, fix=fix)]
 
 
 def _embedder(workspace: Workspace) -> Check:

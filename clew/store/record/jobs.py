@@ -65,6 +65,12 @@ class JobTable(Table):
         found = self._sql.all(f"SELECT {_COLUMNS} FROM jobs WHERE kind = ? AND key {IN_LIST}", kind, listed(keys))
         return {job.key: job for job in map(_decoded, found)}
 
+    def in_trouble(self, since: int) -> list[JobRecord]:
+        """Those whose last attempt failed, the latest first."""
+        query = f"""SELECT {_COLUMNS} FROM jobs WHERE (state = 'failed' OR (state = 'waiting' AND attempts > 0))
+        AND due_at >= ? ORDER BY due_at DESC"""
+        return [*map(_decoded, self._sql.all(query, since))]
+
     def delete_namespace(self, namespace: str) -> None:
         self._sql.run("DELETE FROM jobs WHERE namespace = ?", namespace)
 
