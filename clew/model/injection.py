@@ -97,6 +97,9 @@ def excerpt(text: str, width: int, snippet: str | None = None) -> str:
     end = first + 1
     while end < len(parts) and len(" ".join(parts[first : end + 1])) <= room:
         end += 1
+    # Neither half of a code block, nor the words that only introduce one.
+    while first + 1 < end < len(parts) and (parts[end - 1].endswith(":") or "".join(parts[:end]).count("```") % 2):
+        end -= 1
     while first and len(" ".join(parts[first - 1 : end])) <= room:
         first -= 1
     return " ".join([*["…"] * (first > 0), *parts[first:end], *["…"] * (end < len(parts))])

@@ -29,6 +29,7 @@ def test_hard_wrapped_text_is_injected_in_whole_sentences():
 
 def test_a_shortened_entry_ends_with_a_sentence_unless_the_first_is_too_long():
     assert injection.excerpt(f"Be careful. {WARNING}", 60) == "Be careful. …"
+    assert injection.excerpt(f"Be careful. Run:\n\n```sh\n# Stop it.\n\n{WARNING}\n```", 60) == "Be careful. …"
     assert injection.excerpt(WARNING, 40) == "Never restart the broker during a…"
 
 
