@@ -67,7 +67,9 @@ class Checkout:
     def may_replace(self, path: str, origin: Json | None) -> bool:
         if not (self.git and self.head and origin and (commit := _commit(origin))):
             return True
-        if path in self.git.uncommitted or (self._is_default and origin["branch"] != self.head.branch):
+        if path in self.git.uncommitted or path not in self.git.blobs:
+            return True
+        if self._is_default and origin["branch"] != self.head.branch:
             return True
         if commit not in self._present:
             return bool(self.head.time >= origin["committed_at"])

@@ -117,7 +117,9 @@ class Shelver:
         new = new._replace(updated_at=before.updated_at if before and same else self._writer.now)
         restate = False
         if before:
-            new = new._replace(number=before.number, origin=new.origin or before.origin, successor=before.successor)
+            new = new._replace(
+                number=before.number, origin=new.origin or (before.origin if same else None), successor=before.successor
+            )
             restate = new.dated_by == "given" or (
                 before.dated_by not in FROM_THE_CLIENT and before.dated_by != new.dated_by
             )

@@ -19,6 +19,8 @@ MOST_CHARACTERS = 1800
 FEW_CHARACTERS = 160
 """Less than this says too little alone, and joins a neighbour that is as short."""
 LONE_LINE = 60
+PARSED_CHARACTERS = 1024 * 1024
+"""A longer file is cut between lines, since a tree takes far more memory than its text."""
 DEEPEST = 8
 NAME_CHARACTERS = 200
 
@@ -100,7 +102,7 @@ def cut_code(path: str, source: str) -> list[Chunk]:
     lines = source.split("\n")
     grammar = _GRAMMARS.get("tsx" if path.lower().endswith(".tsx") else language or "")
     cutter = _Cutter(lines, grammar)
-    if grammar:
+    if grammar and len(source) <= PARSED_CHARACTERS:
         root = Parser(_language(grammar)).parse(source.encode()).root_node
         spans = list(cutter.spans(root, _after_licence(root), len(lines), []))
     else:

@@ -126,6 +126,10 @@ def _text(document: NewDocument) -> str:
     if len(document.content.encode()) > limits.DOCUMENT_BYTES:
         raise LimitExceeded("A document holds 20 MB at most. Split it into smaller files.")
     text = document.content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return _visible(text)
+
+
+def _visible(text: str) -> str:
     return _without_data_addresses(_NOT_TEXT.sub("", text))
 
 
@@ -133,7 +137,7 @@ def _parse(document: NewDocument, written_in: str | None, clean: Callable[[str],
     if written_in == "pdf":
         return parse_pdf(document.content, clean)
     if written_in == "notebook":
-        return parse_notebook(document.content, lambda cell: _without_encoded(clean(_without_data_addresses(cell))))
+        return parse_notebook(document.content, lambda cell: _without_encoded(clean(_visible(cell))))
     text = _text(document)
     if written_in == "html":
         return parse_html(text, lambda visible: _without_encoded(clean(visible)))

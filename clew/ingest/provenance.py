@@ -205,7 +205,9 @@ def _plain(text: str) -> str:
 
 def _people(value: str) -> list[str]:
     names = re.split(r",|;|\n| and | [&-] |<br ?/?>", re.sub(r"\([^)]*\)|<[^>]*@[^>]*>", "", _plain(value)))
-    return [name for name in (each.strip(" -.") for each in names) if name and len(name.split()) <= 5][:20]
+    return [
+        name for name in (" ".join(each.split()).strip(" -.") for each in names) if name and len(name.split()) <= 5
+    ][:20]
 
 
 def _references(path: str, values: Sequence[str], links: bool = False) -> list[str]:

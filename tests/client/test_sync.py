@@ -289,6 +289,22 @@ def test_a_part_of_a_repository_and_a_plain_folder(memory, shop, tmp_path):
         memory.sync(notes / "missing")
 
 
+def test_odd_names_and_messages_are_stored_and_secrets_are_not(memory, tmp_path):
+    repo = Repo(tmp_path / "odd")
+    assert changes(memory.sync(repo.root)) == (0, 0, 0)
+    names = ["-rf.md", "a b/é*.md", "M", ":(top)x.md"]
+    repo.commit("A\n\nDB_PASSWORD=k3Vq9ZxL2mWp7Rt8 " + "word " * 3000, dict.fromkeys(names, "x"), author="Inês")
+    repo.git("commit", "-q", "--allow-empty", "--allow-empty-message", "-m", "")
+    for name in ("a.md", "b.md"):
+        repo.commit("update", {name: name}, date="2024-01-01T00:00:00+00:00")
+    report = memory.sync(repo.root)
+
+    (first,) = commits(memory, authors=["Inês"])
+    assert (report.problems, len(commits(memory)), sorted(first.files)) == ([], 3, sorted(names))
+    assert ("k3Vq9" in first.text, len(first.text) <= 8100) == (False, True)
+    assert paths(memory) == ["-rf.md", ":(top)x.md", "a b/é*.md", "a.md", "b.md"]
+
+
 def test_what_a_sync_did_not_store_is_left_alone(memory, shop):
     memory.ingest(shop.root / "docs", tags=["ops"], source="wiki")
     memory.save_document("pasted.md", BACKUPS, project="shop")

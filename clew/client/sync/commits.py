@@ -12,6 +12,7 @@ from clew.client.git import Commit, Git
 from clew.client.sync.source import Job, Step, new_report
 from clew.client.transport import Json
 from clew.model import limits
+from clew.model.errors import InvalidInput
 
 BATCH_COMMITS = 200
 _COAUTHOR = re.compile(r"^co-authored-by:[ \t]*([^<\n]+?)[ \t]*(?:<.*)?$", re.IGNORECASE | re.MULTILINE)
@@ -57,9 +58,17 @@ class Commits:
         """A commit that this clone lacks may live in another, so none is ever dropped."""
 
     def _send(self, request: Json) -> None:
-        if request["items"]:
-            answer = self._job.call("save_commits", request | self._job.scope)
-            with self._lock:
+        items = request["items"]
+        try:
+            answer = self._job.call("save_commits", request | self._job.scope) if items else None
+        except InvalidInput as refusal:
+            if len(items) == 1:
+                self.report.problem(f"commit {items[0]['commit'][:12]}", None, str(refusal))
+            for item in items if len(items) > 1 else ():  # to find the one at fault
+                self._send(request | {"items": [item]})
+            return
+        with self._lock:
+            if answer:
                 self.report.counts.update({name: answer[name] for name in ("created", "updated", "unchanged")})
                 self.report.notify(*answer["notices"])
 
