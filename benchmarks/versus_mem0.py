@@ -15,7 +15,7 @@ from stores import NOW, arguments, lines, open_store, scored
 
 from clew.encoders.embedder import LocalEmbedder
 from clew.model.settings import EmbeddingSettings
-from clew.retrieval.query import STOP_WORDS
+from clew.text import STOP_WORDS
 
 BATCH = 50
 WAYS = {

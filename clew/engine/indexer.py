@@ -31,6 +31,7 @@ class Indexer:
         self._linking = threading.Lock()
         self._closing = threading.Event()
         self._graph_behind = self._relinking = False
+        self._pairs_behind = True
         self._shared = SharedRuns(self._catch_up)
         self._embedding = ThreadPoolExecutor(1, "clew-vectors")
         self._next_supersession: int | None = None
@@ -108,6 +109,7 @@ class Indexer:
         try:
             self.noticing.catch_up(embedder_works=bool(self.vectors and not notices))
         except StorageFailure as error:
+            self._pairs_behind = True
             notices.append(f"The write is safe, but it has not been compared with other memories yet. {error}")
         return notices
 
@@ -130,7 +132,9 @@ class Indexer:
     def _retry(self) -> None:
         while True:
             with suppress(StorageFailure):  # the next write reports the cause
-                self.noticing.catch_up(embedder_works=False)
+                if self._pairs_behind:
+                    self.noticing.catch_up(embedder_works=False)
+                    self._pairs_behind = False
                 # The pause lets a save that is waiting go first.
                 while not self._closing.wait(0.005) and self.noticing.work_off():
                     pass

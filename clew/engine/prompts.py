@@ -3,7 +3,7 @@
 import re
 
 from clew.model import injection
-from clew.retrieval.query import STOP_WORDS
+from clew.text import AFTER_STOP, STOP_WORDS
 
 QUERY_CHARACTERS = 600
 """The small models read little more than this, and every further word dilutes the ones that matter."""
@@ -28,7 +28,6 @@ _WRAPPED = re.compile(
 _FRAME = re.compile(r'\s+(?:at |from \S+:\d|File ")|\s*(?:#\d+ |Traceback \(|\.\.\. \d+ more)|\s*\S+:\d+(?: \S+)?\s*$')
 _FAILURE = re.compile(r"error|exception|fatal|panic|fail|denied|refused|timed? ?out|cannot|warning", re.IGNORECASE)
 _NOISE = re.compile(r"\b(?:0x[0-9a-f]+|[0-9a-f-]{20,}|\d{4}-\d\d-\d\d[T ]\d\d:[\d:.,]+Z?)", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
 
 
 def without_injected(text: str) -> str:
@@ -49,7 +48,7 @@ def query_of(prompt: str) -> str | None:
     """None when the prompt has nothing to search for."""
     lines = without_injected(prompt).splitlines()
     said = [line for line in lines if not _FRAME.match(line[:400])] or lines
-    parts = [" ".join(part.split()) for line in said for part in _SENTENCE_END.split(_NOISE.sub("", line))]
+    parts = [" ".join(part.split()) for line in said for part in AFTER_STOP.split(_NOISE.sub("", line))]
     # A log repeats one line with other numbers.
     distinct = list({re.sub(r"\d+", "", part): part for part in parts if _WORD.search(part)}.values())
     query = " ".join(_most_telling(distinct))

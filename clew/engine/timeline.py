@@ -15,7 +15,6 @@ from clew.model.moments import YEARS, to_micros
 from clew.model.search import Hit, SearchResponse, TimeUsed
 from clew.retrieval.catalog import Scope
 from clew.retrieval.plan import Plan, Steer
-from clew.retrieval.query import STOP_WORDS
 from clew.retrieval.snippets import Snipper
 from clew.retrieval.strength import MEDIUM, strength
 from clew.router.bounds import TimeBounds, bounds_of, choose_event, has_no_date, is_timeless
@@ -23,6 +22,7 @@ from clew.router.dates import Span
 from clew.router.decision import TimeHint
 from clew.router.timing import timeless, topic
 from clew.store import terms
+from clew.text import STOP_WORDS
 
 LOOKED_AT = 10
 LEADERS = 3

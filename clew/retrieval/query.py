@@ -6,19 +6,12 @@ from typing import Literal
 
 from clew.store import terms
 from clew.store.derived.keywords import quoted
+from clew.text import STOP_WORDS
 
 MOST_TERMS = 64
 PART_WEIGHT = 0.7
 DIGITS_WEIGHT = 0.2
 """Of the 12 in 1.12.3, which 3.12.1 has as well."""
-STOP_WORDS = frozenset(
-    """a about after again all also am an and any anything are as at be because been before being between both but by
-    can cant could did didnt do does doesnt doing dont during each for from had has have having he her here hers him his
-    how i if im in into is isnt it its ive just me might mine more most must my no nor not of on once only or other our
-    ours over own same shall she should so some such than that the their theirs them then there these they this those
-    through to too under until us very was wasnt we were weve what when where whether which while who whom whose why
-    will with wont would you your yours""".split()
-)
 _UNIT = re.compile(r'["“„]([^"“”„]*)["”“]|([^\s"“”„]+)')
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from clew.engine.deciding import described
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner, caveats, predecessor_ids, put, require_editable, to_columns
 from clew.engine.scope import find_memory, newest_first, visible
@@ -103,12 +104,19 @@ def history(workspace: Workspace, caller: Caller, request: ById) -> History:
     with workspace.database.reading() as db:
         rows, versions = db.memories.lineage(memory.id, memory.namespace), db.memories.versions(memory.row)
         copies = [memory] if memory.shared_from else db.memories.copies_of(memory.id)
+        decisions = db.decisions.about(each.id for each in db.memories.stored(rows).values())
     shares = [
         Sharing(namespace=it.namespace, at=from_micros(it.shared_at) if it.shared_at else None, by=it.saved_by)
         for it in copies
         if caller.can_read(it.namespace)
     ]
-    return History(id=memory.id, chain=workspace.read(rows), versions=versions, shares=shares)
+    return History(
+        id=memory.id,
+        chain=workspace.read(rows),
+        versions=versions,
+        shares=shares,
+        decisions=[*map(described, decisions)],
+    )
 
 
 @operation("list", "read")

@@ -11,7 +11,8 @@ PER_ROW = 4096
 OPENING_CHARACTERS = 1100
 SHORTEST_WINDOW, LONGEST_WINDOW = 50, 450
 MOST_WINDOWS = 1_500
-_SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
+_WINDOW_END = re.compile(r"[.!?]\s|[。！？\n]")
+"""Not the sentence splitter: a change to this would have every store embed its long memories again."""
 _MACHINE_LINE = re.compile(
     r"""^[^\w\n]{0,12}+(?: at[ ][\w$.<>/]++[ ]?\( | File[ ]".*",[ ]line | \d++[ ]++0x[0-9a-f]{4} | \d++[ ]more$
     | \d{2,4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d | \d\d:\d\d:\d\d[.,]\d
@@ -51,7 +52,7 @@ def windows(text: str) -> Iterator[str]:
         end = start + int(width * density)
         if start or end < len(text):
             earliest = start + int(shortest * density) if start else end // 2
-            breaks = [match.end() for match in _SENTENCE_END.finditer(text, earliest, end)]
+            breaks = [match.end() for match in _WINDOW_END.finditer(text, earliest, end)]
             if breaks:
                 end = breaks[0 if start else -1]
             elif end < len(text):

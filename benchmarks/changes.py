@@ -1,0 +1,105 @@
+"""How well Clew notices that a fact has changed.
+
+A folder holds corpus.jsonl, queries.jsonl and pairs.jsonl (or updates.jsonl). A .txt file is in the form of those in
+benchmarks/pairs/. The rules were developed on develop.txt; measure.txt was written after them.
+"""
+
+import argparse
+import json
+import random
+import time
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import mean
+
+from stores import CACHE, lines, open_store
+
+import clew
+
+LABELS = {"update": "update", "repeat": "duplicate"}
+
+
+def as_folder(path: Path) -> Path:
+    """A .txt file's notes get dates within one year, and are saved in a shuffled order."""
+    if path.is_dir():
+        return path
+    choose, corpus, pairs, queries, project = random.Random(0), [], [], [], None
+
+    def note(text: str, day: float) -> str:
+        date = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=day)
+        corpus.append({"ref": f"n{len(corpus)}", "text": text, "project": project, "created_at": date.isoformat()})
+        return corpus[-1]["ref"]
+
+    for line in path.read_text(encoding="utf-8").splitlines():
+        if line.startswith("@"):
+            project = line[1:].strip()
+        elif not line.startswith("#"):
+            label, earlier, later, question = [*(part.strip() for part in line.split("|")), "", ""][:4]
+            old = note(earlier, day := choose.uniform(0, 360))
+            new = later and note(later, choose.uniform(day + 1, 365))
+            pairs += [{"old": old, "new": new, "label": LABELS.get(label, "compatible")}] if new else []
+            if question and label == "update":
+                queries.append({"text": question, "type": "current", "gold": [new], "stale": [old]})
+            elif question:
+                queries.append({"text": question, "type": "still-true", "gold": [old]})
+    choose.shuffle(corpus)
+    folder = CACHE / "pairs" / path.stem
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, records in (("corpus", corpus), ("pairs", pairs), ("queries", queries)):
+        (folder / f"{name}.jsonl").write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    return folder
+
+
+def labelled_pairs(data: Path) -> list[dict]:
+    """With `supersedes` in the corpus standing in, where nothing else is labelled."""
+    for name in ("pairs.jsonl", "updates.jsonl"):
+        if (data / name).exists():
+            return [{"label": "update"} | pair for pair in lines(data / name)]
+    corpus = lines(data / "corpus.jsonl")
+    return [{"old": old, "new": it["ref"], "label": "update"} for it in corpus for old in it.get("supersedes", ())]
+
+
+def measure(memory: clew.Memory, data: Path, rerank: bool, verbose: bool) -> dict[str, list[bool]]:
+    found = defaultdict(list)
+    corpus = {record["ref"]: record for record in lines(data / "corpus.jsonl")}
+    paired = {pair[side] for pair in labelled_pairs(data) for side in ("old", "new")}
+    for ref in corpus.keys() - paired:
+        found["notes in no pair that get a `later`"].append(bool(memory.details(ref).later))
+    for question in lines(data / "queries.jsonl"):
+        sort, gold = question.get("type"), set(question["gold"])
+        if sort not in ("current", "still-true", "one-hop"):
+            continue
+        first = memory.search(question["text"], rerank=rerank).results[0]
+        shown = {first.ref, *(later.ref for later in first.later)}
+        found[f"{sort}: the gold note is first"].append(first.ref in gold)
+        if verbose and not gold & (shown if sort == "current" else {first.ref}):
+            print(f"{sort}: {question['text']}\n  first: {first.text}\n  gold:  {corpus[min(gold)]['text']}")
+        if sort == "current":
+            found["current: it is first, or in the first's `later`"].append(bool(gold & shown))
+            asked = {"prompt": question["text"], "project": corpus[min(gold)].get("project")}
+            injected = {item["ref"] for item in memory.call("hook", **asked)["items"]}
+            alone = bool(injected & set(question["stale"])) and not injected & gold
+            found["the hook injects a stale note without the current one"].append(alone)
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("--no-rerank", action="store_true")
+    parser.add_argument("--reindex", action="store_true", help="pair again, for when the rules have changed")
+    parser.add_argument("--misses", action="store_true", help="print the questions that were missed")
+    options = parser.parse_args()
+    for data in map(as_folder, options.data):
+        with open_store(data, options.reindex) as memory:
+            while memory.reviews().notices:  # a store of an earlier version is still being paired
+                time.sleep(0.2)
+            found = measure(memory, data, not options.no_rerank, options.misses)
+        print(f"{data.name}")
+        for name, results in sorted(found.items()):
+            print(f"  {name:56}{100 * mean(results):6.1f}  ({sum(results)} of {len(results)})")
+
+
+if __name__ == "__main__":
+    main()
