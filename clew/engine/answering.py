@@ -16,7 +16,7 @@ from clew.engine.saving import Cleaner
 from clew.engine.workspace import Workspace
 from clew.llm.quoting.materials import Stretch
 from clew.llm.quoting.writing import Means
-from clew.llm.synthesis import Asked, synthesize
+from clew.llm.synthesis import Inquiry, synthesize
 from clew.model.answers import AnswerEvent
 from clew.model.errors import Unavailable
 from clew.model.memories import StoredMemory
@@ -36,7 +36,7 @@ def answer_events(workspace: Workspace, found: SearchResponse, plan: Plan) -> It
     quotes = not settings.llm.model and any(hit.strength != "weak" for hit in found.results)
     early = [DOWNLOADING.format(reader.name)] if quotes and reader and _is_to_be_fetched(reader) else []
     yield AnswerEvent(event="results", response=found.model_copy(update={"notices": found.notices + early}))
-    asked = Asked(
+    asked = Inquiry(
         found.query,
         [_with_details(workspace, hit) if hit.has_details else hit for hit in found.results],
         plan.now,

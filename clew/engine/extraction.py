@@ -3,7 +3,7 @@
 from clew.engine.saving import Cleaner, to_columns
 from clew.engine.workspace import Workspace
 from clew.graph.corrections import add_correction
-from clew.llm.extraction import Fact, Unreadable, distil
+from clew.llm.extraction import DistilledFact, Unreadable, distil
 from clew.model.access import Caller
 from clew.model.errors import InvalidInput, Unavailable
 from clew.model.memories import NewMemory
@@ -48,7 +48,7 @@ def extract(workspace: Workspace, caller: Caller, document: DocumentRecord) -> t
     return saved, notices
 
 
-def _save(writer: Writer, asked: MemoryRecord, facts: list[Fact], model: str, clean: Cleaner) -> int:
+def _save(writer: Writer, asked: MemoryRecord, facts: list[DistilledFact], model: str, clean: Cleaner) -> int:
     chunk = writer.db.memories.by_id(asked.id)
     # While the model was reading, the chunk may have been changed, forgotten or done by another ingest.
     if chunk is None or chunk.text != asked.text or chunk.extracted_by:

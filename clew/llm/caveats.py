@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from itertools import combinations, product
 
 from clew.llm.citations import without_marks
-from clew.llm.sources import Source, day_of
+from clew.llm.sources import Citable, day_of
 from clew.text import sentences
 
 TOKEN = re.compile(r"\w+(?:[.:'’-]\w+)*")
@@ -19,7 +19,7 @@ VALUE_WORDS = 2
 REASON_CHARACTERS, LATER_CHARACTERS = 200, 300
 
 
-def caveats(sources: Sequence[Source], cited: Collection[int], zone: tzinfo = UTC) -> Iterator[str]:
+def caveats(sources: Sequence[Citable], cited: Collection[int], zone: tzinfo = UTC) -> Iterator[str]:
     numbers = {source.hit.id: source.number for source in sources}
     for source in (source for source in sources if source.number in cited):
         hit = source.hit
@@ -45,7 +45,7 @@ def caveats(sources: Sequence[Source], cited: Collection[int], zone: tzinfo = UT
             yield f"[{one.number}] and [{other.number}] may disagree{order}."
 
 
-def later_notes(sources: Sequence[Source], cited: Collection[int], zone: tzinfo) -> Iterator[str]:
+def later_notes(sources: Sequence[Citable], cited: Collection[int], zone: tzinfo) -> Iterator[str]:
     """For a model's answer. A quoted one has them beside the earlier note."""
     for source in (source for source in sources if source.number in cited):
         for later in (later for later in source.hit.later if later.verdict != "repeats"):
@@ -56,11 +56,11 @@ def later_notes(sources: Sequence[Source], cited: Collection[int], zone: tzinfo)
                 yield f'[{source.number}] is from {days[0]}, and a note of {days[1]} {verb} it: "{words}"'
 
 
-def _disagree(one: Source, other: Source) -> bool:
+def _disagree(one: Citable, other: Citable) -> bool:
     return any(_clash(*pair) for pair in product(_statements(one), _statements(other)))
 
 
-def _statements(source: Source) -> list[list[str]]:
+def _statements(source: Citable) -> list[list[str]]:
     found = sentences(source.text)[:SENTENCES_COMPARED]
     return [[word for word in TOKEN.findall(sentence.casefold()) if word not in FILLERS] for sentence in found]
 

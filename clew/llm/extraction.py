@@ -45,14 +45,14 @@ class Unreadable(Unavailable):
 
 
 @dataclass(frozen=True)
-class Fact:
+class DistilledFact:
     text: str
     kind: Kind
     relation: tuple[str, str, str] | None
     """Subject, verb and object."""
 
 
-def distil(settings: LlmSettings, where: str, passage: str) -> list[Fact]:
+def distil(settings: LlmSettings, where: str, passage: str) -> list[DistilledFact]:
     """Both texts must be redacted."""
     messages = [
         {"role": "system", "content": INSTRUCTIONS},
@@ -69,7 +69,7 @@ def distil(settings: LlmSettings, where: str, passage: str) -> list[Fact]:
     raise Unreadable(f"The model {settings.model} did not reply with a list of facts. Try a larger model.")
 
 
-def _fact(item: Any, source: str) -> Fact | None:
+def _fact(item: Any, source: str) -> DistilledFact | None:
     fields = item if isinstance(item, dict) else {"text": item}
     if not (text := phrase(fields.get("text"), 1_000)):
         return None
@@ -78,4 +78,4 @@ def _fact(item: Any, source: str) -> Fact | None:
     verb = " ".join(re.findall(r"[^\W_]+", phrase(fields.get("verb"), 40).lower()))
     # A name that the passage does not hold is made up.
     stated = verb and subject != other and all(name and name.casefold() in source for name in (subject, other))
-    return Fact(text, kind if kind in KINDS else "fact", (subject, verb, other) if stated else None)
+    return DistilledFact(text, kind if kind in KINDS else "fact", (subject, verb, other) if stated else None)

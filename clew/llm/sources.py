@@ -23,7 +23,7 @@ ITEM = re.compile(r"\s*(?:[-*+] |\d+\. |\|)")
 
 
 @dataclass(frozen=True)
-class Source:
+class Citable:
     number: int
     """Its place among the results, from 1."""
     hit: Hit
@@ -39,10 +39,10 @@ def day_of(moment: datetime, zone: tzinfo) -> str:
     return (moment.astimezone(zone) if moment.year in YEARS else moment).date().isoformat()
 
 
-def linked_groups(query: str, hits: Sequence[Hit]) -> list[list[Source]]:
+def linked_groups(query: str, hits: Sequence[Hit]) -> list[list[Citable]]:
     """The results, best first, each together with those reached from it, its successor and the reply to it."""
-    groups: dict[str, list[Source]] = {
-        hit.id: [Source(number, hit, excerpt(query, hit, SOURCE_TOKENS * CHARACTERS_PER_TOKEN))]
+    groups: dict[str, list[Citable]] = {
+        hit.id: [Citable(number, hit, excerpt(query, hit, SOURCE_TOKENS * CHARACTERS_PER_TOKEN))]
         for number, hit in enumerate(hits, 1)
     }
     for hit in hits:
@@ -62,9 +62,9 @@ def _reply_to(hit: Hit, hits: Sequence[Hit]) -> str | None:
     return min((other for other in later if other is not hit), key=lambda other: other.created_at, default=hit).id
 
 
-def fitted(groups: Sequence[list[Source]], budget: int = BUDGET_TOKENS) -> list[Source]:
+def fitted(groups: Sequence[list[Citable]], budget: int = BUDGET_TOKENS) -> list[Citable]:
     """Whole groups while they fit, since half of a chain misleads. Only the best group is ever cut."""
-    taken: list[Source] = []
+    taken: list[Citable] = []
     for group in groups:
         costs = [len(source.text) // CHARACTERS_PER_TOKEN + OVERHEAD_TOKENS for source in group]
         while not taken and len(costs) > 1 and sum(costs) > budget:

@@ -14,7 +14,7 @@ from clew.llm.caveats import caveats, later_notes
 from clew.llm.citations import CODE_OR_MARK, Citations, without_marks
 from clew.llm.quoting.writing import UNANSWERED, Means, Quoted, quoted
 from clew.llm.replies import THOUGHT_CLOSE
-from clew.llm.sources import Source, day_of, fitted, linked_groups
+from clew.llm.sources import Citable, day_of, fitted, linked_groups
 from clew.model.errors import Unavailable
 from clew.model.search import Answer, FoundRelation, Hit, Intent
 from clew.model.settings import LlmSettings
@@ -48,7 +48,7 @@ Writing = Generator[str, None, tuple[Answer, list[str]]]
 
 
 @dataclass(frozen=True)
-class Asked:
+class Inquiry:
     """A question, and what the search found for it. `[n]` cites the nth of `hits`."""
 
     query: str
@@ -60,7 +60,7 @@ class Asked:
 
 
 def synthesize(
-    settings: LlmSettings, asked: Asked, clean: Callable[[str], str], means: Callable[[], tuple[Means, list[str]]]
+    settings: LlmSettings, asked: Inquiry, clean: Callable[[str], str], means: Callable[[], tuple[Means, list[str]]]
 ) -> Writing:
     """`clean` redacts what goes to the provider. `means` may load a model, so it is called only to quote."""
     groups = linked_groups(asked.query, asked.hits)
@@ -88,7 +88,7 @@ def synthesize(
 
 
 def _by_model(
-    settings: LlmSettings, prompt: list[gateway.Message], asked: Asked, sources: list[Source], written: list[str]
+    settings: LlmSettings, prompt: list[gateway.Message], asked: Inquiry, sources: list[Citable], written: list[str]
 ) -> Writing:
     notices: list[str] = []
     with closing(gateway.stream(settings, prompt, max_tokens=ANSWER_TOKENS)) as pieces:
@@ -136,8 +136,8 @@ def _with_declared(quotes: Quoted, declared: Sequence[FoundRelation]) -> Quoted:
     return Quoted(lead + quotes.paragraphs[quotes.short is not None :], quotes.sources, quotes.cited, short)
 
 
-def _extracted(quotes: Quoted, asked: Asked, relevant: list[Source]) -> Answer:
-    weak = [Source(n, asked.hits[n - 1], "") for n in set(quotes.cited) - {source.number for source in relevant}]
+def _extracted(quotes: Quoted, asked: Inquiry, relevant: list[Citable]) -> Answer:
+    weak = [Citable(n, asked.hits[n - 1], "") for n in set(quotes.cited) - {source.number for source in relevant}]
     note = _note(list(caveats(relevant + weak, quotes.cited, asked.zone)))
     places = "".join(f"\n- {place}" for place in dict.fromkeys(quotes.sources))
     text = "\n\n".join(filter(None, [*quotes.paragraphs, note, places and f"Sources:{places}"]))
@@ -149,7 +149,7 @@ def _note(caveats: list[str]) -> str:
     return f"Note: {' '.join(caveats)}" if caveats else ""
 
 
-def _ids(asked: Asked, cited: list[int], note: str) -> list[str]:
+def _ids(asked: Inquiry, cited: list[int], note: str) -> list[str]:
     noted = [int(mark["numbers"]) for mark in CODE_OR_MARK.finditer(note) if (mark["numbers"] or "").isdigit()]
     return [asked.hits[number - 1].id for number in dict.fromkeys([*cited, *noted]) if 0 < number <= len(asked.hits)]
 
@@ -158,10 +158,10 @@ def _stated(relation: FoundRelation) -> str:
     return f"{relation.source.name} {relation.verb} {relation.target.name}"
 
 
-def _prompt(asked: Asked, sources: list[Source], clean: Callable[[str], str]) -> list[gateway.Message]:
+def _prompt(asked: Inquiry, sources: list[Citable], clean: Callable[[str], str]) -> list[gateway.Message]:
     numbers: dict[str | None, int] = {source.hit.id: source.number for source in sources}
 
-    def as_data(source: Source) -> dict[str, object]:
+    def as_data(source: Citable) -> dict[str, object]:
         hit = source.hit
         later = [
             {

@@ -1,7 +1,7 @@
 import pytest
 
 from clew.llm.caveats import caveats
-from clew.llm.sources import Source, fitted, linked_groups
+from clew.llm.sources import Citable, fitted, linked_groups
 from clew.model.search import Hit, Via
 from clew.text import sentences
 
@@ -31,7 +31,7 @@ def test_linked_results_enter_the_budget_together(budget, numbers):
     ],
 )
 def test_disagreement_is_the_same_statement_with_another_value(one, other, noted):
-    sources = [Source(1, hit("a"), one), Source(2, hit("b"), other)]
+    sources = [Citable(1, hit("a"), one), Citable(2, hit("b"), other)]
     assert list(caveats(sources, [1])) == ["[1] and [2] may disagree."] * noted
 
 

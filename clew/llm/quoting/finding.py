@@ -84,7 +84,7 @@ FORMS: tuple[tuple[Form, str], ...] = (
 
 
 @dataclass
-class Finding:
+class ScoredPiece:
     material: Material
     at: int
     """The piece's place in its material."""
@@ -114,7 +114,7 @@ def form_of(query: str) -> Form:
 
 def findings(
     query: str, form: Form, materials: Sequence[Material], judge: Reranker | None, reader: SpanReader | None
-) -> list[Finding]:
+) -> list[ScoredPiece]:
     """Every piece, the best first."""
     found = _by_words(query, form, materials)
     weights = CHOICE if judge else CHOICE | BY_WORDS
@@ -136,7 +136,7 @@ def findings(
     return sorted(found, key=lambda each: -each.score)
 
 
-def _by_words(query: str, form: Form, materials: Sequence[Material]) -> list[Finding]:
+def _by_words(query: str, form: Form, materials: Sequence[Material]) -> list[ScoredPiece]:
     asked = _stems(query)
     held = [[_stems(piece.plain) for piece in material.pieces] for material in materials]
     holders = Counter(stem for text in held for stems in text for stem in stems & asked)
@@ -166,23 +166,23 @@ def _by_words(query: str, form: Form, materials: Sequence[Material]) -> list[Fin
                 "code": float(piece.kind == "code") * (1 if form in ("how", "topic") else -1),
                 "size": min(len(piece.plain), 160) / 160,
             }
-            found.append(Finding(material, at, shared | own))
+            found.append(ScoredPiece(material, at, shared | own))
     return sorted(found, key=lambda each: -each.score)
 
 
-def _judge(query: str, found: Sequence[Finding], judge: Reranker) -> None:
+def _judge(query: str, found: Sequence[ScoredPiece], judge: Reranker) -> None:
     texts = [each.material.label + _in_context(each)[:JUDGED_CHARACTERS] for each in found]
     for each, logit in zip(found, judge.logits(query[:JUDGED_CHARACTERS], texts).tolist(), strict=True):
         each.clues["logit"] = max(logit - NO_LOGIT, 0) / 10
 
 
-def _in_context(finding: Finding) -> str:
+def _in_context(finding: ScoredPiece) -> str:
     """Code means little without the sentence that introduces it."""
     before = finding.material.pieces[finding.at - 1].plain[-150:] if finding.at and finding.piece.kind == "code" else ""
     return f"{before} {finding.piece.plain}".strip()
 
 
-def _read(query: str, form: Form, found: list[Finding], reader: SpanReader) -> list[Finding]:
+def _read(query: str, form: Form, found: list[ScoredPiece], reader: SpanReader) -> list[ScoredPiece]:
     """The findings in which the reader marked something."""
     leaders = list({id(each.material): each for each in reversed(found)}.values())
     leaders.sort(key=lambda each: -each.score)
@@ -210,7 +210,7 @@ def _read(query: str, form: Form, found: list[Finding], reader: SpanReader) -> l
     return marked
 
 
-def _window(finding: Finding) -> tuple[str, dict[int, int]]:
+def _window(finding: ScoredPiece) -> tuple[str, dict[int, int]]:
     """The piece with as many of its neighbours as fit, and where each begins."""
     pieces, first, last = finding.material.pieces, finding.at, finding.at
     room = READ_CHARACTERS - len(finding.piece.plain)

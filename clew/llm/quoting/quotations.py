@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from clew.llm.citations import without_marks
-from clew.llm.quoting.finding import Finding
+from clew.llm.quoting.finding import ScoredPiece
 from clew.llm.quoting.materials import Material
 from clew.llm.quoting.pieces import Piece, fenced, unlinked
 
@@ -15,7 +15,7 @@ CODE_LINES = 30
 LEANS_BACK = re.compile(r"\W*(?:this|that|these|those|it|they|however|but|so|thus|therefore|instead|otherwise)\b", re.I)
 
 
-def around(finding: Finding, room: int) -> list[int]:
+def around(finding: ScoredPiece, room: int) -> list[int]:
     """The places of the pieces to quote for a finding: a short note whole, or the piece and what it leans on."""
     material, at = finding.material, finding.at
     found, piece = material.pieces, finding.piece
@@ -55,7 +55,7 @@ def around(finding: Finding, room: int) -> list[int]:
     return list(range(first, last + 1))
 
 
-def list_at(finding: Finding) -> list[int]:
+def list_at(finding: ScoredPiece) -> list[int]:
     """The list or table that a piece is in or introduces, with its introduction. Nothing if it is too long."""
     found, at = finding.material.pieces, finding.at
     start = finding.piece.list if finding.piece.list is not None else found[min(at + 1, len(found) - 1)].list

@@ -9,7 +9,7 @@ from datetime import tzinfo
 from clew.encoders.reader import SpanReader
 from clew.encoders.reranker import Reranker
 from clew.llm.citations import without_marks
-from clew.llm.quoting.finding import Finding, Form, findings, form_of
+from clew.llm.quoting.finding import Form, ScoredPiece, findings, form_of
 from clew.llm.quoting.materials import RESULTS_READ, Material, Stretch, materials_of
 from clew.llm.quoting.pieces import unlinked
 from clew.llm.quoting.procedures import procedure
@@ -67,7 +67,7 @@ def quoted(query: str, hits: Sequence[Hit], means: Means, intent: Intent | None 
 
 
 class Draft:
-    def __init__(self, query: str, hits: Sequence[Hit], found: list[Finding], means: Means) -> None:
+    def __init__(self, query: str, hits: Sequence[Hit], found: list[ScoredPiece], means: Means) -> None:
         self._hits, self._found, self._means = hits, found, means
         self._addresses = re.search(r"\b(?:where|url|link|address|dashboard|docs?)\b", query, re.I) is not None
         self._best = {each.material.memory.id: each for each in reversed(found)}
@@ -113,7 +113,7 @@ class Draft:
         self._versions(material)
         return True
 
-    def add(self, finding: Finding, room: int, lead: str = "") -> None:
+    def add(self, finding: ScoredPiece, room: int, lead: str = "") -> None:
         """Quotes a piece with what it needs around it, and beside it any earlier or later note of the same thing."""
         material = finding.material
         shown = self._shown.get(material.memory.id, set())
@@ -160,7 +160,7 @@ class Draft:
         found = [(self._best[id].material, str(verdict)) for id, verdict in ids.items() if id in self._best]
         return sorted(found, key=lambda pair: pair[0].memory.created_at, reverse=True)
 
-    def _current(self, finding: Finding) -> Finding:
+    def _current(self, finding: ScoredPiece) -> ScoredPiece:
         """The later note leads if it plainly replaces this one, or answers the question about as well."""
         for other, verdict in self._others(finding.material):
             rival = self._best[other.memory.id]
@@ -169,7 +169,7 @@ class Draft:
                 return rival
         return finding
 
-    def _short(self, best: Finding) -> str | None:
+    def _short(self, best: ScoredPiece) -> str | None:
         """None if the reader is unsure, or a later note has another answer."""
         words = (best.words or "").strip(" ,;:").removesuffix(".")
         if best.margin < SURE_MARGIN or not 0 < len(words.split()) <= SHORT_WORDS or best.material.memory.code:
@@ -182,13 +182,13 @@ class Draft:
                 return None
         return words
 
-    def _linked(self, best: Finding) -> list[Finding]:
+    def _linked(self, best: ScoredPiece) -> list[ScoredPiece]:
         """What the graph or the router set beside it: the other end of a link, a successor, the reply to a turn."""
         group = next((it for it in self._groups if best.material.number in (source.number for source in it)), [])
         ids = [source.hit.id for source in group if source.hit.strength != "weak" or source.hit.thread]
         return [self._best[id] for id in ids if id in self._best and id not in self._shown][: MOST_QUOTES - 1]
 
-    def _rivals(self, share: float) -> list[Finding]:
+    def _rivals(self, share: float) -> list[ScoredPiece]:
         least = self._found[0].score + math.log(share)
         weak = {number for number, hit in enumerate(self._hits, 1) if hit.strength == "weak"}
         return [
