@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from clew.encoders.embedder import Embedder, LocalEmbedder
-from clew.encoders.files import local_folder
+from clew.encoders.files import will_download
 from clew.encoders.lazy import LazyModel
 from clew.encoders.reader import SpanReader
 from clew.encoders.reranker import Reranker
@@ -52,7 +52,7 @@ def span_reader(name: str) -> LazyModel[SpanReader] | None:
 
 def pending_downloads(settings: Settings) -> list[str]:
     names = [settings.embedding.model, *([settings.rerank.model] if settings.search.rerank else [])]
-    return [name for name in names if name != OFF and not name.startswith(REMOTE) and not local_folder(name)]
+    return [name for name in names if name != OFF and not name.startswith(REMOTE) and will_download(name)]
 
 
 def _collection(home: Path, database: Database, settings: Settings) -> Collection:

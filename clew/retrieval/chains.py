@@ -14,6 +14,7 @@ import numpy as np
 
 from clew.encoders.reranker import Reranker
 from clew.encoders.transformer import Floats
+from clew.graph.links import ways_out
 from clew.model.errors import StorageFailure
 from clew.retrieval import query
 from clew.retrieval.catalog import Rows
@@ -23,7 +24,7 @@ from clew.retrieval.ranking import JUST_BELOW, Path, Ranking, Scored, Signals, w
 from clew.retrieval.reader import Reader
 from clew.retrieval.rerank import NOISE_LOGIT, QUERY_CHARACTERS
 from clew.retrieval.snippets import Snipper
-from clew.retrieval.ways import Way, Ways, stems_of
+from clew.retrieval.ways import MOST_ENTITIES, Way, Ways, stems_of
 from clew.store.derived import passages
 from clew.store.derived.links import MENTION, SUBJECT, TITLE
 from clew.text import STOP_WORDS
@@ -35,13 +36,15 @@ SIGNALS = (
     *("step_direct", "step_left_open", "step_reranked", "step_reranker", "chain_end"),
 )
 _END = np.array([name == "chain_end" for name in SIGNALS], np.float32)
-STARTS_WEIGHED = 12
+STARTS_WEIGHED = 20
 SCORED = 60
 """The most steps that are scored in full at each hop."""
 ROLE_SHARE = np.array([1.0, 0.8, 0.5])
 ALREADY_NAMED = 0.3
 DIRECT_RANGE = 15
 """A direct hit this far below the best counts as none."""
+HOPELESS = 12
+"""A chain that is this far below the best is not lengthened."""
 READ = (10, 6, 4, 4)
 """How many steps the cross-encoder reads at each hop."""
 READ_CHARACTERS = 800
@@ -86,39 +89,42 @@ def follow_chains(ranking: Ranking, direct: Ranking, matches: Matches, indexes: 
         chains = find_chains(direct, matches, indexes, reader)
     except StorageFailure as failure:
         return ranking.noting(f"Chains were not followed. {failure}")
-    best: dict[int, tuple[float, Chain, int]] = {}
+    own = dict(ranking.top(len(ranking.rows)))
+    best: dict[int, float] = {}
+    reached: dict[int, tuple[float, Chain, int]] = {}
     for chain in chains:
         for place, row in enumerate(chain.rows):
             score = chain.score + chain.ends_at(place) * matches.plan.weights.chain_end - place * JUST_BELOW
-            if row not in best or score > best[row][0]:
-                best[row] = score, chain, place
-    paths = {row: chain.path.steps()[place - 1] for row, (_, chain, place) in best.items() if place and chain.path}
-    if not paths:
-        return ranking
-    rows = np.array([*paths, *(row for row in best if row not in paths)])
-    totals = np.array([best[row][0] for row in rows.tolist()], np.float32)
-    if subject := matches.names.subject:
+            best[row] = max(score, best.get(row, score))
+            # A chain can be walked from either end. It is shown from the better hit to the worse.
+            leads_here = place and own.get(row, -np.inf) < own.get(chain.rows[0], 0)
+            if leads_here and (row not in reached or score > reached[row][0]):
+                reached[row] = score, chain, place
+    totals = np.array(list(best.values()), np.float32)
+    if (subject := matches.names.subject) and best:
         # When the query is a name, all that mentions it comes before anything that is linked to that.
         lowest = ranking.scores.min(where=np.isin(ranking.rows, [row for row, _ in subject.rows]), initial=0)
         totals -= max(totals.max() - lowest + JUST_BELOW, 0)
-    table = np.array([best[row][1].signals_at(best[row][2]) for row in paths])
-    steps, reached = list(paths.values()), slice(len(paths))
-    scored = Scored("chains", rows[reached], dict(zip(SIGNALS, table.T, strict=True)), totals[reached], steps)
-    own = dict(ranking.top(len(ranking.rows)))
     shown = {
-        row: path
-        for row, path in paths.items()
-        if best[row][0] + SHOWN_WITHIN > own.get(row, -np.inf) and own.get(best[row][1].rows[0], 0) > own.get(row, 0)
+        row: (score, chain.path.steps()[place - 1], chain.signals_at(place))
+        for row, (score, chain, place) in reached.items()
+        if chain.path and score + SHOWN_WITHIN > own.get(row, -np.inf)
     }
-    joined = ranking.after(scored._replace(rivals=ranking)).joined(rows, totals, steps)
-    return replace(joined, paths={**joined.paths, **shown})
+    scores, paths, lines = zip(*shown.values(), strict=True) if shown else ((), (), ())
+    signals = dict(zip(SIGNALS, np.array(lines, np.float32).reshape(-1, len(SIGNALS)).T, strict=True))
+    scored = Scored("chains", np.array(list(shown)), signals, np.array(scores), list(paths), rivals=ranking)
+    joined = ranking.after(scored).joined(np.array(list(best), np.int64), totals)
+    return replace(joined, paths={**joined.paths, **dict(zip(shown, paths, strict=True))})
 
 
 def find_chains(direct: Ranking, matches: Matches, indexes: Indexes, reader: Reader) -> list[Chain]:
     """Every chain that was scored, from a single hit to `hops` steps long."""
     weights, ways, meaning = matches.plan.weights, Ways(matches, indexes, reader), _OpenMeaning(matches)
     found = _starts(direct, matches, ways)
-    beam = _best(found, weights.seeds)
+    # Hits that lead nowhere may fill the top, so the beam's other places go to hits that name something.
+    beam, rest = (ordered := _best(found, len(found)))[: weights.seeds], ordered[weights.seeds :]
+    leading_on = {mention.row for mention in ways_out(indexes.graph, [it.rows[0] for it in rest], MOST_ENTITIES)}
+    beam += [chain for chain in rest if chain.rows[0] in leading_on][: weights.beam - weights.seeds]
     for read in READ[: matches.plan.hops]:
         steps = _most_promising(beam, ways, matches)
         if steps is None:
@@ -127,7 +133,8 @@ def find_chains(direct: Ranking, matches: Matches, indexes: Indexes, reader: Rea
         if direct.logits and indexes.reranker:
             longer = _reranked(longer, read, matches, indexes.reranker.get(), reader)
         found += longer
-        beam = _best(longer, weights.beam)
+        hopeless = max(chain.score for chain in found) - HOPELESS
+        beam = [chain for chain in _best(longer, weights.beam) if chain.score > hopeless]
     return found
 
 
@@ -164,13 +171,12 @@ def _most_promising(beam: list[Chain], ways: Ways, matches: Matches) -> Steps | 
     if not open_ways:
         return None
     way_of = np.repeat(np.arange(len(open_ways)), [len(way.reach.rows) for _, way in open_ways])
-    rows, roles = (np.concatenate(side) for side in zip(*(way.reach[:2] for _, way in open_ways), strict=True))
-    chain_of, about, degree, asked = np.array(
-        [(place, way.reach.about, way.reach.degree, way.asked > 0.5) for place, way in open_ways]
-    )[way_of].T
-    specificity = (
-        ROLE_SHARE[roles] * np.where(roles <= SUBJECT, about, degree) ** -0.4 * np.where(asked, ALREADY_NAMED, 1)
-    )
+    rows = np.concatenate([way.reach.rows for _, way in open_ways])
+    roles = np.concatenate([way.reach.roles for _, way in open_ways])
+    counts = [(place, way.reach.about, way.reach.degree, way.asked > 0.5) for place, way in open_ways]
+    chain_of, about, degree, asked = np.array(counts)[way_of].T
+    rarity = np.power(np.where(roles <= SUBJECT, about, degree), -0.4)
+    specificity = ROLE_SHARE[roles] * rarity * np.where(asked, ALREADY_NAMED, 1)
     fresh = np.flatnonzero((np.array([chain.rows for chain in beam])[chain_of] != rows[:, None]).all(axis=1))
     if not len(fresh):
         return None

@@ -54,14 +54,18 @@ class Ways:
         self._ways: dict[int, list[Way]] = {}
         self._reached: dict[int, Reach | None] = {}
         self._texts: dict[int, str] = {}
+        self._asked: dict[str, float] = {}
         self._near: dict[tuple[int, str], float] = {}
 
     def out_of(self, rows: list[int]) -> dict[int, list[Way]]:
         if new := [row for row in dict.fromkeys(rows) if row not in self._ways]:
             self._texts |= dict.fromkeys(new, "") | self._reader.texts(new)
             found: dict[int, list[Way]] = {row: [] for row in new}
-            for way in [*self._through_entities(new), *filter(None, map(self._through_closing_words, new))]:
+            for way in self._through_entities(new):
                 found[way.path.seed].append(way)
+            for row, ways in found.items():
+                if all(way.role <= SUBJECT for way in ways):
+                    ways += filter(None, [self._through_closing_words(row)])
             self._ways |= {row: [way._replace(choices=len(ways)) for way in ways] for row, ways in found.items()}
         return self._ways
 
@@ -113,10 +117,11 @@ class Ways:
         return list(found[:MOST_DECLARED])
 
     def _through_closing_words(self, row: int) -> Way | None:
-        """A thing in lower case is seldom an entity. But a note that ends on `the rate limiter` leads to one that
-        opens with it."""
+        """A thing in lower case is seldom an entity, so a note that ends on one leads to those that open with it."""
         text, scope = self._texts[row], self._matches.plan.scope
-        closing = CLOSING_WORDS.search(text) if len(text) <= NOTE_CHARACTERS else None
+        closing = (
+            CLOSING_WORDS.search(text, max(len(text) - NEAR_CHARACTERS, 0)) if len(text) <= NOTE_CHARACTERS else None
+        )
         words = closing[1].split() if closing else []
         while words:
             phrase = " ".join(words)
@@ -134,8 +139,10 @@ class Ways:
         return None
 
     def _share_asked(self, name: str) -> float:
-        stems = stems_of(name)
-        return sum(stem in self._stems for stem in stems) / max(len(stems), 1)
+        if name not in self._asked:
+            stems = stems_of(name)
+            self._asked[name] = sum(stem in self._stems for stem in stems) / max(len(stems), 1)
+        return self._asked[name]
 
 
 def stems_of(text: str) -> list[str]:

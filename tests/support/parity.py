@@ -43,6 +43,7 @@ SEARCH_ONLY = [
     ({"mode": "keyword"}, "--fts-only"),
     ({"mode": "semantic"}, "--semantic"),
     ({"graph": True}, "--graph"),
+    ({"hops": 3}, "--hops 3"),
     ({"route": True}, "--route"),
     ({"synthesize": True}, "--synthesize"),
     ({"rerank": True}, "--rerank"),
