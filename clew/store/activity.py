@@ -43,7 +43,8 @@ TOUCHES = f"EXISTS (SELECT 1 FROM json_each(namespaces) WHERE value IN (:namespa
 WIPEABLE = """:everything OR user = :user OR EXISTS (
     SELECT 1 FROM json_each(namespaces) WHERE value IN (SELECT value FROM json_each(:writable)))"""
 BROWSING = """(client = 'web' AND operation IN
-    ('list', 'pods', 'details', 'history', 'entities', 'entity', 'traverse', 'paths', 'corrections'))"""
+    ('list', 'pods', 'details', 'history', 'entities', 'entity', 'traverse', 'paths', 'corrections',
+    'reviews', 'documents', 'document', 'repositories'))"""
 
 log = logging.getLogger(__name__)
 

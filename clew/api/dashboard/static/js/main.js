@@ -2,6 +2,8 @@
 
 import { activityPage } from "./activity/log.js";
 import { insightsPage } from "./activity/insights.js";
+import { readerPage } from "./documents/reader.js";
+import { sourcesPage } from "./documents/sources.js";
 import { graphPage } from "./graph/page.js";
 import { events } from "./lib/api.js";
 import { fill } from "./lib/dom.js";
@@ -9,6 +11,7 @@ import { startRouter, stopRouter } from "./lib/router.js";
 import { resume, signIn } from "./lib/session.js";
 import { memoriesPage } from "./memories/page.js";
 import { memoryPage } from "./memory/page.js";
+import { reviewPage } from "./review/page.js";
 import { shell } from "./ui/shell.js";
 import { signInPage } from "./ui/sign-in.js";
 import { failure } from "./ui/states.js";
@@ -16,6 +19,9 @@ import { failure } from "./ui/states.js";
 const ROUTES = [
   [/^\/(?:memories\/?)?$/, memoriesPage],
   [/^\/memories\/(.+)$/, memoryPage],
+  [/^\/review$/, reviewPage],
+  [/^\/documents$/, sourcesPage],
+  [/^\/documents\/read$/, readerPage],
   [/^\/graph$/, graphPage],
   [/^\/activity$/, activityPage],
   [/^\/insights$/, insightsPage],

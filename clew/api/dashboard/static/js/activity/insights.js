@@ -111,7 +111,8 @@ function missedQueries(found, namespace, fetchPage) {
   const rows = ({ missed }) =>
     missed.map(({ query, count }) => [address("/memories", { search: query, sscope }), query, count]);
   const wiped =
-    found.wiped_misses > 0 && `A wipe has blanked the queries of ${counted(found.wiped_misses, "such search", "such searches")}.`;
+    found.wiped_misses > 0 &&
+    `A wipe has blanked the queries of ${counted(found.wiped_misses, "such search", "such searches")}.`;
   const element = ranking("Queries that found nothing good", rows(found), wiped || "Every search found something.");
   if (!found.missed.length) return element;
   const list = element.querySelector("ol");

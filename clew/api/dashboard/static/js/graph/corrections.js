@@ -12,6 +12,7 @@ import { attempt, toast } from "../ui/toast.js";
 import { finder } from "./finder.js";
 
 const PAGE = 20;
+const STAY = Symbol("on the same drawing");
 const SENTENCES = {
   alias: ({ name, other }) => `${other} is another name for ${name}.`,
   merge: ({ name, other }) => `${name} is merged into ${other}.`,
@@ -22,13 +23,13 @@ const SENTENCES = {
 };
 const sentence = (correction) => SENTENCES[correction.action](correction);
 
-export function correctionButtons(entity) {
+export function correctionButtons(entity, isCentre) {
   if (!canWrite(entity.namespace)) return null;
   const hint = entity.aliases.length ? null : "It has no other name to split off";
   return [
     button("Merge", () => merge(entity), { icon: "merge" }),
     button("Split", () => split(entity), { icon: "split", disabled: Boolean(hint), title: hint }),
-    button("Ignore", () => ignore(entity), { icon: "eye-off" }),
+    button("Ignore", () => ignore(entity, isCentre), { icon: "eye-off" }),
   ];
 }
 
@@ -85,18 +86,19 @@ function split(entity) {
   });
 }
 
-function ignore(entity) {
+function ignore(entity, isCentre) {
   openDialog({
     title: `Ignore ${entity.name}?`,
     intro: "It stops being an entity and links nothing. Its memories stay as they are. You can undo this.",
     action: "Ignore",
-    submit: () => correct(entity, { action: "ignore" }),
+    submit: () => correct(entity, { action: "ignore" }, isCentre ? null : STAY),
   });
 }
 
 async function correct({ name, namespace }, fields, thenShow) {
   const correction = await post("/v1/corrections", { name, namespace, ...fields });
-  const show = (entity) => go(address("/graph", { entity, namespace }), { replace: true });
+  const show = (entity) =>
+    thenShow === STAY ? render() : go(address("/graph", { entity, namespace }), { replace: true });
   await show(thenShow);
   toast(sentence(correction), { notices: correction.notices, undo: () => undo(correction, () => show(name)) });
 }

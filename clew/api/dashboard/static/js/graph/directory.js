@@ -18,7 +18,7 @@ export async function directory(namespace, type, signal) {
   const [page, corrections] = await Promise.all([fetchPage(), correctionList(namespace, signal)]);
   if (!page.items.length && !type) return h(".stack", empty("waypoints", "No entities yet", NONE), corrections);
   const tiles = h("ul.tiles", { "aria-label": "Entities" }, page.items.map(tile));
-  const types = [...new Set(["", ...page.items.map((entity) => entity.type), type])].sort();
+  const types = [...new Set(["", ...Object.keys(page.types), type])];
   const chips = types.map((each) =>
     h(
       "a.chip",

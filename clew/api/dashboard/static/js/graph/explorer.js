@@ -3,22 +3,24 @@
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted, setTitle } from "../lib/format.js";
-import { go } from "../lib/router.js";
+import { address, go, setAddress } from "../lib/router.js";
 import { iconButton, select } from "../ui/controls.js";
 import { empty, region } from "../ui/states.js";
 import { toast } from "../ui/toast.js";
 import { createCanvas } from "./canvas.js";
 import { Drawing } from "./drawing.js";
-import { dot, entityAddress } from "./entity.js";
+import { dot, entityAddress, entityChip } from "./entity.js";
 import { edgePanel, entityPanel, pathsPanel } from "./panel.js";
 
 const FIRST = { roomy: 20, narrow: 10 };
 const STEP = 8;
+const ALIKE = 20;
 const MOST_DRAWN = 150;
 const MOST_FETCHED = 500;
 
 /** Returns the namespace that the entity turned out to be in. */
-export async function explore(body, { entity, to, namespace }, signal) {
+export async function explore(body, { entity, to, namespace }, params, signal) {
+  const first = Number(params.get("first")) || (body.clientWidth < 480 ? FIRST.narrow : FIRST.roomy);
   const around = (id, limit) =>
     get(
       `/v1/entities/${encodeURIComponent(id)}/graph`,
@@ -27,12 +29,14 @@ export async function explore(body, { entity, to, namespace }, signal) {
     );
   let graph;
   try {
-    graph = await (to
-      ? get("/v1/paths", { start: entity, end: to, namespace }, signal)
-      : around(entity, body.clientWidth < 480 ? FIRST.narrow : FIRST.roomy));
+    graph = await (to ? get("/v1/paths", { start: entity, end: to, namespace }, signal) : around(entity, first));
   } catch (error) {
     if (error.status !== 404) throw error;
-    fill(body, empty("search", "No such entity", error.message, h("a.button", { href: "/graph" }, "Browse entities")));
+    const browse = h("a.button", { href: address("/graph", { namespace }) }, "Browse entities");
+    fill(
+      body,
+      empty("search", "No such entity", error.message, await alike({ entity, to, namespace }, signal), browse),
+    );
     return namespace;
   }
   if (!graph.nodes.length) {
@@ -54,8 +58,8 @@ export async function explore(body, { entity, to, namespace }, signal) {
       ["type", "Colour by type"],
       ["community", "Colour by community"],
     ],
-    "type",
-    describe,
+    params.get("colour") === "community" ? "community" : "type",
+    () => (describe(), noteInAddress()),
   );
   const tools = h(
     ".row.tools",
@@ -67,8 +71,19 @@ export async function explore(body, { entity, to, namespace }, signal) {
     body,
     h(".explorer.surface", h(".stage", h(".row.stage-bar", colouring, extent, tools), surface, legend), panel),
   );
-  const canvas = await createCanvas(surface, { onNode: openNode, onEdge: showEdge }, signal);
-  const handlers = { openNode, showEdge, isComplete: (id) => drawing.complete.has(id) };
+  const canvas = await createCanvas(surface, { onNode: tapped(openNode), onEdge: tapped(showEdge) }, signal);
+  const handlers = { centre: start.id, openNode, showEdge, isComplete: (id) => drawing.complete.has(id) };
+  const grown = [];
+  let selection = {};
+
+  /** So that Back, a reload and a shared link give the same drawing. */
+  function noteInAddress(selected = selection) {
+    selection = selected;
+    const growth = grown.length > 0 && { first, grown: grown.join(",") };
+    const colour = colouring.value === "type" ? null : colouring.value;
+    const fields = { entity: start.id, to, namespace: start.namespace, ...growth, ...selection, colour };
+    if (!signal.aborted) setAddress(address("/graph", fields), { replace: true });
+  }
 
   function describe() {
     const { colours, key } = drawing.colours(colouring.value);
@@ -89,7 +104,17 @@ export async function explore(body, { entity, to, namespace }, signal) {
       return toast("The drawing is full. Choose Centre on an entity to go on from there.", { failed: true });
     const more = await around(id, drawing.nodes.size + STEP);
     canvas.grow(drawing.addAround(id, more, STEP), id);
+    grown.push(id);
     describe();
+  }
+
+  /** On a narrow screen the panel is below the drawing, and the tap would seem to do nothing. */
+  function tapped(open) {
+    return async (target) => {
+      await open(target);
+      const { top } = panel.getBoundingClientRect();
+      if (top > innerHeight / 2) scrollBy(0, top - innerHeight / 2);
+    };
   }
 
   function inPanel(draw) {
@@ -109,13 +134,15 @@ export async function explore(body, { entity, to, namespace }, signal) {
       await expand(id);
       signal.throwIfAborted();
       canvas.highlight(id);
+      noteInAddress({ selected: id });
       return entityPanel(id, handlers, signal);
     });
   }
 
   function showEdge(edge, ends = [edge.source, edge.target].map((id) => drawing.nodes.get(id))) {
     canvas.highlight(drawing.idOf(edge));
-    const back = () => (canvas.highlight(null), showStart());
+    noteInAddress({ link: drawing.idOf(edge) });
+    const back = () => (canvas.highlight(null), noteInAddress({}), showStart());
     return inPanel((signal) => edgePanel(edge, ends, back, signal));
   }
 
@@ -124,6 +151,34 @@ export async function explore(body, { entity, to, namespace }, signal) {
   if (to) canvas.drawPaths(drawing.addPaths(graph), graph.paths);
   else canvas.drawAround(drawing.addAround(start.id, graph, Infinity), start.id);
   describe();
-  showStart();
+  // An entity that has since been ignored or merged is no longer drawn, and is passed over.
+  for (const id of params.get("grown")?.split(",").slice(0, MOST_DRAWN) ?? [])
+    if (drawing.nodes.has(id)) await expand(id);
+  const [selected, link] = [params.get("selected"), params.get("link")];
+  if (drawing.edges.has(link)) await showEdge(drawing.edges.get(link));
+  else if (drawing.nodes.has(selected)) {
+    canvas.highlight(selected);
+    noteInAddress({ selected });
+    await showNode(selected);
+  } else {
+    noteInAddress({});
+    await showStart();
+  }
   return start.namespace;
+}
+
+/** Links to what may have been meant: for a path, by the end that was not found. */
+async function alike({ entity, to, namespace }, signal) {
+  const isKnown = (name) =>
+    get(`/v1/entities/${encodeURIComponent(name)}`, { namespace, limit: 1 }, signal).catch(() => null);
+  const isStart = !to || !(await isKnown(entity));
+  const { items, similar } = await get(
+    "/v1/entities",
+    { name: isStart ? entity : to, namespace, limit: ALIKE },
+    signal,
+  );
+  return [...items, ...similar].slice(0, ALIKE).map((each) => {
+    const ends = isStart ? { entity: each.id, to } : { entity, to: each.id };
+    return Object.assign(entityChip(each), { href: address("/graph", { ...ends, namespace }) });
+  });
 }

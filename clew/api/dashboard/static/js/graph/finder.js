@@ -41,8 +41,7 @@ export function finder(namespace, attributes, onPick) {
     const { signal } = (pending = new AbortController());
     try {
       const page = await get("/v1/entities", { name: input.value, namespace: namespace(), limit: SUGGESTIONS }, signal);
-      const near = page.suggestions.map((name) => ({ name }));
-      open(page.items.length ? page.items : near, "No entity has a name that starts like this.");
+      open([...page.items, ...page.similar].slice(0, SUGGESTIONS), "No entity has a name like this.");
     } catch (error) {
       if (!signal.aborted) open([], error.message);
     }
@@ -54,8 +53,8 @@ export function finder(namespace, attributes, onPick) {
       h(
         "li",
         { id: `${list.id}-${place}`, role: "option", onclick: () => pick(entity) },
-        entity.id ? named(entity) : h("span.name", entity.name),
-        h("small", entity.type ?? "similar"),
+        named(entity),
+        h("small", entity.type),
       ),
     );
     fill(list, options.length ? options : h("li.muted", otherwise)).hidden = false;

@@ -35,5 +35,5 @@ export async function graphPage(root, { params, signal }) {
   if (!entity) return region(body, signal)((signal) => directory(namespace, params.get("type") ?? "", signal));
   fill(body, loading());
   // An id reaches any namespace, so only the entity can say which one this is.
-  chooser.value = namespace = await explore(body, { entity, to, namespace }, signal);
+  chooser.value = namespace = await explore(body, { entity, to, namespace }, params, signal);
 }

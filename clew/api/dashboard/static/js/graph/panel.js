@@ -3,29 +3,27 @@
 import { get } from "../lib/api.js";
 import { h, icon } from "../lib/dom.js";
 import { counted, memoryCount, number } from "../lib/format.js";
-import { address, go, memoryAddress } from "../lib/router.js";
-import { memoryList } from "../memories/card.js";
+import { address, go } from "../lib/router.js";
+import { memoryCard, memoryList } from "../memories/card.js";
 import { button, field, section } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
+import { showMore } from "../ui/paging.js";
 import { notice } from "../ui/states.js";
 import { correctionButtons } from "./corrections.js";
 import { dot, entityAddress, entityChip, named, typeColour } from "./entity.js";
 import { finder } from "./finder.js";
 
-const FETCHED = 30;
-const LISTED = 10;
+const FIRST_RELATIONS = 10;
+const MORE_RELATIONS = 50;
+const MEMORIES = 10;
+const pathOf = (id) => `/v1/entities/${encodeURIComponent(id)}`;
 
 export async function entityPanel(id, handlers, signal) {
-  const entity = await get(`/v1/entities/${encodeURIComponent(id)}`, { limit: FETCHED }, signal);
-  const typed = new Set(entity.relations.filter((each) => each.direction !== "both").map((each) => each.entity.id));
-  const relations = entity.relations.filter((each) => each.direction !== "both" || !typed.has(each.entity.id));
-  const list = (some) =>
-    h(
-      "ul.relations",
-      some.map((relation) => relationRow(entity, relation, handlers)),
-    );
-  const rest = relations.slice(LISTED);
-  const everything = address("/memories", { search: entity.name, sscope: `namespace:${entity.namespace}`, k: 50 });
+  const entity = await get(pathOf(id), { limit: 1 }, signal);
+  const [relations, memories] = await Promise.all([
+    relationList(entity, handlers, signal),
+    sharedMemories(entity, null, undefined, signal),
+  ]);
   return [
     h(
       "header",
@@ -38,38 +36,52 @@ export async function entityPanel(id, handlers, signal) {
       button("Expand", () => handlers.openNode(id), { icon: "expand", disabled: handlers.isComplete(id) }),
       h("a.button", { href: entityAddress(entity) }, icon("crosshair"), "Centre"),
       button("Path", () => findPath(entity), { icon: "route" }),
-      correctionButtons(entity),
+      correctionButtons(entity, id === handlers.centre),
     ),
-    relations.length > 0 &&
-      section(
-        "Relations",
-        h(
-          "",
-          list(relations.slice(0, LISTED)),
-          rest.length > 0 && h("details", h("summary", `${rest.length} more`), list(rest)),
-        ),
-      ),
-    entity.memories.length > 0 && section("Memories", memoryList(entity.memories)),
-    entity.mentions > entity.memories.length &&
-      h("a.link", { href: everything }, "Search for more", icon("arrow-right")),
+    relations && section("Relations", relations),
+    memories.total > 0 && section("Memories", memories.list),
   ];
 }
 
+async function relationList(entity, handlers, signal) {
+  const list = h("ul.relations");
+  const typed = new Set();
+
+  // Stated relations come first. Merely sharing memories is not listed again for those neighbours.
+  async function addPage(cursor, limit = MORE_RELATIONS) {
+    const page = await get(`${pathOf(entity.id)}/relations`, { cursor, limit }, signal);
+    for (const each of page.items) if (each.direction !== "both") typed.add(each.entity.id);
+    const shown = page.items.filter((each) => each.direction !== "both" || !typed.has(each.entity.id));
+    list.append(...shown.map((relation) => relationRow(entity, relation, handlers)));
+    return page.next && !shown.length ? addPage(page.next, limit) : page.next;
+  }
+  const next = await addPage(null, FIRST_RELATIONS);
+  return list.children.length > 0 && h("", list, showMore(next, addPage));
+}
+
+/** The memories that name this entity, and `other` too if that is given, newest first. */
+async function sharedMemories(entity, other, label, signal) {
+  const fetchPage = (cursor) =>
+    get(`${pathOf(entity.id)}/memories`, { other: other?.id, cursor, limit: MEMORIES }, signal);
+  const page = await fetchPage();
+  const cards = memoryList(page.items, label);
+
+  async function addPage(cursor) {
+    const next = await fetchPage(cursor);
+    cards.append(...next.items.map((memory) => h("li", memoryCard(memory))));
+    return next.next;
+  }
+  return { total: page.total, list: h("", cards, showMore(page.next, addPage)) };
+}
+
 export async function edgePanel(edge, [source, target], back, signal) {
-  const read = (id) =>
-    get(`/v1${memoryAddress(id)}`, {}, signal).catch((error) => {
-      if (error.status !== 404) throw error; // forgotten since the graph was drawn
-    });
-  const memories = (await Promise.all(edge.memories.map(read))).filter(Boolean);
-  const extent =
-    edge.count > memories.length
-      ? `The newest ${memories.length} of ${memoryCount(edge.count)}`
-      : memoryCount(edge.count);
+  const { total, list } = await sharedMemories(source, target, "Memories behind this link", signal);
   return [
     button("Back", back, { icon: "arrow-left", look: "quiet.back" }),
     h("h2.statement", entityChip(source), " ", h("span", edge.label), " ", entityChip(target)),
     edge.declared && notice("Someone stated this with `clew relate`."),
-    memories.length > 0 && section(extent, memoryList(memories, "Memories behind this link")),
+    edge.typed && total > edge.count && edge.count > 0 && h("p.muted", `Stated in ${number(edge.count)} of these.`),
+    total > 0 && section(`${memoryCount(total)} with both, newest first`, list),
   ];
 }
 

@@ -3,10 +3,11 @@
 import { words } from "./format.js";
 import { recall } from "./storage.js";
 
-const READS_BY_POST = ["/v1/search", "/v1/answer"];
+const CHANGING_NOTHING = ["/v1/search", "/v1/answer", "/sign-in", "/v1/session"];
 const UNREACHABLE =
   "Clew is not answering. If it runs on this machine, run `clew ui` for a new link; otherwise check the server.";
-const VALIDATION = /^(?:\w+\.)*?([a-z_]+)(?:\.[^:]*)?: (?:(?:Input|String|List|Value|Dictionary) should|Field required)/;
+const VALIDATION =
+  /^(?:\w+\.)*?([a-z_]+)(?:\.[^:]*)?: (?:(?:Input|String|List|Value|Dictionary) should|Field required)/;
 
 /** `signed-out` when a session is refused; `changed` after a write; `routed` with each search's route. */
 export const events = new EventTarget();
@@ -41,7 +42,7 @@ export function queryString(fields = {}) {
 async function call(method, target, body, signal) {
   const found = await (await send(method, target, body, signal)).json();
   signal?.throwIfAborted();
-  if (method !== "GET" && !READS_BY_POST.includes(target)) events.dispatchEvent(new Event("changed"));
+  if (method !== "GET" && !CHANGING_NOTHING.includes(target)) events.dispatchEvent(new Event("changed"));
   return found;
 }
 
@@ -52,7 +53,8 @@ async function send(method, target, body, signal) {
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  const message = plainly(problem.detail) ?? `The server answered ${response.status}, and not as Clew does. Check any proxy.`;
+  const message =
+    plainly(problem.detail) ?? `The server answered ${response.status}, and not as Clew does. Check any proxy.`;
   if (response.status === 401 && target !== "/sign-in") {
     events.dispatchEvent(new CustomEvent("signed-out", { detail: "Your session has ended. Sign in again." }));
   }
@@ -63,6 +65,7 @@ async function send(method, target, body, signal) {
 function plainly(detail) {
   const name = VALIDATION.exec(detail ?? "")?.[1];
   if (!name) return detail;
-  if (/^(namespaces?|to)$/.test(name)) return "A namespace's name has letters, digits and _ . : @ / + -, and no spaces.";
+  if (/^(namespaces?|to)$/.test(name))
+    return "A namespace's name has letters, digits and _ . : @ / + -, and no spaces.";
   return `Clew cannot use the value that was given for “${words(name)}”.`;
 }

@@ -10,6 +10,14 @@ export const moment = (at) => new Date(at).toLocaleString(undefined, { dateStyle
 export const percent = (part, whole) => `${whole ? Math.round((100 * part) / whole) : 0}%`;
 export const words = (name) => name.replaceAll(/[_-]/g, " ");
 
+const UNITS = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600, minute: 60 };
+
+export function ago(at) {
+  const seconds = (Date.now() - new Date(at)) / 1000;
+  const unit = Object.keys(UNITS).find((name) => seconds >= UNITS[name]);
+  return unit ? `${counted(Math.floor(seconds / UNITS[unit]), unit)} ago` : "just now";
+}
+
 export function duration(ms) {
   if (ms === null) return "–";
   return ms >= 1000 ? `${(ms / 1000).toFixed(1)} s` : `${ms.toFixed(ms > 0 && ms < 10 ? 1 : 0)} ms`;

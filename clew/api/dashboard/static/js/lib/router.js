@@ -8,6 +8,10 @@ let outlet, routes, leaving;
 
 export const address = (path, fields) => path + queryString(fields);
 export const memoryAddress = (id) => `/memories/${encodeURIComponent(id)}`;
+/** The reader, open at this passage. */
+export const passageAddress = (id) => address("/documents/read", { id });
+export const documentAddress = ({ path, project, namespace }) =>
+  address("/documents/read", { path, project, namespace });
 export const cameFromInside = () => Boolean(history.state?.inside);
 
 export function startRouter(element, table) {

@@ -29,10 +29,8 @@ export function answerPanel(results) {
 
   function show(whole) {
     text = whole;
-    fill(
-      body,
-      prose(text, (plain) => plain.split(/\[(\d+)\]/).map((part, place) => (place % 2 ? citation(part) : part))),
-    );
+    const decorate = (plain) => plain.split(/\[(\d+)\]/).map((part, place) => (place % 2 ? citation(part) : part));
+    fill(body, prose(text, { decorate }));
   }
 
   function settle(label) {
@@ -42,7 +40,11 @@ export function answerPanel(results) {
   return {
     element,
     add: (piece) => show(text + piece),
-    finish: (answer) => (show(answer.text), settle(WRITERS[answer.by])),
+    finish(answer) {
+      show(answer.text);
+      element.dataset.found = answer.found;
+      settle(answer.found ? WRITERS[answer.by] : "Not found");
+    },
     fail: (message) => (body.append(notice(message, "danger")), settle("")),
   };
 }

@@ -10,10 +10,11 @@ import { button, select } from "../ui/controls.js";
 import { showMore } from "../ui/paging.js";
 import { empty, region } from "../ui/states.js";
 import { memoryCard, memoryList } from "./card.js";
+import { SHARED_FILTERS, moreFilters, sharedFields } from "./more-filters.js";
 
 const PAGE = 30;
 const MOST_RESTORED = 1000;
-const FILTERS = ["scope", "kind", "show", "tag", "source", "since", "until"];
+const FILTERS = ["scope", "kind", "show", "tag", "source", "since", "until", ...Object.keys(SHARED_FILTERS)];
 const SHOWN = {
   live: ["Live", {}],
   pinned: ["Pinned", { pinned: true }],
@@ -23,7 +24,7 @@ const SHOWN = {
   all: ["Everything", { chunks: true, history: true, include_archived: true }],
 };
 const FIRST_STEPS =
-  'Save one with `clew remember "…"`, load files with `clew ingest docs/`, or connect an agent with `clew setup claude-code`.';
+  'Save one with `clew remember "…"`, bring a repository in with `clew sync`, or connect an agent with `clew setup claude-code`.';
 
 export async function feed(stored, scopes, returning, signal) {
   const params = new URLSearchParams(location.search);
@@ -38,7 +39,7 @@ export async function feed(stored, scopes, returning, signal) {
   function fetchPage(paging, signal) {
     const { kind: kinds, tag: tags, source: sources, since, until } = filters;
     const fields = { ...scopeFields(scope()), ...SHOWN[shown()][1], kinds, tags, sources, since, until, timezone };
-    return get("/v1/memories", { ...fields, ...paging }, signal);
+    return get("/v1/memories", { ...fields, ...sharedFields(filters), ...paging }, signal);
   }
 
   async function draw(limit, signal) {
@@ -68,23 +69,13 @@ export async function feed(stored, scopes, returning, signal) {
     setAddress(address("/memories", filters), { replace: true });
     load((signal) => draw(PAGE, signal));
   };
-  const input = (name, label, type) =>
-    h(
-      "label.inline",
-      label,
-      h("input", { type, value: filters[name], onchange: (event) => change(name)(event.target.value.trim()) }),
-    );
-  const extra = h(".row.extra", { id: "more-filters", hidden: !FILTERS.slice(3).some((name) => filters[name]) }, [
-    input("tag", "Tag", "text"),
-    input("source", "Source", "text"),
-    input("since", "From", "date"),
-    input("until", "To", "date"),
-  ]);
-  const reveal = button("More filters", () => (reveal.ariaExpanded = !(extra.hidden = !extra.hidden)), {
-    look: "quiet",
-    "aria-controls": extra.id,
-    "aria-expanded": !extra.hidden,
-  });
+  const inputs = [
+    ["tag", "Tag"],
+    ["source", "Source"],
+    ["since", "From", { type: "date" }],
+    ["until", "To", { type: "date" }],
+  ];
+  const [reveal, extra] = moreFilters("more-filters", inputs, filters, (name, value) => change(name)(value));
   const selects = [
     select("Feed scope", scopes, scope(), change("scope")),
     select("Feed kind", [["", "Any kind"], ...KINDS.map((kind) => [kind, kind])], filters.kind, change("kind")),

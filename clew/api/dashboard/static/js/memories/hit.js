@@ -1,14 +1,19 @@
 // A ranked result: the memory, its score, the path that reached it, and why.
 
 import { fill, h, icon } from "../lib/dom.js";
-import { headline } from "../lib/format.js";
+import { headline, shorten } from "../lib/format.js";
 import { address, memoryAddress } from "../lib/router.js";
 import { badge, button, strengthBadge } from "../ui/controls.js";
-import { marking } from "../ui/prose.js";
-import { cardBody } from "./card.js";
+import { inline, marking } from "../ui/prose.js";
+import { cardBody, dated } from "./card.js";
 import { evidence } from "./why.js";
 
 const WHOLE_TEXT = 420;
+const VERDICTS = {
+  replaces: "Replaced by a later note",
+  "may-replace": "A later note may replace this",
+  repeats: "Said again later",
+};
 
 export function hitCard(hit, found) {
   const rank = found.results.indexOf(hit) + 1;
@@ -23,15 +28,22 @@ export function hitCard(hit, found) {
     fill(panel, evidence(hit, found)).hidden = !panel.hidden;
     why.ariaExpanded = !panel.hidden;
   }
-  const text = hit.text.length > WHOLE_TEXT ? hit.snippet : hit.text;
+  const isLong = hit.text.length > WHOLE_TEXT;
+  // A snippet would cut a table or a fence in two, so a passage is shown from where its snippet starts.
+  const [shown, from] = !isLong
+    ? [hit]
+    : hit.type === "chunk"
+      ? [hit, snippetLine(hit)]
+      : [{ ...hit, text: hit.snippet }];
   return h(
     "article.card.hit",
     { id: `result-${rank}`, tabindex: -1, "data-id": hit.id },
     h("span.rank", rank),
     h(
       "",
-      cardBody(hit, { text, decorate: marking(found.explain?.terms ?? []) }),
-      hit.via.map((via) => path(via, hit, found)),
+      cardBody(shown, { from, decorate: marking(found.explain?.terms ?? []) }),
+      hit.via.length > 0 && path(hit, found),
+      hit.later.map((later) => laterNote(later, hit, found)),
     ),
     h(
       ".verdict",
@@ -66,27 +78,54 @@ function scoreBar(hit, all) {
   return h(".score", attributes, h(".bar", { "--share": `${share}%` }), `${share}%`);
 }
 
-function path(via, hit, { results }) {
-  const place = results.findIndex((each) => each.id === via.seed);
-  const seed =
-    place < 0
-      ? h("a.step", { href: memoryAddress(via.seed) }, `memory ${via.seed.slice(0, 8)}`)
+function snippetLine({ text, snippet }) {
+  const opening = snippet.replace(/^…/, "").trim().split(/\s+/).slice(0, 3).join(" ");
+  return Math.max(
+    0,
+    text.split("\n").findIndex((line) => line.replaceAll(/\s+/g, " ").includes(opening)),
+  );
+}
+
+function laterNote(later, hit, { results }) {
+  const place = results.findIndex((each) => each.id === later.id);
+  const text = inline(shorten(later.text, 280));
+  return h(
+    "aside.later",
+    { "data-verdict": later.verdict, "aria-label": "Later note" },
+    h(
+      ".row",
+      h("b", VERDICTS[later.verdict]),
+      dated(later.created_at),
+      later.disputed && badge("disputed", { tone: "danger" }),
+      h(
+        "a.link.end",
+        { href: address("/review", { namespace: hit.namespace, pair: `${hit.id}-${later.id}` }) },
+        "Review",
+      ),
+    ),
+    place < 0 ? h("a", { href: memoryAddress(later.id), dir: "auto" }, text) : resultLink(place + 1, "a", text),
+  );
+}
+
+/** Every step from a direct hit to this one. */
+function path(hit, { results }) {
+  function start({ seed, seed_text }) {
+    if (!seed) return h("span.step", "your question");
+    const place = results.findIndex((each) => each.id === seed);
+    return place < 0
+      ? h("a.step", { href: memoryAddress(seed) }, shorten(seed_text ?? `memory ${seed.slice(0, 8)}`, 36))
       : resultLink(place + 1, "a.step", h("b", place + 1), headline(results[place], 36));
-  const link = via.entity
-    ? h(
-        "a.step.through",
-        { href: address("/graph", { entity: via.entity, namespace: hit.namespace }) },
-        icon("waypoints"),
-        via.entity,
-      )
-    : h("span.step.through", `same ${via.link}`);
+  }
+
+  function through({ entity, link, relation, words }) {
+    if (!entity || words) return h("span.step.through", entity ?? `same ${link}`);
+    const href = address("/graph", { entity, namespace: hit.namespace });
+    return h("a.step.through", { href }, icon("waypoints"), relation ?? entity);
+  }
   return h(
     ".path",
     { role: "group", "aria-label": "Path to this result" },
-    seed,
-    h("i.thread"),
-    link,
-    h("i.thread"),
+    hit.via.map((via) => [start(via), h("i.thread"), through(via), h("i.thread")]),
     h("span.here", "this memory"),
   );
 }

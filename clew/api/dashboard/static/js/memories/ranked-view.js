@@ -3,6 +3,10 @@
 import { timezone } from "../lib/format.js";
 import { homeScope, scopeFields } from "../lib/scopes.js";
 import { viewer } from "../lib/session.js";
+import { SHARED_FILTERS, sharedFields } from "./more-filters.js";
+
+/** In the URL each has an `s` before it, to keep it apart from the feed's. */
+const FILTERS = ["least", ...Object.keys(SHARED_FILTERS)];
 
 /** Each switch in the URL, with its field in a request. */
 export const SWITCHES = { graph: "graph", route: "route", answer: "synthesize" };
@@ -15,15 +19,19 @@ export function readView(params) {
     kinds: params.get("kinds")?.split(",").filter(Boolean) ?? [],
     sscope: params.get("sscope") || homeScope(),
     k: Number(params.get("k")) || viewer.search.limit,
+    hops: Number(params.get("hops")) || undefined,
+    filters: Object.fromEntries(FILTERS.map((name) => [name, params.get(`s${name}`) ?? ""])),
     ...Object.fromEntries(Object.keys(SWITCHES).map((name) => [name, state(name)])),
   };
 }
 
-export const isOn = (view, name) => view[name] ?? viewer.search[SWITCHES[name]];
+export const isOn = (view, name) =>
+  view[name] ?? ((name === "graph" && view.hops > 1) || viewer.search[SWITCHES[name]]);
 
 /** The URL's fields with this view in place of the last. The feed's filters stay as they are. */
-export function withView(params, view) {
-  const written = Object.entries({ ...view, kinds: view.kinds.join(",") }).map(([name, value]) => [
+export function withView(params, { filters, ...view }) {
+  const prefixed = Object.fromEntries(FILTERS.map((name) => [`s${name}`, filters[name]]));
+  const written = Object.entries({ ...view, ...prefixed, kinds: view.kinds.join(",") }).map(([name, value]) => [
     name,
     view.search ? (typeof value === "boolean" ? Number(value) : value) : undefined,
   ]);
@@ -37,6 +45,9 @@ export function requestOf(view) {
     kinds: view.kinds.length ? view.kinds : undefined,
     ...scopeFields(view.sscope),
     ...Object.fromEntries(Object.entries(SWITCHES).map(([name, field]) => [field, view[name]])),
+    ...sharedFields(view.filters),
+    min_relevance: view.filters.least ? Number(view.filters.least) : undefined,
+    hops: view.hops,
     timezone,
     explain: true,
   };

@@ -66,8 +66,22 @@ function draw(found, streaming = false) {
         found.results.map((hit) => h("li", hitCard(hit, found))),
       )
     : empty("search", "Nothing found", "Try other words, fewer kinds or a wider scope.");
-  const element = h(".stack", heading(found), notices, answer && answer.element, cards, searchTrace(found));
+  const element = h(
+    ".stack",
+    heading(found),
+    notices,
+    answer && answer.element,
+    relations(found),
+    cards,
+    searchTrace(found),
+  );
   return { element, answer, showNotices };
+}
+
+function relations({ relations = [] }) {
+  const sentence = ({ source, verb, target, declared }) =>
+    h("li", `${source} ${verb} ${target}`, declared && h("small", " (declared)"));
+  return relations.length > 0 && h("ul.stated.surface", { "aria-label": "Relations" }, relations.map(sentence));
 }
 
 function heading({ results, took_ms, route, entity }) {

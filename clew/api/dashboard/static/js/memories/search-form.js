@@ -4,9 +4,11 @@ import { events } from "../lib/api.js";
 import { h, icon } from "../lib/dom.js";
 import { KINDS } from "../lib/kinds.js";
 import { button, iconButton, select, toggle } from "../ui/controls.js";
+import { moreFilters } from "./more-filters.js";
 import { SWITCHES, isOn } from "./ranked-view.js";
 
 const PAGE_SIZES = [5, 10, 25, 50];
+const HOPS = [["", "Usual hops"], [1, "1 hop"], ...[2, 3, 4].map((hops) => [hops, `${hops} hops`])];
 const HINTS = {
   graph: ["Graph", "Also follow links from the best results to facts that share an entity"],
   route: ["Route", "Read the question's intent and dates, and choose settings to suit"],
@@ -69,15 +71,28 @@ export function searchForm(initial, scopes, onSearch, signal) {
 
   function optionSwitch(name) {
     const [label, hint] = HINTS[name];
-    return toggle(label, isOn(view, name), (on) => change({ [name]: on }), hint);
+    return toggle(label, isOn(view, name), (on) => (name === "graph" ? follow(on) : change({ [name]: on })), hint);
   }
 
+  /** Hops are the graph's, so the two controls move together. */
+  function follow(graph, hops = graph ? view.hops : undefined) {
+    switches.graph.control.checked = graph;
+    reach.value = hops ?? "";
+    change({ graph, hops });
+  }
+
+  const reach = select("Hops", HOPS, view.hops ?? "", (hops) => follow(true, Number(hops) || null));
+  const least = ["least", "Least relevance", { type: "number", min: 0, max: 1, step: "any", placeholder: "0 to 1" }];
+  const [reveal, extra] = moreFilters("search-filters", [least], view.filters, (name, value) =>
+    change({ filters: { ...view.filters, [name]: value } }),
+  );
+  reveal.ariaLabel = "More search filters";
   const switches = Object.fromEntries(Object.keys(SWITCHES).map((name) => [name, optionSwitch(name)]));
   const chips = [...new Set([...KINDS, ...view.kinds])].map(kindChip);
 
   /** Until the reader sets the switch, the router may, and the switch shows what it did. */
   function showRouted({ detail: { set = {} } }) {
-    switches.graph.control.checked = set.graph ?? (set.hops > 1 || isOn(view, "graph"));
+    switches.graph.control.checked = set.graph ?? ((set.hops ?? view.hops) > 1 || isOn(view, "graph"));
   }
 
   /** On a phone the kinds are one row that scrolls. */
@@ -103,8 +118,11 @@ export function searchForm(initial, scopes, onSearch, signal) {
         (k) => change({ k: Number(k) }),
       ),
       h(".row.switches", Object.values(switches)),
+      reach,
+      reveal,
       h("small.keys", { id: "search-keys" }, h("kbd", "Enter"), " searches, ", h("kbd", "Shift+Enter"), " adds a line"),
     ),
+    extra,
     h(".chips", { role: "group", "aria-label": "Kinds to search" }, chips),
   );
 }

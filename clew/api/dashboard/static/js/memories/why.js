@@ -29,7 +29,7 @@ export function evidence(hit, { explain }) {
   const places = (explain?.stages ?? [])
     .filter((stage) => stage.top.length)
     .map((stage) => [`After ${words(stage.name)}`, placeIn(stage.top, hit.id)]);
-  return [
+  const numbers = [
     section("Signals", bars.length ? h("dl.signals", bars) : h("p.muted", "None was recorded for this result.")),
     h(
       ".stack",
@@ -39,6 +39,10 @@ export function evidence(hit, { explain }) {
       ),
       legs.length > 0 && section("Raw scores", facts(legs)),
     ),
+  ];
+  return [
+    h("p.reason", { dir: "auto" }, hit.reason),
+    h("details", h("summary", "The numbers"), h(".numbers", numbers)),
   ];
 }
 

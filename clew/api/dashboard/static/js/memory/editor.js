@@ -77,8 +77,14 @@ export function edit(memory, onSaved) {
       const clashing = Object.keys(touched).filter((name) => !isKnown || String(now[name]) !== String(base[name]));
       [base, seen.value] = [now, now.updated_at];
       if (!clashing.length) return send(touched);
-      const theirs = clashing.map((name) => [`Their ${words(name)}`, prose([now[name] ?? "(empty)"].flat().join(", "))]);
-      throw conflict("Someone changed this while you were editing. Save again to replace their words with yours.", theirs);
+      const theirs = clashing.map((name) => [
+        `Their ${words(name)}`,
+        prose([now[name] ?? "(empty)"].flat().join(", ")),
+      ]);
+      throw conflict(
+        "Someone changed this while you were editing. Save again to replace their words with yours.",
+        theirs,
+      );
     }
   }
 

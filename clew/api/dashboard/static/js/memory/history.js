@@ -13,7 +13,12 @@ export async function historyOf(memory, signal) {
   const { chain, versions, shares } = await get(`/v1${memoryAddress(memory.id)}/history`, {}, signal);
   const own = chain.findIndex((other) => other.id === memory.id);
   const relative = (label) => (other) =>
-    entry(label, other.created_at, other.saved_by, h("a", { href: memoryAddress(other.id) }, inline(shorten(other.text, 240))));
+    entry(
+      label,
+      other.created_at,
+      other.saved_by,
+      h("a", { href: memoryAddress(other.id) }, inline(shorten(other.text, 240))),
+    );
   const changes = versions.map((version, place) => {
     const replaced = before(version.fields, versions[place + 1]?.fields ?? memory);
     return [version.change, version.replaced_at, version.by, replaced];

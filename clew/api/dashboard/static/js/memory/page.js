@@ -4,11 +4,12 @@ import { get } from "../lib/api.js";
 import { fill, h, icon } from "../lib/dom.js";
 import { entityChip } from "../graph/entity.js";
 import { headline, moment, setTitle } from "../lib/format.js";
-import { address, cameFromInside, go, memoryAddress } from "../lib/router.js";
+import { address, memoryAddress, passageAddress } from "../lib/router.js";
 import { viewer } from "../lib/session.js";
 import { kindBadge, marks, scopeOf, titleOf } from "../memories/card.js";
-import { button, facts, section } from "../ui/controls.js";
-import { prose } from "../ui/prose.js";
+import { backButton } from "../ui/back.js";
+import { facts, section } from "../ui/controls.js";
+import { prose, storedText } from "../ui/prose.js";
 import { empty, loading, notice, region } from "../ui/states.js";
 import { actions } from "./actions.js";
 import { historyOf } from "./history.js";
@@ -16,10 +17,6 @@ import { historyOf } from "./history.js";
 const PARTS = { why: "Why", impact: "Impact", details: "Details" };
 
 export async function memoryPage(root, { id, signal }) {
-  const back = button("Back", () => (cameFromInside() ? history.back() : go("/memories")), {
-    icon: "arrow-left",
-    look: "quiet.back",
-  });
   const body = h("", loading());
 
   async function draw() {
@@ -46,12 +43,12 @@ export async function memoryPage(root, { id, signal }) {
       h(
         ".memory",
         h(".stack", warnings(memory), content(memory), section("History", past)),
-        h("aside.stack", entities(memory), properties(memory)),
+        h("aside.stack", entities(memory), metadata(memory), properties(memory)),
       ),
     );
     if (focused) body.querySelector(`[data-action="${focused}"]`)?.focus();
   }
-  fill(root, back, body);
+  fill(root, backButton("/memories"), body);
   await draw();
 }
 
@@ -76,19 +73,32 @@ function warnings({ disputed, dispute_reason, superseded_by, superseded_at, arch
 }
 
 function content(memory) {
+  const whole =
+    memory.document && h("a.link", { href: passageAddress(memory.id) }, "Read the whole document", icon("arrow-right"));
   const parts = Object.entries(PARTS).map(([name, label]) => memory[name] && section(label, prose(memory[name])));
-  return h("article.surface.stack.content", prose(memory.text), parts);
+  return h("article.surface.stack.content", storedText(memory), parts, whole);
 }
 
 function entities({ entities }) {
   return section("Entities", entities.length ? h(".chips", entities.map(entityChip)) : h("p.muted", "It names none."));
 }
 
+function metadata({ metadata, namespace }) {
+  const link = (key) => (value) =>
+    h(
+      "a",
+      { href: address("/memories", { where: `${key}=${value}`, scope: `namespace:${namespace}` }) },
+      String(value),
+    );
+  const pairs = Object.entries(metadata).map(([key, held]) => [key, h(".row", [held].flat().map(link(key)))]);
+  return pairs.length > 0 && section("Metadata", facts(pairs));
+}
+
 function properties(memory) {
   const tag = (name) =>
     h("a.chip", { href: address("/memories", { tag: name, scope: `namespace:${memory.namespace}` }) }, name);
   const list = facts([
-    ["Created", moment(memory.created_at)],
+    [memory.undated ? "Stored" : "Created", moment(memory.created_at)],
     ["Updated", moment(memory.updated_at) !== moment(memory.created_at) && moment(memory.updated_at)],
     ["Namespace", memory.namespace],
     ["Shared with", memory.shared_with.join(", ")],
@@ -97,7 +107,7 @@ function properties(memory) {
     ["Thread", memory.thread],
     ["Source", memory.source],
     ["Author", memory.author],
-    ["Document", memory.document && h("code", memory.document)],
+    ["Document", memory.document && h("a", { href: passageAddress(memory.id) }, h("code", memory.document))],
     ["Lines", memory.lines?.join("–")],
     ["Tags", memory.tags.length && h(".chips", memory.tags.map(tag))],
     [

@@ -17,7 +17,9 @@ export function showMore(cursor, addPage) {
     const before = new Set(stops());
     await attempt(async () => (cursor = await addPage(cursor)));
     // The keyboard goes on from the first new item, which lies behind this button.
-    stops().find((stop) => !before.has(stop))?.focus({ preventScroll: true });
+    stops()
+      .find((stop) => !before.has(stop))
+      ?.focus({ preventScroll: true });
     busy = false;
     holder.hidden = !cursor;
   }

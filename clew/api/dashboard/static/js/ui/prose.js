@@ -1,34 +1,28 @@
-// Stored text for reading: Markdown's code and bold are set as such, and all else is left as it was written.
+// Stored text for reading.
 
 import { h } from "../lib/dom.js";
+import { markdown } from "./markdown.js";
 
-const FENCE = /^ *```[^\n`]*\n(.*?)\n *``` *$\n?/ms;
 const CODE = /(?<!`)`([^`\n]+)`(?!`)/;
 const BOLD = /(?<![\w*/])\*\*(\w[^*\n]*)\*\*(?![\w/])/;
-const LINK = /!?\[([^\][\n]+)\]\([^\s()]+\)/g;
+const MARKDOWN_FILE = /\.(md|markdown|mdx|ipynb)\b[^/]*$/i;
 
-/** `decorate` turns each run of plain text into nodes. */
-export function prose(text, decorate = (plain) => plain) {
-  const parts = text
-    .split(FENCE)
-    .map((part, place) => (place % 2 ? h("pre", { tabindex: 0 }, part) : inline(part, decorate)));
-  return h(".prose", { dir: "auto" }, parts);
+/** The options are those of `markdown`. */
+export const prose = (text, options) => h(".prose", { dir: "auto" }, markdown(text, options));
+
+/** A memory's text or a passage, as its file's format reads. */
+export function storedText({ text, code, document, type }, options = {}) {
+  if (code) return h(".prose", h("pre", { tabindex: 0 }, text.split("\n").slice(options.from).join("\n")));
+  return prose(text, { isDocument: type === "chunk" && MARKDOWN_FILE.test(document), ...options });
 }
 
+/** One line, such as a message, with only its code and bold set as such. */
 export function inline(text, decorate = (plain) => plain) {
   return text.split(CODE).map((part, place) => (place % 2 ? h("code", part) : emphasised(part, decorate)));
 }
 
 function emphasised(text, decorate) {
   return text.split(BOLD).map((part, place) => (place % 2 ? h("b", decorate(part)) : decorate(part)));
-}
-
-/** A document's Markdown for a card, where blank lines and link targets would take the room of its words. */
-export function condensed(text) {
-  return text
-    .replaceAll(LINK, "$1")
-    .replaceAll(/\n\s*\n/g, "\n")
-    .trim();
 }
 
 /** A `decorate` that marks the words that begin with one of these terms. */

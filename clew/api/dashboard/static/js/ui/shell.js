@@ -1,5 +1,6 @@
 // The frame around every page: navigation, theme, the viewer, and the `/` shortcut.
 
+import { events, get } from "../lib/api.js";
 import { fill, h, icon } from "../lib/dom.js";
 import { go } from "../lib/router.js";
 import { signOut, viewer } from "../lib/session.js";
@@ -9,17 +10,22 @@ import { attempt } from "./toast.js";
 
 const PLACES = [
   ["/memories", "Memories", "layers"],
+  ["/review", "Review", "replace"],
+  ["/documents", "Documents", "file-text"],
   ["/graph", "Graph", "waypoints"],
   ["/activity", "Activity", "activity"],
   ["/insights", "Insights", "chart-column"],
 ];
+const RECOUNT_MS = 30_000;
 const THEMES = { system: "monitor", light: "sun", dark: "moon" };
 
 export const brand = () => [h("img", { src: "/static/logo.svg", alt: "", width: 26, height: 26 }), "Clew"];
 
 export function shell() {
+  countedAt = 0;
   const main = h("main", { tabindex: -1 });
   const links = PLACES.map(([href, label, name]) => h("a", { href }, icon(name), label));
+  links.find((link) => link.pathname === "/review").append(h("span.waiting"));
   const account = h(
     ".account",
     h("span.user", { title: `Signed in as ${viewer.user}` }, viewer.user),
@@ -58,6 +64,22 @@ function themeButton() {
 }
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => dispatchEvent(new Event("themed")));
+
+let countedAt = 0;
+
+/** A failure is left to the page, which asks the same server. */
+async function countReviews() {
+  countedAt = Date.now();
+  const page = await get("/v1/reviews", { namespaces: viewer.namespace, limit: 1 }).catch(() => null);
+  const count = document.querySelector(".sidebar .waiting");
+  if (page && count) count.textContent = page.total > 999 ? "999+" : page.total || "";
+}
+
+events.addEventListener("changed", () => document.querySelector(".shell") && countReviews());
+addEventListener(
+  "drawn",
+  () => (Date.now() - countedAt > RECOUNT_MS || location.pathname === "/review") && countReviews(),
+);
 
 addEventListener("navigated", () => {
   const path = location.pathname === "/" ? "/memories" : location.pathname;
