@@ -8,7 +8,7 @@ import click
 from clew.cli import options
 from clew.cli.free_text import Query
 from clew.cli.search import advise_if_empty, numbers, path, response, search_options, search_request
-from clew.cli.terminal import WIDEST, columns, line, paint, short, show, table
+from clew.cli.terminal import WIDEST, columns, line, paint, short, show, table, wrapped
 from clew.client.transport import Json
 
 BEST_SHOWN = 5
@@ -18,7 +18,7 @@ SCORE_WIDTH = 10
 @click.command(cls=Query)
 @search_options
 def why(output: str, **values: Any) -> None:
-    """Search, and show the scores, the links and what was dropped.
+    """Search, and say why each result is there, with the scores and what was dropped.
 
     \b
       clew why "who mails buyers?" --graph
@@ -42,6 +42,9 @@ def _evidence(body: Json) -> Iterator[str]:
     yield from response(body)
     if not explain:
         return
+    if reasons := [hit for hit in body["results"] if hit.get("reason")]:
+        yield _title("Why")
+        yield from (wrapped(line(f"{label(hit['id'])} {hit['reason']}"), "") for hit in reasons)
     yield from _signals(body["results"], labels)
     yield _title("Query")
     yield f"terms: {line(', '.join(explain['terms'])) or 'none'}"

@@ -138,6 +138,8 @@ class Via(Response):
     """The declared relation that led to `entity`, such as `Marta owns cart-svc`."""
     words: bool = Field(False, exclude_if=not_)
     """`entity` is no entity, but words that one memory ends on and the next opens with."""
+    seed_text: str | None = Field(None, exclude_if=not_)
+    """With `explain`: the opening words of `seed`."""
 
 
 class Hit(StoredMemory):
@@ -156,6 +158,8 @@ class Hit(StoredMemory):
     """Up to two later memories about the same thing, which nobody has decided on. The likeliest to hold is first."""
     evidence: dict[str, float] | None = None
     """With `explain`: what each stage gave this result."""
+    reason: str | None = Field(None, exclude_if=not_)
+    """With `explain`: why it is here, in words."""
 
 
 class EntityRef(Response):

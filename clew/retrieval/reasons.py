@@ -28,7 +28,9 @@ def with_reasons(found: SearchResponse, explain: Explanation, seed_texts: Mappin
     places = {hit.id: place for place, hit in enumerate(found.results, 1)}
     results = []
     for hit in found.results:
-        via = [it.model_copy(update={"seed_text": flat(seed_texts.get(it.seed, ""), SEED_CHARACTERS)}) for it in hit.via]
+        via = [
+            it.model_copy(update={"seed_text": flat(seed_texts.get(it.seed, ""), SEED_CHARACTERS)}) for it in hit.via
+        ]
         sentences = [_reached(via, places), _matched(hit, explain), *_moved(hit, explain, places)]
         results.append(hit.model_copy(update={"via": via, "reason": " ".join(filter(None, sentences))}))
     return found.model_copy(update={"results": results})
@@ -54,7 +56,9 @@ def _reached(via: list[Via], places: Mapping[str, int]) -> str:
 
 
 def _matched(hit: Hit, explain: Explanation) -> str:
-    written = filter(None, [hit.title, hit.text, hit.why, hit.impact, *hit.headings, *hit.tags, *hit.files, hit.snippet])
+    written = filter(
+        None, [hit.title, hit.text, hit.why, hit.impact, *hit.headings, *hit.tags, *hit.files, hit.snippet]
+    )
     held = {term for word in terms.words(" ".join(written)) for term in (*word.stems, *word.extras)}
     words = [f"“{word}”" for word in explain.terms if terms.stem(word) in held][:WORDS_NAMED]
     names = [entity.name for entity in hit.entities if entity.name in explain.entities][:WORDS_NAMED]

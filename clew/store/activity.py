@@ -44,7 +44,7 @@ WIPEABLE = """:everything OR user = :user OR EXISTS (
     SELECT 1 FROM json_each(namespaces) WHERE value IN (SELECT value FROM json_each(:writable)))"""
 BROWSING = """(client = 'web' AND operation IN
     ('list', 'pods', 'details', 'history', 'entities', 'entity', 'traverse', 'paths', 'corrections',
-    'reviews', 'documents', 'document', 'repositories'))"""
+    'entity_relations', 'entity_memories', 'reviews', 'documents', 'document', 'repositories'))"""
 
 log = logging.getLogger(__name__)
 

@@ -86,7 +86,7 @@ def test_every_method_works_alike_on_every_transport(memory, tmp_path):
 @pytest.mark.parametrize(
     ("typed", "request_type", "apart"),
     [
-        (arguments.MemoryFields, NewMemory, {"text"}),
+        (arguments.RememberFields, NewMemory, {"text"}),
         (arguments.SearchFields, SearchRequest, {"query", "defaults"}),
         (arguments.ListFields, ListMemories, set()),
     ],

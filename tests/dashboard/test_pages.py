@@ -230,6 +230,8 @@ def test_every_screen_fits_a_phone(page, memory, services):
         "/memories": ".card",
         "/memories?search=mail-svc&graph=1": ".hit",
         f"/memories/{saved.id}": ".timeline",
+        "/review": ".review",
+        "/documents": ".state",
         "/graph": ".tiles",
         "/graph?entity=mail-svc": ".relations",
         "/activity": ".log",

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.pages import button, card_ids, searched, visit
+from tests.support.pages import card_ids, searched, visit
 
 CHANGES = [
     ("usher keeps a seat hold for 10 minutes", "usher keeps a seat hold for 12 minutes"),
@@ -134,7 +134,11 @@ def test_metadata_is_shown_and_filters_the_feed_and_a_search(page, memory):
 
 
 def test_a_card_shows_every_step_of_a_chain(page, memory):
-    texts = ["mail-svc sends receipts and depends on ledger-svc", "ledger-svc runs on cluster-7", "cluster-7 is in Oslo"]
+    texts = [
+        "mail-svc sends receipts and depends on ledger-svc",
+        "ledger-svc runs on cluster-7",
+        "cluster-7 is in Oslo",
+    ]
     last = memory.remember_many(texts).items[-1]
     visit(page, "/memories?search=who sends receipts")
     assert searched(page, lambda: page.get_by_label("Hops").select_option("3"))["hops"] == 3

@@ -140,6 +140,11 @@ def test_a_card_shows_its_standing_its_path_and_why(page, memory):
     expect(linked.locator(".path .through")).to_have_text("stripe-mailer")
 
     button(linked, "Why").click()
+    expect(linked.locator(".reason")).to_contain_text(
+        "reached from result 1 (“The zebra newsletter is sent by stripe-mailer.”) through the entity stripe-mailer."
+    )
+    expect(linked.locator(".signals")).to_be_hidden()
+    linked.get_by_text("The numbers").click()
     names = linked.locator(".signals dt").all_text_contents()
     added = hits["linked"].evidence.keys() - {"bm25", "cosine", "rerank_logit"}
     assert sorted(names) == sorted(name.replace("_", " ") for name in added) != []
@@ -151,6 +156,12 @@ def test_a_card_shows_its_standing_its_path_and_why(page, memory):
 
     linked.locator(".path a").first.click()
     expect(first).to_be_focused()
+
+
+def test_the_command_line_gives_the_same_reasons(served):
+    said = " ".join(served.cli("why", "zebra newsletter", "--graph").stdout.split())
+    assert "has your words “zebra” and “newsletter”" in said
+    assert "through the entity stripe-mailer." in said
 
 
 def test_an_answer_streams_and_its_citations_lead_to_cards(page, llm):

@@ -10,7 +10,17 @@ from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 
 STATIC = Path(__file__).parent / "static"
-PAGES = ("/", "/memories", "/memories/{id:path}", "/review", "/documents", "/documents/read", "/graph", "/activity", "/insights")
+PAGES = (
+    "/",
+    "/memories",
+    "/memories/{id:path}",
+    "/review",
+    "/documents",
+    "/documents/read",
+    "/graph",
+    "/activity",
+    "/insights",
+)
 POLICY = (
     "default-src 'none'",
     *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "font", "connect")),

@@ -13,6 +13,7 @@ from clew.model.answers import AnswerEvent
 from clew.model.errors import InvalidInput
 from clew.model.search import SearchRequest, SearchResponse
 from clew.retrieval.plan import Plan
+from clew.retrieval.reasons import with_reasons
 
 
 @operation("search", "read")
@@ -41,4 +42,10 @@ def _answered(workspace: Workspace, plan: Plan, request: SearchRequest) -> Itera
 
 
 def _found(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchResponse:
-    return routed(workspace, plan, request) if plan.route else retrieve(workspace, plan)
+    found = routed(workspace, plan, request) if plan.route else retrieve(workspace, plan)
+    if not found.explain:
+        return found
+    with workspace.database.reading() as db:
+        rows = db.memories.rows_by_id(via.seed for hit in found.results for via in hit.via)
+        seeds = db.memories.stored(rows.values()).values()
+    return with_reasons(found, found.explain, {seed.id: seed.text for seed in seeds})
