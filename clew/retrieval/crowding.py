@@ -16,7 +16,7 @@ COMPARED_CHARACTERS = 1500
 def spread(ranking: Ranking, plan: Plan, reader: Reader) -> Ranking:
     """A row pays for each of its kind above it. Rows are read only until the page can no longer change."""
     weights, limit = plan.weights, plan.limit
-    rows, originals, documents = ranking.rows.tolist(), Originals(), Counter[int | None]()
+    rows, originals, documents = ranking.rows.tolist(), Originals(), Counter[object]()
     counts = np.zeros((2, len(rows)), np.float32)
     page: list[float] = []
     for place, score in enumerate(ranking.scores.tolist()):
@@ -27,7 +27,11 @@ def spread(ranking: Ranking, plan: Plan, reader: Reader) -> Ranking:
         if (memory := memories.get(rows[place])) is None:
             continue
         copies, siblings = originals.count(f"{memory.title or ''} {memory.text}"), 0
-        if memory.type == "chunk":
+        if memory.code and memory.headings:
+            # The functions of a file answer different questions, and the pieces of one function the same.
+            copies += documents[memory.document, *memory.headings]
+            documents[memory.document, *memory.headings] += 1
+        elif memory.type == "chunk":
             siblings = documents[memory.document]
             documents[memory.document] += 1
         counts[:, place] = copies, siblings

@@ -1,6 +1,6 @@
 """One score from the three legs: keywords, names and meaning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from clew.encoders.transformer import Floats
 from clew.model.kinds import KINDS
 from clew.retrieval.catalog import Rows
 from clew.retrieval.keyword import KeywordScores
+from clew.retrieval.materials import Materials
 from clew.retrieval.meaning import Meaning
 from clew.retrieval.names import Names
 from clew.retrieval.plan import Plan
@@ -29,6 +30,7 @@ class Matches:
     keywords: KeywordScores
     names: Names
     meaning: Meaning
+    materials: Materials = field(default_factory=Materials)
 
     @property
     def uses_words(self) -> bool:
@@ -62,13 +64,18 @@ def direct_signals(matches: Matches, rows: Rows) -> Signals:
             signals["paraphrase"] = (signals["meaning"] - coverage) * (1 - coverage.max(initial=0))
     if plan.mode == "hybrid":
         signals |= _name_signals(matches.names, rows)
-    return signals | _favour_signals(plan, rows) | standing_signals(plan, rows)
+    return (
+        signals
+        | _favour_signals(plan, rows)
+        | standing_signals(plan, rows)
+        | matches.materials.signals(matches.meaning, rows)
+    )
 
 
 def _candidates(matches: Matches) -> Rows:
     """The best of each leg."""
     pool = matches.plan.weights.pool
-    rows = list(matches.meaning.nearest)
+    rows = [*matches.meaning.nearest, *matches.materials.candidates]
     if matches.uses_words:
         rows += matches.keywords.top(pool).tolist()
     if matches.plan.mode == "hybrid":

@@ -6,11 +6,13 @@ import numpy as np
 
 from clew.retrieval import query
 from clew.retrieval.chains import follow_chains
+from clew.retrieval.code_links import follow_code
 from clew.retrieval.crowding import spread
 from clew.retrieval.expansion import expand, lift_related
 from clew.retrieval.fusion import Matches, fuse
 from clew.retrieval.keyword import keyword_matches
 from clew.retrieval.later import lift_replacements
+from clew.retrieval.materials import material_matches, share_page
 from clew.retrieval.meaning import meaning_matches, start_embedding
 from clew.retrieval.names import name_matches
 from clew.retrieval.plan import Indexes, Plan
@@ -30,6 +32,7 @@ def search(plan: Plan, indexes: Indexes, reader: Reader, watch: Stopwatch) -> tu
     ranking = watch.lap("fuse", fuse(matches))
     if plan.graph:
         ranking = watch.lap("context", add_surroundings(ranking, matches, indexes.catalog, reader))
+    ranking = share_page(follow_code(ranking, matches, indexes, reader), matches.materials, plan)
     if plan.rerank:
         ranking = watch.lap("rerank", rerank(ranking, matches, indexes, reader))
     if plan.steer.queries:
@@ -53,7 +56,7 @@ def match(plan: Plan, indexes: Indexes, watch: Stopwatch) -> Matches:
     keywords = watch.lap("keyword", keyword_matches(plan, terms, indexes.database))
     names = watch.lap("names", name_matches(plan, terms, indexes))
     meaning = watch.lap("vector", meaning_matches(plan, embedding, indexes.vectors))
-    return Matches(plan, terms, keywords, names, meaning)
+    return Matches(plan, terms, keywords, names, meaning, material_matches(plan, keywords, meaning, indexes.vectors))
 
 
 def add_other_queries(ranking: Ranking, plan: Plan, indexes: Indexes) -> Ranking:

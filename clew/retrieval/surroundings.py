@@ -21,12 +21,15 @@ def add_surroundings(ranking: Ranking, matches: Matches, catalog: Catalog, reade
     rows = rows[rows != 0]
     own = direct_signals(matches, rows)
     before, after = beside(rows, scope, catalog)
-    signals = own | _borrowed(rows, matches, catalog) | _place(rows, before, scope, reader)
+    # A function or a release has nothing to do with the one that happens to stand beside it.
+    flows = ~(scope.columns["code"][rows] | scope.columns["release"][rows])
+    around = _borrowed(rows, matches, catalog) | _place(rows, before, scope, reader)
+    signals = own | {name: values * flows for name, values in around.items()}
     alone = dict(zip(rows.tolist(), weighted(own, plan.weights, len(rows)).tolist(), strict=True))
     direct, paths = dict(ranking.top(plan.limit)), {}
     for row, *sides in zip(rows.tolist(), before.tolist(), after.tolist(), strict=True):
         lender = max(sides, key=lambda side: alone.get(side, -np.inf))
-        if row not in direct and alone.get(lender, -np.inf) > alone[row]:
+        if row not in direct and not scope.columns["code"][row] and alone.get(lender, -np.inf) > alone[row]:
             paths[row] = Path(lender, "document" if scope.columns["chunk"][row] else "thread")
     scored = Scored.of("context", rows, signals, plan.weights)
     return replace(ranking, paths=paths).after(scored).ordered(rows, scored.total)

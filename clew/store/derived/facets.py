@@ -1,6 +1,7 @@
 """What filters and ranking need to know of a row, packed so that a whole store's can be loaded in one read."""
 
 import hashlib
+import re
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -16,6 +17,8 @@ from clew.store.record.memories import MemoryRecord
 from clew.store.sql import IN_LIST, Table, listed
 
 TAG, AUTHOR, FILE = "tag", "author", "file"
+_RELEASE = re.compile(r"\W*(?:(?:(?:version|release) v?|v)\d+\.\d|\d+\.\d+(?:\.\w+[\w.+-]*)?\]?(?:$| *[-–—(/]))", re.I)
+"""A changelog's heading, and not a numbered section such as "1.2 Overview"."""
 NEVER = 2**63 - 1
 LABELS = ("namespace", "project", "session", "source", "author")
 FLAGS = ("archived", "pinned", "captured", "undated", "code", "outdated")
@@ -24,10 +27,10 @@ LAYOUT = np.dtype(
         *((name, "<i8") for name in ("row", *LABELS, "sequence", "position", "created_at", "superseded_at")),
         ("length", "<i4"),
         ("kind", "u1"),
-        *((name, "?") for name in ("present", "chunk", "test", *FLAGS)),
+        *((name, "?") for name in ("present", "chunk", "test", "commit", "release", *FLAGS)),
     ]
 )
-_PACKING = struct.Struct("<10qiB9?")
+_PACKING = struct.Struct("<10qiB11?")
 NAMESPACE = "substr(packed, 9, 8)"
 """In SQL, a row's namespace as `packed_label` gives it."""
 
@@ -118,5 +121,7 @@ def _pack(memory: MemoryRecord, length: int) -> bytes:
         True,
         chunk,
         memory.code == "test",
+        memory.source == "git" and "commit" in memory.metadata,
+        chunk and not memory.code and any(map(_RELEASE.match, memory.headings)),
         *(getattr(memory, name) for name in FLAGS),
     )

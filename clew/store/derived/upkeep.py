@@ -7,7 +7,7 @@ from clew.store.derived.keywords import Keywords
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
-VERSION = f"4:{terms.VERSION}"
+VERSION = f"5:{terms.VERSION}"
 """Raise it when these tables or their rules change: stores then build them again."""
 BATCH_ROWS = 1_000
 

@@ -1,0 +1,63 @@
+"""In a synced repository, a question is answered from the material that it asks for."""
+
+import pytest
+
+from clew.retrieval.materials import asked_for
+from tests.support.stores import Store
+
+GUIDE = "# Refunds\n\nA refund is rounded down to the cent. Set `rounding` to `up` to change that.\n"
+CHANGELOG = "# Changelog\n\n## 2.1.0 (2024-03-05)\n\nRefunds are now rounded down.\n\n## 2.0.0 (2023-01-05)\n\nFirst.\n"
+CODE = '''def round_refund(amount):
+    """A refund is rounded down, since the provider refuses one that exceeds its charge by any fraction at all.
+
+    The rest is kept as a fee, and shown on the receipt.
+    """
+    return whole_cents(amount)
+'''
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    with Store(tmp_path_factory.mktemp("materials") / "home") as store:
+        files = {"guide.md": GUIDE, "CHANGELOG.md": CHANGELOG, "refunds.py": CODE}
+        files["money.py"] = "def whole_cents(value):\n    return math.floor(value * 100)\n"
+        store("save_documents", items=[{"path": path, "content": text} for path, text in files.items()])
+        commit = {"author": "Ana Ruiz", "created_at": "2024-03-01T00:00:00Z", "files": ["refunds.py"]}
+        commits = [commit | {"commit": f"{n:040x}", "message": f"Round refunds down in case {n}"} for n in range(8)]
+        store("save_commits", project="shop", items=commits)
+        yield store
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("how do I change the way refunds are rounded?", "guide.md"),
+        ("where do we round refunds down?", "refunds.py"),
+        ("which release rounds refunds down?", "CHANGELOG.md"),
+        ("who made refunds round down?", None),
+    ],
+)
+def test_the_material_that_is_asked_for_leads(shop, query, first):
+    assert shop("search", query=query, graph=True).results[0].document == first
+
+
+def test_a_question_about_code_and_its_history_gets_both_and_what_the_code_calls(shop):
+    hits = shop("search", query="where do we round refunds down, and why was that changed?", explain=True, limit=20)
+    assert {(hit.code, hit.source) for hit in hits.results[:3]} >= {("source", None), (None, "git")}
+    assert next(hit for hit in hits.results if hit.document == "money.py").evidence["used_by_hit"] > 0
+
+
+@pytest.mark.parametrize(
+    ("query", "asked"),
+    [
+        ("what validates the coupon?", ("code",)),
+        ("how is the tax computed", ("code",)),
+        ("who implemented coupons", ("commits",)),
+        ("what is a coupon", ()),
+        ("what settings are there", ()),
+        ("where can I set the tax? See the docs", ("writing",)),
+        ("Which class holds the cart, and which version added it?", ("code", "releases")),
+    ],
+)
+def test_what_a_question_asks_for(query, asked):
+    assert asked_for(query) == asked
