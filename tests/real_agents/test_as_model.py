@@ -28,7 +28,7 @@ def ask(program, prompt="hello", seconds=120, model=""):
 
 
 def test_the_call_has_no_tools_hooks_files_or_session(program, server):
-    program.clew("remember", "herald sends the receipts to buyers.", "--pin")
+    program.clew("remember", "herald sends the receipts to buyers.", "--pinned")
     program.set_up("--capture")
     private = program.home / "private.txt"
     private.write_text("NOT FOR THE MODEL")
