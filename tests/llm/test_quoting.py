@@ -12,7 +12,7 @@ from clew.model.search import Hit
 LINES = [
     *("", "Restart the worker [7].", "1. Stop the worker", "2. Run `restart  -f`", "   - and wait", "> quoted worker"),
     *("```", "```sh", "~~~", "    restart  --all[7]", "| a | worker |", "|---|---|", "# Worker", "**Bold. Worker**"),
-    *("Then run:", "restart --now", "[a]: https://example.com", "<!-- x -->", "\ue000 0\ue001", "工人 worker", "\t", "`"),
+    *("Then run:", "restart --now", "[a]: https://example.com", "<!-- x -->", "\ue000 0\ue001", "工人", "\t", "`"),
 ]
 TIMES = {"created_at": "2026-01-01T00:00:00Z", "updated_at": "2026-01-01T00:00:00Z"}
 

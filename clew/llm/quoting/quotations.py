@@ -7,42 +7,37 @@ from clew.llm.citations import without_marks
 from clew.llm.quoting.finding import ScoredPiece
 from clew.llm.quoting.materials import Material
 from clew.llm.quoting.pieces import Piece, fenced, unlinked
+from clew.llm.quoting.procedures import NUMBERED_HEADING
 
 # How many characters each kind of quotation may grow to.
-LEAD, EXPLANATION, FURTHER = 220, 420, 0
+LEAD, EXPLANATION, FURTHER = 200, 330, 0
 WHOLE_NOTE, LONGEST_PIECE, LONGEST_LIST = 320, 700, 1_500
 CODE_LINES = 30
 LEANS_BACK = re.compile(r"\W*(?:this|that|these|those|it|they|however|but|so|thus|therefore|instead|otherwise)\b", re.I)
 
 
-def around(finding: ScoredPiece, room: int) -> list[int]:
-    """The places of the pieces to quote for a finding: a short note whole, or the piece and what it leans on."""
+def around(finding: ScoredPiece, room: int, *, with_code: bool = False) -> list[int]:
+    """The places of the pieces to quote for one: a short note whole, or the piece and what it leans on.
+
+    `with_code` takes in code that follows even if the sentence does not introduce it.
+    """
     material, at = finding.material, finding.at
     found, piece = material.pieces, finding.piece
     if material.memory.type == "fact" and len(material.said) <= WHOLE_NOTE:
         return list(range(len(found)))
-    if (
-        piece.text.endswith((":", ":**"))
-        and (items := list_at(finding))
-        and _size(found, items) <= max(room, EXPLANATION) * 2
-    ):
+    if introduces(piece) and (items := list_at(finding)) and _size(found, items) <= 2 * max(room, LEAD):
         return items
     first = last = at
-    before = found[at - 1] if at else None
-    if before and before.kind == "sentence":
-        introduces = piece.kind == "code" or (before.text.endswith((":", ":**")) and len(before.text) < LEAD)
-        first -= introduces or (before.block == piece.block and bool(LEANS_BACK.match(piece.text)))
+    if at and (before := found[at - 1]).kind == "sentence":
+        leans = before.block == piece.block and bool(LEANS_BACK.match(piece.text))
+        first -= piece.kind == "code" or (len(before.plain) < room and (leans or introduces(before)))
     while last + 1 < len(found):
-        following = found[last + 1]
-        if (
-            following.kind == "code"
-            and found[last].kind == "sentence"
-            and (found[last].text.endswith(":") or room > LEAD)
-        ):
-            last += 1
+        following, opened = found[last + 1], introduces(found[last])
+        if following.kind == "code":
+            last += found[last].kind == "sentence" and (opened or with_code)
             break
-        runs_on = following.block == piece.block or found[last].text.endswith(":")
-        if following.kind == "code" or not runs_on or _size(found, range(first, last + 2)) > room:
+        fits = _size(found, range(first, last + 2)) <= room
+        if not (opened and last == at) and not (fits and (opened or following.block == piece.block)):
             break
         last += 1
     while (
@@ -52,7 +47,12 @@ def around(finding: ScoredPiece, room: int) -> list[int]:
         and _size(found, range(first - 1, last + 1)) <= room
     ):
         first -= 1
-    return list(range(first, last + 1))
+    # A sentence that only introduces what is left out would dangle.
+    return list(range(first, last + (last == at or not introduces(found[last]))))
+
+
+def introduces(piece: Piece) -> bool:
+    return piece.kind == "sentence" and piece.text.endswith((":", ":**"))
 
 
 def list_at(finding: ScoredPiece) -> list[int]:
@@ -62,8 +62,18 @@ def list_at(finding: ScoredPiece) -> list[int]:
     places = [place for place, piece in enumerate(found) if start is not None and piece.list == start]
     if len({found[place].block for place in places}) < 2 or _size(found, places) > LONGEST_LIST:
         return []
-    introduced = places[0] > 0 and (places[0] - 1 == at or found[places[0] - 1].text.endswith((":", ":**")))
+    introduced = places[0] > 0 and (places[0] - 1 == at or introduces(found[places[0] - 1]))
     return [places[0] - 1] * introduced + places
+
+
+def partial_steps(material: Material, chosen: list[Piece]) -> list[int]:
+    """The numbers of the steps that these pieces belong to, unless they are all that there are."""
+    steps = {piece.step for piece in chosen if piece.step}
+    if steps:
+        return [] if steps == {1, *(piece.step for piece in material.pieces if piece.step)} else sorted(steps)
+    # Sections are numbered too, so a numbered heading counts only above something to run.
+    headings = material.memory.headings[1:] if any(piece.kind == "code" for piece in chosen) else []
+    return [int(re.findall(r"\d+", it)[0]) for it in headings if NUMBERED_HEADING.match(it)][-1:]
 
 
 def _size(found: list[Piece], places: Sequence[int]) -> int:
@@ -81,12 +91,12 @@ def markdown(chosen: list[Piece], addresses: bool) -> str:
             text += f"\n\n{fenced(chr(10).join(kept), piece.language)}" * bool(kept)
             text += f"\n\n… ({len(lines) - len(kept)} more lines of this code are in the source.)" * (kept != lines)
         else:
-            words = without_marks(unlinked(piece.text, keep_addresses=addresses or "[" in piece.text[:1]))
+            words = without_marks(unlinked(piece.text, keep_addresses=addresses))
             if len(words) > LONGEST_PIECE:
                 words = words[:LONGEST_PIECE].rpartition(" ")[0] or words[:LONGEST_PIECE]
                 words = (words.rpartition("`")[0] if words.count("`") % 2 else words) + " …"
             if words.count("**") % 2 and "`" not in words:  # Bold that ran over several sentences.
-                words = re.sub(r"^\*\*|\*\*(?=\W*$)", "", words)
+                words = re.sub(r"^\*\*|(?<=\S)\*\*(?!\w)", "", words, count=1)
             if before and before.block == piece.block and before.kind != "code":
                 text += (" " if before.lines == piece.lines else "\n") + words
             elif piece.list is not None and listed:

@@ -13,15 +13,26 @@ from clew.llm.quoting.finding import Form, ScoredPiece, findings, form_of
 from clew.llm.quoting.materials import RESULTS_READ, Material, Stretch, materials_of
 from clew.llm.quoting.pieces import unlinked
 from clew.llm.quoting.procedures import procedure
-from clew.llm.quoting.quotations import EXPLANATION, FURTHER, LEAD, around, lines_of, list_at, markdown
+from clew.llm.quoting.quotations import (
+    EXPLANATION,
+    FURTHER,
+    LEAD,
+    around,
+    introduces,
+    lines_of,
+    list_at,
+    markdown,
+    partial_steps,
+)
 from clew.llm.sources import day_of, linked_groups
 from clew.model.memories import StoredMemory
 from clew.model.search import Hit, Intent
 
 UNANSWERED = "Nothing stored answers this."
 MOST_QUOTES, MOST_LISTED = 3, 6
-RIVAL, LISTED = 0.2, 0.15
-"""How likely another piece must be, beside the best, to be quoted too."""
+RIVAL, LISTED, CONTESTED = 0.2, 0.15, 0.6
+"""How likely another piece must be, beside the best, to be quoted too, to be listed, or to put `short` in doubt."""
+RIVAL_CHARACTERS = 400
 LEAST_CHANCE = 0.5
 SURE_MARGIN, SHORT_WORDS = -6.0, 12
 
@@ -81,13 +92,14 @@ class Draft:
         if form == "fact" and (short := self._short(best)):
             self.answer.short = short
             self.answer.paragraphs.append(f"**{without_marks(short)}**" if "*" not in short else f"`{short}`")
-        self.add(best, LEAD if form == "fact" else EXPLANATION)
+        self.add(best, LEAD if form == "fact" else EXPLANATION, with_code=form in ("how", "topic"))
         for finding in self._linked(best):
             self.add(finding, FURTHER, lead="Related: ")
         for finding in self._rivals(RIVAL):
             if len(self._said) >= MOST_QUOTES:
                 break
-            self.add(finding, FURTHER, lead="Also: ")
+            if self._is_brief(finding):
+                self.add(finding, FURTHER, lead="Also: ")
 
     def listing(self) -> None:
         best = self._found[0]
@@ -95,6 +107,7 @@ class Draft:
             self._quote(best.material, items, "", "")
             return
         chosen = list({id(each.material): each for each in reversed(self._rivals(LISTED))}.values())
+        chosen = [each for each in chosen if each is best or self._is_brief(each)]
         for finding in sorted(chosen, key=lambda each: -each.score)[:MOST_LISTED]:
             self.add(finding, FURTHER, lead="- " if len(chosen) > 1 else "")
         self.answer.paragraphs = [re.sub(r"(?<=\])\n\n(?=- )", "\n", "\n\n".join(self.answer.paragraphs))]
@@ -113,25 +126,29 @@ class Draft:
         self._versions(material)
         return True
 
-    def add(self, finding: ScoredPiece, room: int, lead: str = "") -> None:
+    def add(self, finding: ScoredPiece, room: int, lead: str = "", *, with_code: bool = False) -> None:
         """Quotes a piece with what it needs around it, and beside it any earlier or later note of the same thing."""
         material = finding.material
         shown = self._shown.get(material.memory.id, set())
         if finding.at in shown or finding.piece.plain.casefold() in self._said:
             return
         self._said.add(finding.piece.plain.casefold())
-        places = [at for at in around(finding, room) if at not in shown]
+        places = [at for at in around(finding, room, with_code=with_code) if at not in shown]
         dated = f" ({self._day(material.memory)})" if self._others(material) else ""
         self._quote(material, places, lead, dated)
         self._versions(material)
+
+    def _is_brief(self, finding: ScoredPiece) -> bool:
+        """What is only a runner-up may not bring a page of code, or introduce something that is not quoted."""
+        quoted = [finding.material.pieces[at] for at in around(finding, FURTHER)]
+        return sum(len(piece.plain) for piece in quoted) <= RIVAL_CHARACTERS and not introduces(quoted[-1])
 
     def _quote(self, material: Material, places: list[int], lead: str, after: str) -> None:
         self._shown.setdefault(material.memory.id, set()).update(places)
         chosen = [material.pieces[at] for at in places]
         text = markdown(chosen, self._addresses)
-        steps = {piece.step for piece in chosen if piece.step}
-        if steps and steps != {piece.step for piece in material.pieces if piece.step}:
-            after += f" (only step {', '.join(map(str, sorted(steps)))} of the source's steps)"
+        if steps := partial_steps(material, chosen):
+            after += f" (only number {', '.join(map(str, steps))} of a numbered list)"
         mark = f"{after} {self._cite(material, lines_of(material, chosen), material.memory.headings)}"
         if lead and re.match(r"```|- |\d+\. ", text):
             lead = "" if lead == "- " else f"{lead.rstrip()}\n\n"
@@ -171,7 +188,7 @@ class Draft:
 
     def _short(self, best: ScoredPiece) -> str | None:
         """None if the reader is unsure, or a later note has another answer."""
-        words = (best.words or "").strip(" ,;:").removesuffix(".")
+        words = (best.words or "").partition("; ")[0].strip(" ,;:").removesuffix(".")
         if best.margin < SURE_MARGIN or not 0 < len(words.split()) <= SHORT_WORDS or best.material.memory.code:
             return None
         if words.count("(") != words.count(")") or words.count("[") != words.count("]"):
@@ -180,13 +197,15 @@ class Draft:
             differs = words not in other.said and self._best[other.memory.id].margin > SURE_MARGIN
             if differs and other.memory.created_at > best.material.memory.created_at:
                 return None
-        return words
+        rivals = (it for it in self._rivals(CONTESTED) if it.margin > SURE_MARGIN and not self._others(best.material))
+        return None if any(it.words and words not in it.words and it.words not in words for it in rivals) else words
 
     def _linked(self, best: ScoredPiece) -> list[ScoredPiece]:
         """What the graph or the router set beside it: the other end of a link, a successor, the reply to a turn."""
+        own = self._hits[best.material.number - 1].id
         group = next((it for it in self._groups if best.material.number in (source.number for source in it)), [])
         ids = [source.hit.id for source in group if source.hit.strength != "weak" or source.hit.thread]
-        return [self._best[id] for id in ids if id in self._best and id not in self._shown][: MOST_QUOTES - 1]
+        return [self._best[id] for id in ids if id in self._best and id not in (*self._shown, own)][: MOST_QUOTES - 1]
 
     def _rivals(self, share: float) -> list[ScoredPiece]:
         least = self._found[0].score + math.log(share)
@@ -206,7 +225,7 @@ class Draft:
             heading = " > ".join(headings[-2:]) or (memory.title if memory.title != memory.document else "")
             parts = [
                 where,
-                heading and f'"{unlinked(heading)}"',
+                heading and f'"{unlinked(heading)}"'.replace("\\.", "."),
                 span,
                 memory.author,
                 "" if memory.undated else self._day(memory),
