@@ -4,7 +4,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain, count, repeat
+from itertools import accumulate
 from typing import NamedTuple
 
 from clew.linking.english import technologies
@@ -44,10 +44,8 @@ class Match(NamedTuple):
 def find(db: Tables, namespace: str, texts: list[Words]) -> list[list[Match]]:
     """Every run of words that spells a known name. Runs grow a word at a time, with one query for all texts."""
     found: list[list[Match]] = [[] for _ in texts]
-    runs: Iterable[tuple[int, int, str]] = chain.from_iterable(
-        zip(repeat(number), count(), text.folded) for number, text in enumerate(texts)
-    )
     keys = set().union(*(text.folded for text in texts))
+    runs: list[Iterable[tuple[int, str]]] = [enumerate(text.folded) for text in texts]
     for length in range(1, MOST_WORDS + 1):
         begun = db.lessons.beginning_names(namespace, keys)
         known = db.lessons.known(namespace, begun) if begun else {}
@@ -55,23 +53,25 @@ def find(db: Tables, namespace: str, texts: list[Words]) -> list[list[Match]]:
             reach = Reach.NOWHERE if key in technologies.AMBIGUOUS else Reach.ANYWHERE
             known.setdefault(key, []).extend(Lesson(key, form, reach, False) for form in technologies.SPACED[key])
         alive = (keys & technologies.PREFIXES).union(begun)
-        longer = []
-        for number, at, key in runs:
-            if key not in alive:
+        keys = set()
+        for number, text in enumerate(texts):
+            words, begins = text.folded, [run for run in runs[number] if run[1] in alive]
+            if not begins:
+                runs[number] = ()
                 continue
-            words, end = texts[number].folded, at + length
-            if key in known:
-                fitting = known[key]
-                if length > 1:
-                    spelling = " ".join(words[at:end])
-                    fitting = [lesson for lesson in fitting if lesson.spelling == spelling]
-                if fitting:
-                    found[number].append(Match(at, end - 1, key, fitting))
-            if end < len(words):
-                longer.append((number, at, extend(key, words[end])))
-        if not longer:
+            for at, key in [run for run in begins if run[1] in known]:
+                spelling = " ".join(words[at : at + length])
+                if fitting := known[key] if length == 1 else [it for it in known[key] if it.spelling == spelling]:
+                    found[number].append(Match(at, at + length - 1, key, fitting))
+            last = len(words) - length
+            runs[number] = longer = [
+                (at, extend(key, words[at + length]) if key[-1].isdigit() else key + words[at + length])
+                for at, key in begins
+                if at < last
+            ]
+            keys.update([key for _, key in longer])
+        if not keys:
             break
-        runs, keys = longer, {key for _, _, key in longer}
     return found
 
 

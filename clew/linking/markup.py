@@ -24,8 +24,12 @@ TARGET = re.compile(
     r"\](?:\((?!@)([^)#\s]{1,300}\.(?!html?|mdx?|rst|adoc|txt|erb|pdf)[a-z]{1,5}(?=[)#]))?"
     r"[^)\n]{0,300}\)|\[[^\]\n]{1,80}\])"
 )
-TAG_OR_PLACEHOLDER = re.compile(r"</?[A-Za-z!][^<>\n]{0,300}>|\{\{[^{}\n]{0,100}\}\}|<%[^\n]{0,200}?%>|&[a-z]{2,6};")
-EMPHASIS = re.compile(r"_(?<![\w`/.]_)_?(?=[^\W_])[^_\n`]{1,300}(?<=\S)__?(?![\w`])")
+# `<DatePicker>` is a component, and `<ClusterName>` a placeholder.
+TAG_OR_PLACEHOLDER = re.compile(
+    r"<(?!(?:[A-Z][a-z]+){2,}(?<!Name)(?<!Id)>)/?[A-Za-z!][^<>\n]{0,300}>"
+    r"|\{\{[^{}\n]{0,100}\}\}|<%[^\n]{0,200}?%>|&[a-z]{2,6};"
+)
+EMPHASIS = re.compile(r"_(?<![\w`/.]_)_?(?=[^\W_])[^_`]{1,300}(?<=\S)__?(?![\w`])")
 KEY_CHORD = re.compile(
     r"\b(?:(?:ctrl|control|shift|alt|cmd|command|option) ?[-+] ?)+"
     r"(?:[a-z0-9]|f\d\d?|enter|tab|del|delete|esc|space|click)\b"
@@ -40,10 +44,10 @@ BOLD = re.compile(r"\*\*[^*\n]{1,100}\*\*")
 LINK_TEXT = re.compile(r"\[[^\[\]\n]{1,200}\]")
 QUOTED = re.compile(r"[\"“][A-Z][^\"“”\n]{0,40}[\"”]")
 # What opens a line up to a colon, or a whole line with no word in lower case but the small ones.
-_TITLED = r"(?:[^a-z\s|]\S*|of|and|the|to|for|in|on|with|a|an|or|vs\.?|from|by|as)"
+_TITLED = r"(?:[^a-z\s|]\S*+|(?:of|and|the|to|for|in|on|with|an?|or|vs|from|by|as)\b\.?)"
 LINE_LABEL = re.compile(
-    rf"^[ >]*(?:(?:[-*+]|\d+\.) +)?((?:[^\s:|]+ ){{0,4}}[^\s:|]+(?=:\s| - )"
-    rf"|(?:{_TITLED} ){{0,12}}{_TITLED}(?<![.!?]) *$)",
+    r"^[ >]*+(?:(?:[-*+]|\d+\.) +)?+"
+    rf"([^\s:|]++(?: [^\s:|]++){{0,4}}?(?=:\s| - )|{_TITLED}(?: {_TITLED}){{0,12}}+(?<![.!?]) *$)",
     re.MULTILINE,
 )
 TABLE = re.compile(r"(?:^ *\|.*\n?)+", re.MULTILINE)

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import PurePath
 
 from clew.linking import markup, repository
@@ -46,9 +47,7 @@ class Reader:
         reading = Reading(
             memory.row, memory.namespace, memory.created_at, live, memory.archived, memory.type == "chunk"
         )
-        if path and PurePath(path).is_absolute():
-            # Outside a repository, the folders above a document are this machine's and not the team's.
-            path = "/".join(PurePath(path).parts[-2:]).lstrip("/")
+        path = _portable(path) if path else None
         if repository.is_ownership(memory):
             repository.read_ownership(reading, memory)
             return reading
@@ -63,7 +62,7 @@ class Reader:
 
     def _read_prose(self, reading: Reading, memory: MemoryRecord, path: str | None) -> None:
         title = memory.title or ""
-        if path and title == PurePath(path).stem and NUMBERED_FILE.search(title):
+        if path and NUMBERED_FILE.search(title) and title == PurePath(path).stem:
             title = ""
         name = title_name(title, memory.text, reading.in_document) if title else None
         headings = [title] if title and not name else []
@@ -89,6 +88,10 @@ class Reader:
             reading.teach(written, spot)
             if ". " in written:
                 reading.define(definitions.without_initials(written), written)
+            elif (
+                reading.in_document and reading.text[spot.start - 1] != "`" and (one := documents.singular_of(written))
+            ):
+                reading.define(written, one)
         for alias, full_name in defined.aliases:
             reading.define(alias, full_name)
             reading.teach(alias, Spot(0, 0, defined=True))
@@ -134,6 +137,12 @@ class Reader:
             reading.teach(form, Spot(0, 0, kind, marked=marked), titled=len(words) > 1)
 
 
+@lru_cache(256)
+def _portable(path: str) -> str:
+    """Outside a repository, the folders above a document are one machine's and not the team's."""
+    return "/".join(PurePath(path).parts[-2:]).lstrip("/") if PurePath(path).is_absolute() else path
+
+
 def _without_typography(prose: str, spots: list[Spot], labels: list[Span], in_document: bool) -> Iterator[Spot]:
     labelled = bytearray(len(prose))
     for start, end in labels:
@@ -157,7 +166,7 @@ def _with_code_names(prose: str, spots: list[Spot], in_document: bool) -> list[S
         start, plain = quoted.start(1), word.isalpha() and is_ordinary(word) and word not in technologies.CANONICAL
         plain = plain and not any(map(str.isupper, name[0][1:]))
         labelled = KIND_AFTER.match(prose, quoted.end(1)) or documents.KIND_OF_OBJECT.match(prose, quoted.end(1))
-        if documents.PLACEHOLDER.fullmatch(name[0]) or (in_document and plain and not labelled):
+        if documents.PLACEHOLDER.fullmatch(name[0]) or (plain and not labelled and (in_document or " " in quoted[1])):
             continue
         shape = shape_of(name[0])
         marked = not is_ordinary(word) and shape in (Shape.LOWER, Shape.HYPHENATED)

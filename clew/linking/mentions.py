@@ -2,7 +2,9 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from functools import cache
 from itertools import groupby
+from operator import attrgetter
 
 from clew.linking.english import technologies, vocabulary
 from clew.linking.english.dictionary import is_ordinary
@@ -15,6 +17,7 @@ from clew.store.derived.links import IGNORED, MENTION, SUBJECT, TITLE, Linked, L
 
 JOINED = re.compile(r"[^\W_]+(?:(?:[-_./'’]|\.? |\n| ?& ?)[^\W_]+)*[+#]*")
 CARRIES_ON = re.compile(r"[_.][^\W_]|-(?![a-z]+(?:ed|ble|ve|ic|ly)\b)[^\W_]")
+REACH = attrgetter("reach")
 SUBJECT_WITHIN = 3
 
 
@@ -31,6 +34,7 @@ def spotted_words(reading: Reading, words: Words) -> list[int]:
 class Joiner:
     def __init__(self, identities: Identities) -> None:
         self.identities = identities
+        self._votes = cache(self._vote)
 
     def join(self, reading: Reading, words: Words, owners: list[int], matches: list[Match]) -> Links:
         links = Links(reading.live, reading.stated_at)
@@ -66,6 +70,21 @@ class Joiner:
 
     def _add(self, links: Links, mention: str, role: int, kind: str, evidence: int) -> str | None:
         """The entity's key, unless it is ignored."""
+        voted = self._votes(mention, role, kind, evidence)
+        if not voted:
+            return None
+        key, role, votes = voted
+        if known := links.mentions.get(key):
+            votes = (*min(known[3:5], votes[:2]), *min(known[5:], votes[2:]))
+            links.mentions[key] = Linked(min(known.role, role), known.position, known.mention, *votes)
+        else:
+            links.mentions[key] = Linked(role, len(links.mentions), mention, *votes)
+        return None if role == IGNORED else key
+
+    def _vote(
+        self, mention: str, role: int, kind: str, evidence: int
+    ) -> tuple[str, int, tuple[int, str, int, str]] | None:
+        """The entity's key, its role, and this mention's votes on its name and type."""
         identities = self.identities
         own = identities.own_key(mention)
         if not own:
@@ -82,13 +101,7 @@ class Joiner:
         else:
             name = " ".join(mention.split())
             name_rank = _name_rank(name, role, kind, evidence)
-        ignored = identities.ignored_by(key)
-        linked = Linked(IGNORED if ignored else role, len(links.mentions), mention, name_rank, name, evidence, kind)
-        if known := links.mentions.get(key):
-            votes = (*min(known[3:5], linked[3:5]), *min(known[5:], linked[5:]))
-            linked = Linked._make((min(known.role, linked.role), known.position, known.mention, *votes))
-        links.mentions[key] = linked
-        return None if ignored else key
+        return key, IGNORED if identities.ignored_by(key) else role, (name_rank, name, evidence, kind)
 
     def _mark_subject(self, links: Links, reading: Reading, placed: list[Name]) -> None:
         """The first name of the first sentence, if it comes early or is what the sentence says does something."""
@@ -107,10 +120,11 @@ class Joiner:
 
 def _relate(links: Links, reading: Reading, placed: list[Name], runtimes: dict[str, str]) -> None:
     """What uses a version uses its technology too: `runtimes` has the one for the other."""
+    unasserted_until = max((end for _, end in reading.unasserted), default=0)
     bounds = [0, *reading.sentences, len(reading.text)]
     for number, group in groupby(placed, lambda name: bisect_right(bounds, name[0])):
         names = list(group)
-        if len(names) > 1:
+        if len(names) > 1 and names[0][0] < unasserted_until:
             names = [name for name in names if not any(start <= name[0] < end for start, end in reading.unasserted)]
         if len(names) > 1:
             for source, verb, target, ended in stated_in(reading.text, bounds[number - 1], bounds[number], names):
@@ -158,14 +172,24 @@ def _with_known(reading: Reading, words: Words, owners: list[int], matches: list
     taken = bytearray(len(owners))
     added: list[Spot] = []
     swallowed: set[int] = set()
-    matches = [match for match in matches if match.first < match.last or owners[match.first] < 0]
+    spotted = {spot[:2] for spot in spots}
+    matches = [
+        match
+        for match in matches
+        if (match.first < match.last or owners[match.first] < 0) and any(map(REACH, match.lessons))
+    ]
     for first, last, _, lessons in sorted(matches, key=lambda match: (match.first - match.last, match.first)):
         if any(taken[first : last + 1]):
             continue
         start, end = words.starts[first], words.ends[last]
+        if (start, end) in spotted:
+            taken[first : last + 1] = b"\1" * (last + 1 - first)
+            continue
         written = text[start:end]
         capitalised = written_as_name(written, first < last)
         usable = [lesson for lesson in lessons if lesson.reach > (Reach.NOWHERE if capitalised else Reach.CAPITALISED)]
+        if not usable:
+            continue
         if first == last and is_ordinary(words.folded[first]):
             # `meta-data` must not claim every `metadata`.
             usable = [lesson for lesson in usable if " " not in lesson.spelling]

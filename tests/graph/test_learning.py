@@ -19,6 +19,11 @@ def test_a_name_learned_later_links_earlier_memories_until_it_is_forgotten(space
     assert space.listed() == []
 
 
+def test_a_sentence_that_opens_in_lower_case_teaches_its_subject(space):
+    earlier, _ = space.save("Ana plays rugby union.", "rugby union was invented in England.")
+    assert space.names(earlier) == ["Ana", "rugby union"]
+
+
 def test_a_name_of_several_words_is_learned_too(space):
     earlier, _ = space.save("the mobile gateway timed out", "mobile-gateway checks every token.")
     assert space.names(earlier) == ["mobile-gateway"]
@@ -57,7 +62,9 @@ def test_purging_wipes_names_from_every_file(opened, tmp_path):
 
 
 NAMES = ["herald", "ledger", "cart-svc", "CartSvc", "cart svc", "Marta", "marta", "Redis", "postgres", "Blue Harbor"]
+NAMES += ["BHR", "Big Hot Room"]
 SENTENCES = ["{} sends the reports.", "the {} backlog grew near {}", "{} uses {}.", "Ask {} about `{}`.", "{} owns {}"]
+SENTENCES += ["{} took over cart-svc from {}.", "We run Blue Harbor (BHR).", "We run Big Hot Room (BHR) and {}."]
 
 
 def snapshot(memory):
@@ -93,7 +100,16 @@ def test_any_history_gives_the_graph_that_a_reindex_gives(opened, tmp_path, seed
         assert snapshot(memory) == before
         memory.forget_namespace("default")
     with closing(sqlite3.connect(tmp_path / "store" / "record.db")) as db:
-        tables = ("entities", "mentions", "relations", "link_names", "link_rows", "link_pending")
+        tables = (
+            "entities",
+            "mentions",
+            "relations",
+            "link_names",
+            "link_rows",
+            "link_pending",
+            "link_aliases",
+            "endings",
+        )
         assert [table for table in tables if db.execute(f"SELECT 1 FROM {table}").fetchone()] == []
 
 

@@ -24,7 +24,7 @@ PERSON_BEFORE = re.compile(rf"(?:{PERSON})(?=\** $)")
 TEAM = re.compile(r" (?:[Tt]eam|[Ss]quad|SIG|[Gg]uild|Working Group)\b(?![-/]\w)")
 NAME_BEFORE = re.compile(rf"(?:{_CAPITALISED} ){{0,3}}{_CAPITALISED}$|(?<=\bthe )`?[a-z][a-z-]+`?$")
 NUMBER = re.compile(r" v?(\d{1,4}(?:\.\d+){0,3}[A-Z]?)(?![\w%/:+-]|[.,]\d)(?: ([a-z]+|[KMGT]i?B))?")
-WORD_BEFORE = re.compile(r"(?<![\w./-])[A-Za-z][\w.+#]*$")
+WORD_BEFORE = re.compile(r"[(*`\[\"]*+([A-Za-z][\w.+#]*)")
 MIDDLE_INITIAL = re.compile(r"(?<=\w\w )(?:[A-Z]\. )+(?=[A-Z]\w)")
 LOOK_BACK = 90
 
@@ -47,8 +47,7 @@ def definitions_in(text: str, original: str, in_document: bool) -> Definitions:
         found.spots.extend(_with_roles(text))
         if "@" in text or "](https://git" in original:
             _handles(text, original, found)
-    if "eam" in text or "quad" in text or "SIG" in text or "uild" in text or "Working Group" in text:
-        found.spots.extend(_teams(text))
+    found.spots.extend(_teams(text))
     return found
 
 
@@ -56,23 +55,33 @@ def numbered_in(text: str, spots: list[Spot], in_document: bool) -> Iterator[Spo
     """`Room 204` and `Python 3.12`. A name that is one without its number, as Python is, is also given alone."""
     ends = {spot.end: spot for spot in spots}
     for number in NUMBER.finditer(text):
-        before = WORD_BEFORE.search(text, max(0, number.start() - 20), number.start())
+        before = WORD_BEFORE.fullmatch(text, _word_start(text, number.start()), number.start())
         if not before or (number[2] and _is_counted(number[2], number[1])):
             continue
-        word, spot, end = before[0].lower(), ends.get(number.start()), number.end(1)
-        if spot and spot.start != before.start():
+        word, spot, end = before[1].lower(), ends.get(number.start()), number.end(1)
+        if spot and spot.start != before.start(1):
             continue
         if key_of(word) in technologies.CANONICAL:
             if len(number[1].partition(".")[0]) > 2:
                 continue
-            if spot or "." in number[1] or key_of(word) not in technologies.AMBIGUOUS or before[0][0].isupper():
-                yield Spot(before.start(), end, "technology", Evidence.CERTAIN)
-                yield Spot(before.start(), before.end(), "technology", Evidence.CERTAIN)
-        elif before[0].istitle() and number[1][:4].isalnum() and not re.fullmatch(r"1[5-9]\d\d|20\d\d", number[1]):
+            if spot or "." in number[1] or key_of(word) not in technologies.AMBIGUOUS or before[1][0].isupper():
+                yield Spot(before.start(1), end, "technology", Evidence.CERTAIN)
+                yield Spot(before.start(1), before.end(), "technology", Evidence.CERTAIN)
+        elif (
+            before[1].istitle()
+            and "v" not in number[0][:2]
+            and number[1][:4].isalnum()
+            and not re.fullmatch(r"1[5-9]\d\d|20\d\d", number[1])
+        ):
             if word in vocabulary.NUMBERED_PLACES:
-                yield Spot(before.start(), end, "place", Evidence.LIKELY)
+                yield Spot(before.start(1), end, "place", Evidence.LIKELY)
             elif (spot or not in_document) and _takes_a_number(word, spot):
-                yield Spot(before.start(), end)
+                yield Spot(before.start(1), end)
+
+
+def _word_start(text: str, end: int) -> int:
+    start = max(0, end - LOOK_BACK)
+    return max(text.rfind(" ", start, end), text.rfind("\n", start, end), start - 1) + 1
 
 
 def without_initials(name: str) -> str:
@@ -173,6 +182,13 @@ def is_personal(name: str) -> bool:
         and not name.split()[0][1:].isupper()
         and not (len(words) == 1 and is_ordinary(words[0]))
     )
+
+
+def is_job_title(words: list[str]) -> bool:
+    """Of words in lower case. A `manager` is as often a program."""
+    if words[-1] == "manager":
+        return not {"senior", "engineering", "product", "project", "delivery", "line", "hiring"}.isdisjoint(words)
+    return words[-1].removesuffix("s") in vocabulary.JOB_TITLES
 
 
 def _with_roles(text: str) -> Iterator[Spot]:

@@ -10,8 +10,9 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from clew.linking.english import technologies, vocabulary
-from clew.linking.english.definitions import is_personal
+from clew.linking.english.definitions import is_job_title, is_personal
 from clew.linking.english.dictionary import is_derived, is_name_like, is_ordinary, is_rare, is_verb
+from clew.linking.english.shapes import TICKET
 from clew.linking.english.spotting import Evidence, Spot
 from clew.linking.english.vocabulary import is_generic
 from clew.linking.names import HUMP, key_of, parts_of
@@ -38,11 +39,15 @@ def names_in(text: str, spot: Spot, label: bool, technical: bool) -> Iterator[Sp
     written = text[spot.start : spot.end]
     if PLACEHOLDER.fullmatch(written):
         return
-    if written[0] == "." and spot.type == "file":
+    if (record := TICKET.match(written)) and written[record.end() :].startswith("-") and spot.type != "file":
+        yield Spot(spot.start, spot.start + record.end(), "ticket", Evidence.CERTAIN)
+    elif written[0] == "." and spot.type == "file":
         # `.old` and `.example.org` are the ends of names.
         yield from [spot] if written == ".env" or not (is_ordinary(written[1:]) or written.count(".") > 2) else []
     elif spot.type in ("file", "ticket") or "_" in written or not written[0].isalpha():
         yield spot
+    elif written.islower() and " " in written:
+        return
     elif written[0].islower() and " " not in written:
         if _is_lower_case_name(written, spot, label):
             unsure = spot.evidence == Evidence.GUESSED and written.isalpha()
@@ -50,7 +55,7 @@ def names_in(text: str, spot: Spot, label: bool, technical: bool) -> Iterator[Sp
     elif spot.type in ("person", "organization", "place") and _keeps_its_type(written, spot, label):
         yield spot
     elif " " not in written and _is_object(text, written, spot.end, label):
-        yield Spot(spot.start, spot.end, "identifier", Evidence.LIKELY)
+        yield Spot(spot.start, spot.end, "identifier", Evidence.SPELLED if written.istitle() else Evidence.LIKELY)
     else:
         opens = not text[max(0, spot.start - 2) : spot.start].strip().isalpha()
         for start, end, kind, evidence in _names(written, label, opens):
@@ -58,11 +63,25 @@ def names_in(text: str, spot: Spot, label: bool, technical: bool) -> Iterator[Sp
             if _is_only_capitalised(text, name, spot):
                 continue
             if _is_object(text, written[start:end], name.end, label):
-                yield name._replace(type="identifier", evidence=Evidence.LIKELY)
+                yield name._replace(
+                    type="identifier", evidence=Evidence.SPELLED if written[start:end].istitle() else Evidence.LIKELY
+                )
             elif name[:2] == spot[:2] and " " not in written and spot.evidence <= Evidence.LIKELY:
                 yield spot
             else:
-                yield name._replace(type=kind, evidence=evidence) if technical or kind == "person" else name
+                yield (
+                    name._replace(type=kind, evidence=evidence)
+                    if technical or kind in ("person", "identifier")
+                    else name
+                )
+
+
+def singular_of(name: str) -> str | None:
+    """Prose speaks of `PodMonitors`, and means the one kind."""
+    if name[-1] != "s" or not name[0].isupper() or not name.isalpha() or name[-2] in "sui" or not HUMP.search(name):
+        return None
+    singular = f"{name[:-3]}y" if name.endswith("ies") else name[:-1]
+    return singular if is_ordinary(parts_of(singular)[-1]) and name.lower() not in technologies.CANONICAL else None
 
 
 def _is_only_capitalised(text: str, name: Spot, spot: Spot) -> bool:
@@ -182,6 +201,8 @@ def _trimmed(words: list[str], kinds: list[Word], start: int, end: int) -> tuple
         start += 1
     while start < end and _only_leads(words[end - 1]):
         end -= 1
+    if end - start > 1 and is_job_title(words[start:end]):
+        return None
     product = [at for at in range(start + 1, end) if words[at] in vocabulary.PRODUCT_WORDS]
     if product:
         return start, product[-1] + 1

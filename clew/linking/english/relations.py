@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -74,8 +75,9 @@ SAID = "|".join([*(f"({VERBS[verb][backward]})" for verb, backward in FORMS[:-1]
 BETWEEN = re.compile(f"{OWN_KIND}{LEAD}(?:{SAID}){TAIL}")
 LIST = re.compile(r",|(?:, )?and(?: the)?")
 ANOTHER_CLAUSE = re.compile(r" (?:is|are|was|has|[a-z]+[^s\W]s)\b(?<! as)")
-MIGRATION = re.compile(r"\b(?:mov|migrat|switch)(?:ed|(?<=are mov)ing) (?:\S+ ){0,5}from $", re.IGNORECASE)
-SUBSTITUTION = re.compile(r"\b(?:replac|swapp)ed $", re.IGNORECASE)
+MIGRATION = re.compile(r"\b(?:mov|migrat|switch)(?:ed|ing) (?:\S+ ){0,5}from $", re.IGNORECASE)
+SUBSTITUTION = re.compile(r"\b(?:replac|swapp)(?:ed|ing) $", re.IGNORECASE)
+TO_COME = re.compile(r"\b(?:will|would|could|might|may|should|requires?|is (?:planned|possible|an option))\b")
 ROLE_OF = re.compile(rf"(?:({ON_CALL}) for|(owner|maintainer) of|author of)(?: the)? $", re.IGNORECASE)
 # What comes after one of these is denied, wished, feared or only believed.
 DOUBT = re.compile(
@@ -139,7 +141,7 @@ class Relation(NamedTuple):
 
 def stated_in(text: str, start: int, end: int, names: list[Name]) -> list[Relation]:
     """For the sentence from `start` to `end`, with its names in order."""
-    found = list(_between_names(text, start, names))
+    found = list(_between_names(text, start, end, names))
     if len(names) > 2 and MAY_HAND_OVER.search(text, start, end):
         found = _hand_over(text, start, end, names) or found
     if not found:
@@ -151,7 +153,7 @@ def stated_in(text: str, start: int, end: int, names: list[Name]) -> list[Relati
     return [it for at, it in found if it.source != it.target and not (doubt and doubt.start() < at)]
 
 
-def _between_names(text: str, start: int, names: list[Name]) -> Iterator[tuple[int, Relation]]:
+def _between_names(text: str, start: int, end: int, names: list[Name]) -> Iterator[tuple[int, Relation]]:
     """Each relation, after the place of its second name."""
     last: tuple[str, str, bool, bool] | None = None
     moved: str | None = None
@@ -159,9 +161,9 @@ def _between_names(text: str, start: int, names: list[Name]) -> Iterator[tuple[i
         if right_start - left_end > LONGEST_GAP:
             last = moved = None
             continue
-        gap = " ".join(text[left_end:right_start].translate(MARKS).lower().split())
+        gap, said = _read_gap(text[left_end:right_start])
         before = text[max(start, opening - LONGEST_GAP) : opening]
-        if (said := BETWEEN.fullmatch(gap)) and (not said["does"] or _is_verb(said["does"])):
+        if said:
             verb, backward = FORMS[(said.lastindex or 0) - 3]
             # In `ledger is Go, backed by Postgres`, the clause is about ledger.
             predicate = gap.startswith(",") and before.endswith((" is ", " in ")) and "which" not in gap
@@ -171,8 +173,9 @@ def _between_names(text: str, start: int, names: list[Name]) -> Iterator[tuple[i
                 subject = left if _is_subject(before, gap) else None
             last = (subject, verb, backward, bool(said["ended"])) if subject else None
         elif (gap == "to" and MIGRATION.search(before)) or (gap in ("with", "for") and SUBSTITUTION.search(before)):
-            last = (left, "replaces", True, False)
-            if moved:
+            done = not TO_COME.search(text, right_end, end)
+            last = (left, "replaces", True, False) if done else None
+            if moved and done:
                 yield right_start, Relation(moved, "uses", right)
                 yield right_start, Relation(moved, "uses", left, ended=True)
         elif gap in ("is", "is now", ":") and (role := ROLE_OF.search(before.translate(MARKS))):
@@ -184,6 +187,13 @@ def _between_names(text: str, start: int, names: list[Name]) -> Iterator[tuple[i
         if last and _ends_its_phrase(text, right_end, last[1]):
             subject, verb, backward, ended = last
             yield right_start, Relation(*((right, verb, subject) if backward else (subject, verb, right)), ended)
+
+
+@lru_cache(4_096)
+def _read_gap(written: str) -> tuple[str, re.Match[str] | None]:
+    gap = " ".join(written.translate(MARKS).lower().split())
+    said = BETWEEN.fullmatch(gap)
+    return gap, said if said and (not said["does"] or _is_verb(said["does"])) else None
 
 
 def _is_verb(word: str) -> bool:
@@ -219,7 +229,7 @@ def _ends_its_phrase(text: str, end: int, verb: str) -> bool:
     word = (after[2] or "").lower()
     if (after[2] or "")[:1].isupper() and word != "i":
         return word.removesuffix("s") in vocabulary.COMMON_ACRONYMS
-    if not word or word in vocabulary.FUNCTION_WORDS or word in KINDS or verb in ("uses", "depends on"):
+    if not word or word in vocabulary.FUNCTION_WORDS or word in KINDS or verb in ("uses", "depends on", "prefers"):
         return True
     return word.endswith(("ly", "ed", "ing")) or word.removesuffix("s") in KINDS
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clew.linking.english import technologies, vocabulary
-from clew.linking.english.definitions import is_personal
+from clew.linking.english.definitions import is_job_title, is_personal
 from clew.linking.english.dictionary import is_ordinary
 from clew.linking.english.spotting import Evidence, Spot
 from clew.linking.markup import Span, Table
@@ -133,6 +133,8 @@ def _holders(text: str, cell: Span, team: bool = False) -> Iterator[Spot]:
         name = text[start:end]
         if text[start - 1] == "@" or text[end : end + 3] == "](@":
             yield Spot(start, end, "organization" if "/" in name or _is_team(name) else "person", Evidence.STATED)
+        elif is_job_title(name.lower().rstrip(" 0123456789").split()):
+            continue
         elif _is_team(name) and name.split()[0].lower() not in vocabulary.FUNCTION_WORDS:
             yield Spot(start, end, "organization", Evidence.STATED)
         elif team and len(name.split()) <= 3:

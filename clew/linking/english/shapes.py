@@ -20,7 +20,7 @@ TICKET = re.compile(
 CHANNEL = re.compile(r"#[a-z][a-z0-9]*(?:[-_][a-z0-9]+)+")
 # As in `app.kubernetes.io/name`.
 UNDER_A_DOMAIN = re.compile(r"(?:[a-z0-9-]+\.)+(?:io|com|org|net|dev|ai|sh)/[\w./-]+")
-NOT_A_NAME = re.compile(r"[vqhpx]\d[\d.x]*|(?:[a-z]\.)+[a-z]?|.*[\\%$].*|.*-", re.IGNORECASE)
+NOT_A_NAME = re.compile(r"[vqhpx]\d[\d.x]*|(?:[a-z]\.)+[a-z]?|.*[\\%$].*|.*-|[^_]*_+", re.IGNORECASE)
 UNITS = frozenset({"kB", "KiB", "MiB", "GiB", "TiB", "kHz", "MHz", "GHz", "Mbps", "Gbps", "kWh"})
 INITIALS = re.compile(r"(?:[A-Z]\.)+|[A-Z][a-z]{1,3}\.")
 CONTRACTION = re.compile(r".*['’](?:d|re|ve|ll|m|t|all|mon)")

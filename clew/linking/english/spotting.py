@@ -77,6 +77,8 @@ class SentenceRules:
 
     def spots(self) -> Iterator[Spot]:
         lower, end, lower_case = self.lower, 0, Shape.LOWER
+        if self.shapes[0] is lower_case and (end := self._uncapitalised_subject()):
+            yield self._spot(0, end, "other", Evidence.NONE, True)
         for at, shape in enumerate(self.shapes):
             if at < end or not shape:
                 continue
@@ -94,6 +96,22 @@ class SentenceRules:
 
     def _spot(self, at: int, end: int, kind: str, evidence: Evidence, marked: bool = False) -> Spot:
         return Spot(self.starts[at], self.starts[end - 1] + len(self.words[end - 1]), kind, evidence, marked)
+
+    def _uncapitalised_subject(self) -> int:
+        """The end of a name in lower case, as in `rate limiter was built by Ana.`, or 0.
+
+        A writer who ends a sentence with a full stop would have begun it with a capital, and this noun with an article.
+        """
+        lower = self.lower
+        if self.words[-1] != "." or is_generic(lower[0]) or lower[0] in vocabulary.VERB_FORMS:
+            return 0
+        end = next((at for at in (1, 2, 3) if lower[at] in ("is", "was") or self.shapes[at] is not Shape.LOWER), 0)
+        passive = end and lower[end] in ("is", "was") and lower[end + 1].endswith(("ed", "ilt", "ten", "run", "made"))
+        if not passive or lower[end + 2] not in vocabulary.PREPOSITIONS or not FUNCTION_WORDS.isdisjoint(lower[:end]):
+            return 0
+        if end == 1 and (lower[0].endswith(vocabulary.NOUN_ENDINGS) or self._lower_case(0)):
+            return 0
+        return 0 if is_generic(lower[end - 1]) else end
 
     def _coded(self, at: int) -> Spot:
         shape = self.shapes[at]
@@ -363,6 +381,7 @@ class SentenceRules:
             return spot if verb or listed or after in ("'s", ":", "(") else None
         # `Laughter is free` uses a dictionary word as such; `Renovate opens the PRs` uses one as a name.
         acts = verb and (verb not in vocabulary.AUXILIARIES or self.lower[at + 2] in ("a", "an", "our", "the"))
+        acts = acts or (verb == "was" and self.lower[at + 2].endswith("ed") and self.lower[at + 3] == "by")
         return spot if acts or spot.evidence <= Evidence.LIKELY else None
 
     def _typed(self, at: int, end: int) -> Spot:

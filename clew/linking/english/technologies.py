@@ -50,7 +50,7 @@ Route 53=Amazon Route 53, RSpec, rsync, RuboCop, Ruby on Rails=Rails?=RoR, Ruby?
 S3=Amazon S3=AWS S3, Safari?, SageMaker=Amazon SageMaker, Salesforce, SAML, Sass?=SCSS, Scala, scikit-learn=sklearn,
 SciPy, ScyllaDB, Secrets Manager=AWS Secrets Manager, Segment?, Selenium?, Semgrep, SendGrid, Sentry?, ServiceNow,
 SES?=Amazon SES=AWS SES, Shopify, Sidekiq, Skaffold, Slack?, Snowflake?, SNS=Amazon SNS=AWS SNS, Snyk, Solr=Apache Solr,
-SonarQube, SOPS?, Spark?=Apache Spark, Sphinx?, Spinnaker?, Splunk, Spring Boot, SQL Server=MSSQL, SQLAlchemy,
+SonarQube, SOPS, Spark?=Apache Spark, Sphinx?, Spinnaker?, Splunk, Spring Boot, SQL Server=MSSQL, SQLAlchemy,
 SQLite=sqlite3, SQS=Amazon SQS=AWS SQS, SSM=AWS Systems Manager, Starlette, StatsD, Statuspage,
 Step Functions=AWS Step Functions, Storybook?, Streamlit, Stripe?, Supabase, Superset?, Svelte, Swagger?, Swift?,
 SwiftUI, Symfony, systemd, Tableau?, Tailscale, Tailwind?=Tailwind CSS, TeamCity, Tekton, Tempo?=Grafana Tempo,

@@ -73,10 +73,10 @@ COMMON_ACRONYMS = _set(
     cidr cjk cli cname cors cpu cr crd crud csrf css csv cto cve dag db ddos dev devops dlq dm dns docx dom dr dst e2e
     edt eod eof est eta etl eu eur faas faq ftp fyi gb gbp gc get gif gitops gmt gmv gps gpu gui ha hmac hr html http
     https iaas iac id ide idp ii iii imo io iops ip ipv4 ipv6 iso iv jpeg jpg json k8 kb kpi lan lgtm llm lol lru mb md5
-    mfa ml mlops ms mtls mvp nat nb oauth2 okr omg oom orm os oss paas pdf pdt pem pii pki pm png poc post pptx pr prd
+    mfa ml mlops ms mvp nat nb oauth2 okr omg oom orm os oss paas pdf pdt pem pii pki pm png poc post pptx pr prd
     prod ps psa pst put pv pvc qa qe qps rag ram rbac rca rest rfc rfe rpc rpo rps rto sa saas sdk sha sla sli slo sms
     smtp sop spa sql sre ssd sse ssh ssl sso svg tb tba tbc tbd tcp tip tldr tls todo ttl tv txt uat udp ui uid
-    uri url usb usd utc utf8 uuid ux vat vm vpn waf wal wan wg wip x86 xlsx xml xss yaml yml"""
+    uri url usb usd utc utf8 uuid ux vat vm vpn waf wan wg wip x86 xlsx xml xss yaml yml"""
 )
 # Nouns that open a note without an article, as a name would.
 GENERIC_NOUNS = _set(
@@ -99,11 +99,11 @@ GENERIC_NOUNS = _set(
     readme reason refactor regex registry release reminder replica repo report request research resource response result
     retry review risk roadmap rollback rollout router rule runbook runtime sandbox schedule schema scope screenshot
     script search secret security server serverless service session setup shard signup size snapshot socket software
-    source spec speed stack staff stage standup state status stderr stdin stdout step storage string stuff style
-    subdomain subnet success suffix summary support sync system table task team tech telemetry template tenant test text
-    thing thread throughput ticket tier time timeline timeout timestamp timezone title token tool tooling tooltip
-    traffic type update upgrade upstream uptime usage user username value variable version warning web webhook website
-    websocket whitespace wifi work workaround worker workflow workload workspace"""
+    source spec speed stack staff stage standalone standup state status stderr stdin stdout step storage string stuff
+    style subdomain subnet success suffix summary support sync system table task team tech telemetry template tenant
+    test text thing thread throughput ticket tier time timeline timeout timestamp timezone title token tool tooling
+    tooltip traffic type update upgrade upstream uptime usage user username value variable version warning web webhook
+    website websocket whitespace wifi work workaround worker workflow workload workspace"""
 )
 NOUN_ENDINGS = tuple(sorted(_set("ing tion sion ment ness ity ency ancy ance ence ism ship ly ed")))
 DERIVED_ENDINGS = (*NOUN_ENDINGS, "able", "ible", "ful", "less", "ous", "ive", "ical", "ize", "ise", "ify")
