@@ -39,6 +39,11 @@ def flat(text: str, width: int | None = None) -> str:
     return (whole_words if len(whole_words) > width - 20 else kept) + "…"
 
 
+def indented(text: str) -> list[str]:
+    """As safe as `flat`, for text whose lines matter, such as commands."""
+    return ["   " + _MARKUP.sub(r"<\\", _HIDDEN.sub("", line)) for line in text.splitlines()]
+
+
 def entry(
     memory: Mapping[str, Any], width: int = ENTRY_CHARACTERS, *, zone: tzinfo | None = None, project: str | None = None
 ) -> str:

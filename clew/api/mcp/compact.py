@@ -5,12 +5,13 @@ from datetime import datetime
 
 from clew.client.transport import Json
 from clew.model.ids import short
-from clew.model.injection import entry, flat, later_entries
+from clew.model.injection import entry, flat, indented, later_entries
 
 
 def results(body: Json) -> Iterator[str]:
     if body["answer"]:
-        yield f"Answer: {flat(body['answer']['text'])}"
+        # On one line, two commands would read as one.
+        yield from ("Answer:", *indented(body["answer"]["text"]))
     for relation in body.get("relations", ()):
         said = flat(f"{relation['source']['name']} {relation['verb']} {relation['target']['name']}")
         yield f"Relation: {said}{' (declared by a user)' * relation['declared']}{_stated(relation)}"

@@ -34,6 +34,9 @@ RIVAL, LISTED, CONTESTED = 0.2, 0.15, 0.6
 """How likely another piece must be, beside the best, to be quoted too, to be listed, or to put `short` in doubt."""
 RIVAL_CHARACTERS = 400
 LEAST_CHANCE = 0.5
+EVENTS = re.compile(
+    r"\s*what(?:['’]s| is| was| has| have| did we)? (?:\w+ed|broke|went|new|ship|decide|do|learn)\b", re.I
+)
 SURE_MARGIN, SHORT_WORDS = -6.0, 12
 
 
@@ -60,7 +63,11 @@ class Quoted:
 
 def quoted(query: str, hits: Sequence[Hit], means: Means, intent: Intent | None = None) -> Quoted:
     """`intent` is the router's, if it ran. Then the order of the results may say more than their words."""
-    form = "topic" if intent in ("entity", "exploratory") else form_of(query)
+    form = form_of(query)
+    # The router takes `how do we deploy` and `which queues do we run` for surveys too, but they have better answers.
+    survey = intent == "entity" or (intent == "exploratory" and form not in ("how", "list"))
+    if survey := survey or (intent == "temporal" and (form == "topic" or bool(EVENTS.match(query)))):
+        form = "topic"
     materials = materials_of(hits[: 2 if intent == "temporal" and form == "fact" else None], means.stretch)
     found = findings(query, form, materials, means.judge, means.reader)
     if not found:
@@ -70,7 +77,9 @@ def quoted(query: str, hits: Sequence[Hit], means: Means, intent: Intent | None 
     if read and form != "topic" and intent != "temporal" and max(it.chance for it in found[:3]) < LEAST_CHANCE:
         draft.add(found[0], LEAD, lead=f"{UNANSWERED} The nearest is:\n\n")
         draft.answer.found = False
-    elif form == "list" or (form == "topic" and (intent or len(query.split()) < 4)):
+    elif survey:
+        draft.survey()
+    elif form == "list" or (form == "topic" and len(query.split()) < 4):
         draft.listing()
     elif form not in ("how", "topic") or not draft.steps():
         draft.statement(form)
@@ -108,7 +117,15 @@ class Draft:
             return
         chosen = list({id(each.material): each for each in reversed(self._rivals(LISTED))}.values())
         chosen = [each for each in chosen if each is best or self._is_brief(each)]
-        for finding in sorted(chosen, key=lambda each: -each.score)[:MOST_LISTED]:
+        self._bullets(sorted(chosen, key=lambda each: -each.score))
+
+    def survey(self) -> None:
+        """The best sentence of each result, in their own order."""
+        ids = [hit.id for hit in self._hits if hit.strength != "weak" and hit.id in self._best]
+        self._bullets([self._best[id] for id in ids] or self._found[:1])
+
+    def _bullets(self, chosen: list[ScoredPiece]) -> None:
+        for finding in chosen[:MOST_LISTED]:
             self.add(finding, FURTHER, lead="- " if len(chosen) > 1 else "")
         self.answer.paragraphs = [re.sub(r"(?<=\])\n\n(?=- )", "\n", "\n\n".join(self.answer.paragraphs))]
 
