@@ -68,6 +68,12 @@ def used_as_date(match: re.Match[str], fields: Mapping[str, str], names: Collect
 
     if word.isdigit():
         return True
+    if after.startswith(("(", "=")) or text.count("`", 0, match.start()) % 2:  # It is code.
+        return False
+    if written.lower().startswith("the ") and re.match(
+        r" of (?:the|an?) (?!year)", after
+    ):  # "the fall of the monolith"
+        return False
     if not word and "year" not in fields:
         return _is_calendar_phrase(match, fields, before, after) and (led or written.lower() not in names)
     if "year" in fields and written.isdigit():
@@ -94,6 +100,8 @@ def used_as_date(match: re.Match[str], fields: Mapping[str, str], names: Collect
         framework = word in PRODUCTS and (as_written == "Spring" or word in names)
         if written.lower() != word:  # "the summer", "last fall", "late spring"
             this = written.lower().startswith(("the ", "this ")) and "part" not in fields
+            if written.lower() in ("the spring", "the fall") and not (led or labels or follows("over")):
+                return False
             return closed or labels if this and (word in PRODUCTS or capital) else closed or not framework
         if word in PRODUCTS:
             return led and closed and not framework and not _is_habitual(text)
@@ -129,7 +137,8 @@ def _is_calendar_phrase(match: re.Match[str], fields: Mapping[str, str], before:
     recurring = ("weekday" in fields and "last" not in fields) or ("part" in fields and "step" not in fields)
     if recurring and "number" not in fields and "ordinal" not in fields:
         return not _is_habitual(match.string)
-    return not (match[0].istitle() and re.search(r"[A-Z]\w* $", before) and not match.string.istitle())  # USA Today
+    named = match[0].istitle() and re.search(r"(?:[A-Z]\w*|the) $", before)  # "USA Today", "the Today view"
+    return not named or match.string.istitle()
 
 
 def _is_habitual(text: str) -> bool:

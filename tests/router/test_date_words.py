@@ -63,6 +63,11 @@ billing is run at the end of the month
 what was sent on the last day of the month
 when was Ana's last day
 what did the job do the next day
+what caused the fall
+what came after the fall of the monolith
+what did today() return
+what broke in `may`
+who built the Today view
 who quoted us in USA Today""".splitlines()
 
 DATES = """what broke in [May]
