@@ -74,7 +74,9 @@ class Pairs:
         for pair in self._reached(row, visible):
             after = visible(pair.later) and (times[pair.later], pair.later) > (times[row], row)
             if after and not self._agreed(row, pair.later):
-                found.setdefault(pair.later, pair)
+                known = found.setdefault(pair.later, pair)
+                if (known.verdict, pair.verdict) == ("may-replace", "replaces"):
+                    found[pair.later] = pair
 
         def rank(pair: PairRecord) -> tuple[int, float, int]:
             newest = pair.verdict == "replaces"
@@ -100,13 +102,13 @@ class Pairs:
             if own.verdict == "replaces" and not self._agreed(row, own.earlier):
                 rivals = (pair for pair in self._followed(own.earlier) if pair.likelihood >= FIRM)
                 front += [_joined(own._replace(earlier=row, verdict="may-replace"), pair) for pair in rivals]
-        seen = {row}
+        seen = set[tuple[int, str]]()
         for _ in range(STEPS_FOLLOWED):
             following = []
             for pair in front:
-                if pair.later in seen or self._agreed(row, pair.later):
+                if pair.later == row or pair[1:3] in seen or self._agreed(row, pair.later):
                     continue
-                seen.add(pair.later)
+                seen.add(pair[1:3])
                 yield pair
                 if not visible(pair.later) and pair.later in self._successor:
                     following.append(pair._replace(later=self._current(pair.later, visible)))

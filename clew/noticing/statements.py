@@ -116,7 +116,7 @@ class Statement:
             return "current"
         # A story in the past tense often leads up to what holds today.
         first, *rest = self.sentences
-        opening = " ".join(token.word for token in first)
+        opening = " ".join(token.word for token in first).partition(" , so ")[0]
         was = self.in_past_tense or (("was" in opening.split() or "were" in opening.split()) and "until" in opening)
         bounded = english.BOUNDED.search(opening) and was and not english.CHANGE.match(opening)
         leads_up = any(_in_present_tense(tokens) and tokens[0].word not in ("that", "this", "you") for tokens in rest)
