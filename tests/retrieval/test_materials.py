@@ -47,6 +47,14 @@ def test_a_question_about_code_and_its_history_gets_both_and_what_the_code_calls
     assert next(hit for hit in hits.results if hit.document == "money.py").evidence["used_by_hit"] > 0
 
 
+def test_the_hook_gives_commits_only_for_a_prompt_about_the_past(shop):
+    def sources(prompt):
+        return {item.source for item in shop("hook", prompt=prompt).items}
+
+    assert "git" not in sources("round refunds down in case 3 of the checkout")
+    assert "git" in sources("why did we round refunds down in case 3 of the checkout?")
+
+
 @pytest.mark.parametrize(
     ("query", "asked"),
     [

@@ -16,6 +16,7 @@ from clew.model.access import Caller
 from clew.model.agents import HookRequest, Injection, PrimeRequest
 from clew.model.moments import zone
 from clew.model.search import Hit, SearchRequest
+from clew.retrieval.materials import COMMITS, asked_for
 
 RELEVANT = 0.45
 """The relevance that the best memory must reach for a prompt to get any."""
@@ -74,6 +75,9 @@ def search_for(query: str, namespaces: list[str], request: HookRequest) -> Searc
 
 def relevant(hits: list[Hit], query: str) -> list[Hit]:
     hits = [hit for hit in hits if not hit.superseded_by]  # a question about the past brings them in
+    # Among thousands of commits, one resembles any chore: "sort the imports", "fix the typo".
+    if COMMITS not in asked_for(query):
+        hits = [hit for hit in hits if not (hit.source == "git" and "commit" in hit.metadata)]
     # Source files that were ingested as plain text do not say that they are code.
     hits = [hit for hit in hits if not (hit.type == "chunk" and language_of(hit.document or ""))]
     best = max((hit.relevance for hit in hits), default=0.0)
