@@ -13,8 +13,8 @@ SHARED_WORDS = 3
 """A prompt that shares this many other words with a memory, as a pasted error does, is about that very memory."""
 
 _ROUTINE = re.compile(
-    r"\b(?:tests?|tested|testing|specs?|(?:re)?deploy\w*|releas\w+|ship(?:s|ped)?|publish\w*|roll ?outs?|builds?|built"
-    r"|building|compil\w+|lint\w*|format(?:s|ted|ter|ting)?|type.?check\w*|install\w*|set.?up|migrat\w+|coverage"
+    r"\b(?:tests?|tested|testing|specs|(?:re)?deploy\w*|releas\w+|ship(?:s|ped)?|publish\w*|builds?|built"
+    r"|building|compil\w+|lint\w*|format(?:ted|ter)|type.?check\w*|install\w*|set.?up|migrat\w+|coverage"
     r"|dev server|locally)\b",
     re.IGNORECASE,
 )
@@ -22,8 +22,10 @@ _PROGRAMS = (
     "npm npx pnpm yarn bun deno pytest tox nox uv poetry pipenv pip hatch cargo mvn gradle gradlew sbt bazel cmake "
     "dotnet rake rspec phpunit composer jest vitest kubectl helm terraform ansible-playbook fastlane vercel flyctl"
 )
+# A command, as against a name in code; a program that runs chores; or the words that tell a way.
 _WAY = re.compile(
-    rf"""`[\w./][^`\n]*` | ``` | (?<![\w.])\./\w | \w\.sh\b | \b(?:{"|".join(_PROGRAMS.split())})\b
+    rf"""(?<![^\s(])`[\w.-]+[ /][^`\n]*` | \b(?:run|with|use)\s`[\w-]+` | ```
+    | (?<![\w.])\./\w | \w\.sh\b | \b(?:{"|".join(_PROGRAMS.split())})\b
     | \bdocker[ -](?:compose|build|run)
     | \b(?:make|just|task|go|mix|swift)\s(?:test|build|deploy|release|lint|fmt|format|install|check|up|run|dev|ci|e2e)
     | ^(?:to|before|for)\s.*\b(?:run|push|merge|tag)\b

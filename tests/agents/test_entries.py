@@ -61,6 +61,7 @@ def test_a_lesson_travels():
     lesson = memory("Tests that read the wall clock fail around midnight.", project="web")
     error = memory("The build fails with 'sandbox is not in sync with Podfile.lock': run `pod install`.", project="web")
 
+    assert not belongs_elsewhere(memory("Inject `FakeClock` in tests.", project="web"), "shop", "a test of the clock")
     assert not belongs_elsewhere(lesson, "shop", "why do the tests fail at midnight?")
     assert belongs_elsewhere(lesson, "shop", "run the tests")
     assert not belongs_elsewhere(error, "shop", "error: The sandbox is not in sync with the Podfile.lock")
