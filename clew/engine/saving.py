@@ -101,7 +101,7 @@ def put(
     )
     if existing is None and importing and columns["metadata"] and not columns.get("ref"):
         # An earlier release left this row's other columns out.
-        existing = _twin(writer, columns | {"metadata": {}}, importing)
+        existing = _twin(writer, columns | {"metadata": {}}, importing, outdated)
         if existing and writer.update(existing, {"metadata": columns["metadata"]}, "imported"):
             return existing.row, "updated"
     for id in replaced if memory.if_current else ():
