@@ -19,7 +19,7 @@ def test_back_and_a_shared_link_give_the_same_drawing_and_selection(page, memory
     before = places(page)
     assert len(before) == 4
 
-    selected.locator("a.open").first.click()
+    selected.locator(".card-body").first.click()
     expect(page.locator(".memory-header")).to_be_visible()
     for come_back in (page.go_back, page.reload):
         come_back()

@@ -141,6 +141,7 @@ def test_a_card_shows_every_step_of_a_chain(page, memory):
     ]
     last = memory.remember_many(texts).items[-1]
     visit(page, "/memories?search=who sends receipts")
+    expect(page.locator(".hit").first).to_be_visible()
     assert searched(page, lambda: page.get_by_label("Hops").select_option("3"))["hops"] == 3
     expect(page.get_by_role("switch", name="Graph")).to_be_checked()
     expect(page.locator(f"[data-id='{last.id}'] .through")).to_have_text(["ledger-svc", "cluster-7"])

@@ -133,7 +133,7 @@ def test_a_card_shows_its_standing_its_path_and_why(page, memory):
     visit(page, f"/memories?search={query}&graph=1")
     first, linked = (page.locator(f"[data-id='{hits[ref].id}']") for ref in ("sender", "linked"))
 
-    expect(first.locator(".badge")).to_have_text(["shared", hits["sender"].strength, "text match"])
+    expect(first.locator(":is(.meta, .verdict) .badge")).to_have_text(["shared", hits["sender"].strength, "text match"])
     expect(first.locator(".meta")).to_contain_text("factdefault / zoo")
     expect(first.get_by_role("meter")).to_have_text("100%")
     expect(linked.locator(".badge")).to_have_text(["disputed", hits["linked"].strength])
@@ -204,7 +204,7 @@ def test_the_feed_pages_and_filters(page, memory):
     page.get_by_label("Feed scope").select_option(label="default / zoo")
     expect(page.locator(".card")).to_have_count(2)
     button(page, "More filters").click()
-    page.get_by_label("Tag").fill("mail")
+    page.get_by_label("Tag", exact=True).fill("mail")
     page.keyboard.press("Enter")
     expect(page.locator(".card .prose")).to_have_text([EXTRA[0]["text"]])
     page.get_by_label("Show", exact=True).select_option("pinned")
