@@ -4,7 +4,7 @@ Whatever is taken out is replaced by as many spaces, so that places in the text 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from clew.linking.names import CJK
@@ -112,6 +112,14 @@ def labels_in(text: str, tables: list[Table], in_document: bool) -> list[Span]:
         labels += (found.span(1) for found in LINE_LABEL.finditer(text))
         labels += (found.span() for found in QUOTED.finditer(text))
     return labels
+
+
+def covered(length: int, spans: Iterable[Span]) -> bytearray:
+    """For each place in a text, whether it is in one of the spans."""
+    mask = bytearray(length)
+    for start, end in spans:
+        mask[start:end] = b"\1" * (end - start)
+    return mask
 
 
 def blank(found: re.Match[str]) -> str:

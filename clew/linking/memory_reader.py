@@ -65,6 +65,8 @@ class Reader:
         if path and NUMBERED_FILE.search(title) and title == PurePath(path).stem:
             title = ""
         name = title_name(title, memory.text, reading.in_document) if title else None
+        aliases = repository.listed_in(memory, "aliases") if reading.in_document else []
+        name = title if aliases and title and len(title) <= LONGEST_NAME else name
         headings = [title] if title and not name else []
         headings += (heading for heading in memory.headings[-1:] if heading != title)
         heading = "".join(f"{line}\n\n" for line in headings)
@@ -77,6 +79,9 @@ class Reader:
         defined = definitions.definitions_in(prose, original, reading.in_document)
 
         spots = self._spots(reading, prose, labels)
+        if reading.in_document and memory.details:
+            # A chunk's details are its document's front matter, whose keys name nothing.
+            spots = [spot for spot in spots if spot.start < len(prose) - len(memory.details)]
         sure = [*defined.spots, *(spot for duty in duties for spot in (duty.holder, duty.subject) if spot)]
         spots = _replaced(spots, sure) if sure else spots
         if fenced and "/" in reading.text:
@@ -86,17 +91,18 @@ class Reader:
         for spot in reading.spots:
             written = reading.text[spot.start : spot.end]
             reading.teach(written, spot)
-            if ". " in written:
+            if written.count(" ") > 1:
                 reading.define(definitions.without_initials(written), written)
             elif (
                 reading.in_document and reading.text[spot.start - 1] != "`" and (one := documents.singular_of(written))
             ):
                 reading.define(written, one)
+        if name:
+            self._entitle(reading, name)
+            defined.aliases.extend((alias, name) for alias in aliases)
         for alias, full_name in defined.aliases:
             reading.define(alias, full_name)
             reading.teach(alias, Spot(0, 0, defined=True))
-        if name:
-            self._entitle(reading, name)
         reading.unasserted = [(0, reading.body), *fenced, *_unasserted(prose, memory.headings)]
         for duty in duties:
             _assign(reading, duty, name, path, memory.headings)
@@ -144,9 +150,7 @@ def _portable(path: str) -> str:
 
 
 def _without_typography(prose: str, spots: list[Spot], labels: list[Span], in_document: bool) -> Iterator[Spot]:
-    labelled = bytearray(len(prose))
-    for start, end in labels:
-        labelled[start:end] = b"\1" * (end - start)
+    labelled = markup.covered(len(prose), labels)
     technical = in_document and documents.TECHNICAL.search(prose) is not None
     for spot in spots:
         if in_document or (labelled[spot.start] and (spot.start < labels[0][1] or not prose[spot.start].islower())):

@@ -7,12 +7,14 @@ from itertools import groupby
 from operator import attrgetter
 
 from clew.linking.english import technologies, vocabulary
+from clew.linking.english.definitions import is_personal
 from clew.linking.english.dictionary import is_ordinary
 from clew.linking.english.relations import Name, stated_in
 from clew.linking.english.spotting import Evidence, Spot
 from clew.linking.findings import Reach, Reading
 from clew.linking.identities import Identities
 from clew.linking.lexicon import Match, Words
+from clew.linking.markup import covered
 from clew.store.derived.links import IGNORED, MENTION, SUBJECT, TITLE, Linked, Links
 
 JOINED = re.compile(r"[^\W_]+(?:(?:[-_./'’]|\.? |\n| ?& ?)[^\W_]+)*[+#]*")
@@ -120,14 +122,15 @@ class Joiner:
 
 def _relate(links: Links, reading: Reading, placed: list[Name], runtimes: dict[str, str]) -> None:
     """What uses a version uses its technology too: `runtimes` has the one for the other."""
-    unasserted_until = max((end for _, end in reading.unasserted), default=0)
+    unasserted = covered(len(reading.text), reading.unasserted)
     bounds = [0, *reading.sentences, len(reading.text)]
-    for number, group in groupby(placed, lambda name: bisect_right(bounds, name[0])):
+    asserted = (name for name in placed if not unasserted[name[0]])
+    for number, group in groupby(asserted, lambda name: bisect_right(bounds, name[0])):
         names = list(group)
-        if len(names) > 1 and names[0][0] < unasserted_until:
-            names = [name for name in names if not any(start <= name[0] < end for start, end in reading.unasserted)]
         if len(names) > 1:
             for source, verb, target, ended in stated_in(reading.text, bounds[number - 1], bounds[number], names):
+                if verb == "on call for" or (verb == "owns" and len(names) > 2):
+                    _guess_person(links, source)
                 if not ended:
                     links.relations.add((source, verb, target))
                     if target in runtimes and verb != "replaces":
@@ -135,6 +138,12 @@ def _relate(links: Links, reading: Reading, placed: list[Name], runtimes: dict[s
                 # A later hand-over may supersede this one, but that gives nothing back.
                 elif not reading.archived:
                     links.endings.add((source, verb, target))
+
+
+def _guess_person(links: Links, key: str) -> None:
+    linked = links.mentions[key]
+    if linked.type_rank > Evidence.GUESSED and is_personal(linked.mention):
+        links.mentions[key] = linked._replace(type_rank=Evidence.GUESSED, type="person")
 
 
 def written_as_name(written: str, several_words: bool) -> bool:

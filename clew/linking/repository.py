@@ -42,7 +42,7 @@ def read_ownership(reading: Reading, rule: MemoryRecord) -> None:
 
 def read_code(reading: Reading, chunk: MemoryRecord) -> None:
     path = chunk.files[0] if chunk.files else None
-    for symbol in _listed(chunk, "symbols")[:MOST_SYMBOLS]:
+    for symbol in listed_in(chunk, "symbols")[:MOST_SYMBOLS]:
         own_name = symbol.rpartition(".")[2]
         if symbol == own_name and symbol.islower() and vocabulary.is_generic(symbol.strip("_")):
             continue
@@ -87,11 +87,11 @@ def _people(memory: MemoryRecord) -> list[str]:
     named = [memory.author or ""]
     if memory.type == "chunk" and memory.author:
         named = [ADDRESS_AFTER.sub("", name) for name in SEVERAL_PEOPLE.split(memory.author)]
-    return [name.lstrip("@") for name in (*named, *_listed(memory, "coauthors")) if name]
+    return [name.lstrip("@") for name in (*named, *listed_in(memory, "coauthors")) if name]
 
 
 def _state_owners(reading: Reading, memory: MemoryRecord, owned: str | None, role: int) -> None:
-    for owner in _listed(memory, "owners"):
+    for owner in listed_in(memory, "owners"):
         name = owner.lstrip("@")
         team = "/" in name or not vocabulary.TEAM_WORDS.isdisjoint(parts_of(name))
         reading.state(Stated(name, role, "organization" if team else "person", Evidence.STATED))
@@ -121,6 +121,6 @@ def _is_plain_word(name: str) -> bool:
     return len(parts) < 2 and (not parts or len(parts[0]) < 4 or is_ordinary(parts[0]))
 
 
-def _listed(memory: MemoryRecord, field: str) -> list[str]:
+def listed_in(memory: MemoryRecord, field: str) -> list[str]:
     values = memory.metadata.get(field)
     return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []

@@ -65,6 +65,7 @@ def test_a_label_counts_once_any_prose_writes_it_as_a_name(space):
         ("@rvie", "Written by [Rui Vieira](https://github.com/rvie).", "Rui Vieira"),
         ("@okafor7", "Thanks to Nkechi Okafor (@okafor7).", "Nkechi Okafor"),
         ("Heiko Rupp", "It came from Heiko W. Rupp.", "Heiko W. Rupp"),
+        ("Edgar Hoover", "It came from J. Edgar Hoover.", "J. Edgar Hoover"),
     ],
 )
 def test_what_a_text_defines_is_an_alias_while_that_text_stays(space, use, definition, name):
@@ -89,6 +90,15 @@ def test_a_learned_alias_can_be_split_off(space):
     assert space.names(use) == ["CCM"]
     space.memory.undo_correction(split.id)
     assert space.names(use) == ["Cloud Controller Manager"]
+
+
+def test_front_matter_gives_aliases_and_no_names_of_its_own(space):
+    space.save_document(
+        "ledger.md", "---\ntitle: General Ledger\naliases: [Big Book]\nreview_in: 6 months\n---\nIt adds up.\n"
+    )
+    [note] = space.save("The totals come from the Big Book.")
+    assert space.names(note) == ["General Ledger"]
+    assert space.listed() == ["General Ledger", "ledger.md"]
 
 
 def test_numbers_keep_things_apart(space):

@@ -25,7 +25,7 @@ TEAM = re.compile(r" (?:[Tt]eam|[Ss]quad|SIG|[Gg]uild|Working Group)\b(?![-/]\w)
 NAME_BEFORE = re.compile(rf"(?:{_CAPITALISED} ){{0,3}}{_CAPITALISED}$|(?<=\bthe )`?[a-z][a-z-]+`?$")
 NUMBER = re.compile(r" v?(\d{1,4}(?:\.\d+){0,3}[A-Z]?)(?![\w%/:+-]|[.,]\d)(?: ([a-z]+|[KMGT]i?B))?")
 WORD_BEFORE = re.compile(r"[(*`\[\"]*+([A-Za-z][\w.+#]*)")
-MIDDLE_INITIAL = re.compile(r"(?<=\w\w )(?:[A-Z]\. )+(?=[A-Z]\w)")
+SPARE_INITIAL = re.compile(r"(?<=\w\w )(?:[A-Z]\.? )+(?=[A-Z]\w)|^[A-Z]\. (?=\w\w+ [A-Z]\w)")
 LOOK_BACK = 90
 
 
@@ -85,7 +85,7 @@ def _word_start(text: str, end: int) -> int:
 
 
 def without_initials(name: str) -> str:
-    return MIDDLE_INITIAL.sub("", name)
+    return SPARE_INITIAL.sub("", name)
 
 
 def _is_counted(word: str, number: str) -> bool:
@@ -209,6 +209,8 @@ def _teams(text: str) -> Iterator[Spot]:
         if before := NAME_BEFORE.search(text, max(0, team.start() - LOOK_BACK), team.start()):
             start = _past_openers(before)
             name = text[start : before.end()]
+            if name.endswith(("'s", "’s")):
+                continue
             if name.startswith("`"):
                 yield Spot(start + 1, before.end() - 1, "organization", Evidence.STATED, not is_ordinary(name[1:-1]))
             elif (

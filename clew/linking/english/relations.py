@@ -12,7 +12,7 @@ from clew.linking.english.dictionary import is_third_person
 Name = tuple[int, int, str]
 """Its start, its end and its entity's key."""
 
-ON_CALL = r"(?:(?:the |our )?(?:primary|secondary|backup) )?on[- ]call(?: (?:engineer|person|contact))?"
+ON_CALL = r"(?:(?:the |our )?(?:primary|secondary|backup) )?on[- ]call(?: (?:engineer|person|contact|rotation|duty))?"
 # verb: (how `A verb B` is said, how `B verb A` is said)
 VERBS = {
     "uses": (
@@ -31,7 +31,10 @@ VERBS = {
     ),
     "manages": ("manages?", "managed by"),
     "leads": ("leads?", "led by"),
-    "on call for": (rf"{ON_CALL} (?:(?:this|next) \w+ )?for|(?:carries|has) the pager for", f"(?:'s )?{ON_CALL} is"),
+    "on call for": (
+        rf"{ON_CALL} (?:(?:this|next) \w+ )?for|(?:carries|has) the pager for",
+        f"(?:'s )?{ON_CALL}(?: is|:)",
+    ),
     "replaces": (
         "replaces?|replaced|(?:is|are) replacing|supersedes?|superseded",
         "(?:replaced|superseded) (?:by|with)",
@@ -75,26 +78,32 @@ SAID = "|".join([*(f"({VERBS[verb][backward]})" for verb, backward in FORMS[:-1]
 BETWEEN = re.compile(f"{OWN_KIND}{LEAD}(?:{SAID}){TAIL}")
 LIST = re.compile(r",|(?:, )?and(?: the)?")
 ANOTHER_CLAUSE = re.compile(r" (?:is|are|was|has|[a-z]+[^s\W]s)\b(?<! as)")
-MIGRATION = re.compile(r"\b(?:mov|migrat|switch)(?:ed|ing) (?:\S+ ){0,5}from $", re.IGNORECASE)
+MIGRATION = re.compile(r"\b(?:mov|migrat|switch|upgrad)(?:ed|ing) (?:\S+ ){0,5}from $", re.IGNORECASE)
 SUBSTITUTION = re.compile(r"\b(?:replac|swapp)(?:ed|ing) $", re.IGNORECASE)
 TO_COME = re.compile(r"\b(?:will|would|could|might|may|should|requires?|is (?:planned|possible|an option))\b")
 ROLE_OF = re.compile(rf"(?:({ON_CALL}) for|(owner|maintainer) of|author of)(?: the)? $", re.IGNORECASE)
-# What comes after one of these is denied, wished, feared or only believed.
+# What comes after one of these is wished, feared or only believed.
 DOUBT = re.compile(
-    r"\b(?:if|whether|unless|should|could|would|might|may|never|not|nor|neither|no(?! longer)|nobody|none|cannot"
-    r"|instead of|rather than|used to|previously"
-    r"|formerly|suppose[ds]?|imagine[ds]?|thought|thinks?|assum\w+|believe[ds]?|belief"
-    r"|claim\w*|myth|misconception|mistaken\w*|wrong\w*|false\w*|untrue|den(?:y|ies|ied)|doubts?|rumou?r\w*|consider\w*"
-    r"|reject\w*|propos\w+|suggest\w*|idea|hop(?:es?|ed)|wish\w*|wants?|wanted|tried|maybe|perhaps|against|ruled out"
-    r"|plan(?:s|ned|ning)? (?:to|is|was|for)|for example|e\.g|todo)\b|n['’]t",
+    r"\b(?:if|whether|unless|should|could|would|might|may(?<!in may)|used to|previously|formerly|suppose[ds]?|thought"
+    r"|thinks?|imagine[ds]?|assum\w+|believe[ds]?|belief|claim\w*|myth|misconception|mistaken\w*|wrong\w*|false\w*"
+    r"|untrue|den(?:y|ies|ied)|doubts?|rumou?r\w*|consider\w*|reject\w*|propos\w+|suggest\w*|idea|hop(?:es?|ed)"
+    r"|wish\w*|wants?|wanted|tried|maybe|perhaps|against|ruled out|plan(?:s|ned|ning)? (?:to|is|was|for)|for example"
+    r"|e\.g|todo|(?:option|alternative) \w+(?=\W*:))\b",
     re.IGNORECASE,
+)
+# One of these denies the rest of its clause.
+DENIAL = re.compile(
+    r"(?:\b(?:never|not|nor|neither|no(?! longer)|nobody|none|cannot|instead of|rather than)\b|n['’]t)"
+    r"(?!.*(?:;|, (?:and|but|so) ))",
+    re.IGNORECASE | re.DOTALL,
 )
 # And one of these takes back what came before it.
 TAKEN_BACK = re.compile(
     r"\b(?:(?:is|was|are|were|be|been|proved|got) (?:\w+ )?(?:wrong|false|untrue|incorrect|a myth|a mistake"
     r"|rejected|abandoned|ruled out|cancell?ed|reverted|rolled back)"
     r"|(?:not|never) (?:be )?(?:true|so|the case|supported|happen\w*)"
-    r"|but (?:it|that|this|they|we|s?he) (?:\w+ )?(?:not|never|\w+n['’]t) ?(?:[.;]|$))",
+    r"|(?:(?<=\()|but )(?:it|that|this|they|we|s?he) (?:\w+ )?(?:not|never|\w+n['’]t) ?(?:[.;)]|$)"
+    r"|(?<=[:(-])(?:rejected|wrong|false)\W*$)|[:–—-] (?:rejected|wrong|false)\W*$",
     re.IGNORECASE,
 )
 RELATIVE = re.compile(r"(?:, )?(?:which|who|that) ")
@@ -109,6 +118,7 @@ LONGEST_GAP = 80
 _NEW, _OLD, _IT = (
     rf"(?:the )?\{{(?P<{role}>\d+)\}}(?: (?:team|service|app|repo))?(?!'s)" for role in ("new", "old", "it")
 )
+_IT += r"(?P<more>(?:(?:,|,? and) (?:the )?\{\d+\})*)"
 _HAS = r"(?: (?:has|have|is|are|was|were|been|now|just|\w+ly))*"
 _DUTY = (
     rf"(?:(?:the )?(?:(?P<call>{ON_CALL}|pager)"
@@ -120,6 +130,7 @@ HAND_OVERS = [
     re.compile(pattern)
     for pattern in (
         rf"{_TOOK} (?:over )?{_DUTY}{_IT} (?:over )?from {_OLD}",
+        rf"{_DUTY}{_IT} (?:[\w ]+ )?by {_NEW},? who{_HAS} (?:took|taken) it over from {_OLD}",
         rf"{_NEW}{_HAS} inherited {_DUTY}{_IT} from {_OLD}",
         rf"{_TOOK} over from {_OLD} (?:as |on |for )?{_DUTY}{_IT}",
         rf"{_NEW}{_HAS} (?:replace[sd]|succeed(?:s|ed)) {_OLD} (?=as )(?:as )?{_DUTY}{_IT}",
@@ -149,8 +160,12 @@ def stated_in(text: str, start: int, end: int, names: list[Name]) -> list[Relati
     sentence = text[start:end].translate(MARKS).rstrip()
     if sentence.endswith("?") or TAKEN_BACK.search(sentence):
         return []
-    doubt = DOUBT.search(text, start, end)
-    return [it for at, it in found if it.source != it.target and not (doubt and doubt.start() < at)]
+    doubted = doubt.start() if (doubt := DOUBT.search(text, start, end)) else end
+    return [
+        relation
+        for at, relation in found
+        if relation.source != relation.target and at <= doubted and not DENIAL.search(text, max(start, at - 300), at)
+    ]
 
 
 def _between_names(text: str, start: int, end: int, names: list[Name]) -> Iterator[tuple[int, Relation]]:
@@ -242,6 +257,7 @@ def _hand_over(text: str, start: int, end: int, names: list[Name]) -> list[tuple
     for pattern in HAND_OVERS:
         if found := pattern.search(marked):
             new, old, it = (names[int(found[role])] for role in ("new", "old", "it"))
+            things = [it, *(names[int(number)] for number in re.findall(r"\d+", found["more"]))]
             verb, at = "on call for" if found["call"] else "owns", max(new, old, it)[0]
-            return [(at, Relation(new[2], verb, it[2])), (at, Relation(old[2], verb, it[2], ended=True))]
+            return [(at, Relation(who[2], verb, thing[2], who is old)) for who in (new, old) for thing in things]
     return []

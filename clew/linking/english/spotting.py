@@ -30,7 +30,7 @@ NOT_ALONE = FUNCTION_WORDS.union(
     vocabulary.COMPANY_FORMS,
 ) | {"jr", "sr"}
 # A lower-case word with none of these beside it is not looked at, unless it opens the sentence.
-CUES_BEFORE = CLAUSE_OPENERS | NAMING | AGENT_CUES | SYSTEM_CUES | PERSON_CUES
+CUES_BEFORE = {"for"} | CLAUSE_OPENERS | NAMING | AGENT_CUES | SYSTEM_CUES | PERSON_CUES
 CUES_AFTER = vocabulary.SERVICE_WORDS | {",", "(", ")"}
 KIND_WORDS = vocabulary.SERVICE_WORDS | vocabulary.RESOURCE_WORDS
 RUNNING = frozenset({"app", "application", "cluster", "component", "pipeline", "repo", "repository"})
@@ -157,6 +157,8 @@ class SentenceRules:
             return False
         if self.lower[end] in ("would", "won't", "will", "doesn't", "didn't"):
             return self.lower[end + 1] in vocabulary.PERSON_VERBS or self.lower[end + 1] == "rather"
+        if self.lower[end : end + 2] == ["took", "over"] and self.words[at].islower():
+            return True
         if self.lower[end] == "is" and self.lower[end + 1] == "on":
             return self.lower[end + 2] in ("call", "leave", "holiday", "vacation")
         verbs = vocabulary.OPINION_VERB_FORMS if self.words[at].islower() else vocabulary.PERSON_VERB_FORMS
@@ -190,6 +192,10 @@ class SentenceRules:
             return self._spot(at, at + 1, "technology", Evidence.CERTAIN, True)
         if len(word) < 2 or is_generic(word):
             return None
+        if self._is_looked_after(at) and is_ordinary(word):
+            return self._spot(at, at + 1, "other", Evidence.NONE)
+        if self._is_looked_after(at):
+            return self._spot(at, at + 1, "service", Evidence.GUESSED, True)
         if (opens or cued or after in CUES_AFTER) and (spot := self._used_as_name(at, opens, cued)):
             return spot
         if before not in SYSTEM_CUES or not (word.isascii() and self._ends_phrase(at + 1) and is_rare(word)):
@@ -199,6 +205,13 @@ class SentenceRules:
         infinitive = before in ("to", "not") and after in DETERMINERS
         jargon = len(word) > LONGEST_COINAGE or word.endswith("s")
         return None if infinitive or jargon else self._spot(at, at + 1, "other", Evidence.NONE, True)
+
+    def _is_looked_after(self, at: int) -> bool:
+        """As in `Ana owns billing` and `Noor took over herald`."""
+        two, one = self.lower[at - 2], self.lower[at - 1]
+        cued = one in ("owns", "maintains") or (one == "over" and two in ("took", "taken", "takes"))
+        cued = cued or (one == "for" and two in ("call", "on-call"))
+        return cued and self._ends_phrase(at + 1) and self.lower[at + 1] not in ("of", "for")
 
     def _used_as_name(self, at: int, opens: bool, cued: bool) -> Spot | None:
         lower, word = self.lower, self.lower[at]
@@ -291,6 +304,8 @@ class SentenceRules:
     def _phrase(self, at: int, end: int) -> Iterator[Spot]:
         lower = self.lower
         opens = at == self.first or lower[at - 1] in OPENERS
+        if end - at == 2 and lower[at] in vocabulary.DOCUMENT_PARTS and len(lower[at + 1].rstrip(".")) == 1:
+            return
         if end - at > 1 and self._is_label(at):
             # In `NOTE The queue is full`, the sentence starts after the label.
             self.first = at + 1
@@ -378,7 +393,8 @@ class SentenceRules:
         after = self.lower[at + 1]
         if is_name_like(lower) or after == "'s":
             listed = after == "and" and self.shapes[at + 2] == Shape.CAPITAL
-            return spot if verb or listed or after in ("'s", ":", "(") else None
+            alone = self.lower[at - 1] == ":" and after in ("", ".")
+            return spot if verb or listed or alone or after in ("'s", ":", "(") else None
         # `Laughter is free` uses a dictionary word as such; `Renovate opens the PRs` uses one as a name.
         acts = verb and (verb not in vocabulary.AUXILIARIES or self.lower[at + 2] in ("a", "an", "our", "the"))
         acts = acts or (verb == "was" and self.lower[at + 2].endswith("ed") and self.lower[at + 3] == "by")
@@ -400,7 +416,7 @@ class SentenceRules:
         personal = word.istitle() and not all(map(is_ordinary, lower[at:end]))
         if personal and (self._acts_as_person(at, end) or (lower[at - 1] == "by" and lower[at - 2] in PEOPLE_DO)):
             return self._spot(at, end, "person", Evidence.LIKELY)
-        if lower[at - 1] in ("use", "uses", "using", "via") or lower[at - 2 : at] in (
+        if (lower[at - 1] in ("use", "uses", "using", "via") and lower[end] != "'s") or lower[at - 2 : at] in (
             ["runs", "on"],
             ["written", "in"],
         ):
