@@ -1,11 +1,13 @@
 """How a memory looks as text."""
 
+import textwrap
 from collections.abc import Iterator
 
-from clew.cli.terminal import ending, line, paint, short, when, wrapped
+from clew.cli.terminal import clean, ending, line, paint, short, when, wrapped
 from clew.client.transport import Json
 
 INDENT = "    "
+CODE_LINES = 8
 BY_LATER = {"replaces": "Probably outdated by", "may-replace": "May be outdated by", "repeats": "Repeated by"}
 LATER_CHARACTERS = 300
 
@@ -35,7 +37,7 @@ def heading(memory: Json, *, with_namespace: bool = False) -> str:
     else:
         about = [memory["kind"], when(memory["created_at"])]
     about += [f"in {line(memory['namespace'])}"] if with_namespace else []
-    about += ["has details"] if memory["has_details"] and not memory["details"] else []
+    about += ["has details"] if memory["has_details"] and not memory["details"] and memory["type"] != "chunk" else []
     return "  ".join([paint(short(memory["id"]), "blue"), paint("  ".join(about), dim=True), *marks(memory)])
 
 
@@ -43,7 +45,13 @@ def body(memory: Json, text: str) -> Iterator[str]:
     title = " > ".join(memory["headings"]) or memory["title"]
     if title and not text.startswith(f"{title}: "):
         yield paint(wrapped(line(title), INDENT), bold=True)
-    yield wrapped(text, INDENT)
+    if not memory.get("code"):
+        yield wrapped(text, INDENT)
+        return
+    # Code is never wrapped. In a list of results, its opening stands for it.
+    rows = textwrap.dedent(memory["text"]).split("\n")
+    shown = rows if text == memory["text"] or len(rows) <= CODE_LINES else [*rows[: CODE_LINES - 1], "…"]
+    yield from (INDENT + clean(row.expandtabs(4)) for row in shown)
 
 
 def later_notes(memory: Json, labels: dict[str, str] | None = None) -> Iterator[str]:

@@ -46,7 +46,7 @@ def search(plan: Plan, indexes: Indexes, reader: Reader, watch: Stopwatch) -> tu
         ranking = watch.lap("chains", follow_chains(ranking, direct, matches, indexes, reader))
     ranking = watch.lap("spread", spread(ranking, plan, reader))
     ranking = watch.lap("changes", lift_replacements(ranking, plan, indexes, reader))
-    return give_precedence(ranking, plan, indexes, reader), matches
+    return give_precedence(ranking, plan, matches.meaning, indexes, reader), matches
 
 
 def match(plan: Plan, indexes: Indexes, watch: Stopwatch) -> Matches:

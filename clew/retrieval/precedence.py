@@ -2,10 +2,12 @@
 
 import posixpath
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from clew.retrieval.catalog import Rows
+from clew.retrieval.meaning import Meaning
 from clew.retrieval.plan import Indexes, Plan
 from clew.retrieval.ranking import JUST_BELOW, Path, Ranking, Signals
 from clew.retrieval.reader import Reader
@@ -14,6 +16,8 @@ from clew.store.record.memories import MemoryRecord
 _ABOUT_TESTS = re.compile(r"\b(?:test(?:s|ed|ing)?|specs?|fixtures?|mocks?|conftest)\b|\btest_|_test\b", re.IGNORECASE)
 _NAME = re.compile(r"[A-Za-z_]\w{2,}")
 _TEST_AFFIX = re.compile(r"^test_|(?:[._-](?:test|spec)s?|Tests?|IT)$")
+SUBSTANCE = 0.1
+"""What the log of a passage's length counts for, against its closeness to the query."""
 
 
 def standing_signals(plan: Plan, rows: Rows) -> Signals:
@@ -23,11 +27,11 @@ def standing_signals(plan: Plan, rows: Rows) -> Signals:
     return {name: values.astype(np.float32) for name, values in flags.items() if values.any()}
 
 
-def give_precedence(ranking: Ranking, plan: Plan, indexes: Indexes, reader: Reader) -> Ranking:
+def give_precedence(ranking: Ranking, plan: Plan, meaning: Meaning, indexes: Indexes, reader: Reader) -> Ranking:
     """A successor rises to just above what it replaced, even with no word of the query. A test sinks to just below."""
     flagged = standing_signals(plan, ranking.rows[: plan.limit])
     if "outdated" in flagged:
-        ranking = _lift_successors(ranking, plan, indexes, reader)
+        ranking = _lift_successors(ranking, plan, meaning, indexes, reader)
     if "test" in flagged:
         ranking = _sink_tests(ranking, plan, reader)
     return ranking
@@ -37,25 +41,30 @@ def _looks_back(plan: Plan) -> bool:
     return plan.scope.criteria.history or plan.scope.criteria.as_of is not None
 
 
-def _lift_successors(ranking: Ranking, plan: Plan, indexes: Indexes, reader: Reader) -> Ranking:
-    outdated = [(row, score) for row, score in ranking.top(plan.limit) if plan.scope.columns["outdated"][row]]
-    scores = dict(ranking.top(len(ranking.rows)))
+def _lift_successors(ranking: Ranking, plan: Plan, meaning: Meaning, indexes: Indexes, reader: Reader) -> Ranking:
+    """A lifted row is reached from the one that it replaces, and so is as relevant: it answers the same question."""
+    page = dict(ranking.top(plan.limit))
+
+    def passage_of(rows: Rows) -> int:
+        """Its best on the page; else the nearest in meaning, and not one as short as `Status: Accepted`."""
+        merit = meaning.closeness(rows) + SUBSTANCE * np.log1p(plan.scope.columns["length"][rows])
+        return next((row for row in page if row in rows), int(rows[merit.argmax()]))
+
     lifted: dict[int, tuple[int, float]] = {}
+    outdated = reader.memories(row for row in page if plan.scope.columns["outdated"][row])
     with indexes.database.reading() as db:
-        for row, score in outdated:
-            memory = reader.memories([row]).get(row)
-            for rows in db.documents.successions(memory.document or 0) if memory else ():
-                if visible := [each for each in rows if plan.scope.allows(each)]:
-                    best, score = max(visible, key=lambda each: scores.get(each, -np.inf)), score + JUST_BELOW
-                    if score > max(scores.get(best, -np.inf), lifted.get(best, (0, -np.inf))[1]):
+        for row, memory in outdated.items():
+            score = page[row]
+            for rows in map(np.array, db.documents.successions(memory.document or 0)):
+                if len(rows) and len(visible := rows[plan.scope.allowed(rows)]):
+                    best, score = passage_of(visible), score + JUST_BELOW
+                    if best not in lifted and score > page.get(best, -np.inf):
                         lifted[best] = row, score
     if not lifted:
         return ranking
-    if missing := [row for row in lifted if row not in scores]:
-        last = np.full(len(missing), ranking.scores[-1], np.float32)
-        ranking = ranking.joined(
-            np.array(missing, np.int64), last, [Path(lifted[row][0], "document") for row in missing]
-        )
+    missing = np.array([row for row in lifted if row not in ranking.rows], np.int64)
+    ranking = ranking.joined(missing, np.full(len(missing), ranking.scores[-1], np.float32))
+    ranking = replace(ranking, paths={**ranking.paths, **{row: Path(lifted[row][0], "document") for row in lifted}})
     raised = [lifted[row][1] - score if row in lifted else 0.0 for row, score in ranking.top(len(ranking.rows))]
     return ranking.adjusted("precedence", {"successor": np.array(raised, np.float32)}, plan.weights)
 

@@ -49,6 +49,8 @@ def test_a_superseded_document_is_marked_and_ranks_under_its_successor(store, ol
 
     assert (hit.outdated, hit.successor) == ("superseded", "adr/0007-postgres.md")
     assert documents(store, "where are user sessions stored") == ["adr/0007-postgres.md", "adr/0003-redis.md"]
+    first, second = store("search", query="where are user sessions stored").results[:2]
+    assert (first.headings[-1], first.strength) == ("Decision", second.strength)
     assert documents(store, "where are user sessions stored", history=True) == ["adr/0003-redis.md"]
     assert documents(store, "user sessions", paths=["*redis*"], explain=True) == ["adr/0003-redis.md"]
     assert store("document", path="adr/0007-postgres.md").replaces == ["adr/0003-redis.md"]

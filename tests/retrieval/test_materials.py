@@ -2,6 +2,8 @@
 
 import pytest
 
+from clew.cli import cards
+from clew.model.injection import entry
 from clew.retrieval.materials import asked_for
 from tests.support.stores import Store
 
@@ -45,6 +47,15 @@ def test_a_question_about_code_and_its_history_gets_both_and_what_the_code_calls
     hits = shop("search", query="where do we round refunds down, and why was that changed?", explain=True, limit=20)
     assert {(hit.code, hit.source) for hit in hits.results[:3]} >= {("source", None), (None, "git")}
     assert next(hit for hit in hits.results if hit.document == "money.py").evidence["used_by_hit"] > 0
+
+
+def test_agents_and_people_are_shown_where_code_is_and_whose_a_commit_is(shop):
+    code, commit = (
+        shop("search", query="round_refund", **only).results[0] for only in ({"code": True}, {"sources": ["git"]})
+    )
+    assert "] refunds.py:1-6 > round_refund: def round_refund(amount)" in entry(dict(code))
+    assert "commit 00000000 by Ana Ruiz," in entry(dict(commit))
+    assert list(cards.body(dict(code), "its snippet"))[-1] == "        return whole_cents(amount)"
 
 
 def test_the_hook_gives_commits_only_for_a_prompt_about_the_past(shop):
