@@ -2,7 +2,17 @@
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { counted, duration, memoryCount, number, percent, setTitle, shorten, timezone } from "../lib/format.js";
+import {
+  counted,
+  duration,
+  headline,
+  memoryCount,
+  number,
+  percent,
+  setTitle,
+  shorten,
+  timezone,
+} from "../lib/format.js";
 import { address, memoryAddress, setAddress } from "../lib/router.js";
 import { namespaces } from "../lib/scopes.js";
 import { pageHeader, select, table } from "../ui/controls.js";
@@ -46,6 +56,8 @@ export async function insightsPage(root, { params, signal }) {
   await load(draw);
 }
 
+const nameOf = (memory) => (memory.type === "chunk" ? `${memory.document}: ${headline(memory)}` : memory.text);
+
 function report(found, namespace, fetchPage) {
   const leftOut = found.web_searches
     ? `Left out: ${counted(found.web_searches, "search", "searches")} from this dashboard.`
@@ -57,7 +69,7 @@ function report(found, namespace, fetchPage) {
       `Choose a longer one, or connect an agent with \`clew setup claude-code\`. ${leftOut}`,
     );
   }
-  const recalled = (list) => list.map(({ memory, count }) => [memoryAddress(memory.id), memory.text, count]);
+  const recalled = (list) => list.map(({ memory, count }) => [memoryAddress(memory.id), nameOf(memory), count]);
   return h(
     ".stack",
     figures(found),

@@ -19,7 +19,8 @@ const FENCE = /^ *(`{3,}|~{3,})/;
 export async function readerPage(root, { params, signal, returning }) {
   const wanted = { namespace: viewer.namespace, ...Object.fromEntries(params) };
   const body = h("", loading());
-  fill(root, backButton("/documents"), body);
+  const bar = h(".row.reader-bar", backButton("/documents"));
+  fill(root, bar, body);
   const source = await get("/v1/document", wanted, signal).catch((error) => {
     if (error.status !== 404) throw error;
   });
@@ -36,6 +37,7 @@ export async function readerPage(root, { params, signal, returning }) {
   }
   const beginning = h("a.link", { href: address("/documents/read", { ...wanted, start: 0 }) }, "Read from the start");
   setTitle(source.title);
+  bar.append(h("span.muted", [source.project, source.path].filter(Boolean).join(" / ")));
   fill(
     body,
     h(
@@ -54,7 +56,7 @@ export async function readerPage(root, { params, signal, returning }) {
 }
 
 function header(source) {
-  const { title, path, project, date, author, successor, replaces, metadata } = source;
+  const { title, date, author, successor, replaces, metadata } = source;
   const link = (other) => h("a.link", { href: documentAddress({ ...source, path: other }) }, other);
   const fields = Object.entries(metadata).map(([key, value]) => [key, [value].flat().join(", ")]);
   return [
@@ -63,7 +65,6 @@ function header(source) {
       h("h1", { dir: "auto" }, title),
       h(
         ".row.meta",
-        h("span", [project, path].filter(Boolean).join(" / ")),
         date && h("time", { datetime: date }, day(date)),
         author && h("span", author),
         statusBadge(source),

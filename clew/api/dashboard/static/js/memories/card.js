@@ -6,10 +6,11 @@ import { documentAddress, memoryAddress, passageAddress } from "../lib/router.js
 import { badge } from "../ui/controls.js";
 import { storedText } from "../ui/prose.js";
 
+export const isCommit = (memory) => memory.source === "git" && "commit" in memory.metadata;
 export const kindBadge = (memory) =>
   memory.type === "chunk"
     ? badge(memory.code === "test" ? "test" : memory.code ? "code" : "chunk", { icon: "file-text" })
-    : h("span.kind", { "data-kind": memory.kind }, memory.kind);
+    : h("span.kind", { "data-kind": memory.kind }, isCommit(memory) ? "commit" : memory.kind);
 export const scopeOf = (memory) => [memory.namespace, memory.project].filter(Boolean).join(" / ");
 export const titleOf = (memory) => memory.headings.slice(-2).join(" › ") || memory.title;
 

@@ -10,7 +10,7 @@ import { evidence } from "./why.js";
 
 const WHOLE_TEXT = 420;
 const VERDICTS = {
-  replaces: "Replaced by a later note",
+  replaces: "A later note replaces this",
   "may-replace": "A later note may replace this",
   repeats: "Said again later",
 };

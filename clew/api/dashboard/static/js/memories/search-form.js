@@ -86,7 +86,7 @@ export function searchForm(initial, scopes, onSearch, signal) {
   const [reveal, extra] = moreFilters("search-filters", [least], view.filters, (name, value) =>
     change({ filters: { ...view.filters, [name]: value } }),
   );
-  reveal.ariaLabel = "More search filters";
+  reveal.textContent = "Filters";
   const switches = Object.fromEntries(Object.keys(SWITCHES).map((name) => [name, optionSwitch(name)]));
   const chips = [...new Set([...KINDS, ...view.kinds])].map(kindChip);
 
@@ -117,8 +117,8 @@ export function searchForm(initial, scopes, onSearch, signal) {
         view.k,
         (k) => change({ k: Number(k) }),
       ),
-      h(".row.switches", Object.values(switches)),
       reach,
+      h(".row.switches", Object.values(switches)),
       reveal,
       h("small.keys", { id: "search-keys" }, h("kbd", "Enter"), " searches, ", h("kbd", "Shift+Enter"), " adds a line"),
     ),

@@ -4,6 +4,7 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { moment, shorten, words } from "../lib/format.js";
 import { memoryAddress } from "../lib/router.js";
+import { isCommit } from "../memories/card.js";
 import { facts } from "../ui/controls.js";
 import { inline, prose } from "../ui/prose.js";
 
@@ -26,7 +27,9 @@ export async function historyOf(memory, signal) {
   const sharings = shares.map(({ namespace, at, by }) => [`shared with ${namespace}`, at, by]);
   const entries = [
     ...chain.slice(0, own).map(relative("Older memory")),
-    entry("This memory was saved", memory.created_at, !memory.is_copy && memory.saved_by),
+    (memory.type === "chunk" && !memory.undated) || isCommit(memory)
+      ? entry("This was written", memory.created_at, memory.author)
+      : entry("This memory was saved", memory.created_at, !memory.is_copy && memory.saved_by),
     ...[...sharings, ...changes].sort((one, other) => new Date(one[1]) - new Date(other[1])).map((it) => entry(...it)),
     ...chain.slice(own + 1).map(relative("Newer memory")),
   ];

@@ -70,7 +70,8 @@ let countedAt = 0;
 /** A failure is left to the page, which asks the same server. */
 async function countReviews() {
   countedAt = Date.now();
-  const page = await get("/v1/reviews", { namespaces: viewer.namespace, limit: 1 }).catch(() => null);
+  const chosen = location.pathname === "/review" && new URLSearchParams(location.search).get("namespace");
+  const page = await get("/v1/reviews", { namespaces: chosen || viewer.namespace, limit: 1 }).catch(() => null);
   const count = document.querySelector(".sidebar .waiting");
   if (page && count) count.textContent = page.total > 999 ? "999+" : page.total || "";
 }
