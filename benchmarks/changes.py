@@ -63,7 +63,8 @@ def labelled_pairs(data: Path) -> list[dict]:
 def measure(memory: clew.Memory, data: Path, rerank: bool, verbose: bool) -> dict[str, list[bool]]:
     found = defaultdict(list)
     corpus = {record["ref"]: record for record in lines(data / "corpus.jsonl")}
-    paired = {pair[side] for pair in labelled_pairs(data) for side in ("old", "new")}
+    labelled = labelled_pairs(data)
+    paired = {pair[side] for pair in labelled for side in ("old", "new")}
     for ref in corpus.keys() - paired:
         found["notes in no pair that get a `later`"].append(bool(memory.details(ref).later))
     for question in lines(data / "queries.jsonl"):
@@ -73,6 +74,9 @@ def measure(memory: clew.Memory, data: Path, rerank: bool, verbose: bool) -> dic
         first = memory.search(question["text"], rerank=rerank).results[0]
         shown = {first.ref, *(later.ref for later in first.later)}
         found[f"{sort}: the gold note is first"].append(first.ref in gold)
+        if sort == "still-true":
+            strays = {later.ref for later in first.later} - {it["new"] for it in labelled if it["old"] == first.ref}
+            found["still-true: the first has a `later` that is unlabelled"].append(bool(strays))
         if verbose and not gold & (shown if sort == "current" else {first.ref}):
             print(f"{sort}: {question['text']}\n  first: {first.text}\n  gold:  {corpus[min(gold)]['text']}")
         if sort == "current":

@@ -31,11 +31,16 @@ SMALL = FILLERS | NEGATIONS | AUXILIARIES | LIGHT_VERBS | DETERMINERS | PREPOSIT
 """Like the stop words, these say nothing of what a note is about."""
 ENVIRONMENTS = {name: name for name in ("production", "staging", "dev", "preview", "sandbox", "qa", "uat", "demo")}
 ENVIRONMENTS |= {"prod": "production", "development": "dev", "locally": "dev"}
+ENVIRONMENT = re.compile(
+    r"\b(production|prod|staging|uat|locally)\b"
+    r"|(?:^|\b(?:in|on|for|to) (?:the |our )?)(dev|development|preview|sandbox|qa|demo)\b(?! team)"
+)
+"""The second group's words also have other meanings."""
 
 PROPOSAL = _any(
     r"propos\w+|suggest(?:s|ed|ion|ing)|pitched|floated|argued|idea|what if|thinking (?:about|of)|todo|spike(?=:)",
     r"consider(?:ing)?|evaluat(?:e|ing)|weighing|maybe|perhaps|(?:plan|plans|planning|hoping) to|draft rfc|rfc(?=:)",
-    r"(?:would|'d) (?:like|love|prefer|be)|(?:we|i) (?:might|could|may want)|might|could be",
+    r"(?:would|'d) (?:like|love|prefer|be (?:nice|good|better))|(?:we|i) (?:might|could|may want)|might|could be",
     r"(?:wants?|asked|asking) (?:us )?(?:to|whether|if)|(?:turned|voted|shot) down|(?:was|idea) rejected",
     r"(?:not|nothing)(?: \w+)? (?:decided|agreed|approved)|undecided|no decision|under discussion",
 )

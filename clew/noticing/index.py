@@ -26,7 +26,7 @@ from clew.store.derived.pairs import PairRecord, Settlement
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
-VERSION = f"1:{terms.VERSION}"
+VERSION = f"2:{terms.VERSION}"
 """Raise it when the rules or the sketches change: stores then find their pairs again."""
 STEP = 1_000
 BACKLOG_STEP = 250
@@ -100,7 +100,7 @@ class PairIndex:
 
     def cosines(self, row: int, others: Collection[int]) -> dict[int, float]:
         """Of those that have vectors."""
-        vectors = self._vectors([row, *others])
+        vectors = self._vectors([row, *others] if others else [])
         return {
             other: round(float(vectors[row] @ vectors[other]), 4) for other in others if {row, other} <= vectors.keys()
         }
@@ -156,7 +156,7 @@ class PairIndex:
         for row, shortlist in shortlists.items():
             if shortlist and row in memories:
                 yield from candidates.pairs_of(
-                    memories[row], [(memories[it], near) for it, near in shortlist if it in memories], self._understood
+                    memories[row], [(memories[it], near) for it, near in shortlist if it in memories], self.understands
                 )
 
     def _with(self, memories: dict[int, MemoryRecord], rows: Iterable[int]) -> dict[int, MemoryRecord]:
@@ -174,7 +174,8 @@ class PairIndex:
         closeness = self._meanings.closeness(np.array(cosines, np.float32)).tolist() if self._meanings else []
         return [min(UNRELATED + each * (RELATED - UNRELATED), 1.0) for each in closeness]
 
-    def _understood(self, text: str) -> bool:
+    def understands(self, text: str) -> bool:
+        """Whether the embedder can read it. Plain English is not worth loading the model to ask."""
         opening = text[:READ_CHARACTERS]
         if not self._meanings or (opening.isascii() and FOREIGN_WORDS.isdisjoint(opening.lower().split())):
             return True

@@ -15,6 +15,7 @@ PLAIN = 0.35
 """The least likelihood of a pair in different words that is reordered."""
 FAINT, ALIKE, SAME_MEANING = 0.3, 0.65, 0.8
 """Cosines, on the default embedder's scale."""
+LEAST_ALIKE = 0.2
 STANDS_OUT, BEHIND = 0.03, 0.15
 
 
@@ -55,24 +56,24 @@ class Signs(NamedTuple):
 
 
 WEIGHTS = Signs(
-    cosine=7.50,
-    behind_best=-9.04,
-    crowd=-2.24,
-    shared=2.25,
-    covered=-0.39,
-    length=-2.27,
-    new_amount=0.53,
-    one_amount=-0.60,
-    new_name=-0.09,
-    same_role=1.33,
+    cosine=7.86,
+    behind_best=-8.96,
+    crowd=-2.70,
+    shared=2.21,
+    covered=-0.31,
+    length=-2.20,
+    new_amount=0.57,
+    one_amount=-0.70,
+    new_name=-0.07,
+    same_role=1.45,
     one_role=-0.47,
-    names_old=1.28,
-    announces=1.40,
-    denies=0.33,
-    event=-1.59,
-    not_current=-3.38,
-    adds=-1.88,
-    constant=-4.89,
+    names_old=1.22,
+    announces=1.43,
+    denies=0.34,
+    event=-1.46,
+    not_current=-4.21,
+    adds=-1.93,
+    constant=-4.96,
 )
 """Of a logistic model, fitted by `benchmarks/fit_pairs.py`."""
 
@@ -105,6 +106,16 @@ def judge(earlier: Statement, later: Statement, near: Nearness) -> Judgement | N
         return Judgement(REPEATED, likelihood)
     plain = changes and likelihood >= PLAIN and not (found or seen.adds or seen.event) and _may_reorder(earlier, later)
     return Judgement(changes[0] if plain else RELATED, likelihood)
+
+
+def rivals(earlier: Statement, later: Statement, cosine: float) -> bool:
+    """For two notes that are no pair by themselves, but that one question has found. That is evidence too."""
+    if cosine < LEAST_ALIKE or not _may_reorder(earlier, later) or settled(earlier, later) is APART:
+        return False
+    seen = signs(earlier, later, Nearness(cosine, cosine, cosine))
+    if seen.event or seen.adds or seen.one_role or seen.not_current:
+        return False
+    return bool(seen.new_amount or seen.same_role or (any(_changes(seen)) and not _share_only_a_name(earlier, later)))
 
 
 def asks_for_earlier(question: str, earlier: Statement, later: Statement) -> bool:
@@ -193,7 +204,8 @@ def _shared(earlier: Statement, later: Statement) -> frozenset[str]:
 def _share_only_a_name(earlier: Statement, later: Statement) -> bool:
     shared = _shared(earlier, later)
     tokens = [token for token in earlier.tokens if token.stems & shared]
-    return _things(earlier, shared) < 2 and all(map(may_be_name, tokens))
+    one_name = _things(earlier, shared) < 2 and all(len(it.stems) > 1 or may_be_name(it) for it in tokens)
+    return one_name or (len(shared) > 1 and shared <= earlier.subject & later.subject and not later.announces)
 
 
 def _same_content(earlier: Statement, later: Statement) -> bool:
@@ -204,8 +216,8 @@ def _same_content(earlier: Statement, later: Statement) -> bool:
 
 
 def _things(note: Statement, stems: frozenset[str]) -> int:
-    """How many things these stems stand for. A name is one, however many words it has."""
-    names = {name.stems & stems for name in note.names} - {frozenset()}
+    """How many things these stems stand for. A name or a compound is one, however many words it has."""
+    names = {token.stems & stems for token in note.tokens} - {frozenset()}
     return len(names) + len(stems.difference(*names))
 
 

@@ -73,7 +73,7 @@ class Pairs:
         found: dict[int, PairRecord] = {}
         for pair in self._reached(row, visible):
             after = visible(pair.later) and (times[pair.later], pair.later) > (times[row], row)
-            if after and not self._agreed(row, pair.later):
+            if after and not self.agreed(row, pair.later):
                 known = found.setdefault(pair.later, pair)
                 if (known.verdict, pair.verdict) == ("may-replace", "replaces"):
                     found[pair.later] = pair
@@ -96,24 +96,24 @@ class Pairs:
         front = [*self.noticed_after(row)]
         for before in self._predecessors.get(row, ()):
             front += [
-                pair._replace(earlier=row) for pair in self._followed(before) if not self._agreed(before, pair.later)
+                pair._replace(earlier=row) for pair in self._followed(before) if not self.agreed(before, pair.later)
             ]
         for own in self.noticed_before(row):
-            if own.verdict == "replaces" and not self._agreed(row, own.earlier):
+            if own.verdict == "replaces" and not self.agreed(row, own.earlier):
                 rivals = (pair for pair in self._followed(own.earlier) if pair.likelihood >= FIRM)
                 front += [_joined(own._replace(earlier=row, verdict="may-replace"), pair) for pair in rivals]
         seen = set[tuple[int, str]]()
         for _ in range(STEPS_FOLLOWED):
             following = []
             for pair in front:
-                if pair.later == row or pair[1:3] in seen or self._agreed(row, pair.later):
+                if pair.later == row or pair[1:3] in seen or self.agreed(row, pair.later):
                     continue
                 seen.add(pair[1:3])
                 yield pair
                 if not visible(pair.later) and pair.later in self._successor:
                     following.append(pair._replace(later=self._current(pair.later, visible)))
                 elif pair.likelihood >= FIRM:
-                    onward = (each for each in self._followed(pair.later) if not self._agreed(pair.later, each.later))
+                    onward = (each for each in self._followed(pair.later) if not self.agreed(pair.later, each.later))
                     following += [_joined(pair, each) for each in onward if each.likelihood >= FIRM]
             front = following
 
@@ -128,7 +128,8 @@ class Pairs:
             row = successor
         return row
 
-    def _agreed(self, one: int, other: int) -> bool:
+    def agreed(self, one: int, other: int) -> bool:
+        """Someone decided that both are true."""
         return other in self._both_true.get(one, ())
 
 

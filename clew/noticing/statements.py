@@ -75,7 +75,7 @@ class Statement:
 
     @cached_property
     def environments(self) -> set[str]:
-        return {english.ENVIRONMENTS[token.word] for token in self.tokens if token.word in english.ENVIRONMENTS}
+        return {english.ENVIRONMENTS[plain or placed] for plain, placed in english.ENVIRONMENT.findall(self.lower)}
 
     @cached_property
     def negated(self) -> bool:
@@ -175,7 +175,9 @@ def _in_past_tense(tokens: list[Token]) -> bool:
         if token.word in english.AUXILIARIES:
             return False
         inflected = token.sort == "word" and token.word.endswith("ed") and not token.word.endswith("eed")
-        if (inflected or token.word in english.PAST) and not (place and _leads_noun(tokens[place - 1])):
+        if (inflected or token.word in english.PAST) and not (
+            place and (_leads_noun(tokens[place - 1]) or (place == 1 and tokens[0].amount))
+        ):
             return True
         if place and place == verb and token.sort != "pause" and not any(map(_is_past, tokens[place : place + 3])):
             return False

@@ -17,5 +17,6 @@ NAMED = Finding("replaces", "it names what it replaces")
 ANNOUNCED = Finding("replaces", "it says that this has changed")
 REPEATED = Finding("repeats", "it says the same")
 RELATED = Finding("may-replace", "it speaks of the same thing")
+RIVAL = Finding("may-replace", "it answers the same question differently")
 APART = Finding("may-replace", "it speaks of something else")
 """No pair. Unlike having no finding, this ends the search for one."""

@@ -121,7 +121,7 @@ def _of_differences(found: list[Difference], earlier: Statement, later: Statemen
         return NEW_VALUE
     return (
         APART
-        if len(found) == 1 and added[0].in_subject and any(it.stems for it in added[0].old + added[0].new)
+        if len(found) == 1 and added[0].in_subject and sum(bool(it.stems) for it in added[0].old + added[0].new) == 1
         else None
     )
 

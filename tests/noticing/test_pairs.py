@@ -35,6 +35,8 @@ STILL_TRUE = [
 NO_PAIR = [
     ("herald sends the receipts", "Marek is on call for herald"),
     ("herald sends the receipts", "herald is written in Go"),
+    ("The zebra newsletter is sent by stripe-mailer.", "stripe-mailer is paused on Sundays."),
+    ("The billing service sends the invoices.", "The billing service is written in Go."),
     ("herald listens on port 8120.", "ledger listens on port 8140."),
     ("Serbia is in Europe.", "Poland is in Europe."),
     ("数据库每天凌晨备份", "前端使用新的配色方案"),
