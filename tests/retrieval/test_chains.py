@@ -144,6 +144,7 @@ def test_a_declared_relation_finds_its_other_end(offices, options):
         "mails": [],
         "office": ["Kwame Mensah owns herald"],
     }
+    assert "weak" not in [hit.strength for hit in found.results]
     assert offices.relations("who owns herald?", graph=False) == []
     assert offices.relations("who owns herald?", as_of="2020-01-01") == []
     assert offices.memory.search("who owns herald?", **options).relations == []
