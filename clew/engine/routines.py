@@ -24,7 +24,7 @@ _PROGRAMS = (
 )
 # A command, as against a name in code; a program that runs chores; or the words that tell a way.
 _WAY = re.compile(
-    rf"""(?<![^\s(])`[\w.-]+[ /][^`\n]*` | \b(?:run|with|use)\s`[\w-]+` | ```
+    rf"""(?<![^\s(])`[\w.-]+[ /][^`\n]*` | \b(?:run|with|use)\s`(?-i:[a-z-]+)` | ```
     | (?<![\w.])\./\w | \w\.sh\b | \b(?:{"|".join(_PROGRAMS.split())})\b
     | \bdocker[ -](?:compose|build|run)
     | \b(?:make|just|task|go|mix|swift)\s(?:test|build|deploy|release|lint|fmt|format|install|check|up|run|dev|ci|e2e)
