@@ -23,7 +23,7 @@ from clew.client.transport import Json
 
 if TYPE_CHECKING:
     from clew.api.mcp.server import Context
-    from clew.api.mcp.tools import Origin
+    from clew.api.mcp.tools import CallOrigin
 
 FOLDER_VARIABLES = ("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR")
 """An editor may start its servers anywhere, and then names the project's folder in one of these."""
@@ -44,15 +44,15 @@ class Daemon:
         named = (Path(os.environ[name]) for name in FOLDER_VARIABLES if os.environ.get(name))
         return connect("mcp", self._home, folder=next((it for it in named if it.is_dir()), None))
 
-    def origin(self, context: "Context") -> "Origin":
+    def origin(self, context: "Context") -> "CallOrigin":
         from clew.api.mcp.server import client_name, client_session
-        from clew.api.mcp.tools import Origin
+        from clew.api.mcp.tools import CallOrigin
 
         project = self._client.project()
         # The hook knows better than this process, which outlives a `/clear` and so its first session.
         known = client_session(context) or state.announced(self._home, project, self._since)
         session = self._client.profile.session or known or self._session
-        return Origin(self._source or client_name(context), project, session)
+        return CallOrigin(self._source or client_name(context), project, session)
 
     async def call(self, context: "Context", operation: str, fields: Json) -> Json:
         from anyio import to_thread

@@ -28,7 +28,7 @@ _REMOTE = "refs/remotes/origin"
 _FORMAT = "%x00%x00%H%x00%aN%x00%aE%x00%aI%x00%B"
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     path: str
     moved_from: str | None
     """Its earlier path, if it was renamed and not edited."""
@@ -40,7 +40,7 @@ class Commit(NamedTuple):
     email: str
     date: str
     message: str
-    changes: list[Change]
+    changes: list[FileChange]
 
     @property
     def by_bot(self) -> bool:
@@ -139,7 +139,7 @@ class Git:
                 if status := field.strip():
                     if commit and re.fullmatch(r"[A-Z]\d*", status):
                         source = next(fields) if status[0] in "RC" else None
-                        change = Change(next(fields), source if status[0] == "R" else None)
+                        change = FileChange(next(fields), source if status[0] == "R" else None)
                         commit.changes.extend([change] if commit.hash not in self.cut_off else [])
                         continue
                     yield from [commit] if commit else []

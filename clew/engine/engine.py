@@ -1,7 +1,6 @@
 """Runs operations on one store."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from time import perf_counter
@@ -11,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from clew.engine import auto_review
 from clew.engine.operations.activity import note
-from clew.engine.registry import IN_BLOCKS, OPERATIONS
+from clew.engine.registry import IN_BLOCKS, OPERATIONS, Call
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.base import refusal
@@ -43,18 +42,6 @@ MODULES = (
 )
 for _module in MODULES:
     import_module(f"clew.engine.operations.{_module}")
-
-
-@dataclass(frozen=True)
-class Call:
-    """A finished operation. For a stream, `response` is its last item."""
-
-    operation: str
-    caller: Caller
-    request: BaseModel
-    response: Any
-    error: Exception | None
-    took_ms: float
 
 
 class Engine:

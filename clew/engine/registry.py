@@ -7,6 +7,8 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel
 
+from clew.model.access import Caller
+
 Access = Literal["read", "write", "owner"]
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -22,6 +24,18 @@ class Operation:
     """The type of the response or, for a stream, of each of its items."""
     streams: bool
     handler: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A finished operation. For a stream, `response` is its last item."""
+
+    operation: str
+    caller: Caller
+    request: BaseModel
+    response: Any
+    error: Exception | None
+    took_ms: float
 
 
 OPERATIONS: dict[str, Operation] = {}

@@ -34,7 +34,7 @@ class Named(NamedTuple):
     number: int
 
 
-class Link(NamedTuple):
+class EntityLink(NamedTuple):
     """`row` shares an entity with `seed`."""
 
     seed: int
@@ -47,7 +47,7 @@ class Link(NamedTuple):
     """How many visible memories name the entity."""
 
 
-class Reach(NamedTuple):
+class Reachable(NamedTuple):
     """The memories that an entity leads to, and its role in each."""
 
     rows: Numbers
@@ -84,12 +84,12 @@ def named(graph: GraphIndex, query: str, namespaces: Iterable[str], mask: Mask) 
     return sorted(found, key=lambda each: each.span)
 
 
-def neighbours(graph: GraphIndex, seeds: Sequence[int], mask: Mask, promise: NDArray[np.float32]) -> list[Link]:
+def neighbours(graph: GraphIndex, seeds: Sequence[int], mask: Mask, promise: NDArray[np.float32]) -> list[EntityLink]:
     """The memories that share an entity with a seed."""
     mentions = ways_out(graph, seeds, MOST_SEED_ENTITIES)
     reached = reach(graph, [mention.entity for mention in mentions], mask, promise)
     return sorted(
-        Link(seed, entity.id, entity.name, row, ROLES[seed_role], ROLES[role], found.degree)
+        EntityLink(seed, entity.id, entity.name, row, ROLES[seed_role], ROLES[role], found.degree)
         for seed, seed_role, _, entity in mentions
         if (found := reached.get(entity.number))
         for row, role in zip(found.rows.tolist(), found.roles.tolist(), strict=True)
@@ -111,7 +111,7 @@ def ways_out(graph: GraphIndex, rows: Sequence[int], most: int) -> list[MentionR
 
 def reach(
     graph: GraphIndex, entities: Iterable[EntityRecord], mask: Mask, promise: NDArray[np.float32]
-) -> dict[int, Reach]:
+) -> dict[int, Reachable]:
     """By each entity's number. Of a hub's memories, those with the highest `promise` are taken, then the newest."""
     distinct = {entity.number: entity for entity in entities}
     hubs = [entity for entity in distinct.values() if entity.degree > HUB_DEGREE]
@@ -125,7 +125,7 @@ def reach(
         about, linking = (np.add.reduceat(roles <= role, starts, dtype=int).tolist() for role in (SUBJECT, MENTION))
         degrees = np.diff(starts, append=len(rows)).tolist()
         for start, size, *counts in zip(starts.tolist(), linking, degrees, about, strict=True):
-            found[int(numbers[start])] = Reach(rows[start : start + size], roles[start : start + size], *counts)
+            found[int(numbers[start])] = Reachable(rows[start : start + size], roles[start : start + size], *counts)
     return found
 
 
@@ -142,13 +142,13 @@ def _visible(rows: Numbers, roles: Numbers, mask: Mask) -> tuple[Numbers, Number
     return rows[kept], roles[kept]
 
 
-def _narrowed(rows: Numbers, roles: Numbers, promise: NDArray[np.float32]) -> Reach:
+def _narrowed(rows: Numbers, roles: Numbers, promise: NDArray[np.float32]) -> Reachable:
     about, linking = roles.searchsorted([MENTION, AUTHOR]).tolist()
     if len(rows) <= HUB_DEGREE:
-        return Reach(rows[:linking], roles[:linking], len(rows), about)
+        return Reachable(rows[:linking], roles[:linking], len(rows), about)
     best_about = _best(promise[rows[:about]], MOST_ABOUT)
     kept = np.concatenate([best_about, about + _best(promise[rows[about:linking]], MOST_MENTIONING)])
-    return Reach(rows[kept], roles[kept], len(rows), about)
+    return Reachable(rows[kept], roles[kept], len(rows), about)
 
 
 def _best(values: NDArray[np.float32], count: int) -> Numbers:

@@ -27,7 +27,7 @@ _PAUSE = re.compile(r"\s|(?<=[,;，、；])")
 
 
 @dataclass
-class Passage:
+class PackedText:
     """A chunk in the making."""
 
     text: str
@@ -38,18 +38,18 @@ class Passage:
     headings: list[str] = field(default_factory=list)
     header: str = ""
 
-    def absorb(self, other: "Passage") -> None:
+    def absorb(self, other: "PackedText") -> None:
         self.text += ("\n" if other.first == self.last + 1 else "\n\n") + other.text
         self.first, self.last = min(self.first, other.first), max(self.last, other.last)
         self.size += other.size
         self.links += other.links
 
 
-def pack(blocks: Iterable[Block]) -> list[Passage]:
-    passages: list[Passage] = []
+def pack(blocks: Iterable[Block]) -> list[PackedText]:
+    passages: list[PackedText] = []
     trail: list[Block] = []
     shown = 0  # How many headings of the trail some passage already carries.
-    section: list[Passage] = []
+    section: list[PackedText] = []
     for block in blocks:
         if not block.level or len(block.text) > HEADING_CHARACTERS:
             _add(section, block, [link for heading in trail[shown:] for _, link in heading.links])
@@ -74,7 +74,7 @@ def pack(blocks: Iterable[Block]) -> list[Passage]:
     return passages + _closed(section, trail)
 
 
-def _add(section: list[Passage], block: Block, links: list[str]) -> None:
+def _add(section: list[PackedText], block: Block, links: list[str]) -> None:
     for piece in _pieces(block):
         piece.links += links
         links = []
@@ -89,7 +89,7 @@ def _fits(size: float, added: float) -> bool:
     return (size + added / 2 <= TARGET_WORDS and size + added <= MOST_WORDS) or size < FEW_WORDS
 
 
-def _closed(section: list[Passage], trail: list[Block]) -> list[Passage]:
+def _closed(section: list[PackedText], trail: list[Block]) -> list[PackedText]:
     if len(section) > 1 and section[-1].size < FEW_WORDS:
         tail = section.pop()
         tail.text = tail.text.removeprefix(tail.header)
@@ -103,7 +103,7 @@ def _size(text: str) -> float:
     return max(len(text.split()), len(text.encode()) / BYTES_A_WORD)
 
 
-def _pieces(block: Block) -> Iterator[Passage]:
+def _pieces(block: Block) -> Iterator[PackedText]:
     text = block.text
     header = block.header and block.header.encode()[:HEADER_BYTES].decode(errors="ignore") + "\n"
     start = row = counted = link = 0
@@ -119,7 +119,7 @@ def _pieces(block: Block) -> Iterator[Passage]:
         links = [target for _, target in block.links[link:next_link]]
         if piece:
             lines = block.lines[row], block.lines[row + piece.count("\n")]
-            yield Passage(piece, *lines, _size(piece), links, header=header if row >= block.header_end else "")
+            yield PackedText(piece, *lines, _size(piece), links, header=header if row >= block.header_end else "")
             link = next_link
         start = end
 

@@ -9,7 +9,7 @@ from clew.linking import lexicon
 from clew.linking.findings import Reach, Reading, read_correction
 from clew.linking.identities import ACTIONS, Identities, keys_touched, learned_aliases, name_key
 from clew.linking.lexicon import Words
-from clew.linking.memory_reader import Reader, searchable_text
+from clew.linking.memory_reader import MemoryReader, searchable_text
 from clew.linking.mentions import Joiner, spotted_words, written_as_name
 from clew.linking.tokenizing import Pipeline
 from clew.store.database import Database
@@ -28,7 +28,7 @@ READ_ROWS = 50
 CURSORS: dict[Topic, str] = {"memory": "links:cursor", "correction": "links:corrections"}
 
 
-class Batch(NamedTuple):
+class LinkBatch(NamedTuple):
     rows: list[int]
     """With those whose memory or correction is gone."""
     memories: list[MemoryRecord]
@@ -43,7 +43,7 @@ class Linker:
     def __init__(self, database: Database, model: str | None) -> None:
         self._database = database
         self._model = model
-        self._reader: Reader | None = None
+        self._reader: MemoryReader | None = None
         self._identities: dict[str, Identities] = {}
         self._version = json.dumps([RULES_VERSION, model])
         with database.reading() as db:
@@ -100,13 +100,13 @@ class Linker:
 
     def _read(self, memory: MemoryRecord, path: str | None, cited: list[CorrectionRecord]) -> Reading:
         if self._reader is None:
-            self._reader = Reader(Pipeline(self._model))
+            self._reader = MemoryReader(Pipeline(self._model))
         reading = self._reader.read(memory, path if memory.type == "chunk" else None)
         for correction in cited:
             reading.declare(correction)
         return reading
 
-    def _write(self, db: Tables, batch: Batch, readings: list[Reading], words: dict[int, Words]) -> None:
+    def _write(self, db: Tables, batch: LinkBatch, readings: list[Reading], words: dict[int, Words]) -> None:
         touches = {
             -it.number: sorted(keys_touched(it.name, it.other)) for it in batch.corrections if it.action in ACTIONS
         }
@@ -199,18 +199,18 @@ def generation(db: Tables) -> int:
     return int(db.index_meta.get("links:generation", 0))
 
 
-def _next_batch(db: Tables) -> Batch:
+def _next_batch(db: Tables) -> LinkBatch:
     """Corrections go first, since they change how memories are linked."""
     at, pending = cursors(db), db.lessons.pending(BATCH_ROWS)
     numbers, after = db.changes.since("correction", at["correction"], BATCH_ROWS)
     if numbers := numbers or [-row for row in pending if row < 0]:
-        return Batch([-number for number in numbers], [], db.corrections.by_numbers(numbers), {"correction": after})
+        return LinkBatch([-number for number in numbers], [], db.corrections.by_numbers(numbers), {"correction": after})
     rows, after = db.changes.since("memory", at["memory"], BATCH_ROWS)
     memories, size = _as_many_as_fit(db, rows or pending)
     if size < len(rows):
         rows, after = db.changes.since("memory", at["memory"], size)
     rows = rows or pending[:size]
-    return Batch(rows, [memories[row] for row in rows if row in memories], [], {"memory": after})
+    return LinkBatch(rows, [memories[row] for row in rows if row in memories], [], {"memory": after})
 
 
 def _as_many_as_fit(db: Tables, rows: list[int]) -> tuple[dict[int, MemoryRecord], int]:

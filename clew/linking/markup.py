@@ -56,7 +56,7 @@ RULE = re.compile(r"[-:| ]*-[-:| ]*")
 LABEL_WORDS = 5
 
 
-class Table(NamedTuple):
+class MarkdownTable(NamedTuple):
     header: list[Span]
     rows: list[list[Span]]
 
@@ -85,7 +85,7 @@ def without_fences(text: str) -> tuple[str, str, list[Span]]:
     return FENCE.sub(_code_only, text), FENCE.sub(blank, text), fenced
 
 
-def tables_in(text: str) -> Iterator[Table]:
+def tables_in(text: str) -> Iterator[MarkdownTable]:
     for table in TABLE.finditer(text) if "|" in text else ():
         rows: list[list[Span]] = []
         header: list[Span] = []
@@ -97,10 +97,10 @@ def tables_in(text: str) -> Iterator[Table]:
                 end = start + len(line.rstrip().removesuffix("|"))
                 rows.append([cell.span(1) for cell in CELL.finditer(text, start, end)])
             start += len(line) + 1
-        yield Table(header, rows)
+        yield MarkdownTable(header, rows)
 
 
-def labels_in(text: str, tables: list[Table], in_document: bool) -> list[Span]:
+def labels_in(text: str, tables: list[MarkdownTable], in_document: bool) -> list[Span]:
     """Where capitals are typography: headings, bold words, links and short cells; in a document, also captions."""
     labels = [cell for table in tables for cell in table.header]
     for table in tables:

@@ -37,7 +37,7 @@ def searchable_text(memory: MemoryRecord) -> str:
     return "" if memory.code else "\n\n".join(filter(None, fields))
 
 
-class Reader:
+class MemoryReader:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clew.noticing import english
-from clew.noticing.statements import Statement, Token, may_be_name, statement
+from clew.noticing.statements import Statement, StatementWord, may_be_name, statement
 from clew.noticing.verdicts import ANNOUNCED, APART, HANDED_OVER, NAMED, NEW_VALUE, RELATED, REPEATED, Finding
 from clew.noticing.wording import by_wording
 
@@ -221,7 +221,7 @@ def _things(note: Statement, stems: frozenset[str]) -> int:
     return len(names) + len(stems.difference(*names))
 
 
-def _missing_names(one: Statement, other: Statement) -> list[Token]:
+def _missing_names(one: Statement, other: Statement) -> list[StatementWord]:
     return [name for name in one.names if name.stems and 2 * len(name.stems & other.stems) <= len(name.stems)]
 
 

@@ -29,7 +29,7 @@ _ENDS_SUBJECT = ("was", "were", ":", "=")
 _SPELLED_OUT = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not", "no longer": "not"}
 
 
-class Token(NamedTuple):
+class StatementWord(NamedTuple):
     key: str
     """Equal for two ways of writing one thing."""
     sort: Literal["word", "small", "name", "amount", "pause"]
@@ -52,16 +52,16 @@ class Statement:
         return stems_of(f"{self.title} {self.text}")
 
     @cached_property
-    def sentences(self) -> list[list[Token]]:
+    def sentences(self) -> list[list[StatementWord]]:
         plain = _CONTRACTION.sub(lambda it: _SPELLED_OUT.get(it[0].lower(), ""), _INITIAL.sub(r"\1", self.text))
         return [tokens for sentence in sentences(plain) if (tokens := _tokens(sentence))] or [[]]
 
     @cached_property
-    def tokens(self) -> list[Token]:
+    def tokens(self) -> list[StatementWord]:
         return [token for sentence in self.sentences for token in sentence]
 
     @cached_property
-    def names(self) -> list[Token]:
+    def names(self) -> list[StatementWord]:
         return [token for token in self.tokens if token.sort == "name"]
 
     @cached_property
@@ -148,7 +148,7 @@ def _is_small(word: str) -> bool:
     return word in STOP_WORDS or word in english.SMALL
 
 
-def verb_place(tokens: list[Token]) -> int:
+def verb_place(tokens: list[StatementWord]) -> int:
     """Where the subject ends: at an auxiliary or a colon, else at the first word that stands where a verb would."""
     guess = None
     for place, token in enumerate(tokens):
@@ -165,11 +165,11 @@ def verb_place(tokens: list[Token]) -> int:
     return guess or 0
 
 
-def _leads_noun(token: Token) -> bool:
+def _leads_noun(token: StatementWord) -> bool:
     return token.word in english.PREPOSITIONS or token.word in english.DETERMINERS
 
 
-def _in_past_tense(tokens: list[Token]) -> bool:
+def _in_past_tense(tokens: list[StatementWord]) -> bool:
     verb = verb_place(tokens)
     for place, token in enumerate(tokens):
         if token.word in english.AUXILIARIES:
@@ -184,23 +184,23 @@ def _in_past_tense(tokens: list[Token]) -> bool:
     return False
 
 
-def _is_past(token: Token) -> bool:
+def _is_past(token: StatementWord) -> bool:
     return token.word in english.PAST or token.word.endswith("ed")
 
 
-def _in_present_tense(tokens: list[Token]) -> bool:
+def _in_present_tense(tokens: list[StatementWord]) -> bool:
     return verb_place(tokens) > 0 and not _in_past_tense(tokens)
 
 
-def _tokens(sentence: str) -> list[Token]:
-    found: list[Token] = []
+def _tokens(sentence: str) -> list[StatementWord]:
+    found: list[StatementWord] = []
     for match in _TOKEN.finditer(sentence):
         written = match[0]
         if match.lastgroup == "amount":
             amount = quantity(match)
-            found.append(Token(f"{amount.dimension} {amount.value}", "amount", written.lower(), amount=amount))
+            found.append(StatementWord(f"{amount.dimension} {amount.value}", "amount", written.lower(), amount=amount))
         elif match.lastgroup == "pause":
-            found.append(Token(",", "pause", written))
+            found.append(StatementWord(",", "pause", written))
         elif match.lastgroup == "name" and not found:
             found += _opening(written)
         else:
@@ -208,7 +208,7 @@ def _tokens(sentence: str) -> list[Token]:
     return found
 
 
-def _opening(written: str) -> list[Token]:
+def _opening(written: str) -> list[StatementWord]:
     """A capital at the start of a sentence makes no name of an everyday word."""
     first, _, rest = written.partition(" ")
     everyday = first.istitle() and (_is_small(first.lower()) or is_everyday(first.lower()))
@@ -218,18 +218,18 @@ def _opening(written: str) -> list[Token]:
 
 
 @lru_cache(maxsize=50_000)
-def _token(written: str, marked: bool) -> Token:
+def _token(written: str, marked: bool) -> StatementWord:
     word = " ".join(map(fold, _ACRONYM_PLURAL.sub("", written.strip("`")).split()))
     if _is_small(word):
-        return Token(word, "small", word)
+        return StatementWord(word, "small", word)
     named = marked or bool(_IDENTIFIER.search(written))
-    return Token(terms.stem(word), "name" if named else "word", word, stems_of(written))
+    return StatementWord(terms.stem(word), "name" if named else "word", word, stems_of(written))
 
 
 def is_everyday(word: str) -> bool:
     return not dictionary.is_name_like(word) and word not in vocabulary.GIVEN_NAMES
 
 
-def may_be_name(token: Token) -> bool:
+def may_be_name(token: StatementWord) -> bool:
     """Teams give their services names such as `herald`, in lower case."""
     return token.sort == "name" or not dictionary.is_ordinary(token.word)

@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from clew.noticing import english
-from clew.noticing.statements import Statement, Token, may_be_name, stems_of, verb_place
+from clew.noticing.statements import Statement, StatementWord, may_be_name, stems_of, verb_place
 from clew.noticing.verdicts import APART, DENIED, HANDED_OVER, NEW_VALUE, RELATED, REPEATED, Finding
 
 SENTENCES_COMPARED = 4
@@ -16,10 +16,10 @@ LONGEST_SLOT = 4
 class Difference(NamedTuple):
     """One place at which two sentences differ."""
 
-    old: list[Token]
-    new: list[Token]
-    before: Token | None
-    after: Token | None
+    old: list[StatementWord]
+    new: list[StatementWord]
+    before: StatementWord | None
+    after: StatementWord | None
     in_subject: bool
 
 
@@ -59,7 +59,7 @@ def _titled_apart(earlier: Statement, later: Statement) -> bool:
     return bool(one - later.stems and other - earlier.stems)
 
 
-def _differences(one: list[Token], other: list[Token]) -> list[Difference] | None:
+def _differences(one: list[StatementWord], other: list[StatementWord]) -> list[Difference] | None:
     """None unless the sentences have the same wording."""
     old, new = ([token for token in tokens if token.word not in english.FILLERS] for tokens in (one, other))
     old_keys, new_keys = [token.key for token in old], [token.key for token in new]
@@ -83,15 +83,15 @@ def _differences(one: list[Token], other: list[Token]) -> list[Difference] | Non
     return found if kept >= max(changed, 1) and len(found) <= 3 else None
 
 
-def _before_remark(tokens: list[Token]) -> list[Token]:
+def _before_remark(tokens: list[StatementWord]) -> list[StatementWord]:
     return tokens[: next((place for place, token in enumerate(tokens) if token.sort == "pause"), None)]
 
 
-def _matters(token: Token) -> bool:
+def _matters(token: StatementWord) -> bool:
     return token.sort != "small" or token.word in ("before", "after", "over", "under", "from", "to")
 
 
-def _denies(tokens: list[Token]) -> bool:
+def _denies(tokens: list[StatementWord]) -> bool:
     words = {token.word for token in tokens}
     negates = words & english.NEGATIONS and all(token.sort == "small" for token in tokens)
     return bool(negates) or words in english.OPPOSITES

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clew.encoders.transformer import Floats
-from clew.graph.links import Link, neighbours
+from clew.graph.links import EntityLink, neighbours
 from clew.model.errors import StorageFailure
 from clew.retrieval.catalog import Rows
 from clew.retrieval.fusion import Matches
@@ -31,7 +31,7 @@ ALREADY_NAMED = 0.3
 class Bridge(NamedTuple):
     """The most specific link from a seed to a row. Between documents it has no entity."""
 
-    link: Link
+    link: EntityLink
     specificity: float
     others: float
     """The summed specificity of the other links between the two."""
@@ -78,7 +78,7 @@ def lift_related(ranking: Ranking, matches: Matches, reader: Reader) -> Ranking:
     return ranking.after(scored).ordered(ranking.rows, np.minimum(ranking.scores + scored.total, below))
 
 
-def _links(seeds: list[int], matches: Matches, indexes: Indexes, reader: Reader) -> tuple[list[Link], list[str]]:
+def _links(seeds: list[int], matches: Matches, indexes: Indexes, reader: Reader) -> tuple[list[EntityLink], list[str]]:
     """The links from the seeds to visible rows, and notices."""
     notices = list(indexes.graph.notices)
     try:
@@ -90,11 +90,11 @@ def _links(seeds: list[int], matches: Matches, indexes: Indexes, reader: Reader)
         if memory.links:
             with indexes.database.reading() as db:
                 rows = [row for row in db.documents.linked_chunks(memory) if matches.plan.scope.allows(row)]
-            links += [Link(seed, "", "", row, "mention", "mention", len(rows) + 1) for row in rows]
+            links += [EntityLink(seed, "", "", row, "mention", "mention", len(rows) + 1) for row in rows]
     return links, notices
 
 
-def _bridges(links: list[Link], matches: Matches) -> list[Bridge]:
+def _bridges(links: list[EntityLink], matches: Matches) -> list[Bridge]:
     named = {named.entity.id for named in matches.names.named}
     titled = Counter((link.seed, link.entity_id) for link in links if link.role == "title")
     best: dict[tuple[int, int], Bridge] = {}
@@ -110,7 +110,7 @@ def _bridges(links: list[Link], matches: Matches) -> list[Bridge]:
     return list(best.values())
 
 
-def _specificity(link: Link, namesakes: int) -> float:
+def _specificity(link: EntityLink, namesakes: int) -> float:
     if link.role == "title":
         return float(namesakes**-0.3 * link.degree**-0.1)
     return float(ROLE_SHARE[link.role] * max(link.degree - 1, 1) ** -0.4)

@@ -11,7 +11,7 @@ from clew.model.errors import StorageFailure
 from clew.retrieval.fusion import Matches
 from clew.retrieval.plan import Indexes, Plan
 from clew.retrieval.ranking import JUST_BELOW, Fact, Path, Ranking, Scored
-from clew.retrieval.verbs import Asked, asked_verbs, other_words
+from clew.retrieval.verbs import AskedRelation, asked_verbs, other_words
 from clew.store.derived.links import SUBJECT
 
 MOST_FACTS = 10
@@ -23,13 +23,13 @@ DESCRIBED = 0.4
 MEMORIES_OF_ANSWER = 2
 
 
-def asked_relations(plan: Plan, indexes: Indexes) -> list[Asked]:
+def asked_relations(plan: Plan, indexes: Indexes) -> list[AskedRelation]:
     """Without the graph, only those that a user declared count."""
     known = [verb for verb, declared in indexes.graph.verbs.items() if declared or plan.graph]
     return asked_verbs(plan.query, known) if plan.relations else []
 
 
-def follow_relations(asked: list[Asked], ranking: Ranking, matches: Matches, indexes: Indexes) -> Ranking:
+def follow_relations(asked: list[AskedRelation], ranking: Ranking, matches: Matches, indexes: Indexes) -> Ranking:
     """Finds the relations that the query asks about, and lifts the memories that state them or tell of the answer."""
     try:
         facts = _facts(asked, ranking, matches, indexes)
@@ -69,7 +69,7 @@ def visible_relations(
     ]
 
 
-def _facts(asked: list[Asked], ranking: Ranking, matches: Matches, indexes: Indexes) -> list[Fact]:
+def _facts(asked: list[AskedRelation], ranking: Ranking, matches: Matches, indexes: Indexes) -> list[Fact]:
     """The relations of the things that the query names, then of what those lead to, one verb for each hop."""
     plan = matches.plan
     names = links.named(indexes.graph, plan.query, plan.scope.namespaces, plan.scope.mask)[:MOST_ANCHORS]
@@ -100,7 +100,7 @@ def _facts(asked: list[Asked], ranking: Ranking, matches: Matches, indexes: Inde
     return list({(fact.source.number, fact.verb, fact.target.number): fact for fact in earlier + last}.values())
 
 
-def _of_best_hit(asked: list[Asked], ranking: Ranking, matches: Matches, indexes: Indexes) -> list[Fact]:
+def _of_best_hit(asked: list[AskedRelation], ranking: Ranking, matches: Matches, indexes: Indexes) -> list[Fact]:
     """The query may describe a thing and not name it: "who owns the service that mails buyers"."""
     best, keywords = ranking.rows[:1], matches.keywords
     if not (np.maximum(matches.meaning.closeness(best), keywords.coverage(keywords.by_term(best))) > DESCRIBED).any():

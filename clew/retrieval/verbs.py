@@ -42,7 +42,7 @@ _BY = re.compile(r"\s+by\b", re.I)
 _SUBJECT_AFTER = re.compile(r"\b(?:does|do|did)\b(?!.*\b(?:that|which|who)\b)", re.I)
 
 
-class Asked(NamedTuple):
+class AskedRelation(NamedTuple):
     verbs: list[str]
     """The known verbs that these words mean."""
     span: tuple[int, int]
@@ -55,13 +55,13 @@ class Asked(NamedTuple):
         """Whether the name at this place in the query is the relation's source."""
         return self.outward if self.source_first is None else (name < self.span) == self.source_first
 
-    def concerns(self, name: tuple[int, int], asked: list["Asked"]) -> bool:
+    def concerns(self, name: tuple[int, int], asked: list["AskedRelation"]) -> bool:
         """Whether the name is one of this relation's ends: no other relation's words come between."""
         first, last = sorted((name, self.span))
         return first[1] <= last[0] and not any(first[1] <= other.span[0] < last[0] for other in asked)
 
 
-def asked_verbs(query: str, known: Iterable[str]) -> list[Asked]:
+def asked_verbs(query: str, known: Iterable[str]) -> list[AskedRelation]:
     """The places where the query asks about a relation with one of the `known` verbs."""
     known = list(known)
     if not known or len(query) > LONGEST_QUERY or _NO_THING_ASKED.match(query):
@@ -76,7 +76,7 @@ def asked_verbs(query: str, known: Iterable[str]) -> list[Asked]:
             given_first = bool(_SUBJECT_AFTER.search(query, 0, span[0])) or not query[span[1] :].strip(" ?.")
             outward = given_first == same_way if noun is None else noun != verb.endswith(" by")
             found.setdefault((span, same_way if noun is None else None, outward), []).append(verb)
-    return [Asked(verbs, *how) for how, verbs in found.items()]
+    return [AskedRelation(verbs, *how) for how, verbs in found.items()]
 
 
 def other_words(query: str, spans: list[tuple[int, int]]) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from clew.encoders.transformer import Floats
 from clew.graph import links
-from clew.graph.links import Reach
+from clew.graph.links import Reachable
 from clew.retrieval.catalog import Rows
 from clew.retrieval.fusion import Matches
 from clew.retrieval.later import later_pairs
@@ -33,7 +33,7 @@ class Way(NamedTuple):
     key: int | str
     """The entity's number, or the words."""
     path: Path
-    reach: Reach
+    reach: Reachable
     written: str
     """As the memory that it leaves spells it."""
     role: int
@@ -52,7 +52,7 @@ class Ways:
         self._stems = {term.stem for term in matches.terms}
         self._named = {named.number for named in matches.names.named}
         self._ways: dict[int, list[Way]] = {}
-        self._reached: dict[int, Reach | None] = {}
+        self._reached: dict[int, Reachable | None] = {}
         self._texts: dict[int, str] = {}
         self._asked: dict[str, float] = {}
         self._near: dict[tuple[int, str], float] = {}
@@ -132,7 +132,7 @@ class Ways:
                 rows = rows[scope.columns["namespace"][rows] == scope.columns["namespace"][row]]
                 if len(rows):
                     newest = rows[-MOST_OPENING:]
-                    reach = Reach(newest, np.full(len(newest), SUBJECT), len(rows) + 1, len(rows))
+                    reach = Reachable(newest, np.full(len(newest), SUBJECT), len(rows) + 1, len(rows))
                     path = Path(row, "entity", phrase, words=True)
                     return Way(phrase, path, reach, phrase, MENTION, self._share_asked(phrase))
             words = words[1:]

@@ -49,7 +49,7 @@ BROWSING = """(client = 'web' AND operation IN
 log = logging.getLogger(__name__)
 
 
-class Entry(NamedTuple):
+class ActivityEntry(NamedTuple):
     user: str
     client: str
     operation: str
@@ -67,13 +67,13 @@ class ActivityLog:
     def __init__(self, home: Path, kept: int = KEPT_ENTRIES) -> None:
         self.path = home / ACTIVITY_FILE
         self._kept = kept
-        self._pending: deque[tuple[int, Entry]] = deque(maxlen=BUFFERED_ENTRIES)
+        self._pending: deque[tuple[int, ActivityEntry]] = deque(maxlen=BUFFERED_ENTRIES)
         self._file_lock = threading.RLock()
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write_regularly, name="clew-activity", daemon=True)
         self._writer.start()
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: ActivityEntry) -> None:
         self._pending.append((now_micros() // TICK_MICROS, entry))
 
     def newest(
@@ -88,7 +88,7 @@ class ActivityLog:
         client: str | None = None,
         operation: str | None = None,
         browsing: bool = True,
-    ) -> list[tuple[int, Entry]]:
+    ) -> list[tuple[int, ActivityEntry]]:
         """The entries that `caller` may see, with their ticks. `before` is a tick; `since` is in microseconds."""
         values: dict[str, Any] = {"before": before, "since": since, "namespace": namespace}
         values |= {"user": user, "client": client, "operation": operation}
@@ -160,7 +160,7 @@ class ActivityLog:
                 raise StorageFailure(f"Cannot use the activity log: {error}. Run `clew doctor`.") from error
 
 
-def _entry(*columns: Any) -> Entry:
+def _entry(*columns: Any) -> ActivityEntry:
     lists = ("namespaces", "results")
-    fields = zip(Entry._fields, columns, strict=True)
-    return Entry._make(json.loads(value) if name in lists else value for name, value in fields)
+    fields = zip(ActivityEntry._fields, columns, strict=True)
+    return ActivityEntry._make(json.loads(value) if name in lists else value for name, value in fields)

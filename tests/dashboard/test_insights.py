@@ -7,7 +7,7 @@ import pytest
 from clew.model.access import Caller, owner
 from clew.model.errors import Forbidden
 from clew.model.moments import to_micros
-from clew.store.activity import Entry
+from clew.store.activity import ActivityEntry
 from tests.support.serving import NO_MODELS
 
 NOW = "2026-03-30T10:30:00Z"
@@ -25,7 +25,7 @@ def log(engine, monkeypatch):
 
     def add(at=NOW, **fields):
         monkeypatch.setattr("clew.store.activity.now_micros", lambda: to_micros(datetime.fromisoformat(at)))
-        usual = Entry("owner", "mcp", "search", ["default"], "receipts", 10.0, [], "strong", None)
+        usual = ActivityEntry("owner", "mcp", "search", ["default"], "receipts", 10.0, [], "strong", None)
         engine.workspace.activity.add(usual._replace(**fields))
 
     return add

@@ -4,11 +4,11 @@ import pytest
 
 from clew.model.access import Caller, owner
 from clew.model.errors import StorageFailure
-from clew.store.activity import ActivityLog, Entry
+from clew.store.activity import ActivityEntry, ActivityLog
 
 
 def entry(query, *namespaces):
-    return Entry("owner", "cli", "search", list(namespaces), query, 1.0, [], None, None)
+    return ActivityEntry("owner", "cli", "search", list(namespaces), query, 1.0, [], None, None)
 
 
 def queries(log, caller):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from clew.api.mcp.tools import Origin, described_tools
+from clew.api.mcp.tools import CallOrigin, described_tools
 from clew.api.problems import describe
 from clew.api.service import Service
 from clew.client.client import in_namespace
@@ -52,12 +52,12 @@ class McpOverHttp:
         async with manager.run():
             await manager.handle_request(scope, receive, send)
 
-    def origin(self, context: "Context") -> Origin:
+    def origin(self, context: "Context") -> CallOrigin:
         """A server cannot see where its caller works, so the caller's configuration may say it in headers."""
         from clew.api.mcp.server import client_name, client_session
 
-        source, project, session = (_header(context, name) for name in Origin._fields)
-        return Origin(source or client_name(context), project, session or client_session(context))
+        source, project, session = (_header(context, name) for name in CallOrigin._fields)
+        return CallOrigin(source or client_name(context), project, session or client_session(context))
 
     async def call(self, context: "Context", operation: str, fields: Json) -> Json:
         caller, engine = _request(context).state.caller, self._service.engine

@@ -7,7 +7,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from clew.api.mcp.handshake import INSTRUCTIONS, SERVER, for_client, reads_text
-from clew.api.mcp.tools import TOOLS, Origin, described_tools
+from clew.api.mcp.tools import TOOLS, CallOrigin, described_tools
 from clew.client.transport import Json
 from clew.model.errors import ClewError
 
@@ -16,7 +16,7 @@ UNNAMED_SOURCE = "mcp"
 
 
 class Backend(Protocol):
-    def origin(self, context: Context) -> Origin: ...
+    def origin(self, context: Context) -> CallOrigin: ...
 
     async def call(self, context: Context, operation: str, fields: Json) -> Json: ...
 

@@ -17,7 +17,7 @@ SCOPE = {"type": "boolean", "description": "Only this project and this session."
 ENTITY = "An entity's name, alias or id."
 
 
-class Origin(NamedTuple):
+class CallOrigin(NamedTuple):
     """Where the agent works. Saves record it."""
 
     source: str
@@ -57,7 +57,7 @@ class Tool:
             properties["scope"] = SCOPE
         return {"type": "object", "properties": properties, "required": [*map(self._public, required)]}
 
-    def fields(self, arguments: Json, origin: Origin) -> Json:
+    def fields(self, arguments: Json, origin: CallOrigin) -> Json:
         """The operation's request. What the agent gave wins, and a null project or session stays empty."""
         fields = {**self.defaults, **{name: getattr(origin, name) for name in self.from_origin}, **arguments}
         if self.by_name and "id" not in fields:

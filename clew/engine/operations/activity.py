@@ -1,10 +1,8 @@
 """Noting what each operation did, and reading those notes back."""
 
-from typing import TYPE_CHECKING
-
 from pydantic import BaseModel
 
-from clew.engine.registry import operation
+from clew.engine.registry import Call, operation
 from clew.engine.workspace import Workspace
 from clew.model.access import EVERY_NAMESPACE, Caller
 from clew.model.agents import PrimeRequest
@@ -15,10 +13,7 @@ from clew.model.memories import Dispute, Edit, Export, Forgotten, Import, NewMem
 from clew.model.moments import from_micros, to_micros
 from clew.model.search import Filters
 from clew.model.service import Activity, ListActivity
-from clew.store.activity import TICK_MICROS, Entry
-
-if TYPE_CHECKING:
-    from clew.engine.engine import Call
+from clew.store.activity import TICK_MICROS, ActivityEntry
 
 UNNOTED = ("status", "doctor", "activity", "insights")
 """Watching a store is not using it, and would crowd out the entries that are being watched."""
@@ -28,7 +23,7 @@ RESULT_IDS = 10
 STRENGTHS = ("strong", "medium", "weak")
 
 
-def note(workspace: Workspace, call: "Call") -> None:
+def note(workspace: Workspace, call: Call) -> None:
     if call.operation in UNNOTED:
         return
     response = getattr(call.response, "response", call.response)  # a streamed answer ends with the whole of it
@@ -43,7 +38,7 @@ def note(workspace: Workspace, call: "Call") -> None:
         query = None  # a namespace's readers see the attempt, but no outsider may put words before them
     else:
         asked = set(filter(call.caller.can_read, asked))
-    entry = Entry(
+    entry = ActivityEntry(
         user=call.caller.user,
         client=call.caller.client,
         operation=call.operation,
@@ -97,7 +92,7 @@ def _change(request: BaseModel) -> str | None:
     return None
 
 
-def _asked_for(workspace: Workspace, call: "Call") -> set[str]:
+def _asked_for(workspace: Workspace, call: Call) -> set[str]:
     """Every namespace that a request names or may reach. Naming too many only hides the entry from more tokens."""
     request, caller = call.request, call.caller
     named = {getattr(request, field, None) for field in ("namespace", "to", "boost_namespace")}

@@ -17,7 +17,7 @@ from clew.model.memories import StoredMemory
 from clew.model.moments import from_micros, now_micros, to_micros, zone
 from clew.model.search import Filters
 from clew.retrieval.catalog import Scope
-from clew.store.activity import TICK_MICROS, Entry
+from clew.store.activity import TICK_MICROS, ActivityEntry
 
 SEARCHES = ("search", "answer", "hook")
 
@@ -40,7 +40,7 @@ def insights(workspace: Workspace, caller: Caller, request: ShowInsights) -> Ins
     )
     timed = [(at, entry) for at, entry in logged if entry.client != "web"]
     entries = [entry for _, entry in timed]
-    periods: list[list[Entry]] = [[] for _ in starts]
+    periods: list[list[ActivityEntry]] = [[] for _ in starts]
     for at, entry in timed:
         periods[bisect_right(edges, at) - 1].append(entry)
     missed = _missed(timed)
@@ -68,33 +68,33 @@ def _period_starts(request: ShowInsights) -> list[datetime]:
     return [datetime.combine(day, time(), now.tzinfo) for day in days]
 
 
-def _is_miss(entry: Entry) -> bool:
+def _is_miss(entry: ActivityEntry) -> bool:
     return entry.error is None and entry.operation != "hook" and entry.strength in (None, "weak")
 
 
-def _figures(entries: list[Entry]) -> dict[str, Any]:
+def _figures(entries: list[ActivityEntry]) -> dict[str, Any]:
     times = [entry.took_ms for entry in entries if entry.error is None]
     median, p95 = np.percentile(times, (50, 95)).round(1).tolist() if times else (None, None)
     counts = {"searches": len(entries), "misses": sum(map(_is_miss, entries)), "errors": len(entries) - len(times)}
     return counts | {"median_ms": median, "p95_ms": p95}
 
 
-def _searchers(entries: list[Entry], name_of: Callable[[Entry], str]) -> list[Searcher]:
-    groups: dict[str, list[Entry]] = defaultdict(list)
+def _searchers(entries: list[ActivityEntry], name_of: Callable[[ActivityEntry], str]) -> list[Searcher]:
+    groups: dict[str, list[ActivityEntry]] = defaultdict(list)
     for entry in entries:
         groups[name_of(entry)].append(entry)
     found = [Searcher(name=name, **_figures(group)) for name, group in groups.items()]
     return sorted(found, key=lambda searcher: (-searcher.searches, searcher.name))
 
 
-def _missed(timed: list[tuple[int, Entry]]) -> list[Miss]:
+def _missed(timed: list[tuple[int, ActivityEntry]]) -> list[Miss]:
     misses = [(entry.query, at) for at, entry in timed if entry.query and _is_miss(entry)]
     counts, last = Counter(query for query, _ in misses), dict(misses)
     worst = sorted(counts, key=lambda query: (-counts[query], -last[query]))
     return [Miss(query=query, count=counts[query], last_at=from_micros(last[query])) for query in worst]
 
 
-def _recall(workspace: Workspace, scope: Scope, entries: list[Entry], limit: int) -> dict[str, Any]:
+def _recall(workspace: Workspace, scope: Scope, entries: list[ActivityEntry], limit: int) -> dict[str, Any]:
     """Only what is in `scope` is named, since the log also holds ids that were forgotten or archived since."""
     by_id = Counter(found for entry in entries if not _is_miss(entry) for found in entry.results)
     counts = np.zeros(len(scope.mask), np.int64)

@@ -26,7 +26,7 @@ PLACEHOLDER = re.compile(
 )
 
 
-class Word(Enum):
+class DocumentWord(Enum):
     PLAIN = auto()
     """In the dictionary, or an acronym that every engineer uses."""
     PROPER = auto()
@@ -87,7 +87,7 @@ def singular_of(name: str) -> str | None:
 def _is_only_capitalised(text: str, name: Spot, spot: Spot) -> bool:
     """Whether the text itself shows that a dictionary's words are meant: it has them in lower case, or `a` before."""
     written = text[name.start : name.end]
-    if not written.istitle() or any(_word(word) is not Word.PLAIN for word in written.split()):
+    if not written.istitle() or any(_word(word) is not DocumentWord.PLAIN for word in written.split()):
         return False
     if " " in written:
         return written.lower() in text
@@ -100,7 +100,9 @@ def _is_only_capitalised(text: str, name: Spot, spot: Spot) -> bool:
 def _is_object(text: str, written: str, end: int, label: bool) -> bool:
     if not KIND_OF_OBJECT.match(text, end) or " " in written or written.lower() in technologies.CANONICAL:
         return False
-    return not written.isupper() and (_word(written) is Word.CODED or (not label and text[end + 1 : end + 3] == "CR"))
+    return not written.isupper() and (
+        _word(written) is DocumentWord.CODED or (not label and text[end + 1 : end + 3] == "CR")
+    )
 
 
 def _is_lower_case_name(written: str, spot: Spot, label: bool) -> bool:
@@ -111,7 +113,7 @@ def _is_lower_case_name(written: str, spot: Spot, label: bool) -> bool:
         return (is_rare(written) and not is_derived(written)) or (
             spot.evidence <= Evidence.GUESSED and not label and not is_ordinary(written)
         )
-    if any(_word(part) is not Word.PLAIN for part in parts) or spot.evidence <= Evidence.STATED:
+    if any(_word(part) is not DocumentWord.PLAIN for part in parts) or spot.evidence <= Evidence.STATED:
         return True
     return len(parts) > 2 or parts[-1] in vocabulary.PRODUCT_WORDS or parts[-1] in vocabulary.SERVICE_WORDS
 
@@ -129,20 +131,26 @@ def _keeps_its_type(written: str, spot: Spot, label: bool) -> bool:
 
 
 @lru_cache(20_000)
-def _word(word: str) -> Word:
+def _word(word: str) -> DocumentWord:
     lower = word.lower().rstrip(".")
     if lower in vocabulary.COMMON_ACRONYMS or (word[-1] == "s" and lower[:-1] in vocabulary.COMMON_ACRONYMS):
-        return Word.PLAIN
+        return DocumentWord.PLAIN
     if key_of(word) in technologies.CANONICAL:
-        return Word.PROPER if key_of(word) in technologies.AMBIGUOUS and is_ordinary(lower) else Word.CODED
+        return (
+            DocumentWord.PROPER if key_of(word) in technologies.AMBIGUOUS and is_ordinary(lower) else DocumentWord.CODED
+        )
     if "-" in word:
-        return Word.CODED if any(_word(part) is Word.CODED for part in word.split("-") if part) else Word.PLAIN
+        return (
+            DocumentWord.CODED
+            if any(_word(part) is DocumentWord.CODED for part in word.split("-") if part)
+            else DocumentWord.PLAIN
+        )
     if len(lower) < 3 or (word.isupper() and is_ordinary(lower) and len(word) > 3):
-        return Word.PLAIN
+        return DocumentWord.PLAIN
     if word.isupper() or HUMP.search(word) or not word.isalpha():
-        return Word.CODED
+        return DocumentWord.CODED
     coined = is_name_like(lower) and not lower.endswith(vocabulary.DERIVED_ENDINGS) and not is_derived(lower)
-    return Word.PROPER if coined or lower in vocabulary.GIVEN_NAMES else Word.PLAIN
+    return DocumentWord.PROPER if coined or lower in vocabulary.GIVEN_NAMES else DocumentWord.PLAIN
 
 
 @lru_cache(20_000)
@@ -157,37 +165,43 @@ def _names(written: str, label: bool, opens: bool) -> list[tuple[int, int, str, 
         return [(0, len(written), "person", Evidence.HINTED)]
     found = []
     # `Users of the Billing Portal` also comes in its parts.
-    if "of" in words and (Word.CODED in kinds or _is_term(words[0].lower())):
+    if "of" in words and (DocumentWord.CODED in kinds or _is_term(words[0].lower())):
         return []
-    command = opens and len(words) > 1 and kinds[0] is Word.PLAIN and is_verb(words[0].lower())
+    command = opens and len(words) > 1 and kinds[0] is DocumentWord.PLAIN and is_verb(words[0].lower())
     for start, end in _cut(words, kinds, label, int(command and not is_generic(words[0].lower()))):
         name = words[start:end]
         found.append((places[start][0], places[end - 1][1], *_guess(name, kinds[start])))
     return found
 
 
-def _is_full_name(words: list[str], kinds: list[Word]) -> bool:
+def _is_full_name(words: list[str], kinds: list[DocumentWord]) -> bool:
     named = [(word, kind) for word, kind in zip(words, kinds, strict=True) if len(word.rstrip(".")) > 1]
     return 1 < len(words) <= 3 and all(
-        kind is Word.PROPER and word.isalpha() and word.lower() not in technologies.CANONICAL
-        for word, kind in named or [("", Word.PLAIN)]
+        kind is DocumentWord.PROPER and word.isalpha() and word.lower() not in technologies.CANONICAL
+        for word, kind in named or [("", DocumentWord.PLAIN)]
     )
 
 
-def _cut(words: list[str], kinds: list[Word], label: bool, at: int) -> Iterator[tuple[int, int]]:
+def _cut(words: list[str], kinds: list[DocumentWord], label: bool, at: int) -> Iterator[tuple[int, int]]:
     """Each coded word starts a name of its own, unless a well-known name or a vendor's goes on through it."""
     while at < len(words):
         known = [
             end for end in range(at + 2, len(words) + 1) if key_of("".join(words[at:end])) in technologies.CANONICAL
         ]
         end = at + 1
-        while end < len(words) and kinds[end] is not Word.CODED and not (label and kinds[end] is Word.PROPER):
+        while (
+            end < len(words)
+            and kinds[end] is not DocumentWord.CODED
+            and not (label and kinds[end] is DocumentWord.PROPER)
+        ):
             end += 1
         if known:
             end = known[-1]
             yield at, end
         elif label:
-            coined = kinds[at] is Word.CODED or (kinds[at] is Word.PROPER and is_rare(words[at].lower()))
+            coined = kinds[at] is DocumentWord.CODED or (
+                kinds[at] is DocumentWord.PROPER and is_rare(words[at].lower())
+            )
             if coined:
                 yield at, at + 1
         elif span := _trimmed([word.lower() for word in words], kinds, at, end):
@@ -195,9 +209,9 @@ def _cut(words: list[str], kinds: list[Word], label: bool, at: int) -> Iterator[
         at = end
 
 
-def _trimmed(words: list[str], kinds: list[Word], start: int, end: int) -> tuple[int, int] | None:
+def _trimmed(words: list[str], kinds: list[DocumentWord], start: int, end: int) -> tuple[int, int] | None:
     """Without the words that only describe the name, or say which of its parts is meant."""
-    while start < end and kinds[start] is Word.PLAIN and _only_leads(words[start]):
+    while start < end and kinds[start] is DocumentWord.PLAIN and _only_leads(words[start]):
         start += 1
     while start < end and _only_leads(words[end - 1]):
         end -= 1
@@ -208,8 +222,8 @@ def _trimmed(words: list[str], kinds: list[Word], start: int, end: int) -> tuple
         return start, product[-1] + 1
     if start < end and words[start] in technologies.VENDORS and not words[end - 1].endswith("s"):
         return start, end
-    named = [at for at in range(start, end) if kinds[at] is not Word.PLAIN]
-    if named and kinds[start] is Word.CODED:
+    named = [at for at in range(start, end) if kinds[at] is not DocumentWord.PLAIN]
+    if named and kinds[start] is DocumentWord.CODED:
         return start, named[-1] + 1
     if named:
         while end > named[-1] + 1 and _is_term(words[end - 1]):
@@ -231,7 +245,7 @@ def _is_term(word: str) -> bool:
     return is_generic(word) or word in vocabulary.VERB_FORMS or word.endswith(("s", *vocabulary.DERIVED_ENDINGS))
 
 
-def _guess(words: list[str], first: Word) -> tuple[str, Evidence]:
+def _guess(words: list[str], first: DocumentWord) -> tuple[str, Evidence]:
     """A team's own systems have descriptive names and acronyms; what it takes from others has coined ones."""
     head = words[0].lower()
     if len(words) > 1:
@@ -242,10 +256,10 @@ def _guess(words: list[str], first: Word) -> tuple[str, Evidence]:
         return "other", Evidence.NONE
     if words[0].isupper() and words[0].isalpha():
         return "service", Evidence.ASSUMED
-    if first is Word.PLAIN:
+    if first is DocumentWord.PLAIN:
         return "service", Evidence.ASSUMED
     parts = parts_of(words[0])
     coined = words[0][-2:].isupper() or not (is_ordinary(parts[-1]) or is_derived(parts[-1]))
-    if first is Word.PROPER or (len(parts) <= 2 and words[0].isalpha() and coined):
+    if first is DocumentWord.PROPER or (len(parts) <= 2 and words[0].isalpha() and coined):
         return "technology", Evidence.HINTED
     return "identifier", Evidence.SPELLED

@@ -143,14 +143,14 @@ HAND_OVERS = [
 MAY_HAND_OVER = re.compile(r"took|tak[ei]|inherited|hand|wner|[Oo]n.call|passed|transferred|esponsib|aintenance")
 
 
-class Relation(NamedTuple):
+class StatedRelation(NamedTuple):
     source: str
     verb: str
     target: str
     ended: bool = False
 
 
-def stated_in(text: str, start: int, end: int, names: list[Name]) -> list[Relation]:
+def stated_in(text: str, start: int, end: int, names: list[Name]) -> list[StatedRelation]:
     """For the sentence from `start` to `end`, with its names in order."""
     found = list(_between_names(text, start, end, names))
     if len(names) > 2 and MAY_HAND_OVER.search(text, start, end):
@@ -168,7 +168,7 @@ def stated_in(text: str, start: int, end: int, names: list[Name]) -> list[Relati
     ]
 
 
-def _between_names(text: str, start: int, end: int, names: list[Name]) -> Iterator[tuple[int, Relation]]:
+def _between_names(text: str, start: int, end: int, names: list[Name]) -> Iterator[tuple[int, StatedRelation]]:
     """Each relation, after the place of its second name."""
     last: tuple[str, str, bool, bool] | None = None
     moved: str | None = None
@@ -191,8 +191,8 @@ def _between_names(text: str, start: int, end: int, names: list[Name]) -> Iterat
             done = not TO_COME.search(text, right_end, end)
             last = (left, "replaces", True, False) if done else None
             if moved and done:
-                yield right_start, Relation(moved, "uses", right)
-                yield right_start, Relation(moved, "uses", left, ended=True)
+                yield right_start, StatedRelation(moved, "uses", right)
+                yield right_start, StatedRelation(moved, "uses", left, ended=True)
         elif gap in ("is", "is now", ":") and (role := ROLE_OF.search(before.translate(MARKS))):
             last = (left, "on call for" if role[1] else "owns" if role[2] else "created", True, False)
         elif not LIST.fullmatch(gap) or ANOTHER_CLAUSE.match(text, right_end):
@@ -201,7 +201,7 @@ def _between_names(text: str, start: int, end: int, names: list[Name]) -> Iterat
         moved = left if gap == "from" else None
         if last and _ends_its_phrase(text, right_end, last[1]):
             subject, verb, backward, ended = last
-            yield right_start, Relation(*((right, verb, subject) if backward else (subject, verb, right)), ended)
+            yield right_start, StatedRelation(*((right, verb, subject) if backward else (subject, verb, right)), ended)
 
 
 @lru_cache(4_096)
@@ -249,7 +249,7 @@ def _ends_its_phrase(text: str, end: int, verb: str) -> bool:
     return word.endswith(("ly", "ed", "ing")) or word.removesuffix("s") in KINDS
 
 
-def _hand_over(text: str, start: int, end: int, names: list[Name]) -> list[tuple[int, Relation]]:
+def _hand_over(text: str, start: int, end: int, names: list[Name]) -> list[tuple[int, StatedRelation]]:
     edges = [start, *(edge for name in names for edge in name[:2]), end]
     gaps = [text[left:right].replace("{", "(") for left, right in zip(edges[::2], edges[1::2], strict=True)]
     marked = "".join(f"{gap}{{{number}}}" for number, gap in enumerate(gaps[:-1])) + gaps[-1]
@@ -259,5 +259,5 @@ def _hand_over(text: str, start: int, end: int, names: list[Name]) -> list[tuple
             new, old, it = (names[int(found[role])] for role in ("new", "old", "it"))
             things = [it, *(names[int(number)] for number in re.findall(r"\d+", found["more"]))]
             verb, at = "on call for" if found["call"] else "owns", max(new, old, it)[0]
-            return [(at, Relation(who[2], verb, thing[2], who is old)) for who in (new, old) for thing in things]
+            return [(at, StatedRelation(who[2], verb, thing[2], who is old)) for who in (new, old) for thing in things]
     return []

@@ -8,7 +8,7 @@ from clew.linking.english import technologies, vocabulary
 from clew.linking.english.definitions import is_job_title, is_personal
 from clew.linking.english.dictionary import is_ordinary
 from clew.linking.english.spotting import Evidence, Spot
-from clew.linking.markup import Span, Table
+from clew.linking.markup import MarkdownTable, Span
 from clew.linking.names import key_of, words_of
 
 # What the people under a label are to the row's subject, or else to the document.
@@ -48,7 +48,7 @@ class Duty(NamedTuple):
     """None for what the whole text is about."""
 
 
-def duties_in(text: str, tables: list[Table]) -> Iterator[Duty]:
+def duties_in(text: str, tables: list[MarkdownTable]) -> Iterator[Duty]:
     for table in tables:
         labels = [_label(text, cell) for cell in table.header]
         if len(labels) > 2 or (labels and _has_columns(labels)):

@@ -12,14 +12,14 @@ from clew.store.derived import facets
 _known: WeakKeyDictionary[Scope, tuple[list[Condition], int]] = WeakKeyDictionary()
 
 
-def narrowing(scope: Scope) -> tuple[list[Condition], int]:
+def conditions_for(scope: Scope) -> tuple[list[Condition], int]:
     """The conditions, and how many rows the whole store has."""
     if scope not in _known:
-        _known[scope] = _narrowing(scope)
+        _known[scope] = _conditions(scope)
     return _known[scope]
 
 
-def _narrowing(scope: Scope) -> tuple[list[Condition], int]:
+def _conditions(scope: Scope) -> tuple[list[Condition], int]:
     criteria, present = scope.criteria, scope.columns["present"]
     total = max(int(np.count_nonzero(present)), 1)
 

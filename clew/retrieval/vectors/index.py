@@ -12,7 +12,7 @@ from clew.model.errors import StorageFailure, Unavailable
 from clew.retrieval.catalog import Scope
 from clew.retrieval.vectors.collection import PAYLOAD_KEYS, Collection, CollectionFailure, Entry
 from clew.retrieval.vectors.embeddings import Embeddings
-from clew.retrieval.vectors.filters import narrowing
+from clew.retrieval.vectors.filters import conditions_for
 from clew.store.database import Database
 from clew.store.derived.passages import PER_ROW
 
@@ -115,7 +115,7 @@ class VectorIndex:
         if not visible:
             return {}
         self.embeddings.require_fit(vector)
-        conditions, total = narrowing(scope)
+        conditions, total = conditions_for(scope)
         checked = self.collection.worth_checking(conditions)
         scanned = max(total * min((it.share for it in checked), default=1.0), visible)
         found: dict[int, float]
