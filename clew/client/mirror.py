@@ -234,8 +234,9 @@ class Mirror:
         known = [self._renamed_elsewhere[new]] if new in self._renamed_elsewhere else []
         namesakes = self._by_name.get(posixpath.basename(new.path), [])
         namesakes = sorted(namesakes, key=lambda key: -len(posixpath.commonprefix([key.path[::-1], new.path[::-1]])))
+        # When a large folder has moved, its files have namesakes, and comparing each with all the rest would be slow.
         others = sorted(
-            (key for key in islice(self._gone, 2000) if key not in self.saved),
+            (key for key in islice(self._gone, 50 if namesakes else 2000) if key not in self.saved),
             key=lambda key: -len(set(_parts(key.path)) & set(_parts(new.path))),
         )
         return list(dict.fromkeys(chain(known, namesakes[: limits.EARLIER_NAMES], others)))[: limits.EARLIER_NAMES]

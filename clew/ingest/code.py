@@ -21,6 +21,8 @@ FEW_CHARACTERS = 160
 LONE_LINE = 60
 PARSED_CHARACTERS = 1024 * 1024
 """A longer file is cut between lines, since a tree takes far more memory than its text."""
+LONGEST_COMMENT = 200
+"""In lines. Each step back to an earlier one costs as much as a pass over the file's top level."""
 DEEPEST = 8
 NAME_CHARACTERS = 200
 
@@ -286,6 +288,8 @@ def _first_row(member: Node) -> int:
     """Where the comments and attributes directly above a definition start."""
     row, before = member.start_point[0], _before(member)
     while member.type not in _IMPORTS and before and before.type in _PREAMBLES and _last_row(before) >= row - 1:
+        if member.start_point[0] - row > LONGEST_COMMENT:
+            break
         earlier = _before(before)
         if earlier and earlier.type not in _PREAMBLES and _last_row(earlier) == before.start_point[0]:
             break  # it ends another statement's line

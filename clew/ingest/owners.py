@@ -1,6 +1,7 @@
 """Reads a CODEOWNERS file, in GitHub's or GitLab's form. Free of pydantic, for thin clients."""
 
 import re
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
@@ -48,11 +49,19 @@ class Ownership:
     """In each section, the last rule that matches a path gives its owners."""
 
     def __init__(self, text: str) -> None:
-        self._rules = [(rule, spec) for rule in reversed(read_rules(text)) if (spec := _compiled(rule.pattern))]
+        # A large repository has thousands of rules, so each is filed under the path that it plainly starts with.
+        self._under: dict[str, list[tuple[Rule, GitIgnoreSpec]]] = {}
+        for rule in read_rules(text):
+            anchored = "/" in rule.pattern.rstrip("/")
+            plain = takewhile(lambda part: not set(part) & set("*?[\\"), rule.pattern.strip("/").split("/"))
+            if spec := _compiled(rule.pattern):
+                self._under.setdefault("/".join(plain) if anchored else "", []).append((rule, spec))
 
     def of(self, path: str) -> list[str]:
         found: dict[str, list[str]] = {}
-        for rule, spec in self._rules:
+        starts = ("", *accumulate(path.split("/"), "{}/{}".format))
+        rules = (each for start in starts for each in self._under.get(start, ()))
+        for rule, spec in sorted(rules, key=lambda each: -each[0].line):
             # Unlike in .gitignore, `docs/*` does not reach into the folders under `docs`.
             too_deep = rule.pattern.endswith("/*") and "**" not in rule.pattern
             too_deep = too_deep and path.count("/") != rule.pattern.lstrip("/").count("/")

@@ -15,7 +15,7 @@ from clew.model import limits
 from clew.model.errors import InvalidInput
 
 BATCH_COMMITS = 200
-_COAUTHOR = re.compile(r"^co-authored-by:[ \t]*([^<\n]+?)[ \t]*(?:<.*)?$", re.IGNORECASE | re.MULTILINE)
+_COAUTHOR = re.compile(r"^co-authored-by:[ \t]*+([^<\n]++)", re.IGNORECASE | re.MULTILINE)
 _TRAILER = re.compile(
     r"(?:[\w-]+-by|change-id|cc|git-svn-id|reviewed-on|[\w-]*source-id|piperorigin-revid):.*"
     r"|\(cherry picked from commit \w+\)|[-=_* ]*|\W*generated with \[?claude code.*",
@@ -86,7 +86,7 @@ class Commits:
             return None
         credit = commit.credit()
         others = dict.fromkeys(
-            name[:200] for name in _COAUTHOR.findall(written) if name.strip() and "[bot]" not in name
+            name.strip()[:200] for name in _COAUTHOR.findall(written) if name.strip() and "[bot]" not in name
         )
         return credit | {
             "commit": commit.hash,
@@ -117,7 +117,7 @@ def reach_of(git: Git | None) -> list[str]:
 def tidied(message: str) -> str:
     """Without trailers, and without the lines of a squashed review that say nothing or repeat another."""
     subject, *body = message.strip().split("\n")
-    seen = {re.sub(r"\s*\(#\d+\)$", "", subject).casefold()}
+    seen = {re.sub(r" \(#\d+\)$", "", subject).casefold()}
     lines = [subject]
     for line in map(str.rstrip, body):
         said = line.strip().removeprefix("* ").casefold()
