@@ -33,7 +33,7 @@ def sync(path: str | None, watch: bool, force: bool, listing: bool, forget: bool
 
     \b
       clew sync
-      clew sync --watch
+      clew sync --list
     """
     from clew.client.sync import syncing
 
