@@ -22,12 +22,12 @@ def is_note(memory: MemoryRecord) -> bool:
     return not (recorded or ticket or "commit" in memory.metadata)
 
 
-def shortlisted(cosines: Mapping[int, float]) -> Iterator[tuple[int, Nearness]]:
+def shortlisted(cosines: Mapping[int, float], among: int) -> Iterator[tuple[int, Nearness]]:
     """Of a note's nearest earlier ones, those that are worth reading."""
     nearest = sorted(cosines, key=lambda row: (-cosines[row], -row))
     crowd = max(sum(cosines[row] for row in nearest[2:5]) / 3, LEAST_CROWD)
     for row in nearest[:JUDGED]:
-        if could_pair(near := Nearness(cosines[row], cosines[nearest[0]], crowd)):
+        if could_pair(near := Nearness(cosines[row], cosines[nearest[0]], crowd, among)):
             yield row, near
 
 
@@ -40,7 +40,7 @@ def pairs_of(
             continue
         if not (understood(earlier.text) and understood(later.text)):
             cosine = min(near.cosine, cosine_by_words(earlier, later))
-            near = Nearness(cosine, cosine, LEAST_CROWD)
+            near = Nearness(cosine, cosine, LEAST_CROWD, near.among)
         if judgement := judge(read(earlier), read(later), near):
             finding = judgement.finding
             unordered = (earlier.created_at == later.created_at or later.undated) and not read(later).announces

@@ -18,7 +18,7 @@ from clew.encoders.transformer import Floats
 from clew.model.errors import Unavailable
 from clew.noticing import candidates
 from clew.noticing.pairs import Pairs
-from clew.noticing.sketches import SketchBook, sketched
+from clew.noticing.sketches import Nearest, SketchBook, sketched
 from clew.noticing.statements import READ_CHARACTERS
 from clew.store import terms
 from clew.store.database import Database
@@ -26,7 +26,7 @@ from clew.store.derived.pairs import PairRecord, Settlement
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
-VERSION = f"2:{terms.VERSION}"
+VERSION = f"3:{terms.VERSION}"
 """Raise it when the rules or the sketches change: stores then find their pairs again."""
 STEP = 1_000
 BACKLOG_STEP = 250
@@ -120,8 +120,8 @@ class PairIndex:
         book.put(sketches)
         due = fresh | {pair.later for row in (*fresh, *gone) for pair in self.pairs.noticed_after(row)}
         waiting = range(backlog[-1], backlog[0] + 1) if backlog else range(0)
-        due.update(row for _, near in book.nearest(fresh, NEAREST, later=True) for row in near if row not in waiting)
-        pairs = list(self._paired(dict(book.nearest([*filter(book.holds, due)], NEAREST)), memories, vectors))
+        due.update(row for it in book.nearest(fresh, NEAREST, later=True) for row in it.others if row not in waiting)
+        pairs = list(self._paired([*book.nearest([*filter(book.holds, due)], NEAREST)], memories, vectors))
         settled = {each for row in rows for each in self.pairs.settlements_of(row)} != set(settlements)
         if due or gone or settled or afresh or cursor - self.kept > STEP:
             with self._database.writing() as db:
@@ -135,21 +135,20 @@ class PairIndex:
         self._book, self.cursor, self.backlog = book, cursor, backlog
 
     def _paired(
-        self, nearest: dict[int, list[int]], memories: dict[int, MemoryRecord], vectors: dict[int, Floats]
+        self, found: list[Nearest], memories: dict[int, MemoryRecord], vectors: dict[int, Floats]
     ) -> Iterator[PairRecord]:
+        nearest = {row: near for row, near, _ in found}
         vectors = vectors | self._vectors({*nearest, *(row for near in nearest.values() for row in near)} - {*vectors})
         bare = {row: near for row, near in nearest.items() if not vectors.keys() >= {row, *near}}
         memories = self._with(memories, (each for row, near in bare.items() for each in (row, *near)))
-        shortlists = {}
-        for row, near in nearest.items():
+        shortlists, (offset, slope) = {}, self._scale()
+        for row, near, among in found:
             if row in bare:
                 known = [other for other in near if {row, other} <= memories.keys()]
                 cosines = {other: candidates.cosine_by_words(memories[row], memories[other]) for other in known}
             else:
-                cosines = dict(
-                    zip(near, self._on_scale([vectors[other] @ vectors[row] for other in near]), strict=True)
-                )
-            shortlists[row] = list(candidates.shortlisted(cosines))
+                cosines = {other: min(offset + slope * float(vectors[other].dot(vectors[row])), 1.0) for other in near}
+            shortlists[row] = list(candidates.shortlisted(cosines, among))
         memories = self._with(
             memories, (each for row, near in shortlists.items() for it in near for each in (row, it[0]))
         )
@@ -170,9 +169,13 @@ class PairIndex:
         owners, vectors = self._meanings.of_rows(list(rows))
         return dict(zip(owners[::-1].tolist(), vectors[::-1], strict=True))
 
-    def _on_scale(self, cosines: list[Floats]) -> list[float]:
-        closeness = self._meanings.closeness(np.array(cosines, np.float32)).tolist() if self._meanings else []
-        return [min(UNRELATED + each * (RELATED - UNRELATED), 1.0) for each in closeness]
+    def _scale(self) -> tuple[float, float]:
+        """The offset and slope that take the embedder's cosines to the default one's scale."""
+        if not self._meanings:
+            return 0.0, 1.0
+        lower, upper = self._meanings.closeness(np.array([1.0, 2.0], np.float32)).tolist()
+        slope = (upper - lower) * (RELATED - UNRELATED)
+        return UNRELATED + lower * (RELATED - UNRELATED) - slope, slope
 
     def understands(self, text: str) -> bool:
         """Whether the embedder can read it. Plain English is not worth loading the model to ask."""

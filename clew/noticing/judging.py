@@ -16,6 +16,8 @@ PLAIN = 0.35
 FAINT, ALIKE, SAME_MEANING = 0.3, 0.65, 0.8
 """Cosines, on the default embedder's scale."""
 LEAST_ALIKE = 0.2
+FITTED_AMONG, PER_DOUBLING = 200, 0.5
+"""The weights were fitted on projects of up to so many notes."""
 STANDS_OUT, BEHIND = 0.03, 0.15
 
 
@@ -27,6 +29,8 @@ class Nearness(NamedTuple):
     """Of the nearest earlier note."""
     crowd: float
     """Of the few earlier notes after that one."""
+    among: int = 0
+    """How many earlier notes there are."""
 
 
 class Signs(NamedTuple):
@@ -56,24 +60,24 @@ class Signs(NamedTuple):
 
 
 WEIGHTS = Signs(
-    cosine=7.86,
-    behind_best=-8.96,
-    crowd=-2.70,
-    shared=2.21,
-    covered=-0.31,
-    length=-2.20,
-    new_amount=0.57,
+    cosine=7.90,
+    behind_best=-8.90,
+    crowd=-2.75,
+    shared=2.19,
+    covered=-0.28,
+    length=-2.18,
+    new_amount=0.58,
     one_amount=-0.70,
     new_name=-0.07,
-    same_role=1.45,
+    same_role=1.44,
     one_role=-0.47,
     names_old=1.22,
-    announces=1.43,
-    denies=0.34,
-    event=-1.46,
-    not_current=-4.21,
-    adds=-1.93,
-    constant=-4.96,
+    announces=1.42,
+    denies=0.33,
+    event=-1.47,
+    not_current=-4.05,
+    adds=-1.94,
+    constant=-4.98,
 )
 """Of a logistic model, fitted by `benchmarks/fit_pairs.py`."""
 
@@ -83,21 +87,29 @@ class Judgement(NamedTuple):
     likelihood: float
 
 
+def least_cosine(among: int) -> float:
+    """That a pair can have, among so many earlier notes."""
+    return min(FAINT + _by_chance(among) / WEIGHTS.cosine, ALIKE)
+
+
 def could_pair(near: Nearness) -> bool:
     """Whether the two are worth reading. In a large store nearly every note has others that are somewhat like it."""
     stands_out = near.cosine - near.crowd >= STANDS_OUT and near.cosine >= near.best - BEHIND
-    return near.cosine >= ALIKE or (stands_out and near.cosine >= FAINT)
+    return near.cosine >= ALIKE or (stands_out and near.cosine >= least_cosine(near.among))
 
 
 def judge(earlier: Statement, later: Statement, near: Nearness) -> Judgement | None:
     """None for two notes about different things."""
+    if not _promising(earlier, later, near):
+        return None
     found = settled(earlier, later)
     if found is APART:
         return None
     if found is REPEATED or (found and found.verdict == "replaces" and _may_reorder(earlier, later)):
         return Judgement(found if earlier.whole and later.whole else RELATED, 0.95)
     seen = signs(earlier, later, near)
-    likelihood = 1 / (1 + math.exp(-sum(weight * sign for weight, sign in zip(WEIGHTS, seen, strict=True))))
+    odds = sum(weight * sign for weight, sign in zip(WEIGHTS, seen, strict=True)) - _by_chance(near.among)
+    likelihood = 1 / (1 + math.exp(-odds))
     changes = list(_changes(seen))
     speaks_of_it = seen.same_role or seen.names_old or seen.new_amount or not _share_only_a_name(earlier, later)
     if likelihood < LIKELY or not speaks_of_it or (near.cosine < SAME_MEANING and not (earlier.whole and later.whole)):
@@ -106,6 +118,24 @@ def judge(earlier: Statement, later: Statement, near: Nearness) -> Judgement | N
         return Judgement(REPEATED, likelihood)
     plain = changes and likelihood >= PLAIN and not (found or seen.adds or seen.event) and _may_reorder(earlier, later)
     return Judgement(changes[0] if plain else RELATED, likelihood)
+
+
+def _by_chance(among: int) -> float:
+    """Log-odds to take off. The more notes there are, the nearer the nearest is without being about the same thing."""
+    return PER_DOUBLING * (among // FITTED_AMONG).bit_length()
+
+
+def _promising(earlier: Statement, later: Statement, near: Nearness) -> bool:
+    """Whether their words alone leave the pair a chance. Reading sentences costs ten times as much."""
+    shared, size = len(earlier.stems & later.stems), len(earlier.stems)
+    if 2 * shared >= min(size, len(later.stems)):
+        return True
+    odds = WEIGHTS.constant + WEIGHTS.cosine * near.cosine + WEIGHTS.behind_best * (near.best - near.cosine)
+    odds += WEIGHTS.crowd * near.crowd + WEIGHTS.shared * min(shared + 1, 4) / 4 + WEIGHTS.length * min(size, 20) / 20
+    lacking = math.log(LIKELY / (1 - LIKELY)) - (odds - _by_chance(near.among))
+    if lacking > WEIGHTS.announces + WEIGHTS.names_old:
+        return False
+    return lacking <= 0 or later.announces or (earlier.names_role and later.names_role)
 
 
 def rivals(earlier: Statement, later: Statement, cosine: float) -> bool:
@@ -145,7 +175,7 @@ def signs(earlier: Statement, later: Statement, near: Nearness) -> Signs:
         {it.dimension.replace("period", "duration") for it in one.amounts - other.amounts} - {"date"}
         for one, other in ((earlier, later), (later, earlier))
     )
-    roles = [bool(english.ROLE.search(note.lower)) for note in (earlier, later)]
+    roles = [earlier.names_role, later.names_role]
     new_names = _missing_names(later, earlier)
     return Signs(
         cosine=near.cosine,

@@ -5,15 +5,17 @@ holds the signs of the note's vector and a bit for each of its words, so that co
 """
 
 import hashlib
+import math
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clew.encoders.transformer import Floats
+from clew.noticing.judging import least_cosine
 from clew.noticing.statements import READ_CHARACTERS, stems_of
 from clew.store.derived.facets import code
 from clew.store.record.memories import MemoryRecord
@@ -23,6 +25,8 @@ OPENING_WORDS = 3
 """These set a second bit. They are the subject, which tells one of many alike sentences from the rest."""
 WORDS_WEIGHT = 0.3 * SIGN_BITS
 """Sharing all words counts as much as this many equal signs."""
+SIGNS_BY_CHANCE = 22
+"""Two and a half standard deviations of the number of signs that differ."""
 LAYOUT = np.dtype(
     [
         *((name, "<i8") for name in ("row", "namespace", "project", "created_at", "digest")),
@@ -33,6 +37,13 @@ LAYOUT = np.dtype(
 )
 Sketches = NDArray[Any]
 """An array of LAYOUT."""
+
+
+class Nearest(NamedTuple):
+    row: int
+    others: list[int]
+    among: int
+    """How many it was compared with."""
 
 
 def digest(note: MemoryRecord) -> int:
@@ -94,7 +105,7 @@ class SketchBook:
     def unembedded(self) -> list[int]:
         return np.flatnonzero((self._columns["row"] != 0) & ~self._columns["embedded"]).tolist()
 
-    def nearest(self, rows: Collection[int], most: int, later: bool = False) -> Iterator[tuple[int, list[int]]]:
+    def nearest(self, rows: Collection[int], most: int, later: bool = False) -> Iterator[Nearest]:
         """For each row, the nearest earlier notes that it may be paired with; or the later ones, but for `rows`."""
         places: dict[tuple[int, int], list[int]] = {}
         for row in rows:
@@ -113,9 +124,15 @@ class SketchBook:
             weights = (WORDS_WEIGHT / np.sqrt(np.maximum(sizes, 1))).astype(np.float32)
             for row, position in zip(own, positions.tolist(), strict=True):
                 part = slice(position, None) if later else slice(position)
-                scores = self._scores(row, signs[:, part], words[:, part], weights[part])
+                differing = self._differing(row, signs[:, part])
+                if len(differing) and differing.min() > _most_differing(
+                    least_cosine(len(order) if later else position)
+                ):
+                    yield Nearest(row, [], len(differing))
+                    continue
+                scores = self._shared(row, words[:, part]) * weights[part] - differing
                 best = scores.argpartition(-most)[-most:] if len(scores) > most else slice(None)
-                yield row, order[part][best].tolist()
+                yield Nearest(row, order[part][best].tolist(), len(scores))
 
     def _in_order(self, namespace: int, project: int) -> NDArray[np.intp]:
         """One project's rule is not replaced by another's. A note of no project may be paired with any."""
@@ -126,10 +143,19 @@ class SketchBook:
         rows = np.flatnonzero(mask)
         return rows[columns["created_at"][rows].argsort(kind="stable")]
 
-    def _scores(self, row: int, signs: NDArray[np.uint64], words: NDArray[np.uint64], weights: Floats) -> Floats:
+    def _differing(self, row: int, signs: NDArray[np.uint64]) -> NDArray[np.uint16]:
+        if not self._columns["embedded"][row]:
+            return np.zeros(signs.shape[1], np.uint16)
+        counts: NDArray[np.uint16] = np.bitwise_count(signs ^ self._columns["signs"][:, row, None]).sum(0, np.uint16)
+        return counts
+
+    def _shared(self, row: int, words: NDArray[np.uint64]) -> Floats:
         own = self._columns["words"][:, row, None]
-        scores: Floats = np.bitwise_count(words & own).sum(axis=0, dtype=np.uint8) * weights
-        scores *= max(int.from_bytes(own.tobytes()).bit_count(), 1) ** -0.5
-        if self._columns["embedded"][row]:
-            scores -= np.bitwise_count(signs ^ self._columns["signs"][:, row, None]).sum(axis=0, dtype=np.uint16)
-        return scores
+        size = np.float32(max(int.from_bytes(own.tobytes()).bit_count(), 1) ** 0.5)
+        shared: Floats = np.bitwise_count(words & own).sum(axis=0, dtype=np.uint8) / size
+        return shared
+
+
+def _most_differing(cosine: float) -> float:
+    """Two vectors differ in about the share of their signs that their angle is of a half turn."""
+    return SIGN_BITS * math.acos(cosine) / math.pi + SIGNS_BY_CHANCE

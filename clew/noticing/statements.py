@@ -92,6 +92,10 @@ class Statement:
         return bool(english.CHANGE.search(self.lower) or english.HAND_OVER.search(self.lower))
 
     @cached_property
+    def names_role(self) -> bool:
+        return bool(english.ROLE.search(self.lower))
+
+    @cached_property
     def subject(self) -> frozenset[str]:
         """The stems before the verb of the first sentence."""
         first = self.sentences[0]
