@@ -1,6 +1,7 @@
 """Fits the ranking's weights and the models of relevance on the odd-numbered questions, and prints them.
 
-The first folder must be the team's, whose corpus the tuning-*.jsonl files ask about.
+The first folder must be the team's, whose corpus the tuning-*.jsonl files ask about. Every other folder counts the
+same, however many questions it has.
 
 python benchmarks/fit.py TEAM DATA...
 """
@@ -19,15 +20,16 @@ from clew.retrieval.strength import clues
 from clew.retrieval.weights import Weights
 
 HERE = Path(__file__).parent
-DIRECT = ("meaning", "words", "coverage", "paraphrase", "length", "titled", "named")
+DIRECT = ("meaning", "words", "coverage", "length", "stub", "titled", "named")
+BY_HAND = ("words", "the_entity", "the_version", "outdated", "test", "link_by_document")
 # Each stage is fitted with the ones before it already in place. The last item names the weights that it leaves alone.
 STAGES = (
-    ("fuse", {"graph": False, "rerank": False}, ("the_entity",)),
-    ("context", {"graph": True, "rerank": False}, ("the_entity", *DIRECT)),
+    ("fuse", {"graph": False, "rerank": False}, BY_HAND),
+    ("context", {"graph": True, "rerank": False}, (*BY_HAND, *DIRECT)),
     ("rerank", {"graph": True, "rerank": True}, ()),
-    ("expand", {"graph": True, "rerank": True}, ("link_by_document",)),
+    ("expand", {"graph": True, "rerank": True}, BY_HAND),
 )
-TEAM_SHARES = (2.0, 1.5, 0.5)
+TEAM_SHARES, OTHER_SHARE = (2.0, 1.5, 0.5), 1.25
 # The clues that a model of relevance may use.
 MODELS = {"keywords": 6, "embedder": 7, "reranker": 8}
 Group = tuple[Store, list[dict], float]
@@ -38,12 +40,12 @@ def prompts(team: Store) -> list[dict]:
     return [{**prompt, "text": query} for prompt in asked if (query := query_of(prompt["text"]))]
 
 
-def groups(team: Store, others: list[Store]) -> list[Group]:
+def groups(team: Store, others: list[Store], most: int) -> list[Group]:
     """Each set of questions with its share of the loss. The team's count most, being the product's own job."""
     own = (team.half(odd=True), lines(HERE / "tuning-questions.jsonl"), [it for it in prompts(team) if it["gold"]])
     return [
         *((team, asked, share) for asked, share in zip(own, TEAM_SHARES, strict=True)),
-        *((store, store.half(odd=True), min(1.25, len(store.half(odd=True)) / 50)) for store in others),
+        *((store, store.half(odd=True, most=most), OTHER_SHARE) for store in others),
     ]
 
 
@@ -98,13 +100,16 @@ def logistic(table: np.ndarray, labels: np.ndarray, shares: np.ndarray, ridge: f
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--only-relevance", action="store_true")
+    parser.add_argument("--only", choices=("weights", "relevance"))
+    parser.add_argument("--sample", type=int, default=100, help="the most questions to take from one folder")
     options = parser.parse_args()
     with ExitStack() as stack:
         stack.enter_context(remember_logits())
         team, *others = (stack.enter_context(Store(data)) for data in options.data)
-        sets = groups(team, others)
-        fit_relevance(sets, Weights() if options.only_relevance else fit_weights(sets))
+        sets = groups(team, others, options.sample)
+        weights = Weights() if options.only == "relevance" else fit_weights(sets)
+        if options.only != "weights":
+            fit_relevance(sets, weights)
 
 
 if __name__ == "__main__":

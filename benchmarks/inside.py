@@ -56,8 +56,11 @@ class Store:
     def __exit__(self, *exception) -> None:
         self.memory.close()
 
-    def half(self, odd: bool) -> list[dict]:
-        return [question for number, question in scored(self.data) if number % 2 == odd]
+    def half(self, odd: bool, most: int | None = None) -> list[dict]:
+        """With `most`, an evenly spaced sample of it."""
+        asked = [question for number, question in scored(self.data) if number % 2 == odd]
+        places = np.linspace(0, len(asked) - 1, min(most or len(asked), len(asked))).astype(int)
+        return [asked[place] for place in places]
 
     def observe(self, question: dict, weights: Weights, **search) -> Observed:
         """The three legs run once for a question, since no fitted weight changes what they find."""

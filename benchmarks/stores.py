@@ -52,6 +52,9 @@ def open_store(data: Path, reindex: bool = False) -> clew.Memory:
         stamp.write_text(state)
     if reindex:
         memory.reindex()
+    # A store from an earlier version compares its notes in the background, and that changes results.
+    while memory.client.transport.engine.workspace.noticing.work_off():
+        pass
     return memory
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from clew.encoders.files import model_folder
 from clew.encoders.transformer import Floats, Transformer
 
-MAX_TOKENS = 256
+MAX_TOKENS = 320
 
 
 class Reranker:

@@ -14,7 +14,7 @@ COMPARED_CHARACTERS = 1500
 
 
 def spread(ranking: Ranking, plan: Plan, reader: Reader) -> Ranking:
-    """A row pays for each of its kind above it. Rows are read only until the page can no longer change."""
+    """A row pays for each near-copy above it. Rows are read only until the page can no longer change."""
     weights, limit = plan.weights, plan.limit
     rows, originals, documents = ranking.rows.tolist(), Originals(), Counter[object]()
     counts = np.zeros((2, len(rows)), np.float32)
@@ -32,7 +32,8 @@ def spread(ranking: Ranking, plan: Plan, reader: Reader) -> Ranking:
             copies += documents[memory.document, *memory.headings]
             documents[memory.document, *memory.headings] += 1
         elif memory.type == "chunk":
-            siblings = documents[memory.document]
+            # The best answers are often in one document, so it loses only the last place of a page that it would fill.
+            siblings = documents[memory.document] >= max(limit - 1, weights.chunks_in_a_row)
             documents[memory.document] += 1
         counts[:, place] = copies, siblings
         insort(page, score + weights.near_copy * copies + weights.same_document * siblings)

@@ -1,7 +1,8 @@
 """Following the best hits' links: to memories that share an entity or a tag with one, and to documents that one cites.
 
 A linked memory inherits its seed's score. It keeps more of it the more specific the link is, and the more it holds
-of the query that the seed did not. It never passes its seed: a strong link lifts the seed with it.
+of the query that the seed did not. It never passes its seed: a strong link lifts the seed with it. A weak link does
+not pass any good direct hit either.
 """
 
 from collections import Counter
@@ -11,21 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from clew.encoders.transformer import Floats
+from clew.graph.index import HUB_DEGREE
 from clew.graph.links import EntityLink, neighbours
 from clew.model.errors import StorageFailure
-from clew.retrieval.catalog import Rows
+from clew.retrieval.catalog import Mask, Rows
 from clew.retrieval.fusion import Matches
-from clew.retrieval.names import Names, titled_rows
+from clew.retrieval.names import titled_rows
 from clew.retrieval.plan import Indexes
 from clew.retrieval.ranking import JUST_BELOW, Path, Ranking, Scored, Signals
 from clew.retrieval.reader import Reader
-
-SCORED = 60
-ROOMY_PAGE = 8
-LEADERS, FOLLOWERS = 3, 30
-# A rough order of links. It picks the one that a path names, and the ones worth scoring in full.
-ROLE_SHARE = {"subject": 0.7, "mention": 0.5}
-ALREADY_NAMED = 0.3
 
 
 class Bridge(NamedTuple):
@@ -55,41 +50,45 @@ def expand(ranking: Ranking, matches: Matches, indexes: Indexes, reader: Reader)
         return ranking
     rows, from_rows = _ends(bridges)
     inherited = np.array([seeds[bridge.link.seed] for bridge in bridges], np.float32)
-    signals = {"seed": inherited} | _link_signals(bridges, matches) | _gain_signals(rows, from_rows, matches)
+    signals = {"seed": inherited} | _link_signals(bridges, matches) | _gain_signals(bridges, ranking, matches)
     paths = [bridge.path() for bridge in bridges]
-    ceilings = np.minimum(inherited + weights.seed_lift, _lowest_of_subject(ranking, matches.names))
+    ceilings = np.minimum(inherited + weights.seed_lift, _protected(ranking, matches, _weak(bridges, signals, matches)))
     ceilings = ceilings - np.float32(JUST_BELOW)
     scored = Scored.of("expand", rows, signals, weights)._replace(paths=paths, ceilings=ceilings, rivals=ranking)
     # Links that reach their ceiling keep their order.
     scores = np.minimum(scored.total, ceilings - 0.5 / (1 + np.maximum(scored.total - ceilings, 0)))
-    expanded = ranking.after(scored).joined(rows, scores, paths).joined(from_rows, scores + np.float32(JUST_BELOW))
-    return _with_a_link(expanded, matches, np.where(from_rows == ranking.rows[0], scores, -np.inf), paths, rows)
+    return ranking.after(scored).joined(rows, scores, paths).joined(from_rows, scores + np.float32(JUST_BELOW))
 
 
-def lift_related(ranking: Ranking, matches: Matches, reader: Reader) -> Ranking:
-    """Lifts direct hits that belong beside the best ones, though no entity links them. None takes the lead."""
-    if len(ranking.rows) < 2:
+def lift_same_tag(ranking: Ranking, matches: Matches, reader: Reader) -> Ranking:
+    """Lifts each direct hit by the share of the leaders that it has a tag in common with. None takes the lead."""
+    weights = matches.plan.weights
+    rows = ranking.rows[: weights.tag_followers].tolist()
+    leaders = rows[: weights.tag_leaders]
+    if not any(memory.tags for memory in reader.memories(leaders).values()):
         return ranking
-    signals = {"other_side": _other_sides(ranking, matches.names), "same_tag": _shared_tags(ranking, reader)}
-    scored = Scored.of("related", ranking.rows, signals, matches.plan.weights)
-    if not scored.total.any():
-        return ranking
+    tags = {row: {tag.casefold() for tag in memory.tags} for row, memory in reader.memories(rows).items()}
+    votes, shares = np.exp(ranking.scores[: len(leaders)] / 2), np.zeros(len(ranking.rows), np.float32)
+    for place, row in enumerate(rows[1:], 1):
+        agree = [leader != row and not tags.get(row, set()).isdisjoint(tags.get(leader, ())) for leader in leaders]
+        shares[place] = votes @ agree / votes.sum()
+    scored = Scored.of("tags", ranking.rows, {"same_tag": shares}, weights)
     below = np.maximum(ranking.scores, -JUST_BELOW)
     return ranking.after(scored).ordered(ranking.rows, np.minimum(ranking.scores + scored.total, below))
 
 
 def _links(seeds: list[int], matches: Matches, indexes: Indexes, reader: Reader) -> tuple[list[EntityLink], list[str]]:
     """The links from the seeds to visible rows, and notices."""
-    notices = list(indexes.graph.notices)
+    notices, scope = list(indexes.graph.notices), matches.plan.scope
     try:
-        links = neighbours(indexes.graph, seeds, matches.plan.scope.mask, matches.promise)
+        links = neighbours(indexes.graph, seeds, scope.mask, matches.promise)
     except StorageFailure as failure:
         links = []
         notices.append(f"Links between entities were skipped. {failure}")
     for seed, memory in reader.memories(seeds).items():
         if memory.links:
             with indexes.database.reading() as db:
-                rows = [row for row in db.documents.linked_chunks(memory) if matches.plan.scope.allows(row)]
+                rows = [row for row in db.documents.linked_chunks(memory) if scope.allows(row)]
             links += [EntityLink(seed, "", "", row, "mention", "mention", len(rows) + 1) for row in rows]
     return links, notices
 
@@ -100,7 +99,7 @@ def _bridges(links: list[EntityLink], matches: Matches) -> list[Bridge]:
     best: dict[tuple[int, int], Bridge] = {}
     for link in links:
         namesakes = titled[link.seed, link.entity_id] if link.role == "title" else 1
-        specificity = _specificity(link, namesakes) * (ALREADY_NAMED if link.entity_id in named else 1)
+        specificity = _specificity(link, namesakes, link.entity_id in named)
         if (known := best.get((link.seed, link.row))) is None:
             best[link.seed, link.row] = Bridge(link, specificity, 0.0, namesakes)
         elif specificity > known.specificity:
@@ -110,26 +109,40 @@ def _bridges(links: list[EntityLink], matches: Matches) -> list[Bridge]:
     return list(best.values())
 
 
-def _specificity(link: EntityLink, namesakes: int) -> float:
+def _specificity(link: EntityLink, namesakes: int, in_query: bool) -> float:
+    """A rough order of links. It picks the one that a path names, and the ones worth scoring in full."""
     if link.role == "title":
-        return float(namesakes**-0.3 * link.degree**-0.1)
-    return float(ROLE_SHARE[link.role] * max(link.degree - 1, 1) ** -0.4)
+        rarity = namesakes**-0.3 * link.degree**-0.1
+    else:
+        rarity = (0.7 if link.role == "subject" else 0.5) * max(link.degree - 1, 1) ** -0.4
+    return float(rarity * (0.3 if in_query else 1))
 
 
 def _ends(bridges: list[Bridge]) -> tuple[Rows, Rows]:
     return np.array([bridge.link.row for bridge in bridges]), np.array([bridge.link.seed for bridge in bridges])
 
 
+def _within_document(rows: Rows, from_rows: Rows, matches: Matches) -> Mask:
+    columns = matches.plan.scope.columns
+    within: Mask = columns["chunk"][rows] & (columns["sequence"][rows] == columns["sequence"][from_rows])
+    return within
+
+
 def _most_promising(bridges: list[Bridge], seeds: dict[int, float], matches: Matches) -> list[Bridge]:
-    if len(bridges) <= SCORED:
+    most = matches.plan.weights.links_scored
+    if len(bridges) <= most:
         return bridges
     keywords, (rows, from_rows) = matches.keywords, _ends(bridges)
     added = keywords.beyond(keywords.by_term(rows), keywords.by_term(from_rows))
     promise = 2 * added + np.array([bridge.specificity + 0.05 * seeds[bridge.link.seed] for bridge in bridges])
-    return [bridges[place] for place in np.argsort(-promise, kind="stable")[:SCORED].tolist()]
+    # A project's own name is in the title of most of its documents.
+    by_hub = matches.plan.scope.columns["chunk"][rows] & [bridge.link.degree > HUB_DEGREE for bridge in bridges]
+    promise -= 0.5 * (by_hub | _within_document(rows, from_rows, matches))
+    return [bridges[place] for place in np.argsort(-promise, kind="stable")[:most].tolist()]
 
 
 def _link_signals(bridges: list[Bridge], matches: Matches) -> Signals:
+    """What kind of link it is, whatever the query."""
     asked_for = {row for named in matches.names.named for row in titled_rows(named)}
     to_title, to_subject, from_title, by_document, from_asked, degree, namesakes, others = np.array(
         [
@@ -147,13 +160,14 @@ def _link_signals(bridges: list[Bridge], matches: Matches) -> Signals:
         ],
         np.float32,
     ).T
-    chunk = matches.plan.scope.columns["chunk"]
+    rows, from_rows = _ends(bridges)
     return {
         "link": np.ones(len(bridges), np.float32),
         "link_to_title": to_title,
         "link_to_subject": to_subject,
         "link_from_title": from_title * (1 - to_title),
-        "link_to_chunk": chunk[[bridge.link.row for bridge in bridges]] * (1 - by_document),
+        "link_to_chunk": matches.plan.scope.columns["chunk"][rows] * (1 - by_document),
+        "link_within_document": _within_document(rows, from_rows, matches).astype(np.float32),
         "link_by_document": by_document,
         "link_degree": np.log(degree),
         "link_namesakes": np.log(namesakes),
@@ -162,55 +176,40 @@ def _link_signals(bridges: list[Bridge], matches: Matches) -> Signals:
     }
 
 
-def _gain_signals(rows: Rows, from_rows: Rows, matches: Matches) -> Signals:
-    keywords = matches.keywords
+def _gain_signals(bridges: list[Bridge], ranking: Ranking, matches: Matches) -> Signals:
+    """What the linked memory adds for this query."""
+    keywords, (rows, from_rows) = matches.keywords, _ends(bridges)
     terms, seed_terms = keywords.by_term(rows), keywords.by_term(from_rows)
+    meaning, added = matches.meaning.relative(rows), keywords.beyond(terms, seed_terms)
+    ways: dict[tuple[int, str], int] = {}
+    way = np.array([ways.setdefault((bridge.link.seed, bridge.link.entity_id), len(ways)) for bridge in bridges])
+    gain = meaning + 2 * added
     return {
-        "link_meaning": matches.meaning.relative(rows),
+        "link_meaning": meaning,
         "added_coverage": keywords.coverage(np.maximum(terms, seed_terms)) - keywords.coverage(seed_terms),
-        "added_words": keywords.beyond(terms, seed_terms),
+        "added_words": added,
         "repeated_words": np.minimum(terms, seed_terms).sum(axis=0) / keywords.attainable,
+        "link_rivals": np.log1p(((way[:, None] == way) & (gain > gain[:, None])).sum(axis=1), dtype=np.float32),
     }
 
 
-def _lowest_of_subject(ranking: Ranking, names: Names) -> Floats:
-    """When the query is a name, all that mentions it comes before anything that is linked to that."""
-    own = np.isin(ranking.rows, [row for row, _ in names.subject.rows] if names.subject else [])
-    lowest: Floats = ranking.scores.min(where=own, initial=0)
-    return lowest
+def _weak(bridges: list[Bridge], signals: Signals, matches: Matches) -> Mask:
+    """A passing mention of a common name, in a memory that adds next to nothing of the query."""
+    weights = matches.plan.weights
+    passing = [bridge.link.role == "mention" and bridge.link.degree > weights.rare_degree for bridge in bridges]
+    weak: Mask = (signals["added_coverage"] < weights.telling_coverage) & passing
+    return weak
 
 
-def _with_a_link(ranking: Ranking, matches: Matches, scores: Floats, paths: list[Path], rows: Rows) -> Ranking:
-    """Direct hits that are all alike can fill any page. Its last place then goes to the best hit's best link."""
-    limit, best = matches.plan.limit, int(scores.argmax())
-    page = ranking.rows[:limit].tolist()
-    full = ROOMY_PAGE <= limit < len(ranking.rows) and not matches.names.subject
-    if not full or scores[best] == -np.inf or rows[best] in page or not ranking.paths.keys().isdisjoint(page):
-        return ranking
-    lowered = ranking.scores.copy()
-    lowered[limit - 1 :] -= 2 * JUST_BELOW
-    place = lowered[limit - 1 : limit] + np.float32(JUST_BELOW)
-    return replace(ranking, scores=lowered).joined(rows[best : best + 1], place, [paths[best]])
+def _protected(ranking: Ranking, matches: Matches, weak: Mask) -> Floats:
+    """For each link, the score of the last direct hit that it may not pass.
 
-
-def _other_sides(ranking: Ranking, names: Names) -> Floats:
-    """A query that names two things needs what each is the title of, though only one of them can lead."""
-    titled = [(titled_rows(named), len(named.rows)) for named in names.named]
-    lifts = {row: uses**-0.5 for rows, uses in titled if ranking.rows[0] not in rows for row in rows}
-    return np.array([lifts.get(row, 0) for row in ranking.rows.tolist()], np.float32)
-
-
-def _shared_tags(ranking: Ranking, reader: Reader) -> Floats:
-    """The share of the leaders, by score, that a row has a tag in common with."""
-    shares = np.zeros(len(ranking.rows), np.float32)
-    rows = ranking.rows[:FOLLOWERS].tolist()
-    if not any(memory.tags for memory in reader.memories(rows[:LEADERS]).values()):
-        return shares
-    tags = {row: {tag.casefold() for tag in memory.tags} for row, memory in reader.memories(rows).items()}
-    votes = np.exp(ranking.scores[:LEADERS] / 2)
-    for place, row in enumerate(rows[1:], 1):
-        own = tags.get(row, set())
-        shares[place] = votes @ [
-            leader != row and not own.isdisjoint(tags.get(leader, ())) for leader in rows[:LEADERS]
-        ]
-    return shares / np.float32(votes.sum())
+    When the query is a name, all that mentions it comes before anything that is linked to that.
+    """
+    weights, keywords, subject = matches.plan.weights, matches.keywords, matches.names.subject
+    own = np.isin(ranking.rows, [row for row, _ in subject.rows] if subject else [])
+    rows, scores = ranking.rows[: weights.rerank_depth], ranking.scores[: weights.rerank_depth]
+    good = keywords.coverage(keywords.by_term(rows)) >= weights.good_coverage
+    good |= [ranking.logits.get(row, -np.inf) >= weights.good_logit for row in rows.tolist()]
+    lowest = ranking.scores.min(where=own, initial=0)
+    return np.where(weak, scores.min(where=good, initial=lowest), lowest)

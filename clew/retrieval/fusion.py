@@ -7,7 +7,7 @@ import numpy as np
 
 from clew.encoders.transformer import Floats
 from clew.model.kinds import KINDS
-from clew.retrieval.catalog import Rows
+from clew.retrieval.catalog import Rows, Scope
 from clew.retrieval.keyword import KeywordScores
 from clew.retrieval.materials import Materials
 from clew.retrieval.meaning import Meaning
@@ -58,10 +58,10 @@ def direct_signals(matches: Matches, rows: Rows) -> Signals:
         signals["meaning"] = matches.meaning.relative(rows)
     if matches.uses_words:
         signals["words"] = keywords.total[rows] / np.float32(keywords.attainable)
-        signals["coverage"] = coverage = keywords.coverage(keywords.by_term(rows))
+        signals["coverage"] = keywords.coverage(keywords.by_term(rows))
+        signals |= _version_signal(matches, rows)
+        signals["stub"] = _stubs(plan.scope, rows)
         signals["length"] = np.log1p(plan.scope.columns["length"][rows] / plan.scope.mean_length, dtype="f4")
-        if matches.meaning.searched and not matches.names.named:
-            signals["paraphrase"] = (signals["meaning"] - coverage) * (1 - coverage.max(initial=0))
     if plan.mode == "hybrid":
         signals |= _name_signals(matches.names, rows)
     return (
@@ -83,6 +83,20 @@ def _candidates(matches: Matches) -> Rows:
             whole = named is matches.names.subject
             rows += [row for row, role in named.rows[: pool if whole else 10] if whole or role in ("title", "subject")]
     return np.array(list(dict.fromkeys(rows)), np.int64)
+
+
+def _version_signal(matches: Matches, rows: Rows) -> Signals:
+    """The models see little difference between 1.12.3 and 3.1.12."""
+    lines = [line for line, term in enumerate(matches.keywords.terms.tolist()) if matches.terms[term].version]
+    if not lines or len(matches.terms) > matches.plan.weights.short_query:
+        return {}
+    return {"the_version": (matches.keywords.by_term(rows)[lines] > 0).mean(axis=0, dtype=np.float32)}
+
+
+def _stubs(scope: Scope, rows: Rows) -> Floats:
+    """A chunk of a few words matches by its headings, and answers nothing."""
+    stubs: Floats = scope.columns["chunk"][rows] * np.exp(-scope.columns["length"][rows] / 20, dtype=np.float32)
+    return stubs
 
 
 def _name_signals(names: Names, rows: Rows) -> Signals:

@@ -33,6 +33,8 @@ class KeywordScores:
         terms = np.flatnonzero(idfs)
         self._starts = terms[:, None] << _ROW_BITS
         self._keys, self._scores = keys, scores
+        self.terms = terms
+        """For each line of a `by_term` table, its term's place in the query."""
         self.idfs = idfs[terms]
         self.total = np.zeros(size, np.float32)
         np.add.at(self.total, keys & _ROW, scores)

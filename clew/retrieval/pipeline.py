@@ -8,7 +8,7 @@ from clew.retrieval import query
 from clew.retrieval.chains import follow_chains
 from clew.retrieval.code_links import follow_code
 from clew.retrieval.crowding import spread
-from clew.retrieval.expansion import expand, lift_related
+from clew.retrieval.expansion import expand, lift_same_tag
 from clew.retrieval.fusion import Matches, fuse
 from clew.retrieval.keyword import keyword_matches
 from clew.retrieval.later import lift_replacements
@@ -21,7 +21,7 @@ from clew.retrieval.ranking import Ranking, Scored, Stopwatch
 from clew.retrieval.reader import Reader
 from clew.retrieval.relations import asked_relations, follow_relations
 from clew.retrieval.rerank import rerank
-from clew.retrieval.surroundings import add_surroundings
+from clew.retrieval.surroundings import add_steps, add_surroundings
 
 FROM_OTHER_QUERY = 3
 
@@ -41,7 +41,8 @@ def search(plan: Plan, indexes: Indexes, reader: Reader, watch: Stopwatch) -> tu
         ranking = watch.lap("relations", follow_relations(asked, ranking, matches, indexes))
     direct = ranking
     if plan.graph:
-        ranking = watch.lap("expand", expand(lift_related(ranking, matches, reader), matches, indexes, reader))
+        ranking = add_steps(lift_same_tag(ranking, matches, reader), plan, indexes.catalog, reader)
+        ranking = watch.lap("expand", expand(ranking, matches, indexes, reader))
     if plan.hops > 1:
         ranking = watch.lap("chains", follow_chains(ranking, direct, matches, indexes, reader))
     ranking = watch.lap("spread", spread(ranking, plan, reader))

@@ -29,6 +29,11 @@ class Term:
     strict: bool = False
     """It is one side of an AND."""
 
+    @property
+    def version(self) -> bool:
+        """A number of three parts or more, such as 1.12.3."""
+        return self.word.count("·") >= 2 and self.word.replace("·", "").isdigit()
+
 
 @dataclass(frozen=True)
 class _Unit:

@@ -1,5 +1,6 @@
 """The cross-encoder's second opinion on the leading candidates."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +16,13 @@ from clew.retrieval.surroundings import beside
 from clew.store.derived import passages
 from clew.store.record.memories import MemoryRecord
 
-PASSAGE_CHARACTERS = 1100
+PASSAGE_CHARACTERS = 1300
 QUERY_CHARACTERS = 400
 LEAD_CHARACTERS = 120
 NOISE_LOGIT = -8
 """Below this the model finds nothing in a text, and the order that it gives means nothing."""
+_MARKUP = re.compile(r"\]\([^()\s]*\)|(?:\| *:?-{2,}:? *)+\|?|[-=_]{4,}|[\[*`]")
+"""Links' addresses, tables' rules and emphasis, which would use up the model's tokens."""
 
 
 def rerank(ranking: Ranking, matches: Matches, indexes: Indexes, reader: Reader) -> Ranking:
@@ -51,6 +54,7 @@ def _within_budget(ranking: Ranking, matches: Matches, catalog: Catalog, reader:
     """With the graph, a turn is read after the end of the turn that it answers."""
     plan = matches.plan
     rows = ranking.rows[: plan.weights.rerank_depth]
+    rows = rows[: max(np.count_nonzero(ranking.scores >= -plan.weights.rerank_reach), plan.weights.rerank_least)]
     turns = rows[~plan.scope.columns["chunk"][rows]] if plan.graph else rows[:0]
     before = (
         dict(zip(turns.tolist(), beside(turns, plan.scope, catalog)[0].tolist(), strict=True)) if len(turns) else {}
@@ -70,6 +74,8 @@ def _within_budget(ranking: Ranking, matches: Matches, catalog: Catalog, reader:
 def _passage(memory: MemoryRecord, matches: Matches) -> str:
     """What the model reads of a memory: all of a short one, and the best-matching stretch of a long one."""
     text = passages.body(memory)
+    if memory.type == "chunk":
+        text = " ".join(_MARKUP.sub("", text).split())
     if len(text) > 2 * PASSAGE_CHARACTERS:
         late = matches.meaning.late_passage(memory) or ""
         text = f"{late} {Snipper(matches.terms, (PASSAGE_CHARACTERS - len(late)) // 7).snip(text)}".strip()

@@ -1,6 +1,7 @@
 """The one ranking configuration. A score is a sum of signals, each multiplied by the weight of the same name.
 
-benchmarks/fit.py fits the weights, except those that are marked as set by hand.
+benchmarks/fit.py fits the weights, except those that are marked as set by hand. The sizes of the stages and their
+thresholds are here too.
 """
 
 from dataclasses import dataclass
@@ -16,22 +17,39 @@ class Weights:
     longer_word: float = 0.2  # `authentication`, for `auth`
     broken_phrase: float = 0.7  # a phrase's word that stands apart from the others
     pool: int = 50  # candidates from each leg
+    lenders: int = 20  # hits whose neighbours in a thread or document become candidates
+    borrowers: int = 70  # hits that stay candidates beside those
+    rerank_reach: float = 7.0  # the cross-encoder reads the hits that score within this of the best
+    rerank_least: int = 5  # but at least this many
+    rerank_depth: int = 20  # and at most this many
+    rerank_characters: int = 14_000  # and at most this much text
+    tag_leaders: int = 3  # hits whose tags count
+    tag_followers: int = 30  # hits that can gain by sharing one
+    steps_reach: int = 2  # steps of a procedure on each side of the best hit
     seeds: int = 5  # hits whose links are followed
+    links_scored: int = 60  # of their links, how many are scored in full
+    chunks_in_a_row: int = 3  # of one document, however short the page
+    short_query: int = 12  # terms; a version in a longer query is one detail among many
     beam: int = 8  # chains that are lengthened at each hop
-    rerank_depth: int = 24  # the most hits that the cross-encoder reads
-    rerank_characters: int = 10_000  # and the most text
+
+    # A weak link never passes a good direct hit. All set by hand
+    rare_degree: int = 4  # a link is weak if more memories than this mention the entity
+    telling_coverage: float = 0.05  # and it adds less coverage than this
+    good_coverage: float = 0.8  # a hit is good from this coverage
+    good_logit: float = 2.0  # or from this opinion of the cross-encoder
 
     # Direct hits
-    meaning: float = 6.35  # closeness to the query, as a share of the nearest memory's
-    words: float = 1.97  # BM25, as a share of what all the query's terms would score
-    coverage: float = 9.19  # the share of the query's terms that it holds, by rarity
-    paraphrase: float = 9.62  # meaning less coverage, when the query names no entity and nothing covers it well
-    length: float = 0.39  # gives back some of what BM25 takes from a long text
-    titled: float = 5.98  # its title is an entity in the query; less for a common one
-    named: float = 1.1  # it mentions an entity in the query; less for a common one
-    author: float = 2.89  # the query names its author
-    dated: float = 6.51  # it was written at a time that the query names
+    meaning: float = 8.9  # closeness to the query, as a share of the nearest memory's
+    words: float = 1.0  # by hand: BM25, as a share of what all the query's terms would score
+    coverage: float = 10.0  # the share of the query's terms that it holds, by rarity
+    stub: float = -3.0  # it is a chunk of a few words
+    length: float = 0.4  # gives back some of what BM25 takes from a long text
+    titled: float = 6.4  # its title is an entity in the query; less for a common one
+    named: float = 1.3  # it mentions an entity in the query; less for a common one
+    author: float = 2.2  # the query names its author
+    dated: float = 6.0  # it was written at a time that the query names
     the_entity: float = 12.0  # by hand: it mentions the entity that is the whole query
+    the_version: float = 5.0  # by hand: it holds the version or address that a short query names
     favoured_namespace: float = 2.0  # by hand: it is in `boost_namespace`
     favoured_project: float = 0.7  # by hand: it is in `boost_project`
     favoured_kind: float = 1.0  # by hand: it is of a kind that the router favours
@@ -39,35 +57,36 @@ class Weights:
     in_other_query: float = 1.0  # by hand: its score there
 
     # Context, in a thread or a document
-    words_before: float = 5.3  # BM25 that the part before it has beyond its own
-    meaning_nearby: float = 5.46  # meaning that a part up to two away has beyond its own
-    coverage_around: float = 5.48  # coverage that the other candidates of its thread or document add
-    opens_thread: float = 2.15  # it is the first turn
-    opens_document: float = 4.22  # it is the first chunk
-    replies: float = 1.08  # the turn before it holds a question
-    asks: float = -0.63  # it is a turn that ends in a question
+    words_before: float = 4.3  # BM25 that the turn before it has beyond its own
+    meaning_nearby: float = 6.4  # meaning that a part up to two away has beyond its own
+    coverage_around: float = 6.3  # coverage that the other candidates of its thread add
+    opens_thread: float = 2.0  # it is the first turn
+    replies: float = 1.7  # the turn before it holds a question
+    next_step: float = -2.0  # by hand: for each step that it comes after the best hit, in a procedure
+    earlier_step: float = -3.0  # by hand: for each step that it comes before
 
-    reranker: float = 0.35  # the cross-encoder's logit, above the level of noise
+    reranker: float = 0.6  # the cross-encoder's logit, above the level of noise
 
     # Links
-    other_side: float = 3.0  # by hand: its title is a name in the query that the best hit is not about
     same_tag: float = 3.0  # by hand: it shares a tag with the best three hits
     seed_lift: float = 2.0  # by hand: how far a strong link can lift its seed; no signal has this name
-    seed: float = 0.62  # the score of the hit that links to it
-    link: float = -5.12  # what any link costs
-    link_to_title: float = 2.38  # the entity is its title
-    link_to_subject: float = 2.07  # the entity is its subject
-    link_from_title: float = 3.11  # the entity is the seed's title
-    link_to_chunk: float = -2.84  # it is a chunk, and those name many things in passing
+    seed: float = 0.57  # the score of the hit that links to it
+    link: float = -5.42  # what any link costs
+    link_to_title: float = 2.26  # the entity is its title
+    link_to_subject: float = 2.54  # the entity is its subject
+    link_from_title: float = 2.53  # the entity is the seed's title
+    link_to_chunk: float = -0.82  # it is a chunk, and those name many things in passing
+    link_within_document: float = 1.91  # it is in the seed's own document
+    link_rivals: float = -1.38  # log of its place among those that the same entity leads to
     link_by_document: float = 2.0  # by hand: the seed links to its document
-    link_degree: float = -1.83  # log of the number of memories that name the entity
-    link_namesakes: float = -2.29  # log of the number that have it as their title
-    other_links: float = 1.81  # it shares more entities with the seed
-    link_aside: float = -3.2  # the query names the seed, and this only mentions what the seed does
-    link_meaning: float = 4.64  # its own meaning
-    added_coverage: float = 11.83  # coverage that it adds to the seed's
-    added_words: float = 2.01  # BM25 that it adds to the seed's
-    repeated_words: float = -6.56  # BM25 that only repeats the seed's
+    link_degree: float = -1.63  # log of the number of memories that name the entity
+    link_namesakes: float = -2.7  # log of the number that have it as their title
+    other_links: float = 2.52  # it shares more entities with the seed
+    link_aside: float = -4.21  # the query names the seed, and this only mentions what the seed does
+    link_meaning: float = 4.38  # its own meaning
+    added_coverage: float = 9.67  # coverage that it adds to the seed's
+    added_words: float = 7.94  # BM25 that it adds to the seed's
+    repeated_words: float = -7.76  # BM25 that only repeats the seed's
 
     # Relations that the query asks about, by hand
     states_relation: float = 2.0  # it is the latest memory that states one
@@ -123,7 +142,7 @@ class Weights:
 
     # Crowding, by hand
     near_copy: float = -3.5  # for each near-copy above it
-    same_document: float = -2.0  # for each chunk of its document above it
+    same_document: float = -6.0  # its document already holds all of the page but one place
 
 
 WEIGHTS = Weights()

@@ -65,13 +65,11 @@ def test_a_linked_fact_comes_with_its_path_and_below_its_seed(shelf):
     [seed, linked, *_] = shelf.add("Receipts are sent by `herald`", "herald pauses between 22:00 and 08:00", *OTHERS)
     found = shelf.search("why do receipts arrive late", graph=True, rerank=True, limit=3, explain=True)
     assert [hit.id for hit in found.results[:2]] == [seed.id, linked.id]
-    assert [via.model_dump() for via in found.results[1].via] == [
-        {"seed": seed.id, "link": "entity", "entity": "herald"}
-    ]
+    assert [(via.seed, via.link, via.entity) for via in found.results[1].via] == [(seed.id, "entity", "herald")]
     assert found.results[0].via == []
     assert found.results[1].evidence["link_to_subject"] > 0
     assert found.explain.seeds[0] == seed.id
-    assert [stage.name for stage in found.explain.stages][-5:] == ["context", "rerank", "expand", "spread", "read"]
+    assert [stage.name for stage in found.explain.stages][4:8] == ["context", "rerank", "expand", "spread"]
 
 
 def test_a_page_full_of_direct_hits_keeps_a_place_for_a_link(shelf):
@@ -83,6 +81,30 @@ def test_a_page_full_of_direct_hits_keeps_a_place_for_a_link(shelf):
     assert "Ask Marek about anything in `herald`" not in shelf.texts(query)
     [linked] = [hit for hit in shelf.search(query, graph=True).results if "Marek" in hit.text]
     assert linked.via[0].entity == "herald"
+
+
+def test_a_weak_link_does_not_pass_a_good_direct_hit(shelf):
+    good = [
+        f"Receipts are archived {place}" for place in ("by `vault-svc`", "every night in Oslo", "on tape for audits")
+    ]
+    chores = ("Lunch talk", "Budget review", "Hiring plan", "Office move", "Summer party", "Roadmap call")
+    shelf.add(*good, *(f"{chore}: someone briefly mentioned `vault-svc`" for chore in chores), *OTHERS)
+    request = SearchRequest(query="receipts archived", namespaces=[shelf.namespace], graph=True, limit=4)
+    plan = planned(shelf.store.workspace, owner(), request)
+    eager = replace(plan, weights=replace(plan.weights, link=30.0))
+    found = retrieve(shelf.store.workspace, eager).results
+    assert {hit.text for hit in found[:3]} == set(good)
+    assert found[3].via[0].entity == "vault-svc"
+
+
+def test_a_step_of_a_procedure_brings_the_steps_beside_it(shelf):
+    steps = ["Tell support", "Rotate the signing key", "Restart the workers", "Watch the error graph", "Go home"]
+    sections = (f"## {n}. {step}\n\n{step}, and tick it off on the sheet." for n, step in enumerate(steps, 1))
+    shelf.document("chores.md", "# Quarterly chores\n\n" + "\n\n".join(sections))
+    shelf.add(*OTHERS, "Key signing parties are fun", "We rotate the on-call weekly", "The office key is at reception")
+    found = shelf.search("how do I rotate the signing key", graph=True, rerank=True, limit=4).results
+    assert [hit.headings[-1][0] for hit in found] == ["2", "3", "1", "4"]
+    assert found[1].via[0].link == "document"
 
 
 def test_an_answer_is_found_through_the_turn_that_asked(shelf):
@@ -160,7 +182,7 @@ def test_searching_changes_nothing_and_explaining_changes_no_order(shelf):
 def test_the_reranker_reads_a_bounded_amount(shelf):
     shelf.add(*(f"Note {n} on the billing system. " + f"Detail number {n} of billing. " * 30 for n in range(40)))
     hits = shelf.search("billing system", rerank=True, explain=True, limit=40).results
-    assert 5 <= sum("rerank_logit" in hit.evidence for hit in hits) <= 12
+    assert 5 <= sum("rerank_logit" in hit.evidence for hit in hits) <= 20
 
 
 @pytest.mark.parametrize("model", ["none", "/no/such/folder"])
