@@ -9,12 +9,19 @@ from typing import TYPE_CHECKING
 from clew.version import __version__
 
 if TYPE_CHECKING:
+    from clew.client.async_memory import AsyncMemory, open_async
     from clew.client.memory import Memory, open
     from clew.model.errors import ClewError
 
-__all__ = ["ClewError", "Memory", "__version__", "open"]
+__all__ = ["AsyncMemory", "ClewError", "Memory", "__version__", "open", "open_async"]
 
-_MODULES = {"ClewError": "clew.model.errors", "Memory": "clew.client.memory", "open": "clew.client.memory"}
+_MODULES = {
+    "ClewError": "clew.model.errors",
+    "Memory": "clew.client.memory",
+    "open": "clew.client.memory",
+    "AsyncMemory": "clew.client.async_memory",
+    "open_async": "clew.client.async_memory",
+}
 
 
 def __getattr__(name: str) -> object:

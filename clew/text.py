@@ -27,7 +27,12 @@ OPTIONAL_MARK = re.compile(
 """What writers may leave out: accents, the vowel marks of Hebrew, Arabic and Syriac, and invisible joiners."""
 _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 # Letters and digits that Arabic and Persian keyboards write differently.
-_UNDECOMPOSED |= str.maketrans("ٱىیکة٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "اييكه01234567890123456789")
+_UNDECOMPOSED.update(
+    {
+        code: chr(plain)
+        for code, plain in str.maketrans("ٱىیکة٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "اييكه01234567890123456789").items()
+    }
+)
 
 
 def sentences(text: str) -> list[str]:

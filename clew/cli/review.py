@@ -36,7 +36,7 @@ POLL_SECONDS = 0.3
 @options.paging
 @options.output
 @click.pass_context
-def review(context: click.Context, output: str, **values: Any) -> None:
+def review(context: click.Context, /, output: str, **values: Any) -> None:
     """Decide about memories that may outdate or repeat earlier ones.
 
     In a terminal it shows one pair at a time, and one key decides it. In a pipe it lists the queue.

@@ -64,16 +64,19 @@ class Server:
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):
             raise InvalidInput("The token setting holds characters that no token has. Copy it again.")
-        self.url, self._token, self._timeout = url, token, timeout or CONNECT_SECONDS
+        self.url, self.token, self.timeout = url, token, timeout or CONNECT_SECONDS
 
     def connect(self) -> Connection:
         try:
-            return Connection(self.url, self._token, self._timeout)
+            return Connection(self.url, self.token, self.timeout)
         except (*NETWORK_ERRORS, UnicodeError) as error:
-            raise Unavailable(
-                f"Cannot reach the server at {self.url}: {error}. Check that it runs, "
-                "or unset the url setting (CLEW_URL) to use the local store."
-            ) from None
+            raise self.unreachable(error) from None
+
+    def unreachable(self, error: Exception) -> Unavailable:
+        return Unavailable(
+            f"Cannot reach the server at {self.url}: {error}. Check that it runs, "
+            "or unset the url setting (CLEW_URL) to use the local store."
+        )
 
     def revision(self) -> None:
         return None

@@ -25,28 +25,23 @@ class HttpTransport:
     def __init__(self, endpoint: Endpoint, client: str, timeout: float | None = None) -> None:
         """`timeout` bounds each wait for the server. None waits, since a large import takes as long as it takes."""
         self.endpoint = endpoint
-        self._client, self._timeout = client, timeout
+        self.client, self.timeout = client, timeout
         self._idle: list[Connection] = []
         self._process = os.getpid()
 
     def call(self, name: str, payload: Json) -> Json:
         with self._exchange(name, payload) as response:
-            return _decoded(response.read())
+            return decoded(response.read())
 
     fetch = call
 
     def stream(self, name: str, payload: Json) -> Iterator[Json]:
         with self._exchange(name, payload) as response:
-            if not response.getheader("Content-Type", "").startswith("text/event-stream"):
-                yield from map(_decoded, _lines(response))
-                return
-            failed = False
-            for line in _lines(response):
-                failed = failed or line == b"event: error"
-                if line.startswith(b"data:"):
-                    if failed:
-                        raise _refusal(500, line[5:])
-                    yield _decoded(line[5:])
+            items = StreamReader(response.getheader("Content-Type", ""))
+            # `readline` would take a stream that was cut short for one that ended.
+            while block := response.read1(BLOCK_BYTES):
+                yield from items.read(block)
+            yield from items.read(b"\n")
 
     def download(self, name: str, payload: Json) -> Iterator[bytes]:
         with self._exchange(name, payload) as response:
@@ -64,41 +59,31 @@ class HttpTransport:
         except BaseException as error:
             connection.close()
             if isinstance(error, NETWORK_ERRORS):
-                raise _cut_off(name, connection, error) from None
+                raise cut_off(name, connection.url, error) from None
             raise
         connection.used_at = time.monotonic()
         self._idle.append(connection)
 
     def _send(self, name: str, payload: Json) -> tuple[Connection, HTTPResponse]:
         method, target, body = encode_request(name, payload)
-        patience = time.monotonic() + min(BUSY_SECONDS, self._timeout or BUSY_SECONDS)
-        failures = 0
+        attempts = Attempts(name, self.timeout)
         while True:
             connection, sent = self._connection(), False
             try:
-                connection.http.request(method, connection.prefix + target, body, self._headers(connection))
+                connection.http.request(
+                    method, connection.prefix + target, body, headers_of(self.client, connection.token)
+                )
                 sent = True
                 response = connection.http.getresponse()
                 if response.status == 200:
                     return connection, response
-                refusal = _refusal(response.status, response.read(BLOCK_BYTES))
+                problem = response.read(BLOCK_BYTES)
             except NETWORK_ERRORS as error:
                 connection.close()
-                failures += 1
-                if failures == ATTEMPTS or isinstance(error, TimeoutError) or (sent and not _is_read(name)):
-                    raise _cut_off(name, connection, error) from None
+                attempts.after_failure(error, connection.url, sent)
                 continue
             connection.close()
-            # Clew sends Retry-After only with a request that it has not begun.
-            pause = response.getheader("Retry-After", "")
-            unbegun = (
-                isinstance(refusal, Unavailable | TooManyRequests)
-                and response.status in (429, 503)
-                and pause.isdecimal()
-            )
-            if not unbegun or time.monotonic() + int(pause) > patience:
-                raise refusal
-            time.sleep(int(pause))
+            time.sleep(attempts.after_refusal(response.status, problem, response.getheader("Retry-After", "")))
 
     def _connection(self) -> Connection:
         if self._process != os.getpid():  # after a fork, the sockets are the parent's
@@ -115,12 +100,53 @@ class HttpTransport:
         connection = self.endpoint.connect()
         connection.revision = revision
         if connection.http.sock:
-            connection.http.sock.settimeout(self._timeout)
+            connection.http.sock.settimeout(self.timeout)
         return connection
 
-    def _headers(self, connection: Connection) -> dict[str, str]:
-        headers = {CLIENT_HEADER: self._client, "Content-Type": "application/json"}
-        return headers | {"Authorization": f"Bearer {connection.token}"} if connection.token else headers
+
+class Attempts:
+    """Whether to send one request again. Each method raises when the answer is no."""
+
+    def __init__(self, name: str, timeout: float | None) -> None:
+        self._name, self._failures = name, 0
+        self._patience = time.monotonic() + min(BUSY_SECONDS, timeout or BUSY_SECONDS)
+
+    def after_failure(self, error: BaseException, url: str, sent: bool) -> None:
+        self._failures += 1
+        if self._failures == ATTEMPTS or isinstance(error, TimeoutError) or (sent and not _is_read(self._name)):
+            raise cut_off(self._name, url, error) from None
+
+    def after_refusal(self, status: int, body: bytes, pause: str) -> int:
+        """Returns the seconds to wait. Clew sends Retry-After only with a request that it has not begun."""
+        refusal = _refusal(status, body)
+        unbegun = isinstance(refusal, Unavailable | TooManyRequests) and status in (429, 503) and pause.isdecimal()
+        if not unbegun or time.monotonic() + int(pause) > self._patience:
+            raise refusal
+        return int(pause)
+
+
+class StreamReader:
+    """Turns the blocks of JSON Lines or of server-sent events into their items."""
+
+    def __init__(self, content_type: str) -> None:
+        self._events = content_type.startswith("text/event-stream")
+        self._rest, self._failed = b"", False
+
+    def read(self, block: bytes) -> Iterator[Json]:
+        *lines, self._rest = (self._rest + block).split(b"\n")
+        for line in filter(None, lines):
+            self._failed = self._failed or line == b"event: error"
+            if not self._events:
+                yield decoded(line)
+            elif line.startswith(b"data:"):
+                if self._failed:
+                    raise _refusal(500, line[5:])
+                yield decoded(line[5:])
+
+
+def headers_of(client: str, token: str | None) -> dict[str, str]:
+    headers = {CLIENT_HEADER: client, "Content-Type": "application/json"}
+    return headers | {"Authorization": f"Bearer {token}"} if token else headers
 
 
 def encode_request(name: str, payload: Json) -> tuple[str, str, bytes | None]:
@@ -166,26 +192,16 @@ def _plain(value: object) -> object:
     raise InvalidInput(f"A {type(value).__name__} cannot be sent. Use text, numbers, dates and lists.")
 
 
-def _lines(response: HTTPResponse) -> Iterator[bytes]:
-    """Lines as they arrive. `readline` would take a stream that was cut short for one that ended."""
-    rest = b""
-    while block := response.read1(BLOCK_BYTES):
-        *lines, rest = (rest + block).split(b"\n")
-        yield from filter(None, lines)
-    if rest:
-        yield rest
-
-
 def _is_read(name: str) -> bool:
     return ROUTES[name][0] == "GET" or name in READS_BY_POST
 
 
-def _decoded(body: bytes) -> Json:
+def decoded(body: bytes) -> Json:
     try:
-        decoded: Json = json.loads(body)
+        found: Json = json.loads(body)
     except ValueError:
         raise Unavailable("The server's reply is not JSON. Check that the url setting names a Clew server.") from None
-    return decoded
+    return found
 
 
 def _refusal(status: int, body: bytes) -> ClewError:
@@ -196,6 +212,6 @@ def _refusal(status: int, body: bytes) -> ClewError:
         return ClewError(f"The server answered {status}, and not as Clew does. Check the url setting and any proxy.")
 
 
-def _cut_off(name: str, connection: Connection, error: BaseException) -> Unavailable:
+def cut_off(name: str, url: str, error: BaseException) -> Unavailable:
     advice = "Try again." if _is_read(name) else "The change may have been made; check before you repeat it."
-    return Unavailable(f"The server at {connection.url} stopped answering ({error}). {advice}")
+    return Unavailable(f"The server at {url} stopped answering ({error}). {advice}")

@@ -42,8 +42,6 @@ class LocalEmbedder:
         self.pooling = _pooling(read_json(folder, "1_Pooling/config.json"), family)
         declared = read_json(folder, "config_sentence_transformers.json").get("prompts") or {}
         prefixes = declared.get("query", ""), declared.get("passage") or declared.get("document", "")
-        self.query_prefix: str
-        self.passage_prefix: str
         prefixes = prefixes if any(declared.values()) else usual_prefixes(family)
         self.query_prefix: str = prefixes[0]
         self.passage_prefix: str = prefixes[1]

@@ -69,7 +69,9 @@ def activity(workspace: Workspace, caller: Caller, request: ListActivity) -> Pag
     with workspace.database.reading() as db:
         rows = db.memories.rows_by_id(entry.results[0] for _, entry in page if len(entry.results) == 1)
         readable = [it for it in db.memories.stored(rows.values()).values() if caller.can_read(it.namespace)]
-    subjects = {(memory.id,): flat(memory.title or memory.text, SUBJECT_CHARACTERS) for memory in readable}
+    subjects: dict[tuple[str, ...], str] = {
+        (memory.id,): flat(memory.title or memory.text, SUBJECT_CHARACTERS) for memory in readable
+    }
     items = [
         Activity(at=from_micros(tick * TICK_MICROS), subject=subjects.get(tuple(entry.results)), **entry._asdict())
         for tick, entry in page
