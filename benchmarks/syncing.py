@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 from statistics import median
 
+from inside import remember_logits
 from stores import CACHE, NOW, lines, questions
 
 import clew
@@ -156,7 +157,7 @@ def main() -> None:
     repository = options.repository.resolve()
     asked = questions(options.questions) if options.questions else []
     if asked or options.prompts:
-        with clew.open(home := CACHE / repository.name, embedded=True) as memory:
+        with clew.open(home := CACHE / repository.name, embedded=True) as memory, remember_logits():
             project = memory.sync(repository, force=True).project
             if options.prompts:
                 hook(memory, project, lines(options.prompts), asked)
@@ -164,7 +165,8 @@ def main() -> None:
                 print(f"\n{'Passage R@5':<28}", *(f"{way:>16}" for way in WAYS))
                 recall(memory, asked)
         if any(question["type"] == "docs" for question in asked):
-            recall_of_docs_alone(home, asked)
+            with remember_logits():
+                recall_of_docs_alone(home, asked)
     with tempfile.TemporaryDirectory() as folder:
         if options.speed:
             speed(repository, Path(folder))

@@ -18,8 +18,10 @@ from clew.retrieval.plan import Plan
 from clew.retrieval.ranking import Ranking, Signals
 from clew.retrieval.vectors.index import VectorIndex
 
-WRITING, CODE, COMMITS, RELEASES = "writing", "code", "commits", "releases"
+WRITING, CODE, COMMITS, RELEASES, NOTES = "writing", "code", "commits", "releases", "notes"
 OWN_POOL = 25
+CODE_DISTANCE = 0.7
+"""Code that is further from the query than this share of the nearest row's closeness is probably beside the point."""
 
 _CLAUSE = r"(?:^|[.?!,;:]\s+|\s[-–—]\s|\b(?:and|but|so)\s)"
 _PROGRAM = r"(?:code|source|function|method|class|module|struct|helper|handler|logic|implementation|file)"
@@ -58,11 +60,13 @@ class Materials:
             return {}
         is_of = {name: mask.take(rows, mode="clip").astype(np.float32) for name, mask in self.masks.items()}
         signals = {f"unasked_{name}": is_of[name] for name in (CODE, COMMITS) if name not in self.asked}
+        # A note that someone saved may answer any sort of question, so it gains whatever the asked material does.
         for name in self.asked:
-            signals[f"asked_{name}"] = is_of[name]
+            signals[f"asked_{name}"] = np.maximum(is_of[name], is_of[NOTES])
         if self.nearest_code:
-            best = meaning.closeness(np.array([self.nearest_code], np.int64)).max(initial=1e-6)
-            signals["code_meaning"] = is_of[CODE] * meaning.closeness(rows) / best
+            code, any_row = meaning.closeness(np.array([self.nearest_code, *meaning.nearest[:1]], np.int64))[[0, -1]]
+            share = meaning.closeness(rows) / max(code, CODE_DISTANCE * any_row, 1e-6)
+            signals["code_meaning"] = is_of[CODE] * share + is_of[NOTES] * meaning.relative(rows)
         return signals
 
 
@@ -106,7 +110,7 @@ def _scopes_of(scope: Scope) -> dict[str, Scope]:
         columns = scope.columns
         code, commits = scope.mask & columns["code"], scope.mask & columns["commit"]
         masks = {WRITING: scope.mask & ~code & ~commits, CODE: code, COMMITS: commits}
-        masks[RELEASES] = scope.mask & columns["release"]
+        masks |= {RELEASES: scope.mask & columns["release"], NOTES: masks[WRITING] & ~columns["chunk"]}
         mixed = sum(masks[name].any() for name in (WRITING, CODE, COMMITS)) > 1
         _scopes[scope] = {name: replace(scope, mask=mask) for name, mask in masks.items()} if mixed else {}
     return _scopes[scope]

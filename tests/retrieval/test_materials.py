@@ -58,6 +58,12 @@ def test_agents_and_people_are_shown_where_code_is_and_whose_a_commit_is(shop):
     assert list(cards.body(dict(code), "its snippet"))[-1] == "        return whole_cents(amount)"
 
 
+def test_code_does_not_pass_a_note_that_answers_better(shop):
+    note = shop.remember("Refund receipts are archived in the finance bucket.")
+    assert shop("search", query="where are refund receipts archived?").results[0].id == note.id
+    shop("forget", id=note.id)
+
+
 def test_the_hook_gives_commits_only_for_a_prompt_about_the_past(shop):
     def sources(prompt):
         return {item.source for item in shop("hook", prompt=prompt).items}
