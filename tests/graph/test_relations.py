@@ -29,6 +29,7 @@ import pytest
         ("cart-svc uses Redis (it doesn't).", set()),
         ("We don't use Redis, and cart-svc uses Kafka.", {"cart-svc uses Kafka"}),
         ("On call for cart-svc: Marek", {"Marek on call for cart-svc"}),
+        ("The growth team took over cart-svc from the payments team.", {"growth team owns cart-svc"}),
         ("Ana owns billing.", {"Ana owns billing"}),
         ("In May, Noor took over cart-svc and tax-api from Tomasz.", {"Noor owns cart-svc", "Noor owns tax-api"}),
         ("For cart-svc, use Redis.", set()),

@@ -22,7 +22,10 @@ WORDS_BEFORE = re.compile(r"(?:[\w&-]+ ){0,9}[\w-]+(?=[*`]{0,2} ?$)")
 ROLE = re.compile(r"\(((?:[\w/&-]+ ){0,4}[\w-]+)(?:,[^()\n]{0,40})?\)")
 PERSON_BEFORE = re.compile(rf"(?:{PERSON})(?=\** $)")
 TEAM = re.compile(r" (?:[Tt]eam|[Ss]quad|SIG|[Gg]uild|Working Group)\b(?![-/]\w)")
-NAME_BEFORE = re.compile(rf"(?:{_CAPITALISED} ){{0,3}}{_CAPITALISED}$|(?<=\bthe )`?[a-z][a-z-]+`?$")
+NAME_BEFORE = re.compile(rf"(?:{_CAPITALISED} ){{0,3}}{_CAPITALISED}$|(?<=\b[Tt]he )`?[a-z][a-z-]+`?$")
+# In lower case, `the payments team` is a name where it has a duty.
+DUTY_AFTER = re.compile(r" (?:now |has )?(?:owns|maintains|took over|taken over|is on.call)\b")
+DUTY_BEFORE = re.compile(r"(?:(?:owned|maintained) by|over (?:\S+ )?(?:from|to)) the $")
 NUMBER = re.compile(r" v?(\d{1,4}(?:\.\d+){0,3}[A-Z]?)(?![\w%/:+-]|[.,]\d)(?: ([a-z]+|[KMGT]i?B))?")
 WORD_BEFORE = re.compile(r"[(*`\[\"]*+([A-Za-z][\w.+#]*)")
 SPARE_INITIAL = re.compile(r"(?<=\w\w )(?:[A-Z]\.? )+(?=[A-Z]\w)|^[A-Z]\. (?=\w\w+ [A-Z]\w)")
@@ -213,6 +216,10 @@ def _teams(text: str) -> Iterator[Spot]:
                 continue
             if name.startswith("`"):
                 yield Spot(start + 1, before.end() - 1, "organization", Evidence.STATED, not is_ordinary(name[1:-1]))
+            elif name.islower():
+                duty = DUTY_AFTER.match(text, team.end()) or DUTY_BEFORE.search(text, max(0, start - LOOK_BACK), start)
+                if duty and name not in FUNCTION_WORDS:
+                    yield Spot(start, team.end(), "organization", Evidence.STATED, marked=True)
             elif (
                 name[:1].isupper() and not _is_command(name) and not text[team.end() : team.end() + 2].strip().istitle()
             ):

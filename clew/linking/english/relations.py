@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clew.linking.english import vocabulary
 from clew.linking.english.dictionary import is_third_person
+from clew.linking.english.hand_overs import MAY_HAND_OVER, hand_over_in
 
 Name = tuple[int, int, str]
 """Its start, its end and its entity's key."""
@@ -113,34 +114,7 @@ MARKS = str.maketrans("’", "'", "`*@")
 REPORTING = vocabulary.OPINION_VERB_FORMS | {"confirmed", "confirms", "knows", "means", "note", "remember"}
 KINDS = vocabulary.SERVICE_WORDS | vocabulary.RESOURCE_WORDS | {"component", "team", "codebase", "code", "overnight"}
 LONGEST_GAP = 80
-
-# In these, a number in braces stands for a name.
-_NEW, _OLD, _IT = (
-    rf"(?:the )?\{{(?P<{role}>\d+)\}}(?: (?:team|service|app|repo))?(?!'s)" for role in ("new", "old", "it")
-)
-_IT += r"(?P<more>(?:(?:,|,? and) (?:the )?\{\d+\})*)"
-_HAS = r"(?: (?:has|have|is|are|was|were|been|now|just|\w+ly))*"
-_DUTY = (
-    rf"(?:(?:the )?(?:(?P<call>{ON_CALL}|pager)"
-    r"|ownership|maintenance|responsibility|(?:as )?(?:the )?owner) (?:of|for) )?"
-)
-_TOOK = rf"{_NEW}{_HAS} (?:took|taken|takes?|taking)"
-_HANDED = r"(?:handed|hands?|handing|passed|transferred)"
-HAND_OVERS = [
-    re.compile(pattern)
-    for pattern in (
-        rf"{_TOOK} (?:over )?{_DUTY}{_IT} (?:over )?from {_OLD}",
-        rf"{_DUTY}{_IT} (?:[\w ]+ )?by {_NEW},? who{_HAS} (?:took|taken) it over from {_OLD}",
-        rf"{_NEW}{_HAS} inherited {_DUTY}{_IT} from {_OLD}",
-        rf"{_TOOK} over from {_OLD} (?:as |on |for )?{_DUTY}{_IT}",
-        rf"{_NEW}{_HAS} (?:replace[sd]|succeed(?:s|ed)) {_OLD} (?=as )(?:as )?{_DUTY}{_IT}",
-        rf"{_OLD}{_HAS} {_HANDED} (?:over |off )?{_DUTY}{_IT} (?:over |off )?to {_NEW}",
-        rf"{_DUTY}{_IT}{_HAS} (?:handed (?:over|off)|changed hands) from {_OLD} to {_NEW}",
-        rf"(?=(?:the )?(?:owner|maint|respons|on.call)){_DUTY}{_IT}{_HAS} (?:\w+ed|\w+s|went) from {_OLD} to {_NEW}",
-        rf"{_DUTY}{_IT}{_HAS} taken over by {_NEW} from {_OLD}",
-    )
-]
-MAY_HAND_OVER = re.compile(r"took|tak[ei]|inherited|hand|wner|[Oo]n.call|passed|transferred|esponsib|aintenance")
+MOST_IN_HAND_OVER = 20
 
 
 class StatedRelation(NamedTuple):
@@ -153,7 +127,7 @@ class StatedRelation(NamedTuple):
 def stated_in(text: str, start: int, end: int, names: list[Name]) -> list[StatedRelation]:
     """For the sentence from `start` to `end`, with its names in order."""
     found = list(_between_names(text, start, end, names))
-    if len(names) > 2 and MAY_HAND_OVER.search(text, start, end):
+    if 2 < len(names) <= MOST_IN_HAND_OVER and MAY_HAND_OVER.search(text, start, end):
         found = _hand_over(text, start, end, names) or found
     if not found:
         return []
@@ -251,13 +225,12 @@ def _ends_its_phrase(text: str, end: int, verb: str) -> bool:
 
 def _hand_over(text: str, start: int, end: int, names: list[Name]) -> list[tuple[int, StatedRelation]]:
     edges = [start, *(edge for name in names for edge in name[:2]), end]
-    gaps = [text[left:right].replace("{", "(") for left, right in zip(edges[::2], edges[1::2], strict=True)]
-    marked = "".join(f"{gap}{{{number}}}" for number, gap in enumerate(gaps[:-1])) + gaps[-1]
-    marked = " ".join(marked.translate(MARKS).lower().split())
-    for pattern in HAND_OVERS:
-        if found := pattern.search(marked):
-            new, old, it = (names[int(found[role])] for role in ("new", "old", "it"))
-            things = [it, *(names[int(number)] for number in re.findall(r"\d+", found["more"]))]
-            verb, at = "on call for" if found["call"] else "owns", max(new, old, it)[0]
-            return [(at, StatedRelation(who[2], verb, thing[2], who is old)) for who in (new, old) for thing in things]
-    return []
+    gaps = [text[left:right].translate(MARKS).lower() for left, right in zip(edges[::2], edges[1::2], strict=True)]
+    if not (found := hand_over_in(gaps)):
+        return []
+    verb, at = "on call for" if found.on_call else "owns", names[max(found.new, found.old)][0]
+    return [
+        (at, StatedRelation(names[who][2], verb, names[thing][2], ended=who == found.old))
+        for who in (found.new, found.old)
+        for thing in found.things
+    ]
