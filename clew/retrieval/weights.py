@@ -122,15 +122,15 @@ class Weights:
     replaces: float = 1.0  # what it takes to pass the hit that it plainly replaces
 
     # The materials of a synced repository, by hand
-    asked_code: float = 3.0  # the query asks for code, as in "where do we", and it is code
+    asked_code: float = 4.0  # the query asks for code, as in "where do we", and it is code
     code_meaning: float = 3.0  # then, its meaning as a share of the nearest code's
-    asked_commits: float = 2.5  # the query asks who, when or why, and it is a commit
-    asked_releases: float = 5.0  # the query asks for a version, and it is part of a changelog
+    asked_commits: float = 3.5  # the query asks who, when or why, and it is a commit
+    asked_releases: float = 6.0  # the query asks for a version, and it is part of a changelog
     asked_writing: float = 1.0  # the query asks for the docs or how to do something, and it is a document or a note
     used_by_hit: float = 2.0  # then, one of the best pieces of code uses this definition
     changed_the_hit: float = 2.0  # the query asks for code and its history, and this commit changed that code's file
     unasked_code: float = -3.0  # it is code, and the query does not ask for that
-    unasked_commits: float = -3.0  # the same for a commit
+    unasked_commits: float = -4.0  # the same for a commit
     more_code: float = -1.5  # log of its place among the code, unless only code was asked for
     more_commits: float = -1.5  # the same among the commits
 
