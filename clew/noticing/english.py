@@ -41,6 +41,7 @@ PROPOSAL = _any(
     r"propos\w+|suggest(?:s|ed|ion|ing)|pitched|floated|argued|idea|what if|thinking (?:about|of)|todo|spike(?=:)",
     r"consider(?:ing)?|evaluat(?:e|ing)|weighing|maybe|perhaps|(?:plan|plans|planning|hoping) to|draft rfc|rfc(?=:)",
     r"(?:would|'d) (?:like|love|prefer|be (?:nice|good|better))|(?:we|i) (?:might|could|may want)|might|could be",
+    r"will be|next (?:year|quarter|month)|we should (?:\w+ )?(?:switch|move|migrate|change|raise|lower|try|replace)",
     r"(?:wants?|asked|asking) (?:us )?(?:to|whether|if)|(?:turned|voted|shot) down|(?:was|idea) rejected",
     r"(?:not|nothing)(?: \w+)? (?:decided|agreed|approved)|undecided|no decision|under discussion",
 )
@@ -64,6 +65,7 @@ ADDITION = _any(r"also|as well|too(?=\s*(?:[.,;]|$))|in addition|additional(?:ly
 MANY = _any(
     r"can|support\w*|includ\w+|offers?|accepts?|sells?|ships? to|has|have|likes?|loves?|enjoys?|knows?|depends?",
     r"calls?|needs?|available|certified|tested|translated|compatible|integrates?|consumes?|emits?|member",
+    r"enabled|disabled|allowed|blocked",
 )
 """What is said with these is true of many things at once, so a second one does not replace the first."""
 CHANGE = _any(

@@ -26,7 +26,7 @@ from clew.store.derived.pairs import PairRecord, Settlement
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
-VERSION = f"3:{terms.VERSION}"
+VERSION = f"4:{terms.VERSION}"
 """Raise it when the rules or the sketches change: stores then find their pairs again."""
 STEP = 1_000
 BACKLOG_STEP = 250

@@ -1,17 +1,18 @@
 """Whether a later note speaks of the same thing as an earlier one, and whether it plainly replaces it."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from clew.noticing import english
-from clew.noticing.statements import Statement, StatementWord, may_be_name, statement
-from clew.noticing.verdicts import ANNOUNCED, APART, HANDED_OVER, NAMED, NEW_VALUE, RELATED, REPEATED, Finding
+from clew.noticing.statements import Statement, StatementWord, may_be_name, statement, verb_place
+from clew.noticing.verdicts import ANNOUNCED, APART, DENIED, HANDED_OVER, NAMED, NEW_VALUE, RELATED, REPEATED, Finding
 from clew.noticing.wording import by_wording
 
 LIKELY = 0.08
 """The least likelihood of a pair."""
-PLAIN = 0.35
+PLAIN = 0.36
 """The least likelihood of a pair in different words that is reordered."""
 FAINT, ALIKE, SAME_MEANING = 0.3, 0.65, 0.8
 """Cosines, on the default embedder's scale."""
@@ -19,6 +20,7 @@ LEAST_ALIKE = 0.2
 FITTED_AMONG, PER_DOUBLING = 200, 0.5
 """The weights were fitted on projects of up to so many notes."""
 STANDS_OUT, BEHIND = 0.03, 0.15
+_IDENTIFIER = re.compile(r"\w[-./_]\w")
 
 
 class Nearness(NamedTuple):
@@ -166,6 +168,8 @@ def settled(earlier: Statement, later: Statement) -> Finding | None:
     """What rules can tell without weighing anything."""
     if not (earlier.stems and later.stems) or _other_environment(earlier, later):
         return APART
+    if _own_identifier(earlier, later) and _own_identifier(later, earlier) and not later.given_up:
+        return APART
     return by_wording(earlier, later)
 
 
@@ -176,6 +180,7 @@ def signs(earlier: Statement, later: Statement, near: Nearness) -> Signs:
         for one, other in ((earlier, later), (later, earlier))
     )
     roles = [earlier.names_role, later.names_role]
+    held = shared - _role_stems(earlier) - (later.given_up if roles[1] else frozenset())
     new_names = _missing_names(later, earlier)
     return Signs(
         cosine=near.cosine,
@@ -187,12 +192,16 @@ def signs(earlier: Statement, later: Statement, near: Nearness) -> Signs:
         new_amount=bool(gone & come) or ("count" in gone | come and bool(gone and come) and near.cosine >= 0.6),
         one_amount=bool(gone and not later.amounts),
         new_name=bool(new_names and _missing_names(earlier, later)),
-        same_role=all(roles) and bool(new_names or later.announces) and bool(shared - _role_stems(earlier)),
+        same_role=all(roles) and bool(new_names or later.announces) and bool(held),
         one_role=roles[0] != roles[1],
-        names_old=bool(later.given_up & earlier.stems - earlier.given_up) and not (earlier.negated and later.negated),
+        names_old=bool(later.given_up & earlier.stems - earlier.given_up)
+        and (bool(held) or not roles[1])
+        and not (earlier.negated and later.negated),
         announces=later.announces,
         denies=earlier.negated != later.negated,
-        event=earlier.in_past_tense and later.in_past_tense and not earlier.announces,
+        event=earlier.in_past_tense
+        and later.in_past_tense
+        and (not earlier.announces or _alike_entries(earlier, later)),
         not_current=later.stance != "current" or earlier.stance != "current",
         adds=bool(english.ADDITION.search(later.lower)) and not later.given_up,
     )
@@ -209,10 +218,21 @@ def _changes(seen: Signs) -> Iterator[Finding]:
         yield NEW_VALUE
     if seen.announces:
         yield ANNOUNCED
+    if seen.denies and seen.shared >= 0.75 and seen.cosine < SAME_MEANING:
+        yield DENIED
 
 
 def _may_reorder(earlier: Statement, later: Statement) -> bool:
-    return earlier.whole and later.whole and later.stance == "current" and earlier.stance != "past"
+    looks_back = later.says_was and not (earlier.says_was or later.announces or later.sentences[1:])
+    return earlier.whole and later.whole and not looks_back and later.stance == "current" and earlier.stance != "past"
+
+
+def _own_identifier(one: Statement, other: Statement) -> bool:
+    """Its subject has a name such as `worker-2` or `payouts-api`, which the other note lacks."""
+    subject = one.sentences[0][: verb_place(one.sentences[0])]
+    named = [token.word for token in subject if _IDENTIFIER.search(token.word) and not token.amount]
+    holders = one.names_role and not any(character.isdigit() for word in named for character in word)
+    return not holders and any(word not in other.lower for word in named)
 
 
 def _other_environment(earlier: Statement, later: Statement) -> bool:
@@ -238,11 +258,16 @@ def _share_only_a_name(earlier: Statement, later: Statement) -> bool:
     return one_name or (len(shared) > 1 and shared <= earlier.subject & later.subject and not later.announces)
 
 
+def _alike_entries(earlier: Statement, later: Statement) -> bool:
+    """Two entries of a log, such as "Fixed this" and "Fixed that". "Raised it to 5" and "Raised it to 9" are not."""
+    return earlier.tokens[0] == later.tokens[0] and not (earlier.amounts and later.amounts)
+
+
 def _same_content(earlier: Statement, later: Statement) -> bool:
     if not (earlier.whole and later.whole) or _missing_names(earlier, later) or _missing_names(later, earlier):
         return False
     same = (earlier.amounts, earlier.negated, earlier.stance) == (later.amounts, later.negated, later.stance)
-    return same and len(earlier.stems & later.stems) >= 0.7 * max(len(earlier.stems), len(later.stems))
+    return same and _shared(earlier, later) == earlier.stems and len(earlier.stems) >= 0.7 * len(later.stems)
 
 
 def _things(note: Statement, stems: frozenset[str]) -> int:
@@ -256,4 +281,7 @@ def _missing_names(one: Statement, other: Statement) -> list[StatementWord]:
 
 
 def _role_stems(note: Statement) -> set[str]:
-    return {stem for token in note.tokens if english.ROLE.fullmatch(token.word) for stem in token.stems}
+    """Of the role's own words and of its holder. What is left says what the role is for."""
+    holder = note.names[:1] if note.tokens[:1] == note.names[:1] and " by " not in note.lower else []
+    role = [token for token in note.tokens if english.ROLE.fullmatch(token.word)]
+    return {stem for token in holder + role for stem in token.stems}

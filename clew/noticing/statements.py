@@ -106,6 +106,11 @@ class Statement:
         return _in_past_tense(self.sentences[0])
 
     @cached_property
+    def says_was(self) -> bool:
+        first = self.sentences[0]
+        return bool(first) and first[verb_place(first)].word in ("was", "were")
+
+    @cached_property
     def stance(self) -> Stance:
         said = f"{self.title.lower()}: {self.lower}"
         if english.TEMPORARY.search(said):

@@ -105,6 +105,8 @@ def _of_differences(found: list[Difference], earlier: Statement, later: Statemen
     swaps = [each for each in found if each.old and each.new and each not in denials + amounts]
     added = [each for each in found if each not in denials + amounts + swaps]
     changes = len(swaps) + bool(amounts) + bool(denials)
+    if later.announces and any(each.in_subject and not each.new for each in added):
+        return None  # "the limit is now 900" may be short for the limit that the earlier note names
     if changes and any(map(_narrows, added)):
         return APART
     if changes > 1:
@@ -168,6 +170,11 @@ def _other_subject(difference: Difference, earlier: Statement, later: Statement)
 def _other_object(difference: Difference, earlier: Statement, later: Statement) -> Finding | None:
     verb = verb_place(earlier.sentences[0])
     predicate = " ".join(token.word for token in earlier.sentences[0][max(verb - 1, 0) :] if token.sort != "name")
+    if earlier.sentences[0][verb] is difference.old[0] and verb:
+        return None  # it says something else of the same subject
+    scoped = [any(token.word in english.SCOPING for token in side[1:]) for side in difference[:2]]
+    if scoped[0] != scoped[1] and not later.announces:
+        return RELATED  # "uses Postgres", and "uses Redis for its queue"
     if difference.old[0].sort == "small" and difference.new[0].sort == "small":
         return None
     if english.ADDITION.search(later.lower) or (english.MANY.search(predicate) and not earlier.amounts):

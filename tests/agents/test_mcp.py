@@ -97,11 +97,15 @@ async def test_every_tool(served, clients, transport):
         client, "remember", text="courier uses Kafka for its queue", kind="decision", details="a\nb", **there
     )
     assert (new["source"], new["project"], new["session"]) == ("an-editor", "shop", "s1")
-    assert old["id"][:8] in text and "`supersedes`" in text
+    assert old["id"][:8] in text and "`supersede`" in text
 
-    same = {name: new[name] for name in ("text", "kind", "details")}
-    again, _ = await use(client, "remember", supersedes=[old["id"][:8]], **same, **there)
-    assert (again["id"], again["supersedes"]) == (new["id"], [old["id"]])
+    _, text = await use(client, "search", query="courier Redis", namespaces=[transport])
+    assert f"probably outdated by {new['id'][:8]}" in text and "[later note, " in text
+    [pair] = (await use(client, "review", namespaces=[transport]))[0]["items"]
+    assert (await use(client, "review", id=pair["id"], decision="both", namespaces=[transport]))[0]["total"] == 0
+    assert (await use(client, "review", id=pair["id"], decision="undo", namespaces=[transport]))[0]["total"] == 1
+    settled, _ = await use(client, "supersede", old=old["id"][:8], new=new["id"][:8])
+    assert (settled["decided"]["by"], settled["later"]["supersedes"]) == ("owner (agent)", [old["id"]])
 
     found, text = await use(client, "search", query="courier queue", namespaces=[transport])
     assert [(hit["id"], hit["details"], hit["has_details"]) for hit in found["results"]] == [(new["id"], None, True)]
