@@ -94,29 +94,29 @@ class Weights:
 
     # Chains, fitted by benchmarks/chains.py. A chain's score is the sum over its start and its steps.
     chain_start: float = 1.0  # by hand: the score of the hit that it starts at
-    chain_from_name: float = 2.45  # that hit is about a name in the query
-    chain_outdated: float = -8.05  # for each memory that a later one repeats with another value
-    chain_end: float = -2.91  # for the memory that it ends on
-    step: float = -1.19  # what any step costs
-    step_to_title: float = -1.52  # the entity is the next memory's title
-    step_to_subject: float = 0.51  # the entity is its subject
-    step_onward: float = 1.31  # from the one other thing that a note names, to a memory about that
-    step_asked: float = -4.58  # the share of the entity's name that is in the query
-    step_degree: float = -1.73  # log of the number of visible memories that name the entity
-    step_namesakes: float = -0.8  # log of the number that are about it
-    step_choices: float = -1.78  # log of the number of ways out of the memory that it leaves
-    step_other_links: float = 2.35  # the two memories share more entities
-    step_near_query: float = 7.27  # the query's words stand beside the entity in the memory that it leaves
-    step_coverage: float = 8.57  # coverage that it adds to the chain's
-    step_words: float = 2.93  # BM25 that it adds to the chain's
-    step_repeated_words: float = -9.01  # BM25 that only repeats the chain's
-    step_unasked: float = -1.67  # it adds no word of the query
-    step_meaning: float = 3.44  # the next memory's own meaning
-    step_open_meaning: float = 5.12  # its cosine with what the chain leaves open of the query
-    step_left_open: float = 0.53  # the share of the query that the chain did not cover before it
-    step_reranked: float = -1.0  # what any step costs when the cross-encoder takes part
-    step_reranker: float = 0.5  # that model's logit for what was still unanswered, above the level of noise
-    step_direct: float = 0.11  # how good a direct hit it is
+    chain_from_name: float = 1.89  # that hit is about a name in the query
+    chain_outdated: float = -8.45  # for each memory that a later one repeats with another value
+    chain_end: float = -2.72  # for the memory that it ends on
+    step: float = -0.47  # what any step costs
+    step_to_title: float = -1.02  # the entity is the next memory's title
+    step_to_subject: float = 0.25  # the entity is its subject
+    step_onward: float = 0.98  # from the one other thing that a note names, to a memory about that
+    step_asked: float = -3.73  # the share of the entity's name that is in the query
+    step_degree: float = -1.76  # log of the number of visible memories that name the entity
+    step_namesakes: float = -1.34  # log of the number that are about it
+    step_choices: float = -2.29  # log of the number of ways out of the memory that it leaves
+    step_other_links: float = 2.01  # the two memories share more entities
+    step_near_query: float = 6.28  # the query's words stand beside the entity in the memory that it leaves
+    step_coverage: float = 7.97  # coverage that it adds to the chain's
+    step_words: float = 2.06  # BM25 that it adds to the chain's
+    step_repeated_words: float = -6.76  # BM25 that only repeats the chain's
+    step_unasked: float = -1.74  # it adds no word of the query
+    step_meaning: float = 2.1  # the next memory's own meaning
+    step_open_meaning: float = 5.14  # its cosine with what the chain leaves open of the query
+    step_left_open: float = 2.24  # the share of the query that the chain did not cover before it
+    step_reranked: float = -2.27  # what any step costs when the cross-encoder takes part
+    step_reranker: float = 0.34  # that model's logit for what was still unanswered, above the level of noise
+    step_direct: float = 1.0  # how good a direct hit it is
 
     # Changes, by hand
     replaces: float = 1.0  # what it takes to pass the hit that it plainly replaces
