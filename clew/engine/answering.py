@@ -7,7 +7,7 @@ from datetime import UTC
 from functools import cache, partial
 from time import perf_counter
 
-from clew.encoders.files import HUB_NAME, local_folder
+from clew.encoders.files import local_folder, will_download
 from clew.encoders.lazy import LazyModel
 from clew.encoders.reader import SpanReader
 from clew.encoders.reranker import Reranker
@@ -91,7 +91,7 @@ def _loaded(reader: LazyModel[SpanReader] | None) -> tuple[SpanReader | None, li
 
 
 def _is_to_be_fetched(reader: LazyModel[SpanReader]) -> bool:
-    return reader.state == "unloaded" and bool(HUB_NAME.fullmatch(reader.name)) and not local_folder(reader.name)
+    return reader.state == "unloaded" and will_download(reader.name)
 
 
 def _load(reader: LazyModel[SpanReader]) -> None:
