@@ -89,7 +89,7 @@ class _Name(NamedTuple):
 
 
 @dataclass
-class _Span:
+class _Stretch:
     """Lines `start` up to `end`, counted from 0."""
 
     start: int
@@ -110,7 +110,7 @@ def cut_code(path: str, source: str) -> list[Chunk]:
     else:
         spans = []
     chunks = []
-    for span in cutter.joined(spans) or cutter.by_lines(_Span(0, len(lines), [])):
+    for span in cutter.joined(spans) or cutter.by_lines(_Stretch(0, len(lines), [])):
         text = "\n".join(lines[span.start : span.end])
         about = {"language": language, "symbol": _qualified(span.trail), "symbols": span.symbols[:50]}
         # One line may be longer than any chunk should be.
@@ -143,7 +143,7 @@ class _Cutter:
         for line in lines:
             self._offsets.append(self._offsets[-1] + len(line) + 1)
 
-    def spans(self, scope: Node, start: int, end: int, trail: list[_Name]) -> Iterator[_Span]:
+    def spans(self, scope: Node, start: int, end: int, trail: list[_Name]) -> Iterator[_Stretch]:
         """Each definition in these lines, and what lies between them."""
         opening = start
         for member, definition, names in self._members(scope):
@@ -160,12 +160,12 @@ class _Cutter:
             if long and body and definition.type in self._containers and len(inner) < DEEPEST:
                 yield from self.spans(body, first, last, inner)
             else:
-                yield from self.by_lines(_Span(first, last, inner, list(self._symbols(definition, inner))))
+                yield from self.by_lines(_Stretch(first, last, inner, list(self._symbols(definition, inner))))
         yield from self._between(start, end, trail, defines=start == opening)
 
-    def by_lines(self, span: _Span) -> list[_Span]:
+    def by_lines(self, span: _Stretch) -> list[_Stretch]:
         """The span without its blank edges; a long one in pieces, of which the first has its symbols."""
-        pieces: list[_Span] = []
+        pieces: list[_Stretch] = []
         start, end = span.start, span.end
         while end > start and not self._lines[end - 1].strip():
             end -= 1
@@ -175,13 +175,13 @@ class _Cutter:
                 continue
             cut = end if self._size(start, end) <= MOST_CHARACTERS else self._cut(start, end)
             last = max(row for row in range(start, cut) if self._lines[row].strip())
-            pieces.append(_Span(start, last + 1, span.trail, [] if pieces else span.symbols))
+            pieces.append(_Stretch(start, last + 1, span.trail, [] if pieces else span.symbols))
             start = cut
         return pieces
 
-    def joined(self, spans: list[_Span]) -> list[_Span]:
+    def joined(self, spans: list[_Stretch]) -> list[_Stretch]:
         """Runs of one-line accessors and constants become one chunk, under the scope that they share."""
-        kept: list[_Span] = []
+        kept: list[_Stretch] = []
         in_run = False
         for span in spans:
             short = self._size(span.start, span.end) < FEW_CHARACTERS
@@ -192,17 +192,17 @@ class _Cutter:
             ):
                 # A bare `class Pool {` goes with its first member.
                 before = kept.pop()
-                span = _Span(before.start, span.end, span.trail, before.symbols + span.symbols)
+                span = _Stretch(before.start, span.end, span.trail, before.symbols + span.symbols)
             elif short and in_run and self._size(kept[-1].start, span.end) <= TARGET_CHARACTERS // 2:
                 before = kept.pop()
                 shared = [*_common(before.trail, span.trail)]
-                span = _Span(before.start, span.end, shared, list(dict.fromkeys(before.symbols + span.symbols)))
+                span = _Stretch(before.start, span.end, shared, list(dict.fromkeys(before.symbols + span.symbols)))
             kept.append(span)
             in_run = short
         return kept
 
-    def _between(self, start: int, end: int, trail: list[_Name], defines: bool) -> list[_Span]:
-        pieces = self.by_lines(_Span(start, end, trail, [_qualified(trail)] if trail and defines else []))
+    def _between(self, start: int, end: int, trail: list[_Name], defines: bool) -> list[_Stretch]:
+        pieces = self.by_lines(_Stretch(start, end, trail, [_qualified(trail)] if trail and defines else []))
         return [piece for piece in pieces if any(map(str.isalnum, "".join(self._lines[piece.start : piece.end])))]
 
     def _cut(self, start: int, end: int) -> int:

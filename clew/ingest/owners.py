@@ -12,7 +12,7 @@ _WORD = re.compile(r"(?:\\.|\S)+")
 _SECTION = re.compile(r"\^?\[([^\]]+)\](?:\[\d+\])?(?=\s|$)")
 
 
-class Rule(NamedTuple):
+class OwnerRule(NamedTuple):
     line: int
     pattern: str
     owners: list[str]
@@ -28,8 +28,8 @@ class Rule(NamedTuple):
         return f"{who} {what}." + (f"\n{self.comment}" if self.comment else "")
 
 
-def read_rules(text: str) -> list[Rule]:
-    rules: list[Rule] = []
+def read_rules(text: str) -> list[OwnerRule]:
+    rules: list[OwnerRule] = []
     section, defaults, comment = "", list[str](), list[str]()
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line.startswith("#"):
@@ -40,7 +40,7 @@ def read_rules(text: str) -> list[Rule]:
             section, defaults = heading[1], _owners(line[heading.end() :].split())
         elif words := _WORD.findall(line):
             said = " ".join(filter(None, map(str.strip, comment[-2:] + remark)))
-            rules.append(Rule(number, words[0], _owners(words[1:]) or defaults, section, said))
+            rules.append(OwnerRule(number, words[0], _owners(words[1:]) or defaults, section, said))
         comment = []
     return rules
 
@@ -50,7 +50,7 @@ class Ownership:
 
     def __init__(self, text: str) -> None:
         # A large repository has thousands of rules, so each is filed under the path that it plainly starts with.
-        self._under: dict[str, list[tuple[Rule, GitIgnoreSpec]]] = {}
+        self._under: dict[str, list[tuple[OwnerRule, GitIgnoreSpec]]] = {}
         for rule in read_rules(text):
             anchored = "/" in rule.pattern.rstrip("/")
             plain = takewhile(lambda part: not set(part) & set("*?[\\"), rule.pattern.strip("/").split("/"))
