@@ -37,9 +37,7 @@ def ask(memory: clew.Memory, asked: list[dict], **search) -> list[Asked]:
     return answers
 
 
-def table(data: Path, answers: dict[str, list[Asked]]) -> dict[str, Line]:
-    numbered = scored(data)
-
+def table(numbered: list[tuple[int, dict]], answers: dict[str, list[Asked]]) -> dict[str, Line]:
     def line(k: int, wanted=lambda number, question: True) -> Line:
         places = [place for place, pair in enumerate(numbered) if wanted(*pair)]
         return {way: scores([asked[place] for place in places], [k]).recall[k] for way, asked in answers.items()}
@@ -54,9 +52,8 @@ def table(data: Path, answers: dict[str, list[Asked]]) -> dict[str, Line]:
 
 
 def report(data: Path, answers: dict[str, list[Asked]], lines: dict[str, Line]) -> None:
-    print(
-        f"\n{f'{data.name} ({len(scored(data))})':<24}" + "".join(f"{way:>19}" for way in answers) + "   95% interval"
-    )
+    title = f"{data.name} ({max(map(len, answers.values()))})"
+    print(f"\n{title:<24}" + "".join(f"{way:>19}" for way in answers) + "   95% interval")
     for name, line in lines.items():
         last = [*line.values()][-1]
         figures = "".join(f"{100 * score.mean:>19.1f}" for score in line.values())
@@ -78,7 +75,9 @@ def chart(sets: dict[str, Line], target: Path) -> None:
         positions = [number + (place - (len(ways) - 1) / 2) * 0.84 / len(ways) for number in range(len(sets))]
         heights, style = [100 * s.mean for s in column], {"linewidth": 0.7}
         axes.bar(positions, heights, 0.84 / len(ways), yerr=errors, label=way, color=colours[way], error_kw=style)
-    axes.set(xticks=range(len(sets)), xticklabels=[*sets], ylim=(0, 100), ylabel="Found in the top 5 (%)")
+    axes.set(
+        xticks=range(len(sets)), xticklabels=[*sets], ylim=(0, 100), ylabel="In the top 5, on unfitted questions (%)"
+    )
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(ncols=len(ways), loc="outside upper center", frameon=False)
     figure.savefig(target, dpi=130)
@@ -92,15 +91,17 @@ def main() -> None:
     parser.add_argument("--reindex", action="store_true", help="link the kept stores again, after changing Clew")
     parser.add_argument("--chart", type=Path, help="draw the figures into this image file")
     parser.add_argument("--keep-logits", action="store_true", help="reuse the reranker's answers; spoils its times")
+    parser.add_argument("--even", action="store_true", help="ask only the questions that were not fitted on")
     options = parser.parse_args()
     headlines = {}
     for data in options.data:
         with open_store(data, options.reindex) as memory, remember_logits() if options.keep_logits else nullcontext():
-            asked = [question for _, question in scored(data)]
+            numbered = [pair for pair in scored(data) if not options.even or pair[0] % 2 == 0]
+            asked = [question for _, question in numbered]
             answers = {way: ask(memory, asked, **WAYS[way]) for way in options.ways}
-        lines = table(data, answers)
+        lines = table(numbered, answers)
         report(data, answers, lines)
-        headlines[data.name] = next(iter(lines.values()))
+        headlines[data.name] = lines["R@5, even"]
     if options.chart:
         chart(headlines, options.chart)
 
