@@ -11,12 +11,13 @@ from contextlib import ExitStack, contextmanager
 from statistics import median
 from unittest import mock
 
-from sentences import PROJECTS, SPARE, large_store, queries, sentences
+from sentences import PROJECTS, large_store, queries, sentences
 from stores import CACHE, arguments
 
 import clew
 from clew.engine.operations import memories as saving
 from clew.engine.workspace import Workspace
+from clew.model.limits import BATCH_ITEMS
 from clew.retrieval.catalog import Criteria
 
 SEARCHES, SAVES, BATCHES = 300, 100, 4
@@ -62,16 +63,17 @@ def main() -> None:
             time.sleep(1)
         print(f"{memory.reviews(all_namespaces=True).total:,} pairs among {options.size:,} memories")
     shutil.copytree(source, home)
-    spare = sentences(options.data)[-SPARE:]
+    spare = sentences(options.data)[options.size :]
 
     def records(start: int, count: int) -> list[dict]:
         projects = [None] if options.one_project else [f"project-{number}" for number in range(PROJECTS)]
         places = range(start, start + count)
         return [{"text": spare[at], "project": projects[at % len(projects)]} for at in places]
 
-    size = (SPARE - 2 * SAVES) // (2 * BATCHES)
+    size = min((len(spare) - 2 * SAVES) // (2 * BATCHES), BATCH_ITEMS)
     saves = [(records(at, 1)[0], records(at + 1, 1)[0]) for at in range(0, 2 * SAVES, 2)]
-    batches = [(records(at, size), records(at + size, size)) for at in range(2 * SAVES, SPARE, 2 * size)]
+    starts = range(2 * SAVES, 2 * SAVES + 2 * size * BATCHES, 2 * size)
+    batches = [(records(at, size), records(at + size, size)) for at in starts]
     with clew.open(home, embedded=True) as memory:
         workspace = memory.client.transport.engine.workspace
         memory.remember("The models are loaded before anything is timed.")

@@ -19,7 +19,7 @@ from clew.store.derived.pairs import PairRecord
 from clew.store.record.memories import MemoryRecord
 
 LONGEST_CHAIN = 8
-RIVALS_READ = 5
+RIVALS_READ = 8
 RIVAL_SHARE = 0.5
 """How much of the first hit's cosine with the query a rival needs."""
 
