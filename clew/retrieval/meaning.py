@@ -1,6 +1,7 @@
 """The vector leg: how near in meaning each row is to the query."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from clew.encoders.transformer import Floats
 from clew.model.errors import Unavailable
 from clew.retrieval.catalog import Rows
 from clew.retrieval.plan import Plan
+from clew.retrieval.query import subject_of
 from clew.retrieval.vectors.embeddings import Embeddings
 from clew.retrieval.vectors.index import VectorIndex
 from clew.store.derived import passages
@@ -75,7 +77,7 @@ class Embedded(NamedTuple):
 def start_embedding(plan: Plan, vectors: VectorIndex | None) -> Future[Embedded] | None:
     if vectors is None or plan.mode == "keyword" or not len(plan.scope.rows):
         return None
-    return _EMBEDDING.submit(_embed, vectors, plan.query)
+    return _EMBEDDING.submit(_embed_with_subject, vectors, plan.query)
 
 
 def meaning_matches(plan: Plan, embedding: Future[Embedded] | None, vectors: VectorIndex | None) -> Meaning:
@@ -93,6 +95,16 @@ def meaning_matches(plan: Plan, embedding: Future[Embedded] | None, vectors: Vec
     if not understood:
         notices.append(f"The embedder does not know this language, so relevance rests on keywords. {MULTILINGUAL}")
     return Meaning(vectors.embeddings, vector, understood, tuple(cosines), tuple(notices), cosines)
+
+
+def _embed_with_subject(vectors: VectorIndex, query: str) -> Embedded:
+    """Logs and boilerplate draw a pasted report's vector away from what it is about, so its subject counts for half."""
+    whole = _embed(vectors, query)
+    if subject := subject_of(query):
+        with suppress(Unavailable):  # the whole was embedded, and serves by itself
+            both = whole.vector + _embed(vectors, subject).vector
+            return whole._replace(vector=both / np.linalg.norm(both))
+    return whole
 
 
 def _embed(vectors: VectorIndex, query: str) -> Embedded:

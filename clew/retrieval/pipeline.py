@@ -53,7 +53,7 @@ def search(plan: Plan, indexes: Indexes, reader: Reader, watch: Stopwatch) -> tu
 def match(plan: Plan, indexes: Indexes, watch: Stopwatch) -> Matches:
     """The model runs outside the GIL, so keywords and names are looked up while it embeds the query."""
     embedding = start_embedding(plan, indexes.vectors)
-    terms = query.parse(plan.query)
+    terms = query.weighed(plan.query)
     keywords = watch.lap("keyword", keyword_matches(plan, terms, indexes.database))
     names = watch.lap("names", name_matches(plan, terms, indexes))
     meaning = watch.lap("vector", meaning_matches(plan, embedding, indexes.vectors))

@@ -1,7 +1,7 @@
 """The query syntax: words, `"a phrase"`, `prefix*`, `AND` and `OR`. Nothing is ever a syntax error."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from clew.store import terms
@@ -9,6 +9,8 @@ from clew.store.derived.keywords import quoted
 from clew.text import STOP_WORDS
 
 MOST_TERMS = 64
+BODY_WEIGHT = 1 / 3
+"""Of a word under a subject line, such as in the description of a pasted report."""
 PART_WEIGHT = 0.7
 DIGITS_WEIGHT = 0.2
 """Of the 12 in 1.12.3, which 3.12.1 has as well."""
@@ -56,6 +58,22 @@ def parse(query: str) -> list[Term]:
     distinct = list({(term.stem, term.required, term.prefix == "asked"): term for term in telling}.values())
     # A long prompt says what it wants at its start or its end; the middle tends to be pasted.
     return distinct if len(distinct) <= MOST_TERMS else distinct[: MOST_TERMS // 2] + distinct[-MOST_TERMS // 2 :]
+
+
+def subject_of(query: str) -> str | None:
+    """The first line, if it heads a longer text as a report's summary does, and the text does not end in a question."""
+    first, _, body = query.strip().partition("\n")
+    heads = 3 <= len(first.split()) <= 40 and len(body) > len(first) and not first.rstrip().endswith((":", ","))
+    return first if heads and not body.endswith("?") else None
+
+
+def weighed(query: str) -> list[Term]:
+    """Its terms, with those of a subject line counting most."""
+    subject = subject_of(query)
+    if subject is None:
+        return parse(query)
+    leading = {term.stem for term in parse(subject)}
+    return [term if term.stem in leading else replace(term, weight=term.weight * BODY_WEIGHT) for term in parse(query)]
 
 
 def _clauses(query: str) -> list[list[_Unit]]:
