@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from clew.encoders.transformer import Floats
 from clew.model.errors import Unavailable
 from clew.retrieval.catalog import Rows
+from clew.retrieval.names import OwnWords
 from clew.retrieval.plan import Plan
 from clew.retrieval.query import subject_of
 from clew.retrieval.vectors.embeddings import Embeddings
@@ -34,6 +35,8 @@ class Meaning:
     notices: tuple[str, ...] = ()
     _cosines: dict[int, float] = field(default_factory=dict)
     """Those of the nearest rows. Any other row's is worked out once, when it is asked for."""
+    _own: tuple[Floats, frozenset[int]] | None = None
+    """A second vector, which only these rows are compared with. Each keeps the better of its two cosines."""
 
     @property
     def searched(self) -> bool:
@@ -44,6 +47,9 @@ class Meaning:
             return {}
         if missing := list({row for row in rows if row not in self._cosines}):
             self._cosines.update(dict.fromkeys(missing, 0.0) | self.embeddings.cosines(self.vector, missing))
+            if self._own and (turns := [row for row in missing if row in self._own[1]]):
+                for row, cosine in self.embeddings.cosines(self._own[0], turns).items():
+                    self._cosines[row] = max(self._cosines[row], cosine)
         return {row: self._cosines[row] for row in rows}
 
     def closeness(self, rows: Rows) -> Floats:
@@ -80,7 +86,9 @@ def start_embedding(plan: Plan, vectors: VectorIndex | None) -> Future[Embedded]
     return _EMBEDDING.submit(_embed_with_subject, vectors, plan.query)
 
 
-def meaning_matches(plan: Plan, embedding: Future[Embedded] | None, vectors: VectorIndex | None) -> Meaning:
+def meaning_matches(
+    plan: Plan, embedding: Future[Embedded] | None, own: OwnWords | None, vectors: VectorIndex | None
+) -> Meaning:
     """The nearest rows; or none, with a notice, when search by meaning is unavailable."""
     if vectors is None and plan.mode == "semantic":
         return Meaning(notices=("`embedding.model` is none, so this search used keywords instead of meaning.",))
@@ -88,13 +96,21 @@ def meaning_matches(plan: Plan, embedding: Future[Embedded] | None, vectors: Vec
         return Meaning()
     try:
         vector, understood = embedding.result()
-        cosines = vectors.nearest(vector, plan.scope, max(plan.weights.pool, plan.limit))
+        pool = max(plan.weights.pool, plan.limit)
+        cosines = vectors.nearest(vector, plan.scope, pool)
+        second = (_embed(vectors, own.query).vector, own.rows) if own else None
+        turns = [row for row in vectors.nearest(second[0], plan.scope, pool) if row in second[1]] if second else []
     except Unavailable as error:
         return Meaning(notices=(f"Search by meaning was skipped. {error}",))
     notices = [f"The newest memories have no vectors yet. {vectors.outage}"] if vectors.outage else []
     if not understood:
         notices.append(f"The embedder does not know this language, so relevance rests on keywords. {MULTILINGUAL}")
-    return Meaning(vectors.embeddings, vector, understood, tuple(cosines), tuple(notices), cosines)
+    if second is None:
+        return Meaning(vectors.embeddings, vector, understood, tuple(cosines), tuple(notices), cosines)
+    others = {row: cosine for row, cosine in cosines.items() if row not in second[1]}
+    meaning = Meaning(vectors.embeddings, vector, understood, (), tuple(notices), others, second)
+    both = meaning.cosines([*cosines, *turns])
+    return replace(meaning, nearest=tuple(sorted(both, key=lambda row: -both[row])))
 
 
 def _embed_with_subject(vectors: VectorIndex, query: str) -> Embedded:

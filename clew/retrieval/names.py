@@ -1,6 +1,9 @@
 """The leg of names: the entities that a query names, and their memories."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from clew.graph import links
 from clew.graph.links import Named
@@ -25,8 +28,16 @@ class Names:
 
     named: tuple[Named, ...] = ()
     """In the query, or in the router's hints."""
+    in_query: tuple[Named, ...] = ()
     subject: Named | None = None
     """The entity, when the query is nothing but its name."""
+
+
+class OwnWords(NamedTuple):
+    """The query as those whom it names would put it, and the turns that they wrote."""
+
+    query: str
+    rows: frozenset[int]
 
 
 def name_matches(plan: Plan, query_terms: list[Term], indexes: Indexes) -> Names:
@@ -36,12 +47,27 @@ def name_matches(plan: Plan, query_terms: list[Term], indexes: Indexes) -> Names
     hinted = [named for name in plan.steer.entities for named in visible_names(name, plan, indexes)]
     named = {named.entity.id: named for named in (*hinted, *in_query)}
     subject = next((named for named in in_query if _is_whole(plan.query, named)), None)
-    return Names(tuple(named.values()), subject)
+    return Names(tuple(named.values()), tuple(in_query), subject)
 
 
 def visible_names(text: str, plan: Plan, indexes: Indexes) -> list[Named]:
     found = links.named(indexes.graph, text, plan.scope.namespaces, plan.scope.mask)
     return [named for named in found if named.rows]
+
+
+def own_words(plan: Plan, names: Names) -> OwnWords | None:
+    """In a conversation a speaker writes "I", and it is the others who write the speaker's name."""
+    if plan.mode != "hybrid" or names.subject:
+        return None
+    columns, query, turns = plan.scope.columns, plan.query, dict[tuple[int, int], list[int]]()
+    for named in names.in_query:
+        rows = np.array([row for row, role in named.rows if role == "author"], np.int64)
+        if own := rows[(columns["sequence"][rows] != 0) & ~columns["chunk"][rows]].tolist():
+            turns.setdefault(named.span, []).extend(own)
+    for start, end in sorted(turns, reverse=True):
+        possessive = query[end : end + 2] in ("'s", "’s")
+        query = query[:start] + (f"my{query[end + 2 :]}" if possessive else f"I{query[end:]}")
+    return OwnWords(query, frozenset(row for rows in turns.values() for row in rows)) if turns else None
 
 
 def titled_rows(named: Named) -> list[int]:

@@ -14,7 +14,7 @@ from clew.retrieval.keyword import keyword_matches
 from clew.retrieval.later import lift_replacements
 from clew.retrieval.materials import material_matches, share_page
 from clew.retrieval.meaning import meaning_matches, start_embedding
-from clew.retrieval.names import name_matches
+from clew.retrieval.names import name_matches, own_words
 from clew.retrieval.plan import Indexes, Plan
 from clew.retrieval.precedence import give_precedence
 from clew.retrieval.ranking import Ranking, Scored, Stopwatch
@@ -56,7 +56,7 @@ def match(plan: Plan, indexes: Indexes, watch: Stopwatch) -> Matches:
     terms = query.weighed(plan.query)
     keywords = watch.lap("keyword", keyword_matches(plan, terms, indexes.database))
     names = watch.lap("names", name_matches(plan, terms, indexes))
-    meaning = watch.lap("vector", meaning_matches(plan, embedding, indexes.vectors))
+    meaning = watch.lap("vector", meaning_matches(plan, embedding, own_words(plan, names), indexes.vectors))
     return Matches(plan, terms, keywords, names, meaning, material_matches(plan, keywords, meaning, indexes.vectors))
 
 

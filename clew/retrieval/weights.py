@@ -43,11 +43,11 @@ class Weights:
     words: float = 1.0  # by hand: BM25, as a share of what all the query's terms would score
     coverage: float = 10.0  # the share of the query's terms that it holds, by rarity
     stub: float = -3.0  # it is a chunk of a few words
-    length: float = 0.4  # gives back some of what BM25 takes from a long text
+    length: float = 0.5  # gives back some of what BM25 takes from a long text
     titled: float = 6.4  # its title is an entity in the query; less for a common one
     named: float = 1.3  # it mentions an entity in the query; less for a common one
-    author: float = 2.2  # the query names its author
-    dated: float = 6.0  # it was written at a time that the query names
+    author: float = 3.0  # the query names its author
+    dated: float = 6.5  # it was written at a time that the query names
     the_entity: float = 12.0  # by hand: it mentions the entity that is the whole query
     the_version: float = 5.0  # by hand: it holds the version or address that a short query names
     favoured_namespace: float = 2.0  # by hand: it is in `boost_namespace`
@@ -57,11 +57,11 @@ class Weights:
     in_other_query: float = 1.0  # by hand: its score there
 
     # Context, in a thread or a document
-    words_before: float = 4.3  # BM25 that the turn before it has beyond its own
-    meaning_nearby: float = 6.4  # meaning that a part up to two away has beyond its own
+    words_before: float = 5.3  # BM25 that the turn before it has beyond its own
+    meaning_nearby: float = 5.8  # meaning that a part up to two away has beyond its own
     coverage_around: float = 6.3  # coverage that the other candidates of its thread add
     opens_thread: float = 2.0  # it is the first turn
-    replies: float = 1.7  # the turn before it holds a question
+    replies: float = 1.4  # the turn before it holds a question
     next_step: float = -2.0  # by hand: for each step that it comes after the best hit, in a procedure
     earlier_step: float = -3.0  # by hand: for each step that it comes before
 

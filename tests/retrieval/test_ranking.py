@@ -137,9 +137,10 @@ def test_the_author_and_the_date_that_a_query_names_count(shelf):
     assert shelf.texts("what did Ben repaint in July 2026")[0] == "I repainted room 3"
 
 
-def test_a_query_that_names_an_author_keeps_its_meaning(shelf):
+@pytest.mark.parametrize("thread", [None, "pull requests"])
+def test_a_query_that_names_an_author_keeps_its_meaning(shelf, thread):
     bumps = (f"Bump {name} to the latest release" for name in ("ruff", "mypy", "httpx", "numpy", "click", "pytest"))
-    shelf.add(*bumps, author="Dependabot")
+    shelf.add(*bumps, author="Dependabot", thread=thread)
     [note, *_] = shelf.add("Dependabot's settings are in .github, and it runs weekly", "I configured my editor")
     best = shelf.search("how is Dependabot configured", rerank=True).results[0]
     assert best.id == note.id
