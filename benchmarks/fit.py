@@ -20,14 +20,19 @@ from clew.retrieval.strength import clues
 from clew.retrieval.weights import Weights
 
 HERE = Path(__file__).parent
-DIRECT = ("meaning", "words", "coverage", "length", "stub", "titled", "named")
-BY_HAND = ("words", "the_entity", "the_version", "outdated", "test", "link_by_document")
-# Each stage is fitted with the ones before it already in place. The last item names the weights that it leaves alone.
+DIRECT = ("meaning", "coverage", "length", "stub", "titled", "named", "author", "dated")
+AROUND = ("words_before", "meaning_nearby", "coverage_around", "opens_thread", "replies")
+LINKS = (
+    *("seed", "link", "link_to_title", "link_to_subject", "link_from_title", "link_to_chunk", "link_within_document"),
+    *("link_rivals", "link_degree", "link_namesakes", "other_links", "link_aside", "link_meaning"),
+    *("added_coverage", "added_words", "repeated_words"),
+)
+# Each stage is fitted with the ones before it already in place. The last item names the weights that it fits.
 STAGES = (
-    ("fuse", {"graph": False, "rerank": False}, BY_HAND),
-    ("context", {"graph": True, "rerank": False}, (*BY_HAND, *DIRECT)),
-    ("rerank", {"graph": True, "rerank": True}, ()),
-    ("expand", {"graph": True, "rerank": True}, BY_HAND),
+    ("fuse", {"graph": False, "rerank": False}, DIRECT),
+    ("context", {"graph": True, "rerank": False}, AROUND),
+    ("rerank", {"graph": True, "rerank": True}, ("reranker",)),
+    ("expand", {"graph": True, "rerank": True}, LINKS),
 )
 TEAM_SHARES, OTHER_SHARE = (2.0, 1.5, 0.5), 1.25
 # The clues that a model of relevance may use.
@@ -59,8 +64,8 @@ def observe(sets: list[Group], weights: Weights, **search) -> list[tuple[Observe
 
 def fit_weights(sets: list[Group]) -> Weights:
     weights = Weights()
-    for stage, search, fixed in STAGES:
-        fitted = fit_stage(observe(sets, weights, **search), stage, weights, fixed)
+    for stage, search, names in STAGES:
+        fitted = fit_stage(observe(sets, weights, **search), stage, weights, names)
         print(f"{stage}: {', '.join(f'{name}={value}' for name, value in fitted.items())}", flush=True)
         weights = replace(weights, **fitted)
     return weights

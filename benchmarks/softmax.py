@@ -61,18 +61,18 @@ class Problem:
         return self.table.T @ (total.ravel()[self.cells] * counts)
 
 
-def fit_stage(observed: list[tuple[Observed, float]], stage: str, start: Weights, fixed: tuple[str, ...]) -> dict:
+def fit_stage(observed: list[tuple[Observed, float]], stage: str, start: Weights, fitted: tuple[str, ...]) -> dict:
     """By Adam, on signals scaled to a like size."""
     observed = [pair for pair in observed if any(it.stage == stage and len(it.rows) for it in pair[0].ranking.scored)]
     stages = (it for seen, _ in observed for it in seen.ranking.scored if it.stage == stage)
     names = list(dict.fromkeys(name for scored in stages for name in scored.signals))
     problem = Problem(observed, stage, names)
     size = np.sqrt((problem.table**2).sum(axis=0) / np.maximum((problem.table != 0).sum(axis=0), 1)).clip(0.2, 3)
-    weights, free = np.array([getattr(start, name) for name in names]), np.isin(names, fixed, invert=True)
+    weights, free = np.array([getattr(start, name) for name in names]), np.isin(names, fitted)
     first = second = 0.0
     for step in range(1, STEPS + 1):
         gradient = problem.gradient(weights) / size + 2 * RIDGE * weights * size
         first, second = 0.9 * first + 0.1 * gradient, 0.99 * second + 0.01 * gradient**2
         direction = first / (1 - 0.9**step) / (np.sqrt(second / (1 - 0.99**step)) + 1e-7)
         weights -= free * RATE * (1.05 - step / STEPS) * direction / size
-    return {name: round(float(value), 2) for name, value in zip(names, weights, strict=True) if name not in fixed}
+    return {name: round(float(value), 2) for name, value in zip(names, weights, strict=True) if name in fitted}
