@@ -7,7 +7,7 @@ python benchmarks/chains.py cost DATA... [--size 100000]
 
 import argparse
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -105,15 +105,15 @@ def fitted(observed: list[tuple[tuple[np.ndarray, ...], float]], start: Weights)
 
 
 def fit(options: argparse.Namespace) -> None:
-    """Each set counts the same, half with the reranker and half without. The beam is run again after each round."""
-    weights = WEIGHTS
+    """A set counts as often as it is named, half with the reranker. The beam is run again after each round."""
+    weights, shares = WEIGHTS, Counter(options.data)
     with ExitStack() as opened:
         opened.enter_context(remember_logits())
-        stores = [opened.enter_context(Store(data)) for data in options.data]
+        stores = [opened.enter_context(Store(data)) for data in shares]
         odd = [[question for number, question in chained(store) if number % 2][:MOST_FITTED] for store in stores]
         for _ in range(ROUNDS):
             observed = [
-                (entries(store, question, weights, rerank), 1 / max(len(asked), MOST_FITTED / 2))
+                (entries(store, question, weights, rerank), shares[store.data] / max(len(asked), MOST_FITTED / 2))
                 for store, asked in zip(stores, odd, strict=True)
                 for question in asked
                 for rerank in {False, options.rerank}
@@ -126,6 +126,8 @@ def fit(options: argparse.Namespace) -> None:
 def cost(options: argparse.Namespace) -> None:
     """Without rerank, against one hop. The ways take turns, so that a slow spell falls on all alike."""
     with clew.open(large_store(options.data, options.size), embedded=True) as memory:
+        while memory.client.transport.engine.workspace.noticing.backlog:
+            time.sleep(0.2)
         hubs = memory.entities(limit=12).items
         about = ("who founded the largest company in {}", "what is the capital of the neighbour of {}", "{} history")
         asked = {

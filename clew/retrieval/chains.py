@@ -37,8 +37,8 @@ SIGNALS = (
 )
 _END = np.array([name == "chain_end" for name in SIGNALS], np.float32)
 STARTS_WEIGHED = 20
-SCORED = 60
-"""The most steps that are scored in full at each hop."""
+WEIGHED, SCORED = 1_000, 60
+"""The most steps at each hop whose words are compared with their chain's, and that are scored in full."""
 ROLE_SHARE = np.array([1.0, 0.8, 0.5])
 ALREADY_NAMED = 0.3
 DIRECT_RANGE = 15
@@ -180,6 +180,10 @@ def _most_promising(beam: list[Chain], ways: Ways, matches: Matches) -> Steps | 
     fresh = np.flatnonzero((np.array([chain.rows for chain in beam])[chain_of] != rows[:, None]).all(axis=1))
     if not len(fresh):
         return None
+    chain_scores = np.array([chain.score for chain in beam])
+    if len(fresh) > WEIGHED:
+        rough = matches.promise[rows[fresh]] + specificity[fresh] + 0.1 * chain_scores[chain_of[fresh]]
+        fresh = fresh[np.argpartition(-rough, WEIGHED)[:WEIGHED]]
     pairs = rows * len(beam) + chain_of
     order = fresh[np.lexsort((-specificity[fresh], pairs[fresh]))]
     starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
@@ -187,7 +191,7 @@ def _most_promising(beam: list[Chain], ways: Ways, matches: Matches) -> Steps | 
     others = np.add.reduceat(specificity[order], starts) - specificity[best]
     held = np.array([chain.terms for chain in beam]).T[:, chain_of[best]]
     added = matches.keywords.beyond(matches.keywords.by_term(rows[best]), held)
-    promise = 2 * added + specificity[best] + 0.1 * np.array([chain.score for chain in beam])[chain_of[best]]
+    promise = 2 * added + specificity[best] + 0.1 * chain_scores[chain_of[best]]
     kept = np.argsort(-promise, kind="stable")[:SCORED]
     chosen = [open_ways[way] for way in way_of[best[kept]].tolist()]
     chains, links = [beam[place] for place, _ in chosen], [way for _, way in chosen]
