@@ -212,4 +212,5 @@ def _protected(ranking: Ranking, matches: Matches, weak: Mask) -> Floats:
     good = keywords.coverage(keywords.by_term(rows)) >= weights.good_coverage
     good |= [ranking.logits.get(row, -np.inf) >= weights.good_logit for row in rows.tolist()]
     lowest = ranking.scores.min(where=own, initial=0)
-    return np.where(weak, scores.min(where=good, initial=lowest), lowest)
+    protected: Floats = np.where(weak, scores.min(where=good, initial=lowest), lowest)
+    return protected
