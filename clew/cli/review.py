@@ -43,7 +43,7 @@ def review(context: click.Context, /, output: str, **values: Any) -> None:
 
     \b
       clew review
-      clew review replace 3f9c2a71-8d04be55 --why "We moved in March"
+      clew review --decided
     """
     fields = options.given(values)
     if context.invoked_subcommand:

@@ -82,7 +82,7 @@ async def test_both_transports_describe_the_same_tools(clients):
     tools = (await clients["stdio"].list_tools()).tools
 
     assert tools == (await clients["http"].list_tools()).tools
-    assert {tool.name for tool in tools} == READERS | {"remember", "forget"}
+    assert {tool.name for tool in tools} == READERS | {"remember", "forget", "supersede", "review"}
     assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READERS
     assert [tool.name for tool in tools if tool.annotations.destructive_hint] == ["forget"]
     assert all(tool.output_schema and len(tool.description.encode()) <= 2048 for tool in tools)
@@ -187,7 +187,7 @@ async def test_two_stdio_servers_share_one_daemon_that_the_handshake_does_not_wa
             over_stdio(cli.home, tmp_path / "shop", "--source", "claude-code") as first,
             over_stdio(cli.home, tmp_path, mode="auto", CLAUDE_PROJECT_DIR=str(tmp_path / "books")) as second,
         ):
-            assert len((await first.list_tools()).tools) == len((await second.list_tools()).tools) == 8
+            assert len((await first.list_tools()).tools) == len((await second.list_tools()).tools) == 10
             assert cli.daemons() == []
 
             async def save(client, text):

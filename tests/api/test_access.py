@@ -24,6 +24,12 @@ OWNERS = {
 }
 SECRETS = ("zanzibar", "quillon", "takeover", "boardroom")
 
+ITEMS = {
+    "save_documents": [{"path": "plan.md", "content": "herald"}],
+    "save_commits": [{"commit": "a" * 40, "message": "Tune herald", "author": "Ana", "created_at": "2026-03-14"}],
+    "capture_many": [{"prompt": "who owns herald?", "reply": "Nobody does."}],
+}
+
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
@@ -53,11 +59,16 @@ def attempts(served, name, hidden_namespace, hidden_ids):
     plain |= {"items": [{"text": "herald sends receipts"}], "graph": True, "explain": True, "route": True}
     plain |= {"prompt": "which service sends the receipts, and who owns herald?", "reply": "herald sends them."}
     plain |= {"questions": [{"text": "herald receipts", "gold": ["plan", "mailer"]}]}
+    plain |= {"decision": "replace", "host": "laptop", "root": "/shop"}
+    plain |= {"project": "shop"} if name in ("save_commits", "save_repository", "forget_repository") else {}
+    plain |= {"items": ITEMS[name]} if name in ITEMS else {}
     places = [{"namespace": it, "namespaces": [it]} for it in (hidden_namespace, "team", "ana")]
     places += [{"all_namespaces": True, "history": True}, {"namespaces": ["team"], "boost_namespace": hidden_namespace}]
     for place in places:
-        for id in (*hidden_ids, "plan", "herald") if "id" in known else [None]:
-            fields = {key: value for key, value in (plain | place | {"id": id}).items() if key in known}
+        for id in (*hidden_ids, "plan", "herald") if known.keys() & {"id", "old"} else [None]:
+            named = {"id": f"{id}-{id}" if "/reviews" in ROUTES[name][1] else id, "old": id, "new": id}
+            named |= {"path": None} if name == "document" else {}
+            fields = {key: value for key, value in (plain | place | named).items() if key in known}
             if "search" in known:
                 fields["search"] = {key: value for key, value in place.items() if key != "namespace"}
             yield {"namespace": hidden_namespace} | fields if "{namespace}" in ROUTES[name][1] else fields
@@ -71,7 +82,11 @@ def test_a_second_token_sees_and_changes_nothing(served, name):
         reply = served.operation(name, fields, token=served.guest)
         text, sent = reply.body.decode(errors="replace").lower(), json.dumps(fields)
         # A request that is refused as malformed would prove nothing.
-        assert reply.status == 403 if name in OWNERS else reply.status in (200, 403, 404), (fields, text)
+        has_no_model = name == "auto_review" and "llm.model" in text
+        assert reply.status == 403 if name in OWNERS else has_no_model or reply.status in (200, 403, 404), (
+            fields,
+            text,
+        )
         assert [word for word in (*SECRETS, "vault", *ids) if word in text and word[:8] not in sent] == [], fields
     assert list(served.memory.export(["vault"])) == before
 

@@ -132,10 +132,10 @@ def test_bulk_writes_and_searches_that_wait_for_a_model_hold_up_nothing_else(tmp
     released = threading.Event()
 
     def slow(call):
-        def slowly(name, fields, caller):
+        def slowly(name, fields, caller, **options):
             if name == "import" or fields.get("synthesize") or fields.get("route"):
                 return released.wait(120)
-            return call(name, fields, caller)
+            return call(name, fields, caller, **options)
 
         return slowly
 
@@ -165,7 +165,7 @@ def test_an_edit_that_names_only_a_namespace_says_that_it_moved_nothing(served):
 def test_a_client_that_leaves_a_stream_frees_its_place(served, monkeypatch):
     closed = threading.Event()
 
-    def endless(*arguments):
+    def endless(*arguments, **options):
         try:
             while True:
                 yield bytes(1 << 16)
@@ -176,7 +176,7 @@ def test_a_client_that_leaves_a_stream_frees_its_place(served, monkeypatch):
     blocks = served.memory.client.transport.download("backup", {})
     next(blocks)
     blocks.close()
-    wait_for(lambda: closed.is_set() and served.service.lanes.long.admitted == 0)
+    wait_for(lambda: closed.is_set() and served.service.lanes.upkeep.admitted == 0)
 
 
 def test_logs_and_metrics_hold_no_text_query_or_key(served, caplog, monkeypatch):
@@ -186,7 +186,7 @@ def test_logs_and_metrics_hold_no_text_query_or_key(served, caplog, monkeypatch)
     served.operation("status", token="zebra")
     logging.getLogger("library").warning("a reply that says zebra")
     metrics = served.request("GET", "/metrics").body.decode()
-    monkeypatch.setattr(served.engine, "call", lambda name, fields, caller: int(fields["text"]))
+    monkeypatch.setattr(served.engine, "call", lambda name, fields, caller, **options: int(fields["text"]))
     crash = served.operation("remember", {"text": "zebra"})
     wait_for(lambda: served.service.in_flight == 0)
 

@@ -103,7 +103,7 @@ def test_status_shows_a_reindex_and_a_second_one_is_refused(served, monkeypatch)
         with pytest.raises(Conflict):
             served.memory.reindex()
 
-    monkeypatch.setattr(served.engine.workspace, "reindex", stages)
+    monkeypatch.setattr(served.engine.workspace.indexer, "reindex", stages)
     assert served.memory.reindex().indexed == 2
     assert served.memory.status().installation.reindexing is None
 

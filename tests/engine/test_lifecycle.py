@@ -200,7 +200,9 @@ def test_unshare_removes_one_copy_or_all(store):
     assert store("unshare", id="port", to="a").forgotten == 1
     assert store("unshare", id=copies[1].id).forgotten == 1
     assert store("details", id="port").shared_with == ["c", "d"]
-    assert store("unshare", id="port", by=token(write=["default", "b", "c"])).forgotten == 2
+    assert store("unshare", id="port", by=token(write=["default", "c"])).forgotten == 1
+    assert store("details", id="port").shared_with == ["d"]
+    assert store("unshare", id="port").forgotten == 1
     assert store.texts(all_namespaces=True) == ["port is 3000"]
     with pytest.raises(NotFound, match="no such copy"):
         store("unshare", id="port")

@@ -36,7 +36,7 @@ def test_a_wiki_link_is_followed_to_the_nearest_note_of_that_name(store, link, t
     store("save_document", path="vault/db/0007.md", content="# Sizing v1.2\nKeep forty connections.")
 
     hits = store("search", query="checkout stalled", graph=True, rerank=False).results
-    assert target in [hit.document for hit in hits if hit.via and hit.via[-1].link == "document"]
+    assert [hit.document for hit in hits if hit.via][:1] == [target]
 
 
 def test_a_pasted_log_is_embedded_only_where_a_text_opens():
