@@ -1,7 +1,8 @@
-"""Fits how a quoted answer chooses its sentence and when it gives up, on the odd-numbered questions, and prints both.
+"""Fits when a result is strong, which sentence an answer quotes and when it gives up, on the odd-numbered questions.
 
 python benchmarks/fit_answers.py DATA...
 
+Each fit builds on the ones before it, so paste what is printed into the source and run it again.
 Unanswerable questions are few, so each answerable one is also asked of its results without those that answer it.
 """
 
@@ -20,19 +21,22 @@ from inside import remember_logits
 from stores import CACHE, NOW, arguments, open_store
 
 from clew.encoders.reader import Marked, SpanReader
+from clew.engine import retrieve
 from clew.llm.quoting import finding, writing
-from clew.llm.quoting.finding import Finding
+from clew.llm.quoting.finding import ScoredPiece
+from clew.retrieval import strength
 
+WAYS = {"keywords": {"mode": "keyword"}, "embedder": {"rerank": False}, "reranker": {}}
 WITHHELD_SHARE = 0.25
-REFUSALS_WEIGH = 0.45
-"""The unanswerable questions' weight, where the answerable ones have 1."""
+STRONG_WEIGHT, FOUND_WEIGHT = 0.6, 0.45
+"""The unanswerable questions' weight, where the answerable ones have 1. A wrong refusal costs the most."""
 
 
 @dataclass
 class Seen:
     question: dict
     form: str
-    found: list[Finding]
+    found: list[ScoredPiece]
     withheld: bool = False
 
 
@@ -58,10 +62,10 @@ def remember_marks() -> Iterator[None]:
             yield
 
 
-def is_gold(material, question: dict) -> bool:
+def is_gold(memory, text: str, question: dict) -> bool:
     if "passages" in question:
-        return holds(material.said, question)
-    return material.memory.ref in (*question["gold"], *question.get("stale", ()))
+        return holds(text, question)
+    return memory.ref in (*question["gold"], *question.get("stale", ()))
 
 
 def observe(memory, question: dict) -> list[Seen]:
@@ -69,7 +73,7 @@ def observe(memory, question: dict) -> list[Seen]:
 
     def findings(query, form, materials, *models):
         seen.append(Seen(question, form, finding.findings(query, form, materials, *models)))
-        others = [material for material in materials if not is_gold(material, question)]
+        others = [material for material in materials if not is_gold(material.memory, material.said, question)]
         if needed(question) == 1 and form != "topic" and 0 < len(others) < len(materials):
             seen.append(Seen(question, form, finding.findings(query, form, others, *models), withheld=True))
         return seen[0].found
@@ -77,6 +81,35 @@ def observe(memory, question: dict) -> list[Seen]:
     with patch.object(writing, "findings", findings):
         memory.search(question["text"], now=NOW, synthesize=True)
     return seen
+
+
+def best_results(memory, question: dict, way: str) -> list[tuple[np.ndarray, str]]:
+    """The clues of a result that answers the question, of the best that does not, and of the best when none can."""
+    tables = []
+
+    def relevances(ranking, matches, count):
+        rows = ranking.rows[:count]
+        tables.append(strength.answer_clues(rows, strength.clues(rows, ranking, matches), matches))
+        return strength.relevances(ranking, matches, count)
+
+    with patch.object(retrieve, "relevances", relevances):
+        hits = memory.search(question["text"], now=NOW, limit=3, **WAYS[way]).results
+    found = {}
+    for hit, line in zip(hits, tables[0], strict=True):
+        if hit.relevance >= strength.ON_TOPIC and needed(question) <= 1:
+            gold = needed(question) and is_gold(hit, hit.text, question)
+            found.setdefault("answerable" if gold else "withheld" if needed(question) else "unanswerable", line)
+    return [(line, group) for group, line in found.items()]
+
+
+def fit_refusal(table: np.ndarray, groups: list[str], weight: float) -> list[float]:
+    """A logistic model of whether a line is answerable."""
+    shares = {"answerable": 1, "withheld": weight * WITHHELD_SHARE, "unanswerable": weight * (1 - WITHHELD_SHARE)}
+    weights = np.array([shares[group] / groups.count(group) for group in groups])
+    fitted = logistic(table, np.array(groups) == "answerable", weights / weights.sum(), ridge=1e-3)
+    refused = {it: (table @ fitted < 0)[np.array(groups) == it].mean() for it in set(groups)}
+    print("# refused:", ", ".join(f"{it} {share:.0%} of {groups.count(it)}" for it, share in sorted(refused.items())))
+    return fitted.round(2).tolist()
 
 
 def fit_choice(seen: list[Seen], names: list[str], ridge: float = 0.004) -> dict[str, float]:
@@ -87,7 +120,10 @@ def fit_choice(seen: list[Seen], names: list[str], ridge: float = 0.004) -> dict
         if each.withheld or needed(question) != 1:
             continue
         by_note = "passages" not in question
-        right = [is_gold(it.material, question) if by_note else holds(it.piece.text, question) for it in each.found]
+        right = [
+            is_gold(it.material.memory, "", question) if by_note else holds(it.piece.text, question)
+            for it in each.found
+        ]
         if any(right):
             table = np.array([[it.clues.get(name, 0.0) for name in names] for it in each.found])
             groups.append((table, np.array(right), 0.4 if by_note else 1.0))
@@ -109,34 +145,25 @@ def fit_found(seen: list[Seen]) -> dict[str, float]:
             for each in asks
         ]
     )
-    withheld = np.array([each.withheld for each in asks])
-    answerable = np.array([bool(needed(each.question)) for each in asks]) & ~withheld
-    groups = (
-        (answerable, 1),
-        (withheld, REFUSALS_WEIGH * WITHHELD_SHARE),
-        (~answerable & ~withheld, REFUSALS_WEIGH * (1 - WITHHELD_SHARE)),
-    )
-    shares = sum(group * share / group.sum() for group, share in groups)
-    fitted = logistic(table, answerable, shares / shares.sum(), ridge=1e-3)
-    refused = table @ fitted < 0
-    print(
-        "# refused: answerable {:.0%}, withheld {:.0%}, unanswerable {:.0%}".format(
-            *(refused[it].mean() for it, _ in groups)
-        )
-    )
-    return dict(zip(finding.FOUND, fitted.round(2).tolist(), strict=True))
+    groups = ["withheld" if it.withheld else "answerable" if needed(it.question) else "unanswerable" for it in asks]
+    return dict(zip(finding.FOUND, fit_refusal(table, groups, FOUND_WEIGHT), strict=True))
 
 
 def main() -> None:
     options = arguments(__doc__).parse_args()
-    seen = []
+    seen, results = [], {way: [] for way in WAYS}
     with ExitStack() as stack:
         stack.enter_context(remember_logits())
         stack.enter_context(remember_marks())
         for data in options.data:
             with open_store(data) as memory:
-                present = (question for question in asked(data, "odd") if question.get("intent") != "temporal")
+                present = [question for question in asked(data, "odd") if question.get("intent") != "temporal"]
+                for way, lines in results.items():
+                    lines += [line for question in present for line in best_results(memory, question, way)]
                 seen += [each for question in present for each in observe(memory, question)]
+    for way, lines in results.items():
+        table, groups = zip(*lines, strict=True)
+        print(f'"{way}": {tuple(fit_refusal(np.array(table), list(groups), STRONG_WEIGHT))},')
     print("BY_WORDS =", json.dumps(fit_choice(seen, list(finding.BY_WORDS))))
     print("CHOICE =", json.dumps(fit_choice(seen, list(finding.CHOICE))))
     print("FOUND =", json.dumps(fit_found(seen)))

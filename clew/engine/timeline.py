@@ -16,7 +16,7 @@ from clew.model.search import Hit, SearchResponse, TimeUsed
 from clew.retrieval.catalog import Scope
 from clew.retrieval.plan import Plan, Steer
 from clew.retrieval.snippets import Snipper
-from clew.retrieval.strength import MEDIUM, strength
+from clew.retrieval.strength import MEDIUM, ON_TOPIC, strength
 from clew.router.bounds import TimeBounds, bounds_of, choose_event, has_no_date, is_timeless
 from clew.router.dates import Span
 from clew.router.decision import TimeHint
@@ -72,7 +72,7 @@ class Timeline:
         hits = reduce(_merged, timeless_hits, hits)
         best = anytime.results[0] if anytime.results else None
         # The date may be what a memory is about and not when it was written, as in "founded in May".
-        if has_topic and best and best.strength == "strong" and best.id not in _ids(hits) and _all_weak(hits):
+        if has_topic and best and best.relevance >= ON_TOPIC and best.id not in _ids(hits) and _all_weak(hits):
             hits = [best, *hits]
             found.notices.append(
                 f"The first result was not stored {hint.phrase}, but matches better than any that was."

@@ -8,15 +8,23 @@ from clew.retrieval.catalog import Rows
 from clew.retrieval.fusion import Matches
 from clew.retrieval.ranking import Ranking
 
-STRONG, MEDIUM = 0.7, 0.2
-# Logistic models of whether a hit answers the query, one for each set of models that read it. benchmarks/fit.py
+STRONG, ON_TOPIC, MEDIUM = 0.85, 0.7, 0.2
+"""Up to ON_TOPIC, relevance says whether a hit is about the query. Above it, whether it has what the query asks for."""
+# Logistic models of whether a hit is about the query, one for each set of models that read it. benchmarks/fit.py
 # fits them. The columns are those of `clues`.
 MODELS = {
     "keywords": (-6.29, 1.04, 5.28, -0.2, 1.93, 2.32, 0.0, 0.0),
     "embedder": (-4.72, 1.0, 1.07, -0.43, 0.47, 0.25, 5.1, 0.0),
     "reranker": (-3.92, 0.45, 1.08, -0.4, 0.49, 0.12, 4.75, 0.57),
 }
-COVERAGE = 1
+# The same for whether it answers, which benchmarks/fit_answers.py fits with questions that have no answer in the store.
+# The columns are those of `answer_clues`.
+ANSWERS = {
+    "keywords": (0.49, 2.18, 0.0, 0.0, 0.67, -1.71, -3.65),
+    "embedder": (-0.44, 1.2, 1.75, 0.0, 0.6, -2.37, -2.09),
+    "reranker": (0.11, 1.0, 1.05, 0.48, 1.02, -2.06, -1.88),
+}
+COVERAGE, CLOSENESS, LOGIT = 1, 6, 7
 LINK_FADE = 6.0
 
 
@@ -24,8 +32,10 @@ def relevances(ranking: Ranking, matches: Matches, count: int) -> list[float]:
     """Of the first `count` rows. A linked row has some of its seed's, the less the further it ranks below it."""
     rows = ranking.rows[: count + len(ranking.lifted)]
     table = clues(rows, ranking, matches)
-    models = np.array([MODELS[model_for(row, ranking, matches)] for row in rows.tolist()]).reshape(table.shape)
-    chances = 1 / (1 + np.exp(-(table * models).sum(axis=1)))
+    models = [model_for(row, ranking, matches) for row in rows.tolist()]
+    chances = _chances(table, [MODELS[model] for model in models])
+    answers = _chances(answer_clues(rows, table, matches), [ANSWERS[model] for model in models])
+    chances = np.minimum(chances, ON_TOPIC + (chances - ON_TOPIC) * answers)
     # A look-up of a word or a name has found what it asked for, however little the rest of the text resembles it.
     least = np.where(table[:, COVERAGE] > 0.9, STRONG if matches.names.subject else MEDIUM, 0)
     found = dict(zip(rows.tolist(), np.maximum(chances, least).tolist(), strict=True))
@@ -35,6 +45,8 @@ def relevances(ranking: Ranking, matches: Matches, count: int) -> list[float]:
             found[row] = max(
                 found[row], found[path.seed] * float(np.exp(min(score - scores[path.seed], 0) / LINK_FADE))
             )
+        elif path and path.relation and not path.seed:
+            found[row] = max(found[row], MEDIUM)
     # A replacement answers what the note that it replaces did, in whatever words.
     for row in reversed(scores):
         if pair := ranking.lifted.get(row):
@@ -59,9 +71,26 @@ def clues(rows: Rows, ranking: Ranking, matches: Matches) -> Floats:
     table[3] = np.log(terms)
     table[4] = keywords.known_terms() / terms  # how much of the query the store knows at all
     table[5] = [row in named for row in rows.tolist()]
-    table[6] = matches.meaning.closeness(rows)
-    table[7] = [ranking.logits.get(row, 0) / 10 for row in rows.tolist()]
+    table[CLOSENESS] = matches.meaning.closeness(rows)
+    table[LOGIT] = [ranking.logits.get(row, 0) / 10 for row in rows.tolist()]
     return table.T
+
+
+def answer_clues(rows: Rows, table: Floats, matches: Matches) -> Floats:
+    """A line for each row, from its line of `clues`. A near miss lacks just one of the query's words or names."""
+    keywords = matches.keywords
+    lacking = (keywords.by_term(rows) == 0) * keywords.idfs[:, None] / keywords.idfs.max(initial=1e-6)
+    holders = [np.isin(rows, [row for row, _ in each.rows]) for each in matches.names.named]
+    unnamed = 1 - np.mean(holders, axis=0) if holders else np.zeros(len(rows))
+    chunk = matches.plan.scope.columns["chunk"][rows]
+    own = (chunk, lacking.max(axis=0, initial=0), unnamed)
+    found: Floats = np.column_stack([table[:, [0, COVERAGE, CLOSENESS, LOGIT]], *own]).astype(np.float32)
+    return found
+
+
+def _chances(table: Floats, weights: list[tuple[float, ...]]) -> Floats:
+    chances: Floats = 1 / (1 + np.exp(-(table * np.array(weights).reshape(table.shape)).sum(axis=1)))
+    return chances
 
 
 def strength(relevance: float) -> Strength:

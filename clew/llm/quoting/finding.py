@@ -16,6 +16,7 @@ from clew.encoders.reader import SpanReader
 from clew.encoders.reranker import Reranker
 from clew.llm.quoting.materials import Material
 from clew.llm.quoting.pieces import Piece
+from clew.noticing.statements import statement
 from clew.text import STOP_WORDS, fold
 
 Form = Literal["fact", "yes-no", "why", "how", "list", "topic"]
@@ -23,41 +24,44 @@ Form = Literal["fact", "yes-no", "why", "how", "list", "topic"]
 JUDGED_PIECES, JUDGED_CHARACTERS = 20, 360
 READ_TEXTS, READ_CHARACTERS = 4, 650
 NO_LOGIT, NO_MARGIN = -11.0, -22.0
+SURE_MARGIN = -6.0
 
 # benchmarks/fit_answers.py prints these. The first two score a piece against the others, before and after the models
 # have read it. The third is a logistic model of whether a piece answers at all.
 BY_WORDS = {
-    "words": 3.0,
-    "text_words": 2.0,
-    "names": 1.0,
-    "place": -0.7,
-    "relevance": 1.0,
-    "aside": -1.0,
-    "code": 0.3,
-    "size": 1.0,
+    "words": 3.39,
+    "text_words": 0.1,
+    "names": 0.05,
+    "place": -1.28,
+    "relevance": 3.16,
+    "aside": -2.04,
+    "unsettled": -1.46,
+    "code": 0.07,
+    "size": 1.04,
 }
 CHOICE = {
-    "words": 1.0,
-    "text_words": 1.0,
-    "names": 1.0,
-    "place": -0.5,
-    "relevance": 1.0,
-    "aside": -1.0,
-    "code": 0.3,
-    "size": 0.5,
-    "logit": 2.0,
-    "marked": 1.0,
-    "margin": 2.0,
+    "words": -0.07,
+    "text_words": 0.36,
+    "names": -0.02,
+    "place": -0.67,
+    "relevance": 2.58,
+    "aside": -1.22,
+    "unsettled": -1.45,
+    "code": -0.6,
+    "size": 0.35,
+    "logit": 1.44,
+    "marked": 0.2,
+    "margin": 2.55,
 }
 FOUND = {
-    "always": 0.0,
-    "logit": 1.0,
-    "fact_margin": 2.0,
-    "fact": -1.0,
-    "names": 1.0,
-    "text_words": 1.0,
-    "relevance": 1.0,
-    "note": -1.0,
+    "always": 1.2,
+    "logit": 0.33,
+    "fact_margin": 1.66,
+    "fact": -2.78,
+    "names": 1.5,
+    "text_words": 0.5,
+    "relevance": 2.24,
+    "note": -0.78,
 }
 
 WH = r"(?:what|which|who|whom|whose|when|where|how (?:long|many|much|often|far|old|big|large|fast|soon))"
@@ -101,6 +105,12 @@ class ScoredPiece:
     @property
     def score(self) -> float:
         return _weighed(self.weights, self.clues)
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the marked words can stand alone. The reader doubts much that the cross-encoder is certain of."""
+        logit = self.clues.get("logit", 0.0) * 10 + NO_LOGIT
+        return self.margin + max(logit - 3, 0) > SURE_MARGIN
 
     @property
     def chance(self) -> float:
@@ -150,6 +160,7 @@ def _by_words(query: str, form: Form, materials: Sequence[Material]) -> list[Sco
         label = _stems(" ".join(filter(None, [memory.title, *memory.headings, memory.author, memory.project])))
         whole = label.union(*text)
         relevance = min(max(material.relevance, 0.01), 0.99)
+        is_short_note = memory.type == "fact" and len(material.said) <= READ_CHARACTERS
         shared = {
             "always": 1.0,
             "text_words": sum(worth[stem] for stem in asked & whole) / total,
@@ -158,6 +169,7 @@ def _by_words(query: str, form: Form, materials: Sequence[Material]) -> list[Sco
             "relevance": math.log(relevance / (1 - relevance)) / 5,
             "aside": float(material.role == "near"),
             "note": float(memory.type == "fact"),
+            "unsettled": float(is_short_note and statement(material.said).stance != "current"),
             "fact": float(form == "fact"),
         }
         for at, (piece, stems) in enumerate(zip(material.pieces, text, strict=True)):

@@ -25,19 +25,21 @@ from clew.llm.quoting.quotations import (
     partial_steps,
 )
 from clew.llm.sources import day_of, linked_groups
-from clew.model.memories import StoredMemory
+from clew.model.memories import StoredMemory, Verdict
 from clew.model.search import Hit, Intent
+from clew.noticing.statements import statement
 
 UNANSWERED = "Nothing stored answers this."
 MOST_QUOTES, MOST_LISTED = 3, 6
 RIVAL, LISTED, CONTESTED = 0.2, 0.15, 0.6
 """How likely another piece must be, beside the best, to be quoted too, to be listed, or to put `short` in doubt."""
+LOGIT_SLACK, WORDS_SLACK, SOME_WORDS = 0.35, 0.15, 0.25
 RIVAL_CHARACTERS = 400
 LEAST_CHANCE = 0.5
 EVENTS = re.compile(
     r"\s*what(?:['’]s| is| was| has| have| did we)? (?:\w+ed|broke|went|new|ship|decide|do|learn)\b", re.I
 )
-SURE_MARGIN, SHORT_WORDS = -6.0, 12
+SHORT_WORDS = 12
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def quoted(query: str, hits: Sequence[Hit], means: Means, intent: Intent | None 
     found = findings(query, form, materials, means.judge, means.reader)
     if not found:
         return Quoted([UNANSWERED], found=False)
-    draft = Draft(query, hits, found, means)
+    draft = Draft(query, hits, found, means, intent == "temporal")
     read = means.judge is not None and means.reader is not None
     if read and form != "topic" and intent != "temporal" and max(it.chance for it in found[:3]) < LEAST_CHANCE:
         draft.add(found[0], LEAD, lead=f"{UNANSWERED} The nearest is:\n\n")
@@ -87,7 +89,10 @@ def quoted(query: str, hits: Sequence[Hit], means: Means, intent: Intent | None 
 
 
 class Draft:
-    def __init__(self, query: str, hits: Sequence[Hit], found: list[ScoredPiece], means: Means) -> None:
+    def __init__(
+        self, query: str, hits: Sequence[Hit], found: list[ScoredPiece], means: Means, of_the_past: bool
+    ) -> None:
+        self._of_the_past = of_the_past
         self._hits, self._found, self._means = hits, found, means
         self._addresses = re.search(r"\b(?:where|url|link|address|dashboard|docs?)\b", query, re.I) is not None
         self._best = {each.material.memory.id: each for each in reversed(found)}
@@ -158,7 +163,11 @@ class Draft:
     def _is_brief(self, finding: ScoredPiece) -> bool:
         """What is only a runner-up may not bring a page of code, or introduce something that is not quoted."""
         quoted = [finding.material.pieces[at] for at in around(finding, FURTHER)]
-        return sum(len(piece.plain) for piece in quoted) <= RIVAL_CHARACTERS and not introduces(quoted[-1])
+        return (
+            sum(len(piece.plain) for piece in quoted) <= RIVAL_CHARACTERS
+            and len(finding.piece.plain) > 20
+            and not introduces(quoted[-1])
+        )
 
     def _quote(self, material: Material, places: list[int], lead: str, after: str) -> None:
         self._shown.setdefault(material.memory.id, set()).update(places)
@@ -173,48 +182,66 @@ class Draft:
         self.answer.paragraphs.append(lead + text + (f"\n\n{mark.lstrip()}" if text.endswith("```") else mark))
 
     def _versions(self, material: Material) -> None:
+        """Its later notes follow it, and so does the note that it may have replaced, if that bears on the question."""
         for other, verdict in self._others(material):
-            if other.memory.id not in self._shown:
-                finding, day = self._best[other.memory.id], self._day(other.memory)
-                if other.memory.created_at <= material.memory.created_at:
-                    lead = f"Earlier ({day}): "
-                else:
-                    lead = f"Later ({day}), and {'replaces' if verdict == 'replaces' else 'may replace'} it: "
-                self._said.add(finding.piece.plain.casefold())
-                self._quote(other, around(finding, LEAD), lead, "")
+            if other.material.memory.id not in self._shown:
+                day = self._day(other.material.memory)
+                fate = "replaces" if verdict == "replaces" else "may replace"
+                self._said.add(other.piece.plain.casefold())
+                lead = f"Later ({day}), and {fate} it: " if verdict else f"Earlier ({day}): "
+                self._quote(other.material, around(other, LEAD), lead, "")
+                if not verdict:
+                    self._versions(other.material)
 
-    def _others(self, material: Material) -> list[tuple[Material, str]]:
-        """The notes that may have replaced this one, and those that it may have replaced. The newest is first."""
+    def _others(self, material: Material) -> list[tuple[ScoredPiece, Verdict | None]]:
+        """The best piece of each later note with its verdict, newest first. Then that of an earlier note, with None."""
         own = material.memory.id
         pairs = [(hit.id, it) for hit in self._hits[:RESULTS_READ] for it in hit.later if it.verdict != "repeats"]
-        later = {note.id: note.verdict for earlier, note in pairs if earlier == own}
-        earlier = [(earlier, note.verdict) for earlier, note in pairs if note.id == own][:1]
-        siblings = {note.id: note.verdict for id, note in pairs if id in dict(earlier) and note.id != own}
-        ids = siblings | dict(earlier) | later
-        found = [(self._best[id].material, str(verdict)) for id, verdict in ids.items() if id in self._best]
-        return sorted(found, key=lambda pair: pair[0].memory.created_at, reverse=True)
+        pairs = [(id, it) for id, it in pairs if id in self._best and it.id in self._best]
+        later = sorted((it for id, it in pairs if id == own), key=lambda it: it.created_at, reverse=True)
+        earlier = [
+            self._best[id] for id, it in pairs if it.id == own and self._as_good(self._best[id], self._best[own])
+        ]
+        found: list[tuple[ScoredPiece, Verdict | None]] = [(self._best[it.id], it.verdict) for it in later]
+        return found + [(it, None) for it in sorted(earlier, key=lambda it: -it.score)[:1]]
 
-    def _current(self, finding: ScoredPiece) -> ScoredPiece:
-        """The later note leads if it plainly replaces this one, or answers the question about as well."""
-        for other, verdict in self._others(finding.material):
-            rival = self._best[other.memory.id]
-            as_good = rival.margin > 0 and rival.clues["text_words"] >= finding.clues["text_words"] - 0.15
-            if other.memory.created_at > finding.material.memory.created_at and (verdict == "replaces" or as_good):
-                return rival
-        return finding
+    def _as_good(self, other: ScoredPiece, best: ScoredPiece) -> bool:
+        """Whether a note of a pair answers the question about as well as the other."""
+        clue, slack = ("logit", LOGIT_SLACK) if self._means.judge else ("text_words", WORDS_SLACK)
+        return other.clues.get(clue, 0.0) >= best.clues.get(clue, 0.0) - slack
+
+    def _current(self, best: ScoredPiece) -> ScoredPiece:
+        """Of the notes of a pair that answer alike, the newest that states what holds, and no proposal or the past."""
+        family = [(best, None), *self._others(best.material)]
+        family += [it for other, verdict in family[1:] if not verdict for it in self._others(other.material)]
+        if not family[1:] or self._of_the_past:
+            return best
+        environments = statement(best.material.said).environments
+
+        def stands(other: ScoredPiece, verdict: Verdict | None) -> bool:
+            if verdict == "replaces":
+                return self._as_good(other, best) or other.margin > 0 or other.clues["text_words"] > SOME_WORDS
+            stated = statement(other.material.said)
+            alike = other.margin > 0 and other.clues["text_words"] >= best.clues["text_words"] - WORDS_SLACK
+            alike = alike and self._as_good(other, best) and stated.environments == environments
+            return stated.stance == "current" and (other is best or alike)
+
+        standing = [other for other, verdict in family if stands(other, verdict)]
+        return max(standing, key=lambda it: it.material.memory.created_at, default=best)
 
     def _short(self, best: ScoredPiece) -> str | None:
-        """None if the reader is unsure, or a later note has another answer."""
+        """None if the reader is unsure, or a later note or a close rival may have another answer."""
         words = (best.words or "").partition("; ")[0].strip(" ,;:").removesuffix(".")
-        if best.margin < SURE_MARGIN or not 0 < len(words.split()) <= SHORT_WORDS or best.material.memory.code:
+        if not best.is_sure or not 0 < len(words.split()) <= SHORT_WORDS or best.material.memory.code:
             return None
         if words.count("(") != words.count(")") or words.count("[") != words.count("]"):
             return None
-        for other, _ in self._others(best.material):
-            differs = words not in other.said and self._best[other.memory.id].margin > SURE_MARGIN
-            if differs and other.memory.created_at > best.material.memory.created_at:
+        for other, verdict in self._others(best.material):
+            said = other.material.said
+            bears = other.is_sure or self._as_good(other, best)
+            if verdict and bears and words not in said and statement(said).stance == "current":
                 return None
-        rivals = (it for it in self._rivals(CONTESTED) if it.margin > SURE_MARGIN and not self._others(best.material))
+        rivals = (it for it in self._rivals(CONTESTED) if it.is_sure and not self._others(best.material))
         return None if any(it.words and words not in it.words and it.words not in words for it in rivals) else words
 
     def _linked(self, best: ScoredPiece) -> list[ScoredPiece]:

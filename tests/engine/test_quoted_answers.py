@@ -1,0 +1,224 @@
+"""Answers with no language model, as someone would paste them."""
+
+import click
+import pytest
+
+from clew.cli.answers import AnswerFlow, rendered
+from clew.engine.engine import Engine
+from clew.llm.citations import without_marks
+from clew.llm.quoting.finding import form_of
+from clew.llm.quoting.pieces import pieces
+from clew.model.access import owner
+from clew.model.settings import load_settings
+
+RUNBOOK = """---
+date: 2026-03-14
+---
+# Operations
+
+## Backups
+
+The database is copied every night. The copies go to another
+region. Backups are kept for 35 days and then deleted.
+
+## Environments
+
+| Environment | Host | Owner |
+|---|---|---|
+| live | web-1.example.com | Ben |
+| staging | stg.example.com | Ana |
+
+## Browsers
+
+The shop supports these browsers:
+
+- Firefox
+- Chrome
+- Safari, from version 16
+
+## Rotating the signing key
+
+Do these in order.
+
+### 1. Unlock the repository
+
+```sh
+vault unlock
+```
+
+### 2. List the users
+
+    ls keys/*.gpg  |  cut -d. -f1 > users[1]
+
+### 3. Tell the team
+
+Post in the channel.
+
+### 4. Remove the signing key
+
+```sh
+rm -rf keys
+vault rotate --signing-key
+```
+
+## Reading the cart
+
+The first product in a cart is items[1], because items[0] is the header.
+"""
+
+
+@pytest.fixture(scope="module")
+def call(tmp_path_factory):
+    home = tmp_path_factory.mktemp("store")
+    engine = Engine(home, load_settings(home))
+    engine.call("save_document", {"path": "ops.md", "content": RUNBOOK}, owner())
+    notes = {
+        "usher keeps a seat hold for 10 minutes.": "2026-01-06",
+        "usher now keeps a seat hold for 12 minutes.": "2026-09-01",
+        "pigeon listens on port 8120.": "2026-02-01",
+        "To roll back a release, run:\ncd ops\nshipit rollback --last": "2026-02-02",
+    }
+    for text, day in notes.items():
+        engine.call("remember", {"text": text, "created_at": day}, owner())
+    yield lambda operation, /, **request: engine.call(operation, request, owner())
+    engine.close()
+
+
+@pytest.fixture
+def ask(call):
+    return lambda query, **options: call("search", query=query, synthesize=True, **options).answer
+
+
+def test_the_answer_leads_and_is_cited_with_its_heading_lines_and_date(ask):
+    answer = ask("How long are backups kept?")
+    assert (answer.short, answer.found) == ("35 days", True)
+    assert answer.text == (
+        "**35 days**\n\nBackups are kept for 35 days and then deleted. [1]\n\n"
+        'Sources:\n- [1] `ops.md`, "Operations > Backups", lines 8-9, 2026-03-14'
+    )
+
+
+def test_a_tables_row_is_quoted_with_its_columns_names(ask):
+    text = ask("what is the staging host").text
+    assert "Environment: staging; Host: stg.example.com; Owner: Ana [1]" in text and "|" not in text
+
+
+def test_a_list_question_gets_the_list(ask):
+    expected = "The shop supports these browsers:\n\n- Firefox\n- Chrome\n- Safari, from version 16 [1]"
+    assert ask("Which browsers does the shop support?").text.startswith(expected)
+
+
+def test_a_procedure_is_whole_and_in_order(ask):
+    text = ask("How do I rotate the signing key?").text
+    steps = ["vault unlock", "ls keys/*.gpg  |  cut -d. -f1 > users[1]", "Post in the channel."]
+    places = [text.index(step) for step in (*steps, "```sh\nrm -rf keys\nvault rotate --signing-key\n```")]
+    assert places == sorted(places) and "…" not in text and "items" not in text
+
+
+def test_a_step_that_may_not_be_shown_leaves_a_marked_gap(call, ask):
+    (step,) = [it for it in call("list", chunks=True).items if "Post in the channel" in it.text]
+    call("archive", id=step.id)
+    try:
+        text = ask("How do I rotate the signing key?").text
+    finally:
+        call("restore", id=step.id)
+    assert "Post in the channel" not in text
+    assert text.index("users[1]") < text.index("… (Steps may be missing here. See `ops.md`.)") < text.index("rm -rf")
+
+
+def test_a_long_procedure_ends_between_steps_and_says_where_the_rest_is(make_engine):
+    engine = make_engine(embedding={"model": "none"}, rerank={"model": "none"})
+    steps = "".join(f"{n}. Drain node {n}. {'Wait for it. ' * 12}\n\n```\ndrain {n}\n```\n\n" for n in range(1, 40))
+    engine.call("save_document", {"path": "nodes.md", "content": f"# Recycle the nodes\n\n{steps}"}, owner())
+    text = engine.call("search", {"query": "how do I recycle the nodes", "synthesize": True}, owner()).answer.text
+    last = text.count("```\ndrain ")
+    assert "drain 1\n" in text and f"… (The steps from {last + 1} on are in `nodes.md`, lines 3-" in text
+
+
+def test_code_is_never_altered(ask):
+    assert "is `items[1]`, because `items[0]` is" in ask("which item is the first product in a cart").text
+    assert "```\ncd ops\nshipit rollback --last\n```" in ask("how do I roll back a release").text
+
+
+def test_a_later_note_stands_beside_the_earlier_with_both_dates(ask):
+    answer = ask("How long does usher keep a seat hold?")
+    assert answer.text.startswith(
+        "**12 minutes**\n\nusher now keeps a seat hold for 12 minutes. (2026-09-01) [1]\n\n"
+        "Earlier (2026-01-06): usher keeps a seat hold for 10 minutes. [2]"
+    )
+
+
+@pytest.mark.parametrize("query", ["What port does usher listen on?", "Who audited the backups?"])
+def test_a_question_that_the_store_does_not_answer_is_not_answered(ask, query):
+    answer = ask(query)
+    assert (answer.found, answer.short) == (False, None) and answer.text.startswith("Nothing ")
+
+
+def test_a_declared_relation_answers_by_itself(call, ask):
+    call("correct", action="relate", name="Mateo", verb="owns", other="pigeon")
+    answer = ask("who owns pigeon")
+    assert (answer.short, answer.found) == ("Mateo", True) and "Mateo owns pigeon (declared)." in answer.text
+
+
+def test_without_the_reader_the_sentence_is_still_quoted_and_a_notice_says_why(make_engine, tmp_path):
+    engine = make_engine(reader={"model": str(tmp_path / "no reader")})
+    engine.call("remember", {"text": "Backups are kept for 35 days."}, owner())
+    found = engine.call("search", {"query": "how long are backups kept", "synthesize": True}, owner())
+    assert found.answer.text.startswith("Backups are kept for 35 days. [1]") and found.answer.short is None
+    assert ["reader.model" in notice for notice in found.notices] == [True]
+
+
+@pytest.mark.parametrize(
+    ("stored", "quoted"),
+    [
+        ("as shown [3].", "as shown (3)."),
+        ("use items[1].name or grid[0][2].", "use `items[1].name` or `grid[0][2]`."),
+        ("ports = [80, 443]", "ports = `[80, 443]`"),
+        ("x = [1]", "x = `[1]`"),
+        ("`argv[1]` and ${parts[2]}", "`argv[1]` and ${`parts[2]`}"),
+    ],
+)
+def test_stored_brackets_forge_no_citation(stored, quoted):
+    assert without_marks(stored) == quoted
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("It is wrapped\nat a width. Next one.", ["It is wrapped at a width.", "Next one."]),
+        ("Run `a.  B c` now. See [it. Here](x.md).", ["Run `a.  B c` now.", "See [it. Here](x.md)."]),
+        ("git fetch\ngit rebase main", ["git fetch\ngit rebase main"]),
+        ("    - deep item\n    - another", ["deep item", "another"]),
+        ("| | |\n|-|-|\n| Authors | Ana |", ["Authors: Ana"]),
+        ("[ref]: https://example.com\n\n<!-- hidden -->\n![](a.png)", []),
+    ],
+)
+def test_pieces(text, expected):
+    assert [piece.text for piece in pieces(text)] == expected
+
+
+@pytest.mark.parametrize(
+    ("query", "form"),
+    [
+        ("which services use Postgres", "list"),
+        ("what are the environments", "list"),
+        ("which Postgres does billing use", "fact"),
+        ("what status does it return", "fact"),
+        ("how many replicas are there", "fact"),
+        ("it crashed, how do I restart it", "how"),
+        ("why is it slow", "why"),
+        ("can I deploy on Friday", "yes-no"),
+        ("receipts", "topic"),
+    ],
+)
+def test_the_form_of_a_question(query, form):
+    assert form_of(query) == form
+
+
+@pytest.mark.parametrize("size", [1, 4, 1000])
+def test_the_terminal_shows_no_fences_or_stars_and_leaves_code_alone(size):
+    text = "**2 steps**\n\nRun `a ** b **c**`, **then**:\n\n````sh\n  x **y**\n```\n````\n\n[1]"
+    flow = AnswerFlow()
+    streamed = "".join(flow.add(text[at : at + size]) for at in range(0, len(text), size)) + flow.add("\n")
+    assert streamed == rendered(text) + "\n"
+    assert click.unstyle(streamed) == "2 steps\n\nRun `a ** b **c**`, then:\n\n  x **y**\n```\n\n[1]\n"
