@@ -1,5 +1,7 @@
 """How good a match is in absolute terms. A score cannot say that, since the top one is always 1."""
 
+import re
+
 import numpy as np
 
 from clew.encoders.transformer import Floats
@@ -79,7 +81,10 @@ def clues(rows: Rows, ranking: Ranking, matches: Matches) -> Floats:
 def answer_clues(rows: Rows, table: Floats, matches: Matches) -> Floats:
     """A line for each row, from its line of `clues`. A near miss lacks just one of the query's words or names."""
     keywords = matches.keywords
-    lacking = (keywords.by_term(rows) == 0) * keywords.idfs[:, None] / keywords.idfs.max(initial=1e-6)
+    # No answer to "how long" needs to say "long".
+    asking = re.findall(r"\bhow (\w+)", matches.plan.query.lower())
+    rarity = keywords.idfs * [matches.terms[term].word not in asking for term in keywords.terms.tolist()]
+    lacking = (keywords.by_term(rows) == 0) * rarity[:, None] / rarity.max(initial=1e-6)
     holders = [np.isin(rows, [row for row, _ in each.rows]) for each in matches.names.named]
     unnamed = 1 - np.mean(holders, axis=0) if holders else np.zeros(len(rows))
     chunk = matches.plan.scope.columns["chunk"][rows]

@@ -1,5 +1,6 @@
 """The texts that an answer may quote: the results, their later notes, and the chunks beside the best of them."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +13,7 @@ from clew.model.search import Hit
 RESULTS_READ, RESULTS_WIDENED, NEAR_CHUNKS = 8, 2, 2
 CHARACTERS_READ = 60_000
 LABEL_CHARACTERS = 110
+LABEL = re.compile(r"[\w.-]{1,40}", re.ASCII)
 
 Role = Literal["result", "later", "near"]
 Stretch = Sequence[StoredMemory | None]
@@ -47,6 +49,10 @@ def materials_of(hits: Sequence[Hit], around: Callable[[StoredMemory], Stretch])
             found = [it.moved(-1) for it in pieces(f"{fence}\n{said}")]
         else:
             found = pieces(said)
+        if memory.type == "chunk":  # A word alone on a line is a label, or the file's name.
+            found = [
+                it for it in found if it.kind != "sentence" or it.list is not None or not LABEL.fullmatch(it.plain)
+            ]
         made.setdefault(memory.id, Material(number, memory, said, found, hits[number - 1].relevance, role))
 
     read = list(enumerate(hits[:RESULTS_READ], 1))
