@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from clew.model.access import Caller
 from clew.model.errors import TooManyRequests
 
-BURST_SECONDS = 6
+BURST_SECONDS = 20
 """A token that has been quiet may use this many seconds' worth of its requests at once."""
 LONG_REQUESTS = 4
 

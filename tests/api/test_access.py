@@ -33,7 +33,8 @@ ITEMS = {
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("access") / "home", rerank={"model": "none"}) as served:
+    settings = {"rerank": {"model": "none"}, "server": {"token_requests_per_minute": 0}}
+    with serving(tmp_path_factory.mktemp("access") / "home", **settings) as served:
         owner = served.memory
         served.hidden = owner.remember(
             "herald depends on zanzibar-svc for the takeover", namespace="vault", ref="plan", project="boardroom"
@@ -67,7 +68,7 @@ def attempts(served, name, hidden_namespace, hidden_ids):
     for place in places:
         for id in (*hidden_ids, "plan", "herald") if known.keys() & {"id", "old"} else [None]:
             named = {"id": f"{id}-{id}" if "/reviews" in ROUTES[name][1] else id, "old": id, "new": id}
-            named |= {"path": None} if name == "document" else {}
+            named |= {"path": None, "start": None} if name == "document" else {}
             fields = {key: value for key, value in (plain | place | named).items() if key in known}
             if "search" in known:
                 fields["search"] = {key: value for key, value in place.items() if key != "namespace"}
