@@ -37,7 +37,7 @@ def relevances(ranking: Ranking, matches: Matches, count: int) -> list[float]:
     models = [model_for(row, ranking, matches) for row in rows.tolist()]
     chances = _chances(table, [MODELS[model] for model in models])
     answers = _chances(answer_clues(rows, table, matches), [ANSWERS[model] for model in models])
-    chances = np.minimum(chances, ON_TOPIC + (chances - ON_TOPIC) * answers)
+    chances = np.where(chances < ON_TOPIC, chances, ON_TOPIC + (1 - ON_TOPIC) * answers)
     # A look-up of a word or a name has found what it asked for, however little the rest of the text resembles it.
     least = np.where(table[:, COVERAGE] > 0.9, STRONG if matches.names.subject else MEDIUM, 0)
     found = dict(zip(rows.tolist(), np.maximum(chances, least).tolist(), strict=True))

@@ -148,7 +148,7 @@ def test_a_later_note_stands_beside_the_earlier_with_both_dates(ask):
     )
 
 
-@pytest.mark.parametrize("query", ["What port does usher listen on?", "Who audited the backups?"])
+@pytest.mark.parametrize("query", ["What port does usher listen on?", "Which firm audited the backups for SOC 2?"])
 def test_a_question_that_the_store_does_not_answer_is_not_answered(ask, query):
     answer = ask(query)
     assert (answer.found, answer.short) == (False, None) and answer.text.startswith("Nothing "), answer.text
