@@ -38,7 +38,8 @@ def caveats(sources: Sequence[Citable], cited: Collection[int], zone: tzinfo = U
     live = [source for source in sources if not source.hit.superseded_by]
     for one, other in combinations(live, 2):
         paired = {one.hit.id, other.hit.id} & {later.id for later in (*one.hit.later, *other.hit.later)}
-        apart = not paired and (one.hit.document is None or one.hit.document != other.hit.document)
+        # Documents made from one template differ in just this way.
+        apart = not paired and "fact" in (one.hit.type, other.hit.type)
         if (one.number in cited or other.number in cited) and apart and _disagree(one, other):
             newer = max(one, other, key=lambda source: source.hit.created_at)
             dated = one.hit.created_at != other.hit.created_at and not (one.hit.undated or other.hit.undated)

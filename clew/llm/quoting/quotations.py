@@ -10,7 +10,7 @@ from clew.llm.quoting.pieces import Piece, fenced, unlinked
 from clew.llm.quoting.procedures import NUMBERED_HEADING
 
 # How many characters each kind of quotation may grow to.
-LEAD, EXPLANATION, FURTHER = 200, 330, 0
+LEAD, EXPLANATION, FURTHER = 170, 280, 0
 WHOLE_NOTE, LONGEST_PIECE, LONGEST_LIST = 320, 700, 1_500
 CODE_LINES = 30
 LEANS_BACK = re.compile(r"\W*(?:this|that|these|those|it|they|however|but|so|thus|therefore|instead|otherwise)\b", re.I)

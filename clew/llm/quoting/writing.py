@@ -31,11 +31,11 @@ from clew.noticing.statements import statement
 
 UNANSWERED = "Nothing stored answers this."
 MOST_QUOTES, MOST_LISTED = 3, 6
-RIVAL, LISTED, CONTESTED = 0.2, 0.15, 0.6
+RIVAL, LISTED, CONTESTED = 0.12, 0.15, 0.6
 """How likely another piece must be, beside the best, to be quoted too, to be listed, or to put `short` in doubt."""
 LOGIT_SLACK, WORDS_SLACK, SOME_WORDS = 0.35, 0.15, 0.25
-RIVAL_CHARACTERS = 400
-LEAST_CHANCE = 0.5
+RIVAL_CHARACTERS = 320
+LEAST_CHANCE = 0.57
 EVENTS = re.compile(
     r"\s*what(?:['’]s| is| was| has| have| did we)? (?:\w+ed|broke|went|new|ship|decide|do|learn)\b", re.I
 )
