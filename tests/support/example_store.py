@@ -40,6 +40,7 @@ def fill(store):
         thread="standup",
         created_at="2026-01-05T09:30:00.123456Z",
         pinned=True,
+        metadata={"team": "mail", "retries": 3, "urgent": True, "regions": ["eu", "us"]},
     )
     store("share", id="mailer", to="team")
     store("edit", id="mailer", text="herald sends the receipts through Postmark")
@@ -54,6 +55,16 @@ def fill(store):
     store("forget", id=store.remember("This one is forgotten").id)
     store.restore([{"text": "Asked how bounces are handled", "kind": "episode", "captured": True}])
     store("save_document", **GUIDE)
+    store("dispute", id=store("share", id="owner", to="team").id, reason="Not since March")
+    for version in ("1", "2"):
+        head = f"---\nstatus: accepted\ndate: 2026-02-0{version}\nowner: Ana\n---\n"
+        draft = f"{head}# Keys\n\nRotate them every {version} months."
+        store("save_document", path="docs/keys.md", project="shop", content=draft)
+    commit = {"commit": "a" * 40, "message": "Cap the retries", "author": "Ana", "created_at": "2026-02-03T10:00Z"}
+    store("save_commits", project="shop", items=[commit])
+    store("save_repository", project="shop", host="laptop", root="/src/shop", commit="a" * 40, branch="main")
+    holds = [store.remember(f"A hold lasts {it} minutes", created_at=f"2026-01-{it}").id for it in (10, 12)]
+    store("decide", id="-".join(holds), decision="both", why="They are for two venues")
     store("correct", action="alias", name="herald", other="postie")
     store("correct", action="relate", name="Marek", verb="reviews", other="herald")
 
@@ -66,8 +77,7 @@ def keep_as_fixture():
     with tempfile.TemporaryDirectory() as folder:
         with Store(Path(folder)) as store:
             fill(store)
-            store("create_token", name="ana", read=["team"])
-            store("purge")
+            store("create_token", name="ana", read=["team"], expires_at="2100-01-01")
             lines = store.export()
         FORMATS.mkdir(exist_ok=True)
         record.write_bytes(gzip.compress((store.home / "record.db").read_bytes(), mtime=0))

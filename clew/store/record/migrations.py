@@ -106,7 +106,7 @@ CREATE INDEX changes_topic ON changes (topic, seq);
 CREATE TABLE embeddings (model TEXT NOT NULL, digest BLOB NOT NULL, vector BLOB NOT NULL, UNIQUE (digest, model));
 """
 
-DECISIONS_AND_JOBS = """
+V2 = """
 CREATE TABLE decisions (
     earlier TEXT NOT NULL REFERENCES memories (id) ON DELETE CASCADE,
     later TEXT NOT NULL REFERENCES memories (id) ON DELETE CASCADE,
@@ -132,16 +132,12 @@ CREATE TABLE jobs (
     UNIQUE (kind, key)
 );
 CREATE INDEX jobs_due ON jobs (due_at) WHERE state IN ('waiting', 'running');
-"""
 
-# Corrections reach the linker through the change log.
-CORRECTIONS_LOGGED = """
+-- Corrections reach the linker through the change log.
 DROP TRIGGER IF EXISTS link_corrected;
 DROP TRIGGER IF EXISTS link_uncorrected;
 CREATE INDEX IF NOT EXISTS link_corrections ON corrections (namespace, action, name);
-"""
 
-AUTHORSHIP = """
 ALTER TABLE memories ADD COLUMN metadata TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE memories ADD COLUMN saved_by TEXT;  -- the token's name, or owner
 ALTER TABLE memories ADD COLUMN own_marks TEXT NOT NULL DEFAULT '[]';  -- on a shared copy, those that its readers set
@@ -153,9 +149,7 @@ CREATE INDEX memories_due ON memories (superseded_at) WHERE superseded_by IS NUL
 CREATE INDEX memories_superseded ON memories (superseded_at) WHERE superseded_by IS NOT NULL;
 ALTER TABLE versions ADD COLUMN changed_by TEXT;
 ALTER TABLE tokens ADD COLUMN expires_at INTEGER;
-"""
 
-SOURCES = """
 ALTER TABLE memories ADD COLUMN undated INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE memories ADD COLUMN code TEXT;
 ALTER TABLE memories ADD COLUMN outdated TEXT;
@@ -193,8 +187,8 @@ CREATE TABLE repositories (
     reaches TEXT NOT NULL,
     PRIMARY KEY (namespace, project, folder)
 );
+
+ALTER TABLE memories ADD COLUMN shared_at INTEGER;
 """
 
-SHARES = "ALTER TABLE memories ADD COLUMN shared_at INTEGER"
-
-STEPS: tuple[str, ...] = (V1, DECISIONS_AND_JOBS, CORRECTIONS_LOGGED, AUTHORSHIP, SOURCES, SHARES)
+STEPS: tuple[str, ...] = (V1, V2)
