@@ -57,11 +57,11 @@ def test_on_a_nearly_full_disk_it_is_searched_but_not_written(open_store, monkey
     store.assert_in_step()
 
 
-def test_a_search_that_a_rebuild_overtakes_says_so(open_store, monkeypatch):
+def test_a_search_that_a_rebuild_overtakes_is_answered_from_the_record(open_store, monkeypatch):
     store = open_store({})
     store.save(a="ledger balances")
     monkeypatch.setattr(store.vectors.collection, "nearest", lambda *_: store.vectors.rebuild())
-    assert "being rebuilt" in store.search("ledger")[1]
+    assert store.search("ledger", mode="semantic") == ("a", "")
 
 
 def test_batches_are_bounded_by_passages(open_store, monkeypatch):
