@@ -1,12 +1,13 @@
 """Keeping every index in step with the record, and rebuilding them."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from clew.engine.interpreter import in_bulk
-from clew.graph.index import GraphIndex
+from clew.graph.index import REBUILDING, GraphIndex
 from clew.model.access import owner
 from clew.model.errors import StorageFailure, Unavailable
 from clew.model.moments import now_micros
@@ -19,6 +20,8 @@ from clew.store.private_files import writing_to
 RETRY_SECONDS = 5.0
 PATIENCE_SECONDS = 1.0
 """How long a write waits for a graph that is being rebuilt."""
+START_SECONDS = 60.0
+"""How long opening waits for linking, as after an upgrade. The rest is done in the background."""
 RELINKING = "The write is safe. The graph is being rebuilt, and will take it in."
 
 
@@ -37,7 +40,12 @@ class Indexer:
         self._next_supersession: int | None = None
         self._settle_supersessions()
         self.catalog.catch_up()
-        self._link()
+        deadline = time.monotonic() + START_SECONDS
+        self._link(lambda: time.monotonic() > deadline)
+        if REBUILDING in self.graph.notices:
+            self._relinking = True
+            self._linking.acquire()  # for the thread below, so that no write takes the work on
+            threading.Thread(target=self._link_backlog, name="clew-linking", daemon=True).start()
         with suppress(StorageFailure):  # the first write reports the cause
             self.noticing.work_off(STEP)
         self._retrying = threading.Thread(target=self._retry, name="clew-retry", daemon=True)
@@ -113,14 +121,14 @@ class Indexer:
             notices.append(f"The write is safe, but it has not been compared with other memories yet. {error}")
         return notices
 
-    def _link(self) -> list[str]:
+    def _link(self, interrupted: Callable[[], bool] = lambda: False) -> list[str]:
         while not self._linking.acquire(timeout=PATIENCE_SECONDS):
             if self._relinking:
                 self._graph_behind = True
                 return [RELINKING]
         try:
             with in_bulk():
-                notices = self.graph.catch_up()
+                notices = self.graph.catch_up(interrupted)
             self._graph_behind = False
         except (StorageFailure, Unavailable) as error:
             notices = [f"The write is safe, but the graph is behind. {error}"]
@@ -128,6 +136,14 @@ class Indexer:
         finally:
             self._linking.release()
         return notices
+
+    def _link_backlog(self) -> None:
+        try:
+            with suppress(StorageFailure, Unavailable):  # it is tried again, and the next write reports the cause
+                self.graph.catch_up(self._closing.is_set)
+        finally:
+            self._relinking, self._graph_behind = False, True
+            self._linking.release()
 
     def _retry(self) -> None:
         while True:
@@ -142,7 +158,7 @@ class Indexer:
                 return
             if self.vectors and self.vectors.outage:
                 self._embed_and_pair()
-            if self._graph_behind:
+            if self._graph_behind and not self._relinking:
                 self._link()
             with suppress(StorageFailure):  # the next round tries again
                 self.keep_time()

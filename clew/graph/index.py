@@ -1,7 +1,7 @@
 """The graph as the rest of Clew sees it: the link tables, and their projection kept in step with them."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ from clew.store.tables import Tables
 HUB_DEGREE = 100
 """An entity that more memories name is a hub."""
 RELOAD_ROWS = 5_000
+REBUILDING = "The graph is being rebuilt, so some links are missing until that is done."
 
 
 class GraphIndex:
@@ -43,12 +44,15 @@ class GraphIndex:
             self._cursor = self.projection.open(self._identity, db.mentions.count())
         self._project()
 
-    def catch_up(self) -> list[str]:
-        """Link what has changed, then update the projection. Returns notices."""
+    def catch_up(self, interrupted: Callable[[], bool] = lambda: False) -> list[str]:
+        """Link what has changed, then update the projection. Returns notices. If interrupted, the next call resumes."""
         with self._lock:
             linked = False
             while self.linker.step():
                 linked = True
+                if interrupted():
+                    self.notices = [REBUILDING]
+                    return [REBUILDING]
             notices = [self.linker.problem] if linked and self.linker.problem else []
             return notices + self._project()
 
@@ -58,7 +62,7 @@ class GraphIndex:
             self._cursor = None
             if relink:
                 # Entities are numbered afresh, so the old projection would give wrong links meanwhile.
-                self.notices = ["The graph is being rebuilt, so some links are missing until that is done."]
+                self.notices = [REBUILDING]
                 self.projection.load((0, 0), 0, 0, ())
                 self.linker.reset()
                 self._hubs = {}

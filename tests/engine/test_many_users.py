@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import clew
 from clew.engine import indexer
 from clew.engine.indexer import SharedRuns
 from clew.graph import traversal
+from clew.linking import linker
 from clew.linking.linker import Linker
 from clew.model.errors import Forbidden, NotFound
 from tests.support.processes import wait_for
@@ -17,7 +19,7 @@ from tests.support.stores import token
 def test_concurrent_writes_share_their_indexing_and_each_sees_its_own(store, monkeypatch):
     runs, released, catch_up = [], threading.Event(), store.workspace.graph.catch_up
 
-    def held():
+    def held(*_):
         runs.append(released.wait(120))
         return catch_up()
 
@@ -47,14 +49,44 @@ def test_a_failed_round_counts_for_nobody():
     assert rounds.join() == ["a notice"]
 
 
+def test_a_large_store_is_linked_again_in_the_background_and_resumes(tmp_path, monkeypatch):
+    with clew.open(tmp_path, embedded=True) as memory:
+        for service in ("cart-svc", "mail-svc", "auth-svc"):
+            memory.remember(f"Anna owns {service}.")
+    released, step = threading.Event(), Linker.step
+    monkeypatch.setattr(linker, "RULES_VERSION", "newer")
+    monkeypatch.setattr(linker, "BATCH_ROWS", 1)
+    monkeypatch.setattr(indexer, "START_SECONDS", -1)
+    monkeypatch.setattr(indexer, "PATIENCE_SECONDS", 0.01)
+
+    def held(it):
+        if threading.current_thread().name == "clew-linking":
+            released.wait(120)
+        return step(it)
+
+    monkeypatch.setattr(Linker, "step", held)
+
+    with clew.open(tmp_path, embedded=True) as memory:
+        try:
+            assert memory.remember("Anna owns tax-api.").notices == [indexer.RELINKING]
+            assert memory.search("tax", rerank=False).results[0].text == "Anna owns tax-api."
+            assert "being rebuilt" in memory.entities().notices[0]
+        finally:
+            threading.Timer(0.2, released.set).start()
+
+    with clew.open(tmp_path, embedded=True) as memory:
+        wait_for(lambda: not memory.entities().notices)
+        assert len(memory.traverse("Anna").nodes) == 5
+
+
 def test_during_a_reindex_writes_answer_and_look_ups_say_what_is_missing(store, monkeypatch):
     store.remember("Anna owns cart-svc.")
     relinking, released, step = threading.Event(), threading.Event(), Linker.step
 
-    def held(linker):
+    def held(it):
         relinking.set()
         released.wait(120)
-        return step(linker)
+        return step(it)
 
     monkeypatch.setattr(Linker, "step", held)
     monkeypatch.setattr(indexer, "PATIENCE_SECONDS", 0.01)
