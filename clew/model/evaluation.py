@@ -11,7 +11,7 @@ from clew.model.base import Label, Namespace, Request, Response
 _LABEL = re.compile(r"""(?:quote|commit)["']:""")
 
 
-class Place(Request):
+class PassageLabel(Request):
     """Where an answer is written: a `quote` in a `file`, or a `commit`."""
 
     file: Label | None = None
@@ -29,10 +29,10 @@ class Place(Request):
         return self
 
 
-class NeededPassage(Place):
+class NeededPassage(PassageLabel):
     model_config = ConfigDict(serialize_by_alias=True)
 
-    alternatives: list[Place] = Field(default_factory=list, alias="or", max_length=100)
+    alternatives: list[PassageLabel] = Field(default_factory=list, alias="or", max_length=100)
     """Other places that say the same. Finding any one of them counts."""
 
 

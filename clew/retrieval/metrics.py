@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from clew.model.evaluation import Asked, NeededPassage, Place, Question, Score, Scores
+from clew.model.evaluation import Asked, NeededPassage, PassageLabel, Question, Score, Scores
 from clew.model.limits import ID_PREFIX
 from clew.model.memories import StoredMemory
 
@@ -32,7 +32,7 @@ def rank_of(finder: Finder, hits: Sequence[StoredMemory]) -> int | None:
     return next((rank for rank, hit in enumerate(hits, 1) if finder(hit)), None)
 
 
-def name_of(place: Place) -> str:
+def name_of(place: PassageLabel) -> str:
     return f"commit {place.commit}" if place.commit else f'{place.file} "{(place.quote or "")[:QUOTE_SHOWN]}"'
 
 
@@ -53,7 +53,7 @@ def _is_passage(passage: NeededPassage, memory: StoredMemory) -> bool:
     return any(_is_place(place, memory) for place in (passage, *passage.alternatives))
 
 
-def _is_place(place: Place, memory: StoredMemory) -> bool:
+def _is_place(place: PassageLabel, memory: StoredMemory) -> bool:
     if place.commit:
         return str(getattr(memory, "metadata", {}).get("commit")).startswith(place.commit.lower())
     return is_file(memory.document, place.file or "") and holds(place.quote or "", memory.title, memory.text)

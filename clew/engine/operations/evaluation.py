@@ -13,7 +13,7 @@ from clew.model import limits
 from clew.model.access import Caller
 from clew.model.base import refusal
 from clew.model.errors import InvalidInput
-from clew.model.evaluation import Asked, Evaluate, Evaluation, NeededPassage, Place, Question
+from clew.model.evaluation import Asked, Evaluate, Evaluation, NeededPassage, PassageLabel, Question
 from clew.model.search import SearchRequest
 from clew.retrieval.metrics import finders, holds, is_file, name_of, rank_of, scores
 
@@ -80,7 +80,7 @@ def _unknown_passages(workspace: Workspace, missed: list[tuple[NeededPassage, tu
     with workspace.database.reading() as db:
         documents = {searched: db.documents.of_namespaces(searched) for searched in {it for _, it in missed}}
 
-        def is_stored(place: Place, searched: tuple[str, ...]) -> bool:
+        def is_stored(place: PassageLabel, searched: tuple[str, ...]) -> bool:
             files = [document for document in documents[searched] if is_file(document.path, place.file or "")]
             chunks = (chunk for document in files for chunk in db.memories.chunks_of(document.number))
             return bool(place.commit) or any(holds(place.quote or "", chunk.title, chunk.text) for chunk in chunks)

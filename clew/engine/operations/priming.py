@@ -54,7 +54,7 @@ def snapshot(workspace: Workspace, caller: Caller, request: PrimeRequest, withou
     most = injection.room_in(request.max_tokens) // injection.SHORTEST_ENTRY + 1
     memories = {heading: workspace.read(rows[:most]) for heading, rows in sections.items()}
     briefing = Briefing(workspace, scope, chain(*memories.values()), zone(request.timezone), request.project)
-    page = _Page(briefing, request.max_tokens)
+    page = _Briefing(briefing, request.max_tokens)
     page.fill(memories)
     notices = []
     if left_out := len(sections[PINNED]) - page.covered[PINNED]:
@@ -92,7 +92,7 @@ def _sections(scope: Scope, request: PrimeRequest) -> dict[str, Rows]:
     return {PINNED: rows[pinned], **by_kind, THIS_SESSION: rows[noted]}
 
 
-class _Page:
+class _Briefing:
     """What fits the budget. A memory comes with its later notes or not at all, and each stands once."""
 
     def __init__(self, briefing: Briefing, tokens: int) -> None:
