@@ -115,7 +115,9 @@ def _relations(ranking: Ranking, reader: Reader) -> list[FoundRelation]:
 
 def _worth_showing(memory: MemoryRecord, matches: Matches) -> list[str]:
     """A long memory that was found by meaning shows the passage that matched, not a stray keyword."""
-    keywords, texts = matches.keywords, [memory.text, memory.why or "", memory.impact or "", memory.details or ""]
+    # A chunk's details are its file's name and front matter, which say less than its text does.
+    details = None if memory.type == "chunk" else memory.details
+    keywords, texts = matches.keywords, [memory.text, memory.why or "", memory.impact or "", details or ""]
     long = matches.meaning.searched and sum(map(len, texts)) > OPENING_CHARACTERS
     by_meaning = long and keywords.coverage(keywords.by_term(np.array([memory.row])))[0] < 0.5
     return [late] if by_meaning and (late := matches.meaning.late_passage(memory)) else texts

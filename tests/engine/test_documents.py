@@ -32,6 +32,11 @@ def test_saving_again_changes_only_the_chunks_that_differ(store):
     assert store.found("35") == []
 
 
+def test_a_chunk_found_by_its_file_name_shows_its_own_text(store):
+    save(store, "---\nstatus: accepted\n---\n" + MAIL, path="0002-mail-relay.md")
+    assert store("search", query="mail relay", rerank=False).results[0].snippet == "herald sends the receipts."
+
+
 def test_a_document_is_known_by_namespace_project_and_path(store):
     places = [{}, {"project": "shop"}, {"path": "other.md"}, {"namespace": "team"}]
     assert [save(store, MAIL, **place).outcome for place in places] == ["created"] * 4
