@@ -19,6 +19,7 @@ from clew.retrieval.catalog import Mask, Rows
 from clew.retrieval.fusion import Matches
 from clew.retrieval.names import titled_rows
 from clew.retrieval.plan import Indexes
+from clew.retrieval.query import subject_of
 from clew.retrieval.ranking import JUST_BELOW, Path, Ranking, Scored, Signals
 from clew.retrieval.reader import Reader
 
@@ -194,8 +195,13 @@ def _gain_signals(bridges: list[Bridge], ranking: Ranking, matches: Matches) -> 
 
 
 def _weak(bridges: list[Bridge], signals: Signals, matches: Matches) -> Mask:
-    """A passing mention of a common name, in a memory that adds next to nothing of the query."""
+    """A passing mention of a common name, in a memory that adds next to nothing of the query.
+
+    A pasted report has so many words and names that every link adds some, so there a shared mention is always weak.
+    """
     weights = matches.plan.weights
+    if subject_of(matches.plan.query):
+        return np.array([bool(bridge.link.entity_id) and bridge.link.role != "title" for bridge in bridges])
     passing = [bridge.link.role == "mention" and bridge.link.degree > weights.rare_degree for bridge in bridges]
     weak: Mask = (signals["added_coverage"] < weights.telling_coverage) & passing
     return weak
@@ -211,6 +217,8 @@ def _protected(ranking: Ranking, matches: Matches, weak: Mask) -> Floats:
     rows, scores = ranking.rows[: weights.rerank_depth], ranking.scores[: weights.rerank_depth]
     good = keywords.coverage(keywords.by_term(rows)) >= weights.good_coverage
     good |= [ranking.logits.get(row, -np.inf) >= weights.good_logit for row in rows.tolist()]
+    if subject_of(matches.plan.query):  # no memory covers much of it, and the cross-encoder reads only its opening
+        good[: weights.seeds] = True
     lowest = ranking.scores.min(where=own, initial=0)
     protected: Floats = np.where(weak, scores.min(where=good, initial=lowest), lowest)
     return protected

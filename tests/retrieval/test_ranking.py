@@ -97,6 +97,18 @@ def test_a_weak_link_does_not_pass_a_good_direct_hit(shelf):
     assert found[3].via[0].entity == "vault-svc"
 
 
+def test_a_shared_name_does_not_push_out_what_resembles_a_pasted_report(shelf):
+    places = ("in `vault-svc`", "at night", "on tape", "after a restart", "for large files")
+    alike = [f"Receipt upload fails {place}" for place in places]
+    shelf.add(*alike, "Lunch talk: someone briefly mentioned `vault-svc`", *OTHERS)
+    report = "Receipt upload fails again\nSeen twice on staging since Tuesday, with a timeout and an empty response."
+    request = SearchRequest(query=report, namespaces=[shelf.namespace], graph=True, rerank=False, limit=6)
+    plan = planned(shelf.store.workspace, owner(), request)
+    found = retrieve(shelf.store.workspace, replace(plan, weights=replace(plan.weights, link=30.0))).results
+    assert {hit.text for hit in found[:5]} == set(alike)
+    assert found[5].via[0].entity == "vault-svc"
+
+
 def test_a_step_of_a_procedure_brings_the_steps_beside_it(shelf):
     steps = ["Tell support", "Rotate the signing key", "Restart the workers", "Watch the error graph", "Go home"]
     sections = (f"## {n}. {step}\n\n{step}, and tick it off on the sheet." for n, step in enumerate(steps, 1))
