@@ -62,6 +62,10 @@ def team(data: Path) -> None:
     shutil.copy(HERE.parent / "examples" / "memories.jsonl", data / "corpus.jsonl")
 
 
+def changes(data: Path) -> None:
+    """Its corpus is the project's own, and is copied with the labels."""
+
+
 def adrs(data: Path) -> None:
     copy_pages(
         source(ADRS, data, "*.md"), ["README.md", ".claude/**/*.md", "architecture-decision-records/**/*.md"], data
@@ -163,7 +167,7 @@ def scifact(data: Path) -> None:
 
 
 SETS = {
-    **{build.__name__: build for build in (team, adrs, runbooks, httpx, bugs, locomo, scifact)},
+    **{build.__name__: build for build in (team, changes, adrs, runbooks, httpx, bugs, locomo, scifact)},
     "2wiki": partial(wikipedia, "2wikimultihopqa.json"),
     "hotpotqa": partial(wikipedia, "hotpotqa.json"),
     "musique": partial(wikipedia, "musique.json"),
