@@ -23,7 +23,16 @@ HERE = Path(__file__).parent
 DIRECT = ("meaning", "coverage", "length", "stub", "titled", "named", "author", "dated")
 AROUND = ("words_before", "meaning_nearby", "coverage_around", "opens_thread", "replies")
 LINKS = (
-    *("seed", "link", "link_to_title", "link_to_subject", "link_from_title", "link_to_chunk", "link_within_document"),
+    *(
+        "seed",
+        "link",
+        "link_to_title",
+        "link_to_subject",
+        "link_from_title",
+        "link_to_chunk",
+        "link_to_long",
+        "link_within_document",
+    ),
     *("link_rivals", "link_degree", "link_namesakes", "other_links", "link_aside", "link_meaning"),
     *("added_coverage", "added_words", "repeated_words"),
 )

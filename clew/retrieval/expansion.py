@@ -162,12 +162,15 @@ def _link_signals(bridges: list[Bridge], matches: Matches) -> Signals:
         np.float32,
     ).T
     rows, from_rows = _ends(bridges)
+    columns = matches.plan.scope.columns
+    length = np.log(np.maximum(columns["length"][rows] / matches.plan.weights.note_terms, 1), dtype=np.float32)
     return {
         "link": np.ones(len(bridges), np.float32),
         "link_to_title": to_title,
         "link_to_subject": to_subject,
         "link_from_title": from_title * (1 - to_title),
-        "link_to_chunk": matches.plan.scope.columns["chunk"][rows] * (1 - by_document),
+        "link_to_chunk": columns["chunk"][rows] * (1 - by_document),
+        "link_to_long": length * ~columns["chunk"][rows] * (1 - to_title) * (1 - from_title),
         "link_within_document": _within_document(rows, from_rows, matches).astype(np.float32),
         "link_by_document": by_document,
         "link_degree": np.log(degree),

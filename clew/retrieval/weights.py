@@ -28,6 +28,7 @@ class Weights:
     steps_reach: int = 2  # steps of a procedure on each side of the best hit
     seeds: int = 5  # hits whose links are followed
     links_scored: int = 60  # of their links, how many are scored in full
+    note_terms: int = 80  # a memory with more terms than this is long
     chunks_in_a_row: int = 3  # of one document, however short the page
     short_query: int = 12  # terms; a version in a longer query is one detail among many
     beam: int = 8  # chains that are lengthened at each hop
@@ -76,6 +77,7 @@ class Weights:
     link_to_subject: float = 2.54  # the entity is its subject
     link_from_title: float = 2.53  # the entity is the seed's title
     link_to_chunk: float = -0.82  # it is a chunk, and those name many things in passing
+    link_to_long: float = -5.0  # by hand: so does a long memory; log of its length in `note_terms`, unless by title
     link_within_document: float = 1.91  # it is in the seed's own document
     link_rivals: float = -1.38  # log of its place among those that the same entity leads to
     link_by_document: float = 2.0  # by hand: the seed links to its document

@@ -109,6 +109,17 @@ def test_a_shared_name_does_not_push_out_what_resembles_a_pasted_report(shelf):
     assert found[5].via[0].entity == "vault-svc"
 
 
+def test_a_mention_in_a_long_memory_is_a_weaker_link_than_one_in_a_note(shelf):
+    note = "The pause at night applies to `herald`."
+    minutes = note + " Then we talked about " + ", ".join(f"topic{number}" for number in range(200))
+    shelf.add("Receipts are sent by `herald`", note, minutes, *OTHERS)
+    found = shelf.search("why do receipts arrive late", graph=True, limit=20, explain=True).results
+    linked = [hit for hit in found if hit.via]
+    assert linked[0].text == note
+    assert "link_to_long" not in linked[0].evidence
+    assert [hit.text for hit in found].index(minutes) > 2
+
+
 def test_a_step_of_a_procedure_brings_the_steps_beside_it(shelf):
     steps = ["Tell support", "Rotate the signing key", "Restart the workers", "Watch the error graph", "Go home"]
     sections = (f"## {n}. {step}\n\n{step}, and tick it off on the sheet." for n, step in enumerate(steps, 1))
