@@ -87,7 +87,9 @@ def _plain(schema: Json) -> Json:
     choices = [choice for choice in schema.get("anyOf", ()) if choice.get("type") != "null"]
     merged = {**(choices[0] if choices else {}), **schema}
     # The server checks lengths and patterns, and says what is wrong.
-    dropped = ("anyOf", "title", "minLength", "maxLength", "pattern", "format")
+    dropped: tuple[str, ...] = ("anyOf", "title", "minLength", "maxLength", "pattern", "format")
+    if merged.get("type") == "object":
+        dropped += ("additionalProperties", "propertyNames", "maxProperties")
     plain = {key: value for key, value in merged.items() if key not in dropped and value not in (None, [])}
     return plain | {"items": _plain(plain["items"])} if "items" in plain else plain
 
