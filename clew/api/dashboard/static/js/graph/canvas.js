@@ -42,6 +42,7 @@ export async function createCanvas(container, { onNode, onEdge }, signal) {
   }
 
   function fit(elements = cy.elements()) {
+    cy.resize(); // Cytoscape notices only after a delay that the legend has taken some of its room.
     cy.fit(elements, PADDING);
     if (cy.zoom() > CLOSEST_FIT) cy.zoom(CLOSEST_FIT).center(elements);
   }

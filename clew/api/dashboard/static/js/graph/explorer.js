@@ -151,6 +151,7 @@ export async function explore(body, { entity, to, namespace }, params, signal) {
   if (to) canvas.drawPaths(drawing.addPaths(graph), graph.paths);
   else canvas.drawAround(drawing.addAround(start.id, graph, Infinity), start.id);
   describe();
+  canvas.fit();
   // An entity that has since been ignored or merged is no longer drawn, and is passed over.
   for (const id of params.get("grown")?.split(",").slice(0, MOST_DRAWN) ?? [])
     if (drawing.nodes.has(id)) await expand(id);
