@@ -1,6 +1,6 @@
 """Recall of keyword, vector, hybrid and graph search, side by side, through `eval`.
 
-python benchmarks/recall.py DATA... [--chart docs/images/recall.png]
+python benchmarks/recall.py DATA... [--chart recall.png]
 """
 
 import sys
