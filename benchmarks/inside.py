@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from stores import CACHE, NOW, open_store, scored
+from stores import CACHE, NOW, open_store, sample, scored
 
 from clew.encoders.reranker import Reranker
 from clew.engine.planning import planned
@@ -58,9 +58,7 @@ class Store:
 
     def half(self, odd: bool, most: int | None = None) -> list[dict]:
         """With `most`, an evenly spaced sample of it."""
-        asked = [question for number, question in scored(self.data) if number % 2 == odd]
-        places = np.linspace(0, len(asked) - 1, min(most or len(asked), len(asked))).astype(int)
-        return [asked[place] for place in places]
+        return sample([question for number, question in scored(self.data) if number % 2 == odd], most)
 
     def observe(self, question: dict, weights: Weights, **search) -> Observed:
         """The three legs run once for a question, since no fitted weight changes what they find."""

@@ -4,7 +4,10 @@ import argparse
 import json
 import os
 import sys
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
+from time import perf_counter
 
 import clew
 
@@ -12,6 +15,7 @@ NOW = "2026-12-01T00:00:00Z"
 CACHE = Path(os.environ.get("BENCHMARK_CACHE", Path(__file__).parent / ".cache"))
 # What a data folder may hold, and the method of Memory that loads it.
 SOURCES = {"corpus.jsonl": "import_file", "issues.csv": "import_file", "files": "ingest", "repository": "sync"}
+TURN = 10
 
 
 def arguments(description: str) -> argparse.ArgumentParser:
@@ -33,6 +37,29 @@ def questions(data: Path) -> list[dict]:
 def scored(data: Path) -> list[tuple[int, dict]]:
     """The questions, numbered from 1. Those about the past need `--route`, and routing.py measures them."""
     return [pair for pair in enumerate(questions(data), 1) if pair[1].get("intent") != "temporal"]
+
+
+def sample(asked: list, most: int | None) -> list:
+    """Evenly spaced."""
+    count = min(most or len(asked), len(asked))
+    return [asked[place * (len(asked) - 1) // max(count - 1, 1)] for place in range(count)]
+
+
+def in_turns(ways: dict[str, Callable[[str, str], list]], asked: list[dict]) -> tuple[dict, dict]:
+    """What each way finds for each text and namespace, and its milliseconds.
+
+    The ways take turns at a few questions each, so that a slow spell falls on all alike.
+    """
+    found, times = defaultdict(list), defaultdict(list)
+    for search in ways.values():
+        search("a question that loads the models", asked[0].get("namespace", "default"))
+    for start in range(0, len(asked), TURN):
+        for way, search in ways.items():
+            for question in asked[start : start + TURN]:
+                started = perf_counter()
+                found[way].append(search(question["text"], question.get("namespace", "default")))
+                times[way].append(1000 * (perf_counter() - started))
+    return found, times
 
 
 def open_store(data: Path, reindex: bool = False) -> clew.Memory:
