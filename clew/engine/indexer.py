@@ -67,7 +67,7 @@ class Indexer:
     def reindex(self) -> Iterator[tuple[str, int, int]]:
         """Rebuild everything that is derived, yielding (stage, done, total). Searches and writes go on meanwhile."""
         with self.database.reading() as db:
-            rows = db.memories.rows()
+            rows = db.facets.rows()
         yield "keywords", 0, len(rows)
         for done in self.database.rebuild_search_tables():
             yield "keywords", done, len(rows)
@@ -95,7 +95,7 @@ class Indexer:
         with self._linking:
             notices = self.graph.rebuild(relink=False)
         if self.vectors:
-            with writing_to(self.database.path.parent):
+            with writing_to(self.database.folder):
                 notices += self.vectors.rebuild()
         self.database.wipe_deleted()
         return notices
@@ -174,7 +174,7 @@ class Indexer:
             with self.database.reading() as db:
                 due = {topic: cursor for topic, cursor in cursors.items() if cursor > db.changes.floor(topic) + 1000}
             for topic, cursor in due.items():
-                with self.database.writing() as db:
+                with self.database.indexing() as db:
                     db.changes.prune(topic, cursor)
 
     def _settle_supersessions(self) -> None:

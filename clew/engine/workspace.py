@@ -99,6 +99,8 @@ class Workspace:
     def purge(self, caller: Caller) -> list[str]:
         """Wipe what has been deleted from every file of the store. Returns notices, or raises if some may be left."""
         self.activity.wipe_queries(caller)
+        with self.database.writing(()) as db:
+            db.embeddings.drop_unused()
         return self.indexer.purge()
 
     def close(self) -> None:

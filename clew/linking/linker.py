@@ -67,12 +67,13 @@ class Linker:
 
     def reset(self) -> None:
         """Empty the tables, with every memory and correction waiting to be linked."""
-        with self._database.writing() as db:
+        with self._database.indexing() as db:
             db.links.reset()
             db.lessons.reset()
             for topic, key in CURSORS.items():
                 db.index_meta.set(key, db.changes.head(topic))
-            db.lessons.add_pending([*db.memories.rows(), *(-number for number in db.corrections.numbers())])
+            corrections = db.corrections.numbers(self._database.served)
+            db.lessons.add_pending([*db.facets.rows(), *(-number for number in corrections)])
             db.index_meta.set("links:version", self._version)
             db.index_meta.set("links:generation", generation(db) + 1)
         if self.problem:
@@ -94,7 +95,7 @@ class Linker:
         words = {reading.row: Words.of(reading.text) for reading in readings}
         if batch.rows[0] < 0:
             self._identities = {}
-        with self._database.writing() as db:
+        with self._database.indexing() as db:
             self._write(db, batch, readings, words)
         return True
 

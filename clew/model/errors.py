@@ -65,6 +65,10 @@ class StorageFailure(ClewError):
     status = 507
 
 
+class DatabaseAway(Unavailable, StorageFailure):
+    """PostgreSQL cannot be reached, or could not finish a transaction. It travels as `unavailable`."""
+
+
 def from_code(code: str, message: str) -> ClewError:
     """The error that a problem-details body stands for."""
     kinds = {kind.code: kind for kind in ClewError.__subclasses__()}

@@ -4,7 +4,16 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from clew.model import limits
@@ -23,6 +32,17 @@ class ServerSettings(Section):
     allowed_hosts: tuple[str, ...] = ()
     token_requests_per_minute: int = Field(6000, ge=0)
     token_megabytes: float = Field(2000, ge=0, le=1e9)
+    namespaces: Annotated[tuple[Namespace, ...], NoDecode, BeforeValidator(listed)] = ()
+
+
+def _is_postgres_address(url: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"postgres(ql)?://\S*", url.get_secret_value().strip()):
+        raise ValueError("write a whole address, such as postgresql://clew:PASSWORD@localhost:5432/clew")
+    return SecretStr(url.get_secret_value().strip())
+
+
+class DatabaseSettings(Section):
+    url: Annotated[SecretStr, AfterValidator(_is_postgres_address)] | None = None
 
 
 class RedactSettings(Section):
@@ -109,6 +129,7 @@ class Settings(BaseSettings):
     also_read: Annotated[tuple[Namespace, ...], NoDecode, BeforeValidator(listed)] = ()
     session: str | None = None
     server: ServerSettings = ServerSettings()
+    database: DatabaseSettings = DatabaseSettings()
     redact: RedactSettings = RedactSettings()
     search: SearchSettings = SearchSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()

@@ -60,16 +60,16 @@ class PairIndex:
         """Rows that were there before the pairs were, and that have not been compared yet. The last is next."""
         self.found: Callable[[Tables, list[PairRecord]], object] = lambda db, pairs: None
         """Called with new pairs, in the transaction that stores them."""
-        with database.writing() as db:
+        with database.indexing() as db:
             version, self.kept, done, last = json.loads(db.index_meta.get("pairs", "[null, 0, 0, 0]"))
             self.cursor = self.kept
             if version == self._version and db.changes.floor("memory") <= self.cursor <= db.changes.head("memory"):
                 self.pairs = Pairs(db.pairs.all(), db.pairs.settlements())
                 if last:
-                    self.backlog = [row for row in reversed(db.memories.rows()) if done <= row <= last]
+                    self.backlog = [row for row in reversed(db.facets.rows()) if done <= row <= last]
             else:
                 db.pairs.reset()
-                self.cursor, self.backlog = db.changes.head("memory"), db.memories.rows()[::-1]
+                self.cursor, self.backlog = db.changes.head("memory"), db.facets.rows()[::-1]
                 self._keep_place(db, self.cursor, self.backlog)
 
     def catch_up(self, embedder_works: bool) -> None:
@@ -94,8 +94,8 @@ class PairIndex:
 
     def start_again(self) -> None:
         """Put every row in the backlog. The pairs that are there serve until their turn comes."""
-        with self._lock, self._database.writing() as db:
-            self.backlog = db.memories.rows()[::-1]
+        with self._lock, self._database.indexing() as db:
+            self.backlog = db.facets.rows()[::-1]
             self._keep_place(db, self.cursor, self.backlog)
 
     def cosines(self, row: int, others: Collection[int]) -> dict[int, float]:
@@ -124,7 +124,7 @@ class PairIndex:
         pairs = list(self._paired([*book.nearest([*filter(book.holds, due)], NEAREST)], memories, vectors))
         settled = {each for row in rows for each in self.pairs.settlements_of(row)} != set(settlements)
         if due or gone or settled or afresh or cursor - self.kept > STEP:
-            with self._database.writing() as db:
+            with self._database.indexing() as db:
                 db.pairs.replace_sketches([*fresh, *gone], ((int(it["row"]), it.tobytes()) for it in sketches))
                 db.pairs.replace_pairs([*due, *gone], pairs)
                 db.pairs.replace_settlements(rows, settlements)

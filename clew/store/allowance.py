@@ -9,14 +9,17 @@ class StorageAllowance:
 
     def __init__(self, characters: int) -> None:
         self._limit = characters
-        self._at_most: dict[str, int] = {}
+        self._counted: set[str] = set()
+        """An estimate from before this start may have missed what was saved without a limit."""
 
     def charge(self, writer: Writer) -> None:
         """Call it before the commit, which a refusal then undoes. Forgetting is always allowed."""
         user = writer.caller.user
         if writer.caller.owner or not self._limit or not writer.written:
             return
-        held = self._at_most.get(user, self._limit) + writer.written
+        key = f"held:{user}"
+        writer.db.record.hold([key])
+        held = writer.written + (int(writer.db.meta.get(key, self._limit)) if user in self._counted else self._limit)
         if held > self._limit:
             held = writer.db.memories.characters_saved_by(user)
         if held > self._limit:
@@ -24,4 +27,5 @@ class StorageAllowance:
                 f"A token may store {self._limit / 1e6:g} MB of text, and this would pass that. Nothing was saved. "
                 "Forget some of its memories, or ask the owner to raise server.token_megabytes."
             )
-        self._at_most[user] = held
+        writer.db.meta.set(key, held)
+        self._counted.add(user)

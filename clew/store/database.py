@@ -1,10 +1,10 @@
-"""A store's database: transactions over its tables."""
+"""A store's database: transactions over its tables. Here all are in one SQLite file; `postgres/` has the other kind."""
 
 import threading
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from clew.model.access import Caller
@@ -21,20 +21,21 @@ REBUILD_ROWS = 200
 class Database:
     """One writer at a time, and any number of readers, which never wait for it."""
 
+    served: tuple[str, ...] | None = None
+    """The namespaces that the derived tables describe. None for all."""
+
     def __init__(self, home: Path, token_characters: int = 0) -> None:
         """`token_characters` is how much each named token may store; 0 for no limit."""
-        self.path = home / RECORD_FILE
-        self._file = SqliteFile(self.path)
         self._tables: dict[Sql, Tables] = {}
         self._rebuilding = threading.Lock()
         self._changed_meanwhile: set[int] | None = None
         self._allowance = StorageAllowance(token_characters)
+        self._file = self._open(home)
+        self.path = self._file.path
+        self.folder = self.path.parent
+        """Where the indexes keep their files."""
         try:
-            with self.writing() as db:
-                if not db.meta.get("store_id"):
-                    db.meta.set("store_id", uuid.uuid4().hex)
-                self.store_id: str = db.meta.get("store_id")
-                upkeep.ensure(db)
+            self.store_id = self._prepare()
         except BaseException:
             self.close()
             raise
@@ -46,57 +47,66 @@ class Database:
             yield self._over(sql)
 
     @contextmanager
-    def writing(self) -> Iterator[Tables]:
-        """A transaction, durable once the block ends. A nested block is undone on its own when it fails."""
+    def writing(self, namespaces: Collection[str] | None = None) -> Iterator[Tables]:
+        """A transaction on the record, durable once the block ends. A nested block is undone on its own when it fails.
+
+        No other writes to `namespaces` meanwhile. None stands for the whole store.
+        """
         with self._file.writing() as sql:
             yield self._over(sql)
 
     @contextmanager
-    def changing(self, caller: Caller) -> Iterator[Writer]:
-        """A transaction in which every touched memory is indexed for keywords and entered in the change log."""
+    def indexing(self) -> Iterator[Tables]:
+        """A transaction on the derived tables."""
         with self._file.writing() as sql:
-            writer = Writer(self._over(sql), sql, caller)
+            yield self._over(sql)
+
+    @contextmanager
+    def changing(self, caller: Caller, namespaces: Collection[str] | None = None) -> Iterator[Writer]:
+        """Like `writing`, and every touched memory is entered in the change log."""
+        with self.writing(namespaces) as db:
+            writer = Writer(db, caller)
             yield writer
             if rows := list(writer.touched):
                 self._allowance.charge(writer)
-                upkeep.refresh(writer.db, rows, writer.db.keywords)
-                if self._changed_meanwhile is not None:
-                    self._changed_meanwhile.update(rows)
-                writer.db.changes.log("memory", rows)
+                db.record_changes.log("memory", rows)
+                self._describe(db, rows)
+
+    def claim(self, names: Collection[str], seconds: float) -> AbstractContextManager[bool]:
+        """For work that one replica should do for all. Gives whether it got the names within `seconds`."""
+        return nullcontext(True)
 
     def rebuild_search_tables(self) -> Iterator[int]:
         """In short transactions, so that writes go on and searches use the old keywords. Yields the rows done."""
         with self._rebuilding:
-            with self.writing() as db:
+            with self.indexing() as db:
                 db.keywords.draft().reset()
-                rows = sorted({*db.memories.rows(), *db.facets.rows()})
+                rows = sorted({*db.memories.rows(self.served), *db.facets.rows()})
                 changed = self._changed_meanwhile = set()
             try:
                 for start in range(0, len(rows), REBUILD_ROWS):
-                    with self.writing() as db:
-                        upkeep.refresh(db, rows[start : start + REBUILD_ROWS], db.keywords.draft())
+                    self._redraft(rows[start : start + REBUILD_ROWS])
                     time.sleep(0.001)  # the lock is not fair, and a waiting save needs its turn
                     yield min(start + REBUILD_ROWS, len(rows))
-                with self.writing() as db:
-                    upkeep.refresh(db, sorted(changed), db.keywords.draft())
+                with self.indexing() as db:
+                    upkeep.refresh(db, db.keywords.draft(), changed, db.memories.stored(changed, self.served))
                     db.keywords.adopt_draft()
             finally:
                 self._changed_meanwhile = None
 
     def damage(self) -> str | None:
-        """What is wrong with the file, if anything. Raises StorageFailure if it takes no write."""
-        with self.writing() as db:
+        """What is wrong with the file, if anything. Raises StorageFailure if the record takes no write."""
+        with self.writing(()) as db:
             db.meta.set("store_id", self.store_id)  # a real write that changes nothing
         return self._file.damage()
 
     def copy_to(self, path: Path) -> None:
-        """A consistent copy, taken while writes go on."""
+        """A consistent copy of the record as an SQLite file, taken while writes go on."""
         self._file.copy_to(path)
 
     def wipe_deleted(self) -> None:
         """Leave nothing that was deleted in the file or its log."""
-        with self._rebuilding, self.writing() as db:
-            db.embeddings.drop_all_unused()
+        with self._rebuilding, self.indexing() as db:
             db.keywords.drop_deleted_terms()
         self._file.rewrite()
 
@@ -106,6 +116,34 @@ class Database:
 
     def close(self) -> None:
         self._file.close()
+
+    def _open(self, home: Path) -> SqliteFile:
+        return SqliteFile(home / RECORD_FILE)
+
+    def _prepare(self) -> str:
+        """Returns the store's id."""
+        with self.writing() as db:
+            if not db.meta.get("store_id"):
+                db.meta.set("store_id", uuid.uuid4().hex)
+            upkeep.ensure(db)
+            return str(db.meta.get("store_id"))
+
+    def _describe(self, db: Tables, rows: Sequence[int]) -> None:
+        """Do what belongs in the transaction that changes these rows."""
+        memories = db.memories.stored(rows)
+        db.embeddings.replace_passages(rows, memories.values())
+        upkeep.refresh(db, db.keywords, rows, memories)
+        self._note_change(rows)
+
+    def _note_change(self, rows: Collection[int]) -> None:
+        if self._changed_meanwhile is not None:
+            self._changed_meanwhile.update(rows)
+
+    def _redraft(self, rows: Sequence[int]) -> None:
+        with self.writing() as db:
+            memories = db.memories.stored(rows)
+            db.embeddings.replace_passages(rows, memories.values())
+            upkeep.refresh(db, db.keywords.draft(), rows, memories)
 
     def _over(self, sql: Sql) -> Tables:
         if sql not in self._tables:

@@ -11,4 +11,5 @@ class Meta(Table):
         return default if found is None else found
 
     def set(self, key: str, value: str | int) -> None:
-        self._sql.run("INSERT INTO meta VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2", key, value)
+        query = "INSERT INTO meta VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+        self._sql.run(query, key, value)

@@ -1,7 +1,11 @@
-"""Running statements. Nothing outside `store` may import this."""
+"""Running statements. Nothing outside `store` may import this.
+
+Statements are written for SQLite. Those of the record also run on PostgreSQL, so they keep to what
+`postgres/statements.py` translates, and give an order wherever one matters.
+"""
 
 import json
-import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -14,18 +18,26 @@ def listed(values: Iterable[Any]) -> str:
     return json.dumps(list(values))
 
 
-class Sql:
-    """One connection. Rows are plain tuples."""
+class Sql(ABC):
+    """Rows are plain tuples."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    @abstractmethod
+    def all(self, query: str, *values: Any) -> list[Values]: ...
 
-    def all(self, query: str, *values: Any) -> list[Values]:
-        return self._connection.execute(query, values).fetchall()
-
+    @abstractmethod
     def each(self, query: str, *values: Any) -> Iterator[Values]:
         """For results that are too large to hold."""
-        return self._connection.execute(query, values)
+
+    @abstractmethod
+    def run(self, statement: str, *values: Any) -> int:
+        """Returns how many rows it changed."""
+
+    @abstractmethod
+    def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+    @abstractmethod
+    def hold(self, names: Iterable[str]) -> None:
+        """Until this transaction ends, any other that asks for one of these names waits."""
 
     def one(self, query: str, *values: Any) -> Values | None:
         found = self.all(query, *values)
@@ -37,14 +49,7 @@ class Sql:
         return found[0] if found else None
 
     def column(self, query: str, *values: Any) -> list[Any]:
-        return [value for (value,) in self._connection.execute(query, values)]
-
-    def run(self, statement: str, *values: Any) -> int:
-        """Returns how many rows it changed."""
-        return self._connection.execute(statement, values).rowcount
-
-    def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
-        self._connection.executemany(statement, rows)
+        return [value for (value,) in self.all(query, *values)]
 
 
 class Table:
@@ -52,3 +57,8 @@ class Table:
 
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
+
+
+def among(namespaces: Iterable[str] | None) -> tuple[str, Values]:
+    """A condition on a table's `namespace`, and its values. None stands for all."""
+    return ("TRUE", ()) if namespaces is None else (f"namespace {IN_LIST}", (listed(namespaces),))

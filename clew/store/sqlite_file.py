@@ -2,13 +2,14 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from clew.model.errors import StorageFailure
 from clew.store.record import migrations
-from clew.store.sql import Sql
+from clew.store.sql import Sql, Values
 from clew.store.swaps import SwapGuard
 
 RECORD_FILE = "record.db"
@@ -28,7 +29,35 @@ REMEDIES = {
 }
 
 
+class SqliteSql(Sql):
+    """One connection."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def all(self, query: str, *values: Any) -> list[Values]:
+        return self._connection.execute(query, values).fetchall()
+
+    def each(self, query: str, *values: Any) -> Iterator[Values]:
+        return self._connection.execute(query, values)
+
+    def column(self, query: str, *values: Any) -> list[Any]:
+        return [value for (value,) in self._connection.execute(query, values)]
+
+    def run(self, statement: str, *values: Any) -> int:
+        return self._connection.execute(statement, values).rowcount
+
+    def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        self._connection.executemany(statement, rows)
+
+    def hold(self, names: Iterable[str]) -> None:
+        """A transaction that writes has the whole file to itself already."""
+
+
 class SqliteFile:
+    remedies = REMEDIES
+    synchronous = "FULL"
+
     def __init__(self, path: Path) -> None:
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise StorageFailure(
@@ -42,10 +71,10 @@ class SqliteFile:
             self._guard = SwapGuard(path)
             refuse_unknown(self.path)
             self._writer = self._connect()
-        self._writing = Sql(self._writer)
+        self._writing = SqliteSql(self._writer)
         try:
             with self._explained():
-                self._writer.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
+                self._writer.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous={self.synchronous}")
                 self._migrate()
                 self._writer.execute("PRAGMA foreign_keys=ON")
                 self._guard.stamp(self._writer)
@@ -63,7 +92,7 @@ class SqliteFile:
             except IndexError:
                 db = self._connect()
                 db.executescript("PRAGMA query_only=ON")
-                sql = Sql(db)
+                sql = SqliteSql(db)
             try:
                 if snapshot:
                     db.execute("BEGIN")
@@ -118,6 +147,9 @@ class SqliteFile:
                 self._readers.pop()[0].close()
             self._writer.close()
 
+    def _steps(self) -> Sequence[str]:
+        return migrations.STEPS
+
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
 
@@ -125,14 +157,14 @@ class SqliteFile:
         """Foreign keys are off and checked afterwards, since a step that recreates a table would set off cascades."""
         db = self._writer
         version = db.execute("PRAGMA user_version").fetchone()[0]
-        for number, step in enumerate(migrations.STEPS[version:], version + 1):
+        for number, step in enumerate(self._steps()[version:], version + 1):
             try:
                 db.executescript(f"BEGIN IMMEDIATE; {step}; PRAGMA user_version={number}")
                 if broken := db.execute("PRAGMA foreign_key_check").fetchone():
                     raise sqlite3.IntegrityError(f"{broken[0]} would refer to rows that are gone")
                 db.execute("COMMIT")
             except sqlite3.Error as error:
-                if _remedy(error):
+                if self._remedy(error):
                     raise
                 raise StorageFailure(
                     f"The store could not be upgraded to format {number} ({error}), and keeps format {number - 1}. "
@@ -144,14 +176,13 @@ class SqliteFile:
         try:
             yield
         except sqlite3.Error as error:
-            if remedy := _remedy(error):
+            if remedy := self._remedy(error):
                 raise StorageFailure(f"Cannot use {self.path.name} in the store's folder: {remedy}.") from error
             raise
 
-
-def _remedy(error: sqlite3.Error) -> str | None:
-    name: str = getattr(error, "sqlite_errorname", "")
-    return next((remedy for family, remedy in REMEDIES.items() if name.startswith(family)), None)
+    def _remedy(self, error: sqlite3.Error) -> str | None:
+        name: str = getattr(error, "sqlite_errorname", "")
+        return next((remedy for family, remedy in self.remedies.items() if name.startswith(family)), None)
 
 
 def refuse_unknown(path: Path) -> None:

@@ -25,6 +25,8 @@ class Tables:
     """The record and the derived tables each have their own `Sql`, so that they need not share a database."""
 
     def __init__(self, record: Sql, derived: Sql) -> None:
+        self.record = record
+        """For `store` alone."""
         self.memories = MemoryTable(record)
         self.documents = DocumentTable(record)
         self.marks = MarksTable(record)
@@ -34,16 +36,18 @@ class Tables:
         self.jobs = JobTable(record)
         self.texts = Texts(record)
         self.tokens = TokenTable(record)
-        self.changes = ChangeLog(record)
+        self.embeddings = EmbeddingTable(record)
+        self.record_changes = ChangeLog(record)
         self.meta = Meta(record)
 
         self.keywords = Keywords(derived)
         self.facets = Facets(derived)
-        self.embeddings = EmbeddingTable(derived)
         self.entities = EntityTable(derived)
         self.mentions = MentionTable(derived)
         self.relations = RelationTable(derived)
         self.lessons = LessonTables(derived)
         self.links = LinkTables(derived)
         self.pairs = PairTable(derived)
+        self.changes = ChangeLog(derived)
+        """What the indexes follow. A replica fills its own from the record's."""
         self.index_meta = Meta(derived)

@@ -25,11 +25,11 @@ class Embeddings:
         self.model = model
         with database.reading() as db:
             sample = db.embeddings.sample()
-            self.stored_model: str | None = db.index_meta.get("embedder") if sample else None
+            self.stored_model: str | None = db.meta.get("embedder") if sample else None
             """The model whose vectors the store was last searched with."""
             self._width: int | None = sample[1] if sample and sample[0] == model.name else None
-            self._scale: list[float] | None = json.loads(db.index_meta.get(f"scale:{model.name}", "null"))
-            marked = db.index_meta.get(f"marked:{model.name}")
+            self._scale: list[float] | None = json.loads(db.meta.get(f"scale:{model.name}", "null"))
+            marked = db.meta.get(f"marked:{model.name}")
             self.unmarked = self._width is not None and marks_passages(model.name) and not marked
             """The stored vectors were made without telling the model that they are passages. They still serve."""
 
@@ -60,7 +60,7 @@ class Embeddings:
     def drop_misfits(self) -> None:
         """A folder or a provider may have another model behind the same name. Raises Unavailable without any."""
         width = len(self.model.get(retry=True).embed_query("width"))
-        with self._database.writing() as db:
+        with self._database.writing(()) as db:
             if db.embeddings.drop_other_widths(self.model.name, 0 if self.unmarked else width):
                 self._scale = None
         self._width, self.unmarked = width, False
@@ -78,20 +78,20 @@ class Embeddings:
             self.require_fit(vectors[0])
             self._width = vectors.shape[1]
             scale = self._scale or list(calibration.measure(self.model.get()))
-            with self._database.writing() as db:
+            with self._database.writing(()) as db:
                 db.embeddings.keep(self.model.name, zip(digests, vectors, strict=True))
                 if self._scale is None or self.stored_model is None:
-                    db.index_meta.set(f"scale:{self.model.name}", json.dumps(scale))
-                    db.index_meta.set("embedder", self.stored_model or self.model.name)
+                    db.meta.set(f"scale:{self.model.name}", json.dumps(scale))
+                    db.meta.set("embedder", self.stored_model or self.model.name)
                     if not self.unmarked:
-                        db.index_meta.set(f"marked:{self.model.name}", "yes")
+                        db.meta.set(f"marked:{self.model.name}", "yes")
             self._scale, self.stored_model = scale, self.stored_model or self.model.name
 
     def adopt(self) -> None:
         """Make the configured model the store's own, and drop the vectors of any other."""
-        with self._database.writing() as db:
+        with self._database.writing(()) as db:
             db.embeddings.drop_other_models(self.model.name)
-            db.index_meta.set("embedder", self.model.name)
+            db.meta.set("embedder", self.model.name)
         self.stored_model = self.model.name
 
     def of_rows(self, rows: Sequence[int]) -> tuple[Rows, Floats]:

@@ -1,4 +1,7 @@
-"""Each memory's passages and their vectors. A vector is kept by its text's digest, so a text is embedded once."""
+"""Each memory's passages and their vectors. A vector is kept by its text's digest, so a text is embedded once.
+
+Embedding is slow and may be paid for, so these two tables live with the record, where all replicas share them.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,8 +12,10 @@ from clew.store.derived.passages import PER_ROW, digest, passages
 from clew.store.record.memories import MemoryRecord
 from clew.store.sql import Table, listed
 
-_OF_ROWS = f"""json_each(?) AS wanted
-    CROSS JOIN passages ON point BETWEEN wanted.value * {PER_ROW} AND wanted.value * {PER_ROW} + {PER_ROW - 1}"""
+_ROW = "CAST(wanted.value AS INTEGER)"
+_OF_ROW = f"point BETWEEN {_ROW} * {PER_ROW} AND {_ROW} * {PER_ROW} + {PER_ROW - 1}"
+_OF_ROWS = f"json_each(?) AS wanted CROSS JOIN passages ON {_OF_ROW}"
+_UNUSED = "NOT EXISTS (SELECT 1 FROM passages WHERE passages.digest = embeddings.digest)"
 
 
 class EmbeddingTable(Table):
@@ -23,15 +28,16 @@ class EmbeddingTable(Table):
         points = [point for it in memories for point in enumerate(map(digest, passages(it)), it.row * PER_ROW)]
         self._sql.run_many("INSERT INTO passages VALUES (?, ?)", points)
 
-    def remove_passages(self, rows: Iterable[int]) -> list[bytes]:
-        """Returns their digests."""
+    def replace_passages(self, rows: Iterable[int], memories: Iterable[MemoryRecord]) -> None:
+        """`memories` are those of the rows that still exist. A vector goes with the last passage that had it."""
         query = f"DELETE FROM passages WHERE point IN (SELECT point FROM {_OF_ROWS}) RETURNING digest"
-        return self._sql.column(query, listed(rows))
+        released = self._sql.column(query, listed(rows))
+        self.add_passages(memories)
+        self._sql.run_many(f"DELETE FROM embeddings WHERE digest = ? AND {_UNUSED}", [(key,) for key in released])
 
     def count_passages(self, rows: Sequence[int]) -> list[tuple[int, int]]:
         """Each row, with how many it has."""
-        query = f"""SELECT value, (SELECT count(*) FROM passages
-        WHERE point BETWEEN value * {PER_ROW} AND (value + 1) * {PER_ROW} - 1) FROM json_each(?)"""
+        query = f"SELECT {_ROW}, (SELECT count(*) FROM passages WHERE {_OF_ROW}) FROM json_each(?) AS wanted"
         return self._sql.all(query, listed(rows))
 
     def missing(self, model: str, rows: Sequence[int]) -> list[tuple[int, bytes]]:
@@ -55,19 +61,14 @@ class EmbeddingTable(Table):
     def keep(self, model: str, vectors: Iterable[tuple[bytes, NDArray[np.float32]]]) -> None:
         """Vectors of passages that were forgotten while they were being embedded are not kept."""
         self._sql.run_many(
-            """INSERT OR IGNORE INTO embeddings SELECT ?1, ?2, ?3
-            WHERE EXISTS (SELECT 1 FROM passages WHERE digest = ?2)""",
-            [(model, key, vector.astype("<f4").tobytes()) for key, vector in vectors],
+            """INSERT INTO embeddings SELECT ?1, ?2, ?3
+            WHERE EXISTS (SELECT 1 FROM passages WHERE digest = ?2) ON CONFLICT DO NOTHING""",
+            # In one order, so that two replicas that add the same ones cannot each wait for the other.
+            sorted((model, key, vector.astype("<f4").tobytes()) for key, vector in vectors),
         )
 
-    def drop_unused(self, digests: Iterable[bytes]) -> None:
-        self._sql.run_many(
-            "DELETE FROM embeddings WHERE digest = ?1 AND NOT EXISTS (SELECT 1 FROM passages WHERE digest = ?1)",
-            [(key,) for key in digests],
-        )
-
-    def drop_all_unused(self) -> None:
-        self._sql.run("DELETE FROM embeddings WHERE digest NOT IN (SELECT digest FROM passages)")
+    def drop_unused(self) -> None:
+        self._sql.run(f"DELETE FROM embeddings WHERE {_UNUSED}")
 
     def drop_other_widths(self, model: str, width: int) -> int:
         return self._sql.run("DELETE FROM embeddings WHERE model = ? AND length(vector) != ?", model, 4 * width)

@@ -1,6 +1,6 @@
-"""Keeping the keywords, facets and passages in step with the memories, in the transaction that changes those."""
+"""Keeping the keywords, facets and passages in step with the memories."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 from clew.store import terms
 from clew.store.derived.keywords import Keywords
@@ -15,29 +15,34 @@ BATCH_ROWS = 1_000
 def ensure(db: Tables) -> None:
     """Build the tables if they are missing, or were built by other rules."""
     if db.index_meta.get("derived") != VERSION:
-        _build(db)
+        build_passages(db)
+        build(db, None)
         db.changes.log("memory", db.memories.rows())
 
 
-def _build(db: Tables) -> None:
+def build(db: Tables, namespaces: Collection[str] | None) -> None:
     db.keywords.reset()
     db.facets.reset()
-    db.embeddings.reset_passages()
-    rows = db.memories.rows()
-    for start in range(0, len(rows), BATCH_ROWS):
-        _add(db, db.keywords, list(db.memories.stored(rows[start : start + BATCH_ROWS]).values()))
+    for memories in _batches(db, namespaces):
+        db.facets.add(memories, db.keywords.add(memories))
     db.index_meta.set("derived", VERSION)
 
 
-def refresh(db: Tables, rows: Sequence[int], keywords: Keywords) -> None:
-    """Describe these rows as they are now, or drop them if they are gone."""
-    db.facets.remove(rows)
-    keywords.remove(rows)
-    released = db.embeddings.remove_passages(rows)
-    _add(db, keywords, list(db.memories.stored(rows).values()))
-    db.embeddings.drop_unused(released)
+def build_passages(db: Tables) -> None:
+    db.embeddings.reset_passages()
+    for memories in _batches(db, None):
+        db.embeddings.add_passages(memories)
 
 
-def _add(db: Tables, keywords: Keywords, memories: list[MemoryRecord]) -> None:
+def refresh(db: Tables, keywords: Keywords, rows: Collection[int], now: Mapping[int, MemoryRecord]) -> None:
+    """Describe these rows as they are `now`, or drop them if they are not there."""
+    db.facets.remove(list(rows))
+    keywords.remove(list(rows))
+    memories = list(now.values())
     db.facets.add(memories, keywords.add(memories))
-    db.embeddings.add_passages(memories)
+
+
+def _batches(db: Tables, namespaces: Collection[str] | None) -> Iterator[list[MemoryRecord]]:
+    rows = db.memories.rows(namespaces)
+    for start in range(0, len(rows), BATCH_ROWS):
+        yield list(db.memories.stored(rows[start : start + BATCH_ROWS]).values())

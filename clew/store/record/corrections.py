@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from clew.store.record.changes import ChangeLog
-from clew.store.sql import IN_LIST, Table, listed
+from clew.store.sql import IN_LIST, Table, among, listed
 
 
 class CorrectionRecord(NamedTuple):
@@ -43,8 +43,9 @@ class CorrectionTable(Table):
     def delete_stated_by(self, memory_id: str) -> None:
         self._delete("memory = ?", memory_id)
 
-    def numbers(self) -> list[int]:
-        return self._sql.column("SELECT number FROM corrections")
+    def numbers(self, namespaces: Iterable[str] | None = None) -> list[int]:
+        condition, values = among(namespaces)
+        return self._sql.column(f"SELECT number FROM corrections WHERE {condition} ORDER BY number", *values)
 
     def by_id(self, id: str, prefix: bool = False) -> list[CorrectionRecord]:
         return self._select("substr(id, 1, length(?1)) = ?1" if prefix else "id = ?", id)

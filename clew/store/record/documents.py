@@ -70,7 +70,7 @@ class DocumentTable(Table):
         return self._select(f"namespace {IN_LIST} ORDER BY number", listed(namespaces))
 
     def of_project(self, namespace: str, project: str) -> list[DocumentRecord]:
-        return self._select("namespace = ? AND project = ?", namespace, project)
+        return self._select("namespace = ? AND project = ? ORDER BY path", namespace, project)
 
     def page(
         self, namespace: str, project: str | None, start: int, limit: int, code: bool | None, name: str | None
@@ -96,9 +96,8 @@ class DocumentTable(Table):
 
     def titles(self, namespace: str, project: str) -> dict[str, str]:
         """By path, without source files."""
-        query = (
-            "SELECT path, title FROM documents WHERE namespace = ? AND project = ? AND coalesce(format, '') != 'code'"
-        )
+        query = """SELECT path, title FROM documents
+        WHERE namespace = ? AND project = ? AND coalesce(format, '') != 'code' ORDER BY path"""
         return dict(self._sql.all(query, namespace, project))
 
     def in_succession(self, namespace: str, project: str) -> list[DocumentRecord]:
@@ -149,7 +148,8 @@ class DocumentTable(Table):
         """The opening chunks of the documents that this one links to."""
         own = self.by_number(chunk.document or 0)
         targets = {self._target(own, link) for link in chunk.links[:10]} - {None, own.number} if own else set()
-        return self._sql.column(f"SELECT row FROM memories WHERE document {IN_LIST} AND position < 30", listed(targets))
+        query = f"SELECT row FROM memories WHERE document {IN_LIST} AND position < 30 ORDER BY document, position"
+        return self._sql.column(query, listed(targets)) if targets else []
 
     def _target(self, source: DocumentRecord, link: str) -> int | None:
         """A link may name a page as it is published: with another ending, and from a site's root in a subfolder."""

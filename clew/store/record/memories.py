@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from clew.model.kinds import Kind
 from clew.model.memories import Metadata, StoredMemory, Version
 from clew.model.moments import from_micros
-from clew.store.sql import IN_LIST, Table, Values, listed
+from clew.store.sql import IN_LIST, Table, Values, among, listed
 
 
 class MemoryRecord(NamedTuple):
@@ -94,17 +94,19 @@ _JSON_PLACES = [MemoryRecord._fields.index(name) for name in AS_JSON]
 _FLAG_PLACES = [MemoryRecord._fields.index(name) for name in FLAGS]
 _SHOWN = [name for name in MemoryRecord._fields if name in StoredMemory.model_fields]
 _LINKS = f"""
-SELECT row,
-    iif(shared_from IS NULL,
-        (SELECT json_group_array(predecessor) FROM supersessions WHERE successor = m.id),
-        (SELECT json_group_array(copy.id) FROM supersessions CROSS JOIN memories AS copy
-            ON copy.shared_from = predecessor WHERE successor = m.shared_from AND +copy.namespace = m.namespace)
-    ),
-    shared_from IS NOT NULL OR EXISTS (SELECT 1 FROM memories WHERE shared_from = m.id),
-    (SELECT path FROM documents WHERE number = m.document),
-    (SELECT successor FROM documents WHERE number = m.document AND m.outdated IS NOT NULL)
-FROM memories AS m WHERE row {IN_LIST}
+SELECT m.row,
+    CASE WHEN m.shared_from IS NULL THEN predecessor ELSE copy.id END,
+    m.shared_from IS NOT NULL OR EXISTS (SELECT 1 FROM memories WHERE shared_from = m.id),
+    path,
+    CASE WHEN m.outdated IS NOT NULL THEN documents.successor END
+FROM memories AS m
+LEFT JOIN documents ON number = m.document
+LEFT JOIN supersessions ON supersessions.successor = coalesce(m.shared_from, m.id)
+LEFT JOIN memories AS copy
+    ON m.shared_from IS NOT NULL AND copy.shared_from = predecessor AND +copy.namespace = m.namespace
+WHERE m.row {IN_LIST} ORDER BY predecessor
 """
+"""A row for each memory that one supersedes, or else one."""
 
 
 def encoded(columns: Mapping[str, Any]) -> Columns:
@@ -137,14 +139,16 @@ class MemoryTable(Table):
     def fields_of(self, memories: Iterable[MemoryRecord], details: bool = True) -> dict[int, dict[str, Any]]:
         """The same, in their order, for memories that have been read already."""
         given, found = {memory.row: memory for memory in memories}, {}
-        links = {row: rest for row, *rest in self._sql.all(_LINKS, listed(given))}
+        links: dict[int, tuple[Any, ...]] = {}
+        for row, earlier, *rest in self._sql.all(_LINKS, listed(given)) if given else ():
+            links.setdefault(row, ([], *rest))[0].extend([earlier] if earlier else [])
         for memory in (memory for row, memory in given.items() if row in links):
             supersedes, shared, path, successor = links[memory.row]
             found[memory.row] = memory.columns(_SHOWN) | {
                 **{name: from_micros(at) for name, at in memory.columns(TIMES).items() if at is not None},
                 "details": memory.details if details else None,
                 "has_details": memory.details is not None,
-                "supersedes": _from_json(supersedes),
+                "supersedes": supersedes,
                 "shared": bool(shared),
                 "document": path,
                 "successor": successor,
@@ -152,14 +156,19 @@ class MemoryTable(Table):
             }
         return found
 
-    def stored(self, rows: Iterable[int]) -> dict[int, MemoryRecord]:
-        return {memory.row: memory for memory in self._select(f"row {IN_LIST}", listed(map(int, rows)))}
+    def stored(self, rows: Iterable[int], namespaces: Collection[str] | None = None) -> dict[int, MemoryRecord]:
+        """With `namespaces`, only those that are in one of them."""
+        condition, values = among(namespaces)
+        wanted = list(map(int, rows))
+        found = self._select(f"row {IN_LIST} AND {condition}", listed(wanted), *values) if wanted else ()
+        return {memory.row: memory for memory in found}
 
     def texts(self, rows: Iterable[int]) -> dict[int, str]:
         return dict(self._sql.all(f"SELECT row, text FROM memories WHERE row {IN_LIST}", listed(rows)))
 
-    def rows(self) -> list[int]:
-        return self._sql.column("SELECT row FROM memories ORDER BY row")
+    def rows(self, namespaces: Collection[str] | None = None) -> list[int]:
+        condition, values = among(namespaces)
+        return self._sql.column(f"SELECT row FROM memories WHERE {condition} ORDER BY row", *values)
 
     def ids(self, rows: Iterable[int]) -> dict[int, str]:
         return dict(self._sql.all(f"SELECT row, id FROM memories WHERE row {IN_LIST}", listed(rows)))
@@ -186,7 +195,7 @@ class MemoryTable(Table):
 
     def of_document(self, number: int) -> list[MemoryRecord]:
         """Its chunks, and the facts that were extracted from them."""
-        return self._select("document = ?", number)
+        return self._select("document = ? ORDER BY position NULLS FIRST, row", number)
 
     def chunks_of(self, number: int) -> list[MemoryRecord]:
         return self._select("document = ? AND position IS NOT NULL ORDER BY position", number)
@@ -218,10 +227,10 @@ class MemoryTable(Table):
         return self._select("extracted_from = ? AND +namespace = ?", chunk.id, chunk.namespace)
 
     def predecessors(self, id: str) -> list[str]:
-        return self._sql.column("SELECT predecessor FROM supersessions WHERE successor = ?", id)
+        return self._sql.column("SELECT predecessor FROM supersessions WHERE successor = ? ORDER BY 1", id)
 
     def successors(self, id: str) -> list[str]:
-        return self._sql.column("SELECT successor FROM supersessions WHERE predecessor = ?", id)
+        return self._sql.column("SELECT successor FROM supersessions WHERE predecessor = ? ORDER BY 1", id)
 
     def lineage(self, id: str, namespace: str) -> list[int]:
         """This memory and those of its namespace that supersession joins it to, oldest first.
@@ -230,11 +239,14 @@ class MemoryTable(Table):
         """
         query = """
         WITH RECURSIVE line(id) AS (
-            VALUES (?1)
-            UNION SELECT predecessor FROM supersessions JOIN line ON successor = line.id
-            UNION SELECT successor FROM supersessions JOIN line ON predecessor = line.id
-            UNION SELECT shared_from FROM line CROSS JOIN memories USING (id) WHERE shared_from NOT NULL
-            UNION SELECT memories.id FROM line CROSS JOIN memories ON shared_from = line.id WHERE +namespace = ?2
+            SELECT id FROM memories WHERE id = ?1
+            UNION SELECT coalesce(earlier.predecessor, later.successor, own.shared_from, copy.id)
+            FROM line CROSS JOIN (SELECT 1 AS way UNION ALL SELECT 2 UNION ALL SELECT 3 UNION ALL SELECT 4) AS ways
+            LEFT JOIN supersessions AS earlier ON way = 1 AND earlier.successor = line.id
+            LEFT JOIN supersessions AS later ON way = 2 AND later.predecessor = line.id
+            LEFT JOIN memories AS own ON way = 3 AND own.id = line.id
+            LEFT JOIN memories AS copy ON way = 4 AND copy.shared_from = line.id AND +copy.namespace = ?2
+            WHERE line.id IS NOT NULL
         ) SELECT row FROM line CROSS JOIN memories USING (id) WHERE +namespace = ?2 ORDER BY created_at, row"""
         return self._sql.column(query, id, namespace)
 
@@ -277,8 +289,9 @@ class MemoryTable(Table):
         query = """
         WITH RECURSIVE seen(name) AS (
             SELECT min(namespace) FROM memories
-            UNION ALL SELECT (SELECT min(namespace) FROM memories WHERE namespace > name) FROM seen WHERE name NOT NULL
-        ) SELECT name FROM seen WHERE name NOT NULL"""
+            UNION ALL SELECT (SELECT min(namespace) FROM memories WHERE namespace > name) FROM seen
+            WHERE name IS NOT NULL
+        ) SELECT name FROM seen WHERE name IS NOT NULL"""
         return self._sql.column(query)
 
     def counts(self) -> dict[str, MemoryCounts]:
@@ -288,7 +301,9 @@ class MemoryTable(Table):
         return {namespace: MemoryCounts(*counts) for namespace, *counts in self._sql.all(query)}
 
     def _select(self, condition: str, *values: Any) -> list[MemoryRecord]:
-        return list(map(_decoded, self._sql.all(f"{_SELECT} WHERE {condition}", *values)))
+        """In the order of saving, unless the condition ends with another."""
+        found = self._sql.all(f"{_SELECT} WHERE {condition}", *values)
+        return list(map(_decoded, found if "ORDER BY" in condition else sorted(found)))
 
 
 def _decoded(values: Values | list[Any]) -> MemoryRecord:

@@ -12,7 +12,6 @@ from clew.model.access import Caller
 from clew.model.errors import Conflict
 from clew.model.moments import now_micros
 from clew.store.record.memories import CONTENT, SIZED, Columns, MemoryRecord, encoded, fingerprint, readable
-from clew.store.sql import Sql
 from clew.store.tables import Tables
 
 VERSIONED = (*CONTENT, "ref", "created_at", "archived", "disputed", "dispute_reason")
@@ -26,11 +25,16 @@ UNLINKED = "unlinked from its original"
 COPY_STAYS = "A shared copy is in a namespace that this token may not write to. It stays as it was, and is unlinked."
 
 
+def namespace_locks(namespaces: Iterable[str]) -> list[str]:
+    return [f"namespace:{name}" for name in namespaces]
+
+
 class Writer:
-    def __init__(self, db: Tables, sql: Sql, caller: Caller) -> None:
+    def __init__(self, db: Tables, caller: Caller) -> None:
         self.db = db
-        self._sql = sql
-        self.caller = caller
+        self._sql = db.record
+        self.caller = caller.anywhere()
+        """A change must reach its shared copies, also in namespaces that other replicas serve."""
         self.now = now_micros()
         self.touched: dict[int, None] = {}
         self.written = 0
@@ -61,7 +65,7 @@ class Writer:
         if not changed:
             return False
         self._change(memory, changed, change)
-        for copy in self.db.memories.copies_of(memory.id):
+        for copy in self._copies(memory.id):
             # Only what changed, and never over a mark that the copy's readers put on it.
             kept = {name for mark in copy.own_marks for name in MARKS[mark]}
             passed = self._differing(copy, {name: changed[name] for name in changed.keys() & set(SHARED) - kept})
@@ -105,7 +109,7 @@ class Writer:
         """Work out again what replaced these memories and their shared copies."""
         for id in ids:
             if memory := self.db.memories.by_id(id):
-                for each in (memory, *self.db.memories.copies_of(id)):
+                for each in (memory, *self._copies(id)):
                     by, at = self._successor(each)
                     if (by, at) != (each.superseded_by, each.superseded_at) and self._reaches(each):
                         self._set(each.row, {"superseded_by": by, "superseded_at": at})
@@ -117,7 +121,7 @@ class Writer:
         """
         id = memory.id
         self.caller.require_write(memory.namespace)
-        copies = list(filter(self._reaches, self.db.memories.copies_of(id)))
+        copies = list(filter(self._reaches, self._copies(id)))
         self.db.corrections.delete_stated_by(id)
         if not self._sql.run("DELETE FROM memories WHERE row = ?", memory.row):
             return 0
@@ -138,6 +142,13 @@ class Writer:
         if memory.shared_from:
             self.settle(self.db.memories.predecessors(memory.shared_from))
         return count
+
+    def _copies(self, id: str) -> list[MemoryRecord]:
+        """To be changed. They are in other namespaces, which this transaction may not hold yet."""
+        if copies := self.db.memories.copies_of(id):
+            self._sql.hold(namespace_locks(copy.namespace for copy in copies))
+            return self.db.memories.copies_of(id)
+        return copies
 
     def _differing(self, memory: MemoryRecord, columns: Columns) -> Columns:
         was = encoded(memory.columns(columns))
