@@ -1,9 +1,9 @@
-"""What filters and ranking need to know of a row, packed so that a whole store's can be loaded in one read."""
+"""What filters and ranking need to know of a row, packed so that a whole store's are quick to load."""
 
 import hashlib
 import re
 import struct
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +19,7 @@ from clew.store.sql import IN_LIST, Table, listed
 TAG, AUTHOR, FILE = "tag", "author", "file"
 _RELEASE = re.compile(r"\W*(?:(?:(?:version|release) v?|v)\d+\.\d|\d+\.\d+(?:\.\w+[\w.+-]*)?\]?(?:$| *[-–—(/]))", re.I)
 """A changelog's heading, and not a numbered section such as "1.2 Overview"."""
+BLOCK_ROWS = 4096
 NEVER = 2**63 - 1
 LABELS = ("namespace", "project", "session", "source", "author")
 FLAGS = ("archived", "pinned", "captured", "undated", "code", "outdated")
@@ -63,10 +64,24 @@ class Facets(Table):
         for table in ("facets", "labels"):
             self._sql.run(f"DELETE FROM {table} WHERE row {IN_LIST}", listed(rows))
 
-    def load(self, rows: Iterable[int] | None = None) -> NDArray[Any]:
-        """Those of these rows, or of all, as an array of LAYOUT."""
-        clause, values = ("", ()) if rows is None else (f"WHERE row {IN_LIST}", (listed(rows),))
-        return np.frombuffer(b"".join(self._sql.column(f"SELECT packed FROM facets {clause}", *values)), LAYOUT)
+    def load(self, rows: Iterable[int]) -> NDArray[Any]:
+        """As an array of LAYOUT."""
+        packed = self._sql.column(f"SELECT packed FROM facets WHERE row {IN_LIST}", listed(rows))
+        return np.frombuffer(b"".join(packed), LAYOUT)
+
+    def blocks(self) -> Iterator[NDArray[Any]]:
+        """All rows', in ascending order and a block at a time."""
+        query, last = f"SELECT packed FROM facets WHERE row > ? ORDER BY row LIMIT {BLOCK_ROWS}", 0
+        while len(block := np.frombuffer(b"".join(self._sql.column(query, last)), LAYOUT)):
+            yield block
+            last = int(block["row"][-1])
+
+    def highest_row(self) -> int:
+        return int(self._sql.value("SELECT max(row) FROM facets") or 0)
+
+    def exceed(self, count: int) -> bool:
+        """Whether there are more rows than this."""
+        return self._sql.one("SELECT 1 FROM facets LIMIT 1 OFFSET ?", count) is not None
 
     def times(self, rows: Iterable[int]) -> dict[int, int]:
         """When each was written."""
@@ -75,10 +90,13 @@ class Facets(Table):
     def rows(self) -> list[int]:
         return self._sql.column("SELECT row FROM facets")
 
-    def labelled(self, field: str, values: Iterable[Scalar]) -> list[int]:
+    def labelled(self, field: str, values: Iterable[Scalar], among: list[int] | None = None) -> list[int]:
         """The rows with any of these values, whatever their case, in TAG, AUTHOR or a `metadata_field`."""
         query = f"SELECT row FROM labels WHERE field = ? AND value {IN_LIST}"
-        return self._sql.column(query, field, listed(map(comparable, values)))
+        wanted = (field, listed(map(comparable, values)))
+        if among is None:
+            return self._sql.column(query, *wanted)
+        return self._sql.column(f"{query} AND row {IN_LIST}", *wanted, listed(among))
 
     def with_file(self, matches: Callable[[str], bool]) -> list[int]:
         paths = self._sql.column("SELECT DISTINCT value FROM labels WHERE field = ?", FILE)
