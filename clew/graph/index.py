@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from clew.model.errors import StorageFailure
 from clew.model.search import EntityRef
 from clew.model.settings import Settings
 from clew.store.database import Database
-from clew.store.derived.entities import EntityRecord, RelationRecord
+from clew.store.derived.entities import EntityRecord, MentionEdge, RelationRecord
 from clew.store.derived.facets import code
 from clew.store.record.changes import Topic
 from clew.store.tables import Tables
@@ -23,6 +24,8 @@ from clew.store.tables import Tables
 HUB_DEGREE = 100
 """An entity that more memories name is a hub."""
 RELOAD_ROWS = 5_000
+MANY_EDGES = 50_000
+"""Nobody waits while a projection of more is loaded."""
 REBUILDING = "The graph is being rebuilt, so some links are missing until that is done."
 
 
@@ -35,14 +38,22 @@ class GraphIndex:
         self.linker = Linker(database, settings.spacy.model)
         self.notices: list[str] = []
         """Why the projection is incomplete at the moment, if it is."""
+        self.unlinked = False
+        """Linking was cut short, and the next `catch_up` goes on with it."""
+        self.loading = False
+        """A large projection is being loaded, or waits for `catch_up` to load it. Readers find no edges meanwhile."""
         self._lock = threading.RLock()
         self._hubs: dict[int, tuple[NDArray[np.int64], NDArray[np.int64]]] = {}
         self._identity = self._current_identity()
         with database.reading() as db:
             self.verbs = db.relations.verbs()
             """Every verb that a relation may have, and whether one may have been declared with it."""
-            self._cursor = self.projection.open(self._identity, db.mentions.count())
-        self._project()
+            size = db.mentions.count()
+        self._cursor = self.projection.open(self._identity, size)
+        if self._cursor is None and size > MANY_EDGES:
+            self._withdraw()
+        else:
+            self._project()
 
     def catch_up(self, interrupted: Callable[[], bool] = lambda: False) -> list[str]:
         """Link what has changed, then update the projection. Returns notices. If interrupted, the next call resumes."""
@@ -51,10 +62,11 @@ class GraphIndex:
             while self.linker.step():
                 linked = True
                 if interrupted():
-                    self.notices = [REBUILDING]
+                    self.notices, self.unlinked = [REBUILDING], True
                     return [REBUILDING]
+            self.unlinked = False
             notices = [self.linker.problem] if linked and self.linker.problem else []
-            return notices + self._project()
+            return notices + self._project(interrupted)
 
     def rebuild(self, relink: bool) -> list[str]:
         """Write the projection afresh; with `relink`, first read every memory again."""
@@ -114,20 +126,22 @@ class GraphIndex:
         with self.database.reading() as db:
             return f"{self.database.store_id} {linker.generation(db)}"
 
-    def _project(self) -> list[str]:
+    def _project(self, interrupted: Callable[[], bool] = lambda: False) -> list[str]:
         """Bring the projection up to date. After a failure it is loaded again from the record next time."""
         cursor, self._cursor = self._cursor, None
         try:
             with self.database.reading() as db:
                 head = db.changes.head("links")
                 if cursor is None or not db.changes.floor("links") <= cursor <= head or head - cursor > RELOAD_ROWS:
-                    self._load(db)
+                    self._load(db, interrupted)
                 elif rows := db.changes.since("links", cursor)[0]:
                     self._update(db, rows)
         except StorageFailure as failure:
             self.notices = [f"Graph search is out of date. {failure}"]
         else:
             self._cursor, self.notices = head, []
+        finally:
+            self.loading = False
         return list(self.notices)
 
     def _update(self, db: Tables, rows: list[int]) -> None:
@@ -142,15 +156,30 @@ class GraphIndex:
             declared = {it.verb: True for it in relations if it.row < 0}
             self.verbs = {it.verb: False for it in relations} | self.verbs | declared
 
-    def _load(self, db: Tables) -> None:
+    def _load(self, db: Tables, interrupted: Callable[[], bool] = lambda: False) -> None:
         self._identity = self._current_identity()
         self._hubs, self.verbs = {}, db.relations.verbs()
         rows, entities, size = db.mentions.row_range(), db.entities.highest_number(), db.mentions.count()
-        self.projection.load(rows, entities, size, db.mentions.edges(), _coded(db.relations.stated()))
+        edges = db.mentions.edges()
+        if size > MANY_EDGES:
+            self._withdraw()
+            edges = _until(interrupted, edges)
+        self.projection.load(rows, entities, size, edges, _coded(db.relations.stated()))
+
+    def _withdraw(self) -> None:
+        self.notices, self.loading = [REBUILDING], True
+        self.projection.withdraw()
 
 
 def to_ref(entity: EntityRecord) -> EntityRef:
     return EntityRef(id=entity.id, name=entity.name, type=entity.type, namespace=entity.namespace)
+
+
+def _until(interrupted: Callable[[], bool], edges: Iterator[MentionEdge]) -> Iterator[MentionEdge]:
+    while block := list(islice(edges, MANY_EDGES)):
+        if interrupted():
+            raise StorageFailure("Loading it was cut short.")
+        yield from block
 
 
 def _coded(relations: Iterable[RelationRecord]) -> Iterator[RelationEdge]:

@@ -10,7 +10,7 @@ import importlib
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +62,7 @@ class Projection:
         self._idle: list[Any] = []
         self._gate = threading.Condition()
         self._users = 0
-        self._closing = False
+        self._closing = self._absent = False
         self._lowest_row = self._highest_row = self._highest_entity = self._size = self._room = 0
 
     def open(self, identity: str, size: int) -> int | None:
@@ -90,17 +90,25 @@ class Projection:
         relations: Iterable[RelationEdge] = (),
     ) -> None:
         """Replace everything. There is a node for each row in the range and each number up to `entities`."""
-        with self._alone(), _explained():
-            self._stop()
-            seal.empty(self._folder)
-            self._start(size)
-            self._lowest_row, self._highest_row, self._highest_entity = *rows, entities
-            with self._connect() as connection:
-                for statement in SCHEMA:
-                    connection.execute(statement)
-                self._copy(connection, "Memory", ((row,) for row in range(rows[0], rows[1] + 1)))
-                self._copy(connection, "Entity", ((number,) for number in range(entities + 1)))
-                self._copy_edges(connection, edges, relations)
+        with _explained(), nullcontext() if self._absent else self._alone():
+            try:
+                self._stop()
+                seal.empty(self._folder)
+                self._start(size)
+                self._lowest_row, self._highest_row, self._highest_entity = *rows, entities
+                with self._connect() as connection:
+                    for statement in SCHEMA:
+                        connection.execute(statement)
+                    self._copy(connection, "Memory", ((row,) for row in range(rows[0], rows[1] + 1)))
+                    self._copy(connection, "Entity", ((number,) for number in range(entities + 1)))
+                    self._copy_edges(connection, edges, relations)
+            finally:
+                self._absent = False
+
+    def withdraw(self) -> None:
+        """Until the next `load` has ended, readers find nothing instead of waiting for it."""
+        with self._alone():
+            self._absent = True
 
     def replace(
         self, rows: Sequence[int], edges: Sequence[MentionEdge], relations: Sequence[RelationEdge] = ()
@@ -191,8 +199,11 @@ class Projection:
         )
 
     def _query(self, text: str) -> list[Any]:
-        with self._connection() as connection, connection.execute(text) as result:
-            return list(result.get_all())
+        with self._connection() as connection:
+            if connection is None:
+                return []
+            with connection.execute(text) as result:
+                return list(result.get_all())
 
     def _connect(self) -> Any:
         if self._database is None:
@@ -201,10 +212,16 @@ class Projection:
 
     @contextmanager
     def _connection(self) -> Iterator[Any]:
+        """None while the graph is withdrawn."""
+        connection = None
         with self._gate:
             self._gate.wait_for(lambda: not self._closing)
-            connection = self._idle.pop() if self._idle else self._connect()
-            self._users += 1
+            if not self._absent:
+                connection = self._idle.pop() if self._idle else self._connect()
+                self._users += 1
+        if connection is None:
+            yield None
+            return
         reusable = False
         try:
             with _explained():
