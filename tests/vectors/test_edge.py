@@ -3,10 +3,11 @@
 import shutil
 import subprocess
 import sys
+import threading
 
 import pytest
 
-from clew.retrieval.vectors import edge, embeddings
+from clew.retrieval.vectors import edge, embeddings, index
 from tests.support.processes import wait_for
 
 
@@ -103,3 +104,48 @@ def test_the_files_stay_bounded_while_documents_change(open_store, provider, mon
         home = store.home
         sizes.append(sum(path.stat().st_blocks for path in home.glob("vectors*/**/*")))
     assert max(sizes) < 2.2 * sizes[0]
+
+
+def test_a_large_collection_is_quantised_and_still_gives_true_cosines(open_store, provider, monkeypatch):
+    monkeypatch.setattr(edge, "EXACT_POINTS", 100)
+    store = open_store({})
+    items = [{"text": f"w{n % 7} x{n % 11} y{n % 13}", "project": f"p{n % 10}"} for n in range(300)]
+    store("remember_many", items=items[:100])
+    assert not store.vectors.collection.quantised
+    store("remember_many", items=items[100:])
+    store.engine.close()
+
+    store, vector = open_store({}, store.home), provider.embed_query("w1 x2")
+    assert (store.vectors.catch_up(), store.vectors.collection.quantised) == ([], True)
+    for scope in (store.scope(), store.scope(projects=("p3",)), store.scope(projects=("p1", "p2", "p4", "p5"))):
+        scan = store.vectors.embeddings.cosines(vector, scope.rows.tolist())
+        found = store.vectors.nearest(vector, scope, 10)
+        assert list(found) == sorted(scan, key=scan.get, reverse=True)[:10]
+        assert found == pytest.approx({row: scan[row] for row in found}, abs=1e-6)
+
+
+def test_a_long_filling_holds_up_no_search_and_no_write(open_store, monkeypatch):
+    store = open_store({})
+    store.save(a="ledger balances", b="webhook retries are limited to 3")
+    store.engine.close()
+    (store.home / "vectors" / "seal.json").unlink()
+    released, fill = threading.Event(), index.VectorIndex._fill
+    monkeypatch.setattr(index, "MANY_ROWS", 1)
+    monkeypatch.setattr(index, "HEAD_START_SECONDS", 0)
+    monkeypatch.setattr(index.VectorIndex, "_fill", lambda it: released.wait(120) and fill(it))
+
+    store = open_store({}, store.home)
+    store.vectors.in_background = True
+    try:
+        assert store.search("ledger") == ("a", f"Search by meaning was skipped. {index.REBUILDING}")
+        saved = store("remember", text="webhook retries are limited to 5")
+        assert (saved.notices, [(it.ref, it.similarity > 0.5) for it in saved.similar]) == (
+            [index.FILLING],
+            [("b", True)],
+        )
+    finally:
+        released.set()
+
+    wait_for(lambda: not store.vectors.filling)
+    assert store.search("ledger", mode="semantic") == ("a", "")
+    store.assert_in_step()

@@ -39,6 +39,9 @@ class Condition:
 
 
 class Collection(Protocol):
+    quantised: bool
+    """Whether `nearest` only estimates its scores, so that they must be worked out again from the record."""
+
     def open(self) -> int | None:
         """The change-log cursor that its contents are good for; or None, when it must be cleared and filled."""
 
@@ -49,7 +52,7 @@ class Collection(Protocol):
         """The conditions that make a search of this collection faster."""
 
     def nearest(self, vector: Floats, limit: int, conditions: Sequence[Condition]) -> list[tuple[int, float]]:
-        """Points and their dot products, best first, by exact search."""
+        """Points and their dot products, best first. Every point that meets the conditions is scored."""
 
     def clear(self) -> None: ...
 

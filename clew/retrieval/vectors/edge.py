@@ -1,4 +1,8 @@
-"""The embedded collection, on Qdrant Edge."""
+"""The embedded collection, on Qdrant Edge.
+
+A large one keeps a byte for each number, in Qdrant's TurboQuant: a quarter of the memory, and a scan three times as
+fast. It learns nothing from the data, so a point's score does not depend on the others or on the order of writing.
+"""
 
 import shutil
 import threading
@@ -16,7 +20,9 @@ from clew.store import seal
 from clew.store.derived.passages import PER_ROW
 
 # Past this share, checking the filter for each point takes longer than scoring the points that it would skip.
-WORTH_FILTERING = 0.3
+WORTH_FILTERING, WORTH_FILTERING_QUANTISED = 0.3, 0.12
+EXACT_POINTS = 10_000
+QUANTISED_FILE = "quantised"
 SPARE_BYTES = 32 << 20
 # A deleted point's place is never reused, so the shard is copied once more than this many, and this share, are unused.
 UNUSED_POINTS, UNUSED_SHARE = 500, 0.5
@@ -29,7 +35,8 @@ class EdgeCollection:
         self._folder = folder
         self._copy = folder.with_name(f"{folder.name}.new")
         self._unused = 0
-        self._identity = f"edge-0.9:{identity}"
+        self.quantised = False
+        self._identity = f"edge-0.9:2:{identity}"
         self._shard: qdrant.EdgeShard | None = None
         self._cursor: int | None = None
         self._lock = threading.Lock()
@@ -39,6 +46,7 @@ class EdgeCollection:
             self._release()
             shutil.rmtree(self._copy, ignore_errors=True)
             self._cursor = seal.unseal(self._folder, self._identity)
+            self.quantised = (self._folder / QUANTISED_FILE).exists()
             try:
                 count = self._folder / UNUSED_FILE
                 self._unused = int(count.read_text()) if count.exists() else 0
@@ -59,19 +67,22 @@ class EdgeCollection:
         ]
         with self._using("written"):
             if self._shard is None and entries:
-                self._shard, self._unused = _create(self._folder, entries[0].vectors.shape[1]), 0
+                self._shard = _create(self._folder, entries[0].vectors.shape[1], quantised=False)
+                self._unused, self.quantised = 0, False
             if self._shard is not None:
                 self._unused += _drop_surplus(self._shard, rows, {entry.row: len(entry.vectors) for entry in entries})
                 self._shard.update(qdrant.UpdateOperation.upsert_points(points))
             self._cursor = cursor
-            shard = self._shard if self._unused > UNUSED_POINTS else None
+            shard = self._shard if self._unused > UNUSED_POINTS or not self.quantised else None
             used = shard.info().points_count if shard else 0
-        if shard and self._unused > UNUSED_SHARE * used:
-            self._compact(shard, used)
+        quantised = self.quantised or used > EXACT_POINTS
+        if shard and (self._unused > max(UNUSED_POINTS, UNUSED_SHARE * used) or quantised != self.quantised):
+            self._compact(shard, used, quantised)
 
     def worth_checking(self, conditions: Sequence[Condition]) -> Sequence[Condition]:
         """The narrowest alone: a second one, even if it holds for every point, doubles the time."""
-        return sorted((it for it in conditions if it.share < WORTH_FILTERING), key=lambda it: it.share)[:1]
+        most = WORTH_FILTERING_QUANTISED if self.quantised else WORTH_FILTERING
+        return sorted((it for it in conditions if it.share < most), key=lambda it: it.share)[:1]
 
     def nearest(self, vector: Floats, limit: int, conditions: Sequence[Condition]) -> list[tuple[int, float]]:
         matches = [qdrant.FieldCondition(it.key, qdrant.MatchAny(list(it.values))) for it in conditions]
@@ -98,7 +109,7 @@ class EdgeCollection:
                 (self._folder / UNUSED_FILE).write_text(str(self._unused))
                 seal.seal(self._folder, self._identity, self._cursor)
 
-    def _compact(self, shard: qdrant.EdgeShard, used: int) -> None:
+    def _compact(self, shard: qdrant.EdgeShard, used: int, quantised: bool) -> None:
         """Searches go on meanwhile. Edge's own optimizer holds the GIL, and leaves the old segment's files behind."""
         copy, offset = None, None
         try:
@@ -111,7 +122,7 @@ class EdgeCollection:
                         width = len(cast(list[float], found[0].vector))
                         if shutil.disk_usage(self._folder.parent).free < SPARE_BYTES + 8 * width * used:
                             return
-                        copy = _create(self._copy, width)
+                        copy = _create(self._copy, width, quantised)
                     copy.update(qdrant.UpdateOperation.upsert_points(points))
             with self._using("written"):
                 self._release()
@@ -122,7 +133,7 @@ class EdgeCollection:
                     copy.close()
                     self._copy.replace(self._folder)
                     self._shard = qdrant.EdgeShard.load(str(self._folder))
-                self._unused = 0
+                self._unused, self.quantised = 0, quantised
         finally:
             shutil.rmtree(self._copy, ignore_errors=True)
 
@@ -149,13 +160,16 @@ class EdgeCollection:
         return True
 
 
-def _create(folder: Path, dimensions: int) -> qdrant.EdgeShard:
+def _create(folder: Path, dimensions: int, quantised: bool) -> qdrant.EdgeShard:
     # No log of its own: after a crash the collection is refilled from the record.
-    vectors = qdrant.EdgeVectorParams(dimensions, qdrant.Distance.Dot)
+    datatype = qdrant.VectorStorageDatatype.Turbo8 if quantised else None
+    vectors = qdrant.EdgeVectorParams(dimensions, qdrant.Distance.Dot, datatype=datatype)
     seal.empty(folder)
     shard = qdrant.EdgeShard.create(str(folder), qdrant.EdgeConfig(vectors, wal_enabled=False, max_search_threads=1))
     for key in PAYLOAD_KEYS:
         shard.update(qdrant.UpdateOperation.create_field_index(key, qdrant.PayloadSchemaType.Keyword))
+    if quantised:
+        (folder / QUANTISED_FILE).touch()
     return shard
 
 

@@ -1,4 +1,4 @@
-"""The vector index: a Qdrant collection that follows the change log, and exact search within a scope."""
+"""The vector index: a Qdrant collection that follows the change log, and the nearest rows within a scope."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -18,9 +18,16 @@ from clew.store.derived.passages import PER_ROW
 
 STEP = 1000
 # Scoring one row straight from the record costs as much as the collection's scanning or returning this many.
-SCANNED_PER_READ = 64
+SCANNED_PER_READ, QUANTISED_PER_READ = 64, 200
 RETURNED_PER_READ = 4
+HEAD_START_SECONDS = 1.0
+"""A filling in the background competes for the GIL, so the request that started the daemon goes first."""
+QUANTISED_ERROR = 0.06
+"""Divided by the root of a vector's width, it is nine standard deviations of a quantised cosine's error."""
+MANY_ROWS = 20_000
+"""Nobody waits while this many are put into the collection, or read one by one from the record."""
 REBUILDING = "The vector index is being rebuilt; this search used keywords alone."
+FILLING = "The write is safe. The vector index is being rebuilt, and will take it in."
 
 
 class VectorIndex:
@@ -33,8 +40,16 @@ class VectorIndex:
         self._condemned = False
         """What the collection holds must go, as soon as it can be reached."""
         self._fillings = 0
+        self.in_background = False
+        """Whether a long filling gets a thread of its own. A process that may soon end would never see it finish."""
+        self._filler: threading.Thread | None = None
+        self.filling = False
+        """A long filling is going on."""
+        self._embedded = 0
+        """The cursor up to which the writes that came during it have been embedded."""
+        self._closing = threading.Event()
         self._rebuilding = False
-        """Searches scan the record's vectors meanwhile, which is slower and just as exact."""
+        """Searches of a small scope scan the record's vectors meanwhile, which is slower and just as exact."""
         with database.reading() as db:
             # A collection past this followed another history: the record was since restored from a backup.
             self._furthest = db.changes.head("memory")
@@ -67,17 +82,14 @@ class VectorIndex:
 
     def catch_up(self) -> list[str]:
         """Returns notices. A failure leaves the cursor where it was, so a later call does the work."""
-        with self._lock:
-            if self.embeddings.changed:
-                return [str(self.problem())]
-            try:
-                self._follow()
-            except (Unavailable, StorageFailure, OSError) as error:
-                return [self._fail(error)]
-            finally:
-                self._started = True
-            self.outage = None
-            return []
+        while not self.filling:
+            if self._lock.acquire(timeout=0.05):
+                try:
+                    if not self.filling:
+                        return self._catch_up()
+                finally:
+                    self._lock.release()
+        return self._embed_meanwhile()
 
     def embed_all(self, rows: Sequence[int]) -> Iterator[int]:
         """Embed what is missing, without holding up writes or searches. Yields the number of rows done."""
@@ -93,7 +105,7 @@ class VectorIndex:
             self._rebuilding, self._condemned, self.cursor = True, True, None
             try:
                 self.collection.clear()
-                return self.catch_up()
+                return self._catch_up()
             except CollectionFailure as error:
                 return [self._fail(error)]
             except OSError as error:
@@ -104,24 +116,25 @@ class VectorIndex:
 
     def wait_until_open(self) -> None:
         """Raises Unavailable if there is nothing to search."""
-        if not (self._started or self.embeddings.changed):
+        if not (self._started or self.embeddings.changed or self.filling):
             self.catch_up()
         if self.embeddings.changed or not (self._rebuilding or self.cursor is not None):
             raise Unavailable(self.problem() or REBUILDING)
 
     def nearest(self, vector: Floats, scope: Scope, limit: int) -> dict[int, float]:
         """The `limit` visible rows with the best cosines. Of equals, the earlier row comes first."""
-        visible = len(scope.rows)
+        visible = scope.size
         if not visible:
             return {}
         self.embeddings.require_fit(vector)
         conditions, total = conditions_for(scope)
         checked = self.collection.worth_checking(conditions)
         scanned = max(total * min((it.share for it in checked), default=1.0), visible)
+        per_read = QUANTISED_PER_READ if self.collection.quantised else SCANNED_PER_READ
         found: dict[int, float]
         # A longer answer costs little and a second scan doubles the time, so ask generously for what the mask drops.
         wanted = int(limit * (1.5 + 3 * (scanned / visible - 1))) + 1
-        while 2 * visible > scanned or visible > scanned / SCANNED_PER_READ + wanted / RETURNED_PER_READ:
+        while 2 * visible > scanned or visible > scanned / per_read + wanted / RETURNED_PER_READ:
             fillings = self._fillings
             if self._rebuilding:
                 break
@@ -139,16 +152,76 @@ class VectorIndex:
             for point, cosine in compress(points, allowed):
                 found.setdefault(point // PER_ROW, cosine)
             if len(found) >= min(limit, visible) or len(points) < wanted:
-                return _best(found, limit)
+                return _best(self._rescored(vector, found, limit) if self.collection.quantised else found, limit)
             wanted = int(wanted * 2 * limit / max(len(found), 1))
+        if visible > MANY_ROWS and self.cursor is None:
+            raise Unavailable(REBUILDING)
         found = {}
         for start in range(0, visible, STEP):
             found = _best(found | self.embeddings.cosines(vector, scope.rows[start : start + STEP].tolist()), limit)
         return found
 
     def close(self) -> None:
+        self._closing.set()
+        if self._filler:
+            self._filler.join()
         with self._lock:
             self.collection.close()
+
+    def _rescored(self, vector: Floats, estimates: dict[int, float], limit: int) -> dict[int, float]:
+        """The true cosines of those rows that may be among the best."""
+        least = min(_best(estimates, limit).values(), default=0.0) - QUANTISED_ERROR / len(vector) ** 0.5
+        return self.embeddings.cosines(vector, [row for row, estimate in estimates.items() if estimate >= least])
+
+    def _catch_up(self) -> list[str]:
+        if self.embeddings.changed:
+            return [str(self.problem())]
+        try:
+            if not self._opened:
+                self._open()
+            long = self.cursor is None and self._begin_long_filling()
+        except (Unavailable, StorageFailure, OSError) as error:
+            self._started = True
+            return [self._fail(error)]
+        if not (long and self.in_background) or self._rebuilding:
+            return self._try_to_follow()
+        self._filler = threading.Thread(target=self._fill_in_background, name="clew-filling", daemon=True)
+        self._filler.start()
+        return self._embed_meanwhile()
+
+    def _embed_meanwhile(self) -> list[str]:
+        """A new note is paired by its vector, whether or not the collection has that yet."""
+        try:
+            with self._database.reading() as db:
+                rows, reached = db.changes.since("memory", self._embedded)
+            for batch in self.embeddings.batches(rows):
+                self.embeddings.embed(batch)
+        except (Unavailable, StorageFailure) as error:
+            return [self._fail(error)]
+        self._embedded = reached
+        return [FILLING]
+
+    def _begin_long_filling(self) -> bool:
+        """Whether it will be a long one. If so, writes no longer wait for it."""
+        with self._database.reading() as db:
+            if many := db.facets.exceed(MANY_ROWS):
+                self._embedded, self.filling = db.changes.head("memory"), True
+        return many
+
+    def _fill_in_background(self) -> None:
+        self._closing.wait(HEAD_START_SECONDS)
+        with self._lock:
+            self._try_to_follow()
+
+    def _try_to_follow(self) -> list[str]:
+        try:
+            self._follow()
+        except (Unavailable, StorageFailure, OSError) as error:
+            return [self._fail(error)]
+        finally:
+            self._started, self.filling = True, False
+        self.outage = None
+        return []
 
     def _fail(self, error: Exception) -> str:
         if isinstance(error, CollectionFailure):
@@ -186,16 +259,22 @@ class VectorIndex:
             rows = db.facets.rows()
         batches = self.embeddings.batches(rows)
         # All embedding comes first, so that retrying an embedder that is down rewrites nothing.
-        for batch in batches:
+        for batch in self._until_closed(batches):
             self.embeddings.embed(batch)
         self.collection.clear()
         self._furthest = max(self._furthest, head)
-        for batch in batches:
+        for batch in self._until_closed(batches):
             self.collection.replace([], self._entries(batch), None)
         self.collection.replace([], [], head)
         self._fillings += 1
         self.cursor, self._condemned = head, False
         return head
+
+    def _until_closed(self, batches: list[list[int]]) -> Iterator[list[int]]:
+        for batch in batches:
+            if self._closing.is_set():
+                raise Unavailable("The store is being closed.")
+            yield batch
 
     def _entries(self, rows: Sequence[int]) -> list[Entry]:
         self.embeddings.embed(rows)

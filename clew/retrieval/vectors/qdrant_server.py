@@ -25,6 +25,11 @@ SCHEMA_SECONDS = 30
 # No row has the number 0, so this point is free to carry the cursor. Unlike the collection's metadata, it is
 # written in the same request as the points, and a cluster needs no consensus for it.
 MARKER = 0
+# Not the embedded collection's TurboQuant, which only recent servers have.
+ONE_BYTE = models.ScalarQuantization(
+    scalar=models.ScalarQuantizationConfig(type=models.ScalarType.INT8, always_ram=True)
+)
+RESCORED = models.SearchParams(quantization=models.QuantizationSearchParams(rescore=True))
 PASSING = (408, 429, 500, 502, 503, 504)
 
 
@@ -33,6 +38,9 @@ class StrictMode(CollectionFailure):
 
 
 class ServerCollection:
+    quantised = False
+    """The server works its scores out again itself, from the vectors that it keeps on disk."""
+
     def __init__(self, settings: QdrantSettings, family: str, name: str) -> None:
         """`name` starts with `family`, as do the collections that this store's earlier embedders left."""
         self.name, self._family, self._settings = name, family, settings
@@ -51,7 +59,6 @@ class ServerCollection:
         self._dimensions: int | None = None
         """None while there is no collection."""
         self._cursor: int | None = None
-        self._exact = True
         self._most_points: int | None = None
         self._down: str | None = None
         self._down_lock = threading.Lock()
@@ -107,14 +114,13 @@ class ServerCollection:
         )
         found: list[tuple[int, float]] = []
         while len(found) < limit:
-            wanted, exact = min(limit - len(found), self._most_points or limit), self._exact
+            wanted = min(limit - len(found), self._most_points or limit)
             ask = partial(self._client.query_points, self.name, vector.tolist(), query_filter=only, with_payload=False)
-            exactly = models.SearchParams(exact=True) if exact else None
             try:
-                points = self._call(partial(ask, search_params=exactly, limit=wanted, offset=len(found))).points
+                points = self._call(partial(ask, search_params=RESCORED, limit=wanted, offset=len(found))).points
             except StrictMode:
                 self._read_limits(self._info())
-                if exact == self._exact and wanted <= (self._most_points or wanted):
+                if wanted <= (self._most_points or wanted):
                     raise
                 continue
             found += [(int(point.id), point.score) for point in points]
@@ -146,11 +152,8 @@ class ServerCollection:
         return self._call(lambda: client.get_collection(self.name) if client.collection_exists(self.name) else None)
 
     def _read_limits(self, info: models.CollectionInfo | None) -> None:
-        """The collection has no HNSW graph, so the server scans all of it even when not asked to be exact."""
         strict = info.config.strict_mode_config if info else None
-        strict = strict if strict and strict.enabled else None
-        self._exact = not strict or strict.search_allow_exact is not False
-        self._most_points = strict.max_query_limit if strict else None
+        self._most_points = strict.max_query_limit if strict and strict.enabled else None
 
     def _stored_cursor(self) -> int | None:
         found = self._call(lambda: self._client.retrieve(self.name, [MARKER]))
@@ -163,10 +166,11 @@ class ServerCollection:
             if not client.collection_exists(self.name):  # an attempt whose answer was lost may have made it
                 client.create_collection(
                     self.name,
-                    models.VectorParams(size=dimensions, distance=models.Distance.DOT),
+                    models.VectorParams(size=dimensions, distance=models.Distance.DOT, on_disk=True),
                     shard_number=settings.shards,
                     replication_factor=settings.replicas,
-                    hnsw_config=models.HnswConfigDiff(m=0),  # searches are exact, so a graph would go unused
+                    hnsw_config=models.HnswConfigDiff(m=0),  # every point is scored, so that no filter loses any
+                    quantization_config=ONE_BYTE,
                     timeout=SCHEMA_SECONDS,
                 )
             for key in PAYLOAD_KEYS:
