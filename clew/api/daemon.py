@@ -67,7 +67,7 @@ def _run(
     allow_tuning()
     gc.freeze()
     gc.enable()
-    engine = Engine(home, settings)
+    engine = Engine(home, settings, serving=True)
     remove_drafts(home)
     bound = ipaddress.ip_address(listener.getsockname()[0])
     url = _local_url(bound, listener.getsockname()[1])

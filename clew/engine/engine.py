@@ -47,11 +47,12 @@ for _module in MODULES:
 class Engine:
     """Safe to call from many threads. The process that opens it must be the only one to use the store."""
 
-    def __init__(self, home: Path, settings: Settings | None = None) -> None:
+    def __init__(self, home: Path, settings: Settings | None = None, serving: bool = False) -> None:
+        """`serving`: the process will last, so it answers at once and loads large indexes in the background."""
         settings = settings or load_settings(home)
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.workspace = Workspace(home, settings)
+            self.workspace = Workspace(home, settings, serving)
         except OSError as error:
             raise StorageFailure(
                 f"Cannot open the store in {home}: {error.strerror}. "

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from clew.engine.interpreter import in_bulk
-from clew.graph.index import REBUILDING, GraphIndex
+from clew.graph.index import GraphIndex
 from clew.model.access import owner
 from clew.model.errors import StorageFailure, Unavailable
 from clew.model.moments import now_micros
 from clew.noticing.index import STEP, PairIndex
 from clew.retrieval.catalog import Catalog
-from clew.retrieval.vectors.index import VectorIndex
+from clew.retrieval.vectors.index import HEAD_START_SECONDS, MANY_ROWS, VectorIndex
 from clew.store.database import Database
 from clew.store.private_files import writing_to
 
@@ -27,8 +27,15 @@ RELINKING = "The write is safe. The graph is being rebuilt, and will take it in.
 
 class Indexer:
     def __init__(
-        self, database: Database, catalog: Catalog, graph: GraphIndex, vectors: VectorIndex | None, noticing: PairIndex
+        self,
+        database: Database,
+        catalog: Catalog,
+        graph: GraphIndex,
+        vectors: VectorIndex | None,
+        noticing: PairIndex,
+        serving: bool = False,
     ) -> None:
+        """When `serving`, large indexes are loaded in the background. Any other process may end before they are."""
         self.database, self.catalog, self.graph, self.vectors = database, catalog, graph, vectors
         self.noticing = noticing
         self._linking = threading.Lock()
@@ -40,14 +47,21 @@ class Indexer:
         self._next_supersession: int | None = None
         self._settle_supersessions()
         self.catalog.catch_up()
-        deadline = time.monotonic() + START_SECONDS
-        self._link(lambda: time.monotonic() > deadline)
-        if REBUILDING in self.graph.notices:
+        with database.reading() as db:
+            hurried = serving and db.facets.exceed(MANY_ROWS)
+        if vectors:
+            vectors.in_background = serving
+        deadline = time.monotonic() + (0 if hurried else START_SECONDS)
+        if not (serving and graph.loading):
+            self._link(lambda: time.monotonic() > deadline)
+        if graph.unlinked or graph.loading:
             self._relinking = True
             self._linking.acquire()  # for the thread below, so that no write takes the work on
             threading.Thread(target=self._link_backlog, name="clew-linking", daemon=True).start()
-        with suppress(StorageFailure):  # the first write reports the cause
-            self.noticing.work_off(STEP)
+        if not hurried:
+            with suppress(StorageFailure):  # the first write reports the cause
+                self.noticing.work_off(STEP)
+        self._head_start = HEAD_START_SECONDS if hurried else 0.0
         self._retrying = threading.Thread(target=self._retry, name="clew-retry", daemon=True)
         self._retrying.start()
 
@@ -122,7 +136,7 @@ class Indexer:
         return notices
 
     def _link(self, interrupted: Callable[[], bool] = lambda: False) -> list[str]:
-        while not self._linking.acquire(timeout=PATIENCE_SECONDS):
+        while not self._linking.acquire(timeout=0.01 if self.graph.loading else PATIENCE_SECONDS):
             if self._relinking:
                 self._graph_behind = True
                 return [RELINKING]
@@ -139,6 +153,8 @@ class Indexer:
 
     def _link_backlog(self) -> None:
         try:
+            if self.graph.loading:
+                self._closing.wait(HEAD_START_SECONDS)
             with suppress(StorageFailure, Unavailable):  # it is tried again, and the next write reports the cause
                 self.graph.catch_up(self._closing.is_set)
         finally:
@@ -146,6 +162,7 @@ class Indexer:
             self._linking.release()
 
     def _retry(self) -> None:
+        self._closing.wait(self._head_start)
         while True:
             with suppress(StorageFailure):  # the next write reports the cause
                 if self._pairs_behind:

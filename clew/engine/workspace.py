@@ -27,7 +27,7 @@ FIRST_SEARCH_SECONDS = 0.5
 
 
 class Workspace:
-    def __init__(self, home: Path, settings: Settings) -> None:
+    def __init__(self, home: Path, settings: Settings, serving: bool = False) -> None:
         self.home, self.settings = home, settings
         self._closing = threading.Event()
         with ExitStack() as opened:
@@ -49,7 +49,7 @@ class Workspace:
             self.noticing = PairIndex(self.database, embeddings, embeddings.model.name if embeddings else None)
             self.indexes = Indexes(self.database, self.catalog, self.graph, self.vectors, self.reranker, self.noticing)
             self.indexer = opened.enter_context(
-                closing(Indexer(self.database, self.catalog, self.graph, self.vectors, self.noticing))
+                closing(Indexer(self.database, self.catalog, self.graph, self.vectors, self.noticing, serving))
             )
             self.jobs = opened.enter_context(closing(Jobs(self)))
             with suppress(StorageFailure):  # the first write reports the cause

@@ -2,15 +2,20 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 import clew
 from clew.engine import indexer
+from clew.engine.engine import Engine
 from clew.engine.indexer import SharedRuns
+from clew.graph import index as graph_index
 from clew.graph import traversal
+from clew.graph.projection import Projection
 from clew.linking import linker
 from clew.linking.linker import Linker
+from clew.model.access import owner
 from clew.model.errors import Forbidden, NotFound
 from tests.support.processes import wait_for
 from tests.support.stores import token
@@ -77,6 +82,29 @@ def test_a_large_store_is_linked_again_in_the_background_and_resumes(tmp_path, m
     with clew.open(tmp_path, embedded=True) as memory:
         wait_for(lambda: not memory.entities().notices)
         assert len(memory.traverse("Anna").nodes) == 5
+
+
+def test_after_a_kill_a_server_answers_while_a_large_graph_is_loaded(tmp_path, monkeypatch):
+    with clew.open(tmp_path, embedded=True) as memory:
+        memory.remember("Anna owns cart-svc.")
+    (tmp_path / "graph" / "seal.json").unlink()
+    copying, released, copy = threading.Event(), threading.Event(), Projection._copy
+    monkeypatch.setattr(graph_index, "MANY_EDGES", 1)
+    monkeypatch.setattr(indexer, "HEAD_START_SECONDS", 0)
+    monkeypatch.setattr(indexer, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(Projection, "_copy", lambda *given: copying.set() or (released.wait(120) and copy(*given)))
+
+    with closing(Engine(tmp_path, serving=True)) as engine:
+        try:
+            wait_for(copying.is_set)
+            assert engine.call("remember", {"text": "Anna owns tax-api."}, owner()).notices == [indexer.RELINKING]
+            found = engine.call("search", {"query": "cart-svc", "graph": True, "rerank": False}, owner())
+            assert (found.results[0].text, found.notices) == ("Anna owns cart-svc.", [graph_index.REBUILDING])
+        finally:
+            released.set()
+        wait_for(lambda: not engine.workspace.graph.lag())
+        walked = engine.call("traverse", {"id": "Anna"}, owner())
+        assert ({node.name for node in walked.nodes} >= {"cart-svc", "tax-api"}, walked.notices) == (True, [])
 
 
 def test_during_a_reindex_writes_answer_and_look_ups_say_what_is_missing(store, monkeypatch):

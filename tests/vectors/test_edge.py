@@ -137,8 +137,8 @@ def test_a_long_filling_holds_up_no_search_and_no_write(open_store, monkeypatch)
     store = open_store({}, store.home)
     store.vectors.in_background = True
     try:
-        assert store.search("ledger") == ("a", f"Search by meaning was skipped. {index.REBUILDING}")
         saved = store("remember", text="webhook retries are limited to 5")
+        assert store.search("ledger") == ("a", f"Search by meaning was skipped. {index.REBUILDING}")
         assert (saved.notices, [(it.ref, it.similarity > 0.5) for it in saved.similar]) == (
             [index.FILLING],
             [("b", True)],

@@ -205,7 +205,7 @@ class VectorIndex:
         """Whether it will be a long one. If so, writes no longer wait for it."""
         with self._database.reading() as db:
             if many := db.facets.exceed(MANY_ROWS):
-                self._embedded, self.filling = db.changes.head("memory"), True
+                self._embedded, self.filling = self._furthest, True
         return many
 
     def _fill_in_background(self) -> None:
