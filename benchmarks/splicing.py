@@ -47,7 +47,7 @@ def grow(home: Path, size: int, place: Callable[[], dict[str, str]]) -> None:
     """`place` gives each new memory's namespace, project and kind."""
     with closing(Database(home)) as database:
         with database.reading() as db:
-            model = db.index_meta.get("embedder")
+            model = db.meta.get("embedder")
             firsts, seconds = halves(db, model)
         choose, count = random.Random(0), len(firsts)
         for start in range(count, size, count):
