@@ -115,9 +115,13 @@ def report(clients: list[Client], seconds: float, megabytes: float) -> None:
     print("Statuses:", ", ".join(f"{count:,} x {status}" for status, count in sorted(statuses.items())))
     print(f"The server's memory at the end: {megabytes:.0f} MB")
     print(f"{'':<18}{'requests':>9}{'median ms':>11}{'p99 ms':>9}")
+    medians = {}
     for action in (*MIX, "read back"):
         if times := [took for client in clients for took in client.times[action]]:
-            print(f"{action:<18}{len(times):>9,}{np.median(times):>11.0f}{np.percentile(times, 99):>9.0f}")
+            medians[action] = np.median(times)
+            print(f"{action:<18}{len(times):>9,}{medians[action]:>11.0f}{np.percentile(times, 99):>9.0f}")
+    if medians.keys() >= {"save", "search"}:
+        print(f"A save's median is {medians['save'] / medians['search']:.2f} x a search's.")
     for notice, count in sum((client.notices for client in clients), Counter()).most_common(5):
         print(f"Notice, {count:,} times: {notice}")
 

@@ -20,13 +20,16 @@ class Service:
     stop: Callable[[], None]
     public: bool = False
     """It listens on more than loopback."""
-    lanes: Lanes = field(default_factory=Lanes)
     metrics: Metrics = field(default_factory=Metrics)
     sessions: Sessions = field(default_factory=lambda: Sessions(SESSION_SECONDS))
     links: Sessions = field(default_factory=lambda: Sessions(LINK_SECONDS))
     stopping: bool = False
     in_flight: int = 0
     used_at: float = field(default_factory=time.monotonic)
+
+    @cached_property
+    def lanes(self) -> Lanes:
+        return Lanes(self.engine.workspace.settings)
 
     @cached_property
     def throttle(self) -> Throttle:

@@ -1,5 +1,6 @@
 """The HTTP surface itself: errors, limits, streams, queues, logs and metrics."""
 
+import asyncio
 import json
 import logging
 import threading
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from clew.api import lanes
 from clew.api.logs import JsonFormatter
 from clew.model import limits
 from clew.model.settings import load_settings
@@ -154,6 +156,17 @@ def test_bulk_writes_and_searches_that_wait_for_a_model_hold_up_nothing_else(tmp
         finally:
             released.set()
         assert [reply.result().status for reply in waiting] == [200] * 3
+
+
+def test_reads_take_turns_and_a_slow_one_gives_up_its_own(monkeypatch):
+    async def second_began_beside_first(turn_seconds, patience):
+        monkeypatch.setattr(lanes, "TURN_SECONDS", turn_seconds)
+        lane, began = lanes.Lane("read", threads=2, capacity=2, turns=1), threading.Event()
+        return (await asyncio.gather(lane.run(lambda: began.wait(patience)), lane.run(began.set)))[0]
+
+    with ThreadPoolExecutor(1) as apart:  # the browser's tests may have left a loop running in this thread
+        assert not apart.submit(asyncio.run, second_began_beside_first(120, patience=0.05)).result()
+        assert apart.submit(asyncio.run, second_began_beside_first(0.01, patience=120)).result()
 
 
 def test_an_edit_that_names_only_a_namespace_says_that_it_moved_nothing(served):
