@@ -1,7 +1,9 @@
 """Texts to unit vectors, with a local model."""
 
 import json
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,9 +12,10 @@ import numpy as np
 from clew.encoders.files import model_folder, read_json
 from clew.encoders.literacy import Literacy
 from clew.encoders.prefixes import usual_prefixes
-from clew.encoders.transformer import Floats, Transformer
+from clew.encoders.transformer import CORES, Floats, Transformer
 
 MAX_TOKENS = 256
+AHEAD_STEP = 4 * CORES
 APPLIED_MODULES = ("Transformer", "Pooling", "Normalize")
 
 
@@ -45,9 +48,28 @@ class LocalEmbedder:
         prefixes = prefixes if any(declared.values()) else usual_prefixes(family)
         self.query_prefix: str = prefixes[0]
         self.passage_prefix: str = prefixes[1]
+        self._ahead: dict[str, Floats] = {}
+        self._ahead_turn = threading.Lock()
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
-        return np.stack(self._model.map(self._embed, [self.passage_prefix + text for text in texts]))
+        found = {text: vector for text in texts if (vector := self._ahead.get(text)) is not None}
+        rest = [text for text in texts if text not in found]
+        found.update(zip(rest, self._model.map(self._embed, [self.passage_prefix + it for it in rest]), strict=True))
+        return np.stack([found[text] for text in texts])
+
+    @contextmanager
+    def ahead(self, texts: Sequence[str]) -> Iterator[None]:
+        """Embed these passages now, giving way to others' work, and have them at hand until the block ends."""
+        vectors: list[Floats] = []
+        for start in range(0, len(texts), AHEAD_STEP):
+            with self._ahead_turn:  # so that others find one step at most in the model's queue
+                vectors.extend(self.embed_passages(texts[start : start + AHEAD_STEP]))
+        self._ahead.update(zip(texts, vectors, strict=True))
+        try:
+            yield
+        finally:
+            for text in texts:
+                self._ahead.pop(text, None)
 
     def embed_query(self, text: str) -> Floats:
         return self._embed(self.query_prefix + text)

@@ -16,6 +16,7 @@ from clew.retrieval.catalog import Catalog
 from clew.retrieval.vectors.index import HEAD_START_SECONDS, MANY_ROWS, VectorIndex
 from clew.store.database import Database
 from clew.store.private_files import writing_to
+from clew.store.record.changes import ALL
 
 RETRY_SECONDS = 5.0
 PATIENCE_SECONDS = 1.0
@@ -122,27 +123,31 @@ class Indexer:
         self._embedding.shutdown()
 
     def _catch_up(self) -> list[str]:
-        """Embed and link side by side. Pairing needs the vectors."""
-        embedded = self._embedding.submit(self._embed_and_pair)
-        return self._link() + embedded.result()
+        """Embed and link side by side. Pairing needs the vectors.
 
-    def _embed_and_pair(self) -> list[str]:
-        notices = self.vectors.catch_up() if self.vectors else []
+        Writes that land meanwhile are left to the next run, or this one might never end for those who wait for it.
+        """
+        until = self.catalog.cursor
+        embedded = self._embedding.submit(self._embed_and_pair, until)
+        return self._link(until=until) + embedded.result()
+
+    def _embed_and_pair(self, until: int = ALL) -> list[str]:
+        notices = self.vectors.catch_up(until) if self.vectors else []
         try:
-            self.noticing.catch_up(embedder_works=bool(self.vectors and not notices))
+            self.noticing.catch_up(embedder_works=bool(self.vectors and not notices), until=until)
         except StorageFailure as error:
             self._pairs_behind = True
             notices.append(f"The write is safe, but it has not been compared with other memories yet. {error}")
         return notices
 
-    def _link(self, interrupted: Callable[[], bool] = lambda: False) -> list[str]:
+    def _link(self, interrupted: Callable[[], bool] = lambda: False, until: int = ALL) -> list[str]:
         while not self._linking.acquire(timeout=0.01 if self.graph.loading else PATIENCE_SECONDS):
             if self._relinking:
                 self._graph_behind = True
                 return [RELINKING]
         try:
             with in_bulk():
-                notices = self.graph.catch_up(interrupted)
+                notices = self.graph.catch_up(interrupted, until)
             self._graph_behind = False
         except (StorageFailure, Unavailable) as error:
             notices = [f"The write is safe, but the graph is behind. {error}"]

@@ -1,8 +1,11 @@
 """Turning what a writer sent into a row: redaction, copies, refs and supersession."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from typing import Any
 
+from clew.encoders.embedder import LocalEmbedder
 from clew.engine.scope import look_up
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
@@ -10,11 +13,13 @@ from clew.model.errors import Conflict, InvalidInput
 from clew.model.ids import short
 from clew.model.memories import Metadata, NewMemory, Outcome
 from clew.model.moments import from_micros, to_micros
+from clew.store.derived import passages
 from clew.store.record.memories import CONTENT, Columns, MemoryRecord
 from clew.store.record.writer import UNSHARED, Writer
 from clew.store.tables import Tables
 
 HOUR = 3_600_000_000
+MOST_PASSAGES_AHEAD = 4_000
 
 
 class Cleaner:
@@ -81,6 +86,20 @@ def to_columns(memory: NewMemory, namespace: str, clean: Cleaner) -> Columns:
     if memory.created_at:
         columns["created_at"] = to_micros(memory.created_at)
     return columns
+
+
+def embedded_ahead(workspace: Workspace, notes: list[Columns]) -> AbstractContextManager[None]:
+    """Embed a batch before it is saved. The indexes take writes in order, so afterwards it would hold up later ones.
+
+    A single note is embedded while it is being linked. A provider is not asked ahead: a write lands without it.
+    """
+    model = workspace.vectors.embeddings.model if workspace.vectors and len(notes) > 1 else None
+    if not (model and model.state == "ready" and isinstance(embedder := model.get(), LocalEmbedder)):
+        return nullcontext()
+    with workspace.database.reading() as db:
+        texts = (text for note in notes if not db.memories.with_content(note) for text in passages.of_unsaved(note))
+        wanted = list(islice(texts, MOST_PASSAGES_AHEAD))
+    return embedder.ahead(wanted)
 
 
 def put(

@@ -18,7 +18,7 @@ from clew.model.settings import Settings
 from clew.store.database import Database
 from clew.store.derived.entities import EntityRecord, MentionEdge, RelationRecord
 from clew.store.derived.facets import code
-from clew.store.record.changes import Topic
+from clew.store.record.changes import ALL, Topic
 from clew.store.tables import Tables
 
 HUB_DEGREE = 100
@@ -55,11 +55,11 @@ class GraphIndex:
         else:
             self._project()
 
-    def catch_up(self, interrupted: Callable[[], bool] = lambda: False) -> list[str]:
+    def catch_up(self, interrupted: Callable[[], bool] = lambda: False, until: int = ALL) -> list[str]:
         """Link what has changed, then update the projection. Returns notices. If interrupted, the next call resumes."""
         with self._lock:
             linked = False
-            while self.linker.step():
+            while self.linker.step(until):
                 linked = True
                 if interrupted():
                     self.notices, self.unlinked = [REBUILDING], True

@@ -15,7 +15,7 @@ from clew.linking.tokenizing import Pipeline
 from clew.store.database import Database
 from clew.store.derived.lessons import Lesson, Teacher
 from clew.store.derived.links import Links
-from clew.store.record.changes import Topic
+from clew.store.record.changes import ALL, Topic
 from clew.store.record.corrections import CorrectionRecord
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
@@ -79,10 +79,10 @@ class Linker:
         if self.problem:
             self._reader = None
 
-    def step(self) -> bool:
-        """Link one batch. False if there was nothing to do."""
+    def step(self, until: int = ALL) -> bool:
+        """Link one batch, leaving out memories that changed after `until`. False if there was nothing to do."""
         with self._database.reading() as db:
-            batch = _next_batch(db)
+            batch = _next_batch(db, until)
             if not batch.rows:
                 return False
             cited = defaultdict(list)
@@ -200,16 +200,16 @@ def generation(db: Tables) -> int:
     return int(db.index_meta.get("links:generation", 0))
 
 
-def _next_batch(db: Tables) -> LinkBatch:
+def _next_batch(db: Tables, until: int) -> LinkBatch:
     """Corrections go first, since they change how memories are linked."""
     at, pending = cursors(db), db.lessons.pending(BATCH_ROWS)
     numbers, after = db.changes.since("correction", at["correction"], BATCH_ROWS)
     if numbers := numbers or [-row for row in pending if row < 0]:
         return LinkBatch([-number for number in numbers], [], db.corrections.by_numbers(numbers), {"correction": after})
-    rows, after = db.changes.since("memory", at["memory"], BATCH_ROWS)
+    rows, after = db.changes.since("memory", at["memory"], BATCH_ROWS, until)
     memories, size = _as_many_as_fit(db, rows or pending)
     if size < len(rows):
-        rows, after = db.changes.since("memory", at["memory"], size)
+        rows, after = db.changes.since("memory", at["memory"], size, until)
     rows = rows or pending[:size]
     return LinkBatch(rows, [memories[row] for row in rows if row in memories], [], {"memory": after})
 

@@ -23,6 +23,7 @@ from clew.noticing.statements import READ_CHARACTERS
 from clew.store import terms
 from clew.store.database import Database
 from clew.store.derived.pairs import PairRecord, Settlement
+from clew.store.record.changes import ALL
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
@@ -72,12 +73,12 @@ class PairIndex:
                 self.cursor, self.backlog = db.changes.head("memory"), db.facets.rows()[::-1]
                 self._keep_place(db, self.cursor, self.backlog)
 
-    def catch_up(self, embedder_works: bool) -> None:
+    def catch_up(self, embedder_works: bool, until: int = ALL) -> None:
         """Raises StorageFailure, and the next call then does the work."""
         with self._lock:
             while True:
                 with self._database.reading() as db:
-                    rows, cursor = db.changes.since("memory", self.cursor, STEP)
+                    rows, cursor = db.changes.since("memory", self.cursor, STEP, until)
                 if not rows:
                     break
                 self._notice(rows, cursor, self.backlog)

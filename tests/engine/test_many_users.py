@@ -40,6 +40,42 @@ def test_concurrent_writes_share_their_indexing_and_each_sees_its_own(store, mon
     store.assert_graph_agrees()
 
 
+def test_a_write_does_not_wait_for_the_indexing_of_later_ones(store, monkeypatch):
+    workspace, catch_up, later = store.workspace, store.workspace.graph.catch_up, []
+
+    def overtaken(*arguments):
+        if not later:
+            later.append(pool.submit(store.remember, "`worker-2` is idle"))
+            wait_for(lambda: workspace.indexer._shared._changed._waiters)
+        notices = catch_up(*arguments)
+        lags.append(workspace.graph.lag())
+        return notices
+
+    lags = []
+    monkeypatch.setattr(workspace.graph, "catch_up", overtaken)
+    with ThreadPoolExecutor(1) as pool:
+        first = store.remember("`worker-1` is idle")
+    assert lags == [1, 0]
+    assert [saved.entities[0].name for saved in (first, later[0].result())] == ["worker-1", "worker-2"]
+
+
+def test_a_batch_is_embedded_once_and_before_it_is_saved(make_engine, monkeypatch):
+    engine, embedded = make_engine(), []
+    embedder = engine.workspace.vectors.embeddings.model.get()
+    engine.call("remember", {"text": "The first note calibrates the model."}, owner())
+
+    def embed(text, embed=embedder._embed):
+        embedded.append((text, int(engine.workspace.catalog.columns["present"].sum())))
+        return embed(text)
+
+    monkeypatch.setattr(embedder, "_embed", embed)
+    items = [{"text": "usher holds seats", "title": "Seats", "why": "Fairness"}, {"text": "herald sends mail"}]
+    for _ in range(2):
+        engine.call("remember_many", {"items": items}, owner())
+    assert sorted(embedded) == [("Seats. usher holds seats\nFairness", 1), ("herald sends mail", 1)]
+    assert (engine.workspace.vectors.lag(), embedder._ahead) == (0, {})
+
+
 def test_a_failed_round_counts_for_nobody():
     outcomes = iter([OSError(), ["a notice"]])
 
@@ -64,10 +100,10 @@ def test_a_large_store_is_linked_again_in_the_background_and_resumes(tmp_path, m
     monkeypatch.setattr(indexer, "START_SECONDS", -1)
     monkeypatch.setattr(indexer, "PATIENCE_SECONDS", 0.01)
 
-    def held(it):
+    def held(it, until):
         if threading.current_thread().name == "clew-linking":
             released.wait(120)
-        return step(it)
+        return step(it, until)
 
     monkeypatch.setattr(Linker, "step", held)
 
@@ -111,10 +147,10 @@ def test_during_a_reindex_writes_answer_and_look_ups_say_what_is_missing(store, 
     store.remember("Anna owns cart-svc.")
     relinking, released, step = threading.Event(), threading.Event(), Linker.step
 
-    def held(it):
+    def held(it, until):
         relinking.set()
         released.wait(120)
-        return step(it)
+        return step(it, until)
 
     monkeypatch.setattr(Linker, "step", held)
     monkeypatch.setattr(indexer, "PATIENCE_SECONDS", 0.01)

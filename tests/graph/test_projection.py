@@ -84,8 +84,8 @@ def test_during_a_reindex_links_are_missing_with_a_notice_and_never_wrong(opened
             memory.remember(text)
         step, seen = Linker.step, []
 
-        def step_and_look(linker):
-            if linked := step(linker):
+        def step_and_look(linker, until):
+            if linked := step(linker, until):
                 seen.append(memory.traverse("Anna"))
             return linked
 

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from clew.engine.deciding import described
 from clew.engine.registry import operation
-from clew.engine.saving import Cleaner, caveats, predecessor_ids, put, require_editable, to_columns
+from clew.engine.saving import Cleaner, caveats, embedded_ahead, predecessor_ids, put, require_editable, to_columns
 from clew.engine.scope import find_memory, newest_first, visible
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
@@ -176,12 +176,13 @@ def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple
         later = later_pairs(workspace.indexes, scope, [twin.row] if len(items) == 1 else ())
         return any(pair.verdict != "repeats" for pair in later.get(twin.row, ()))
 
-    with workspace.database.changing(caller) as writer:
-        saved = [
-            put(writer, caller, item, columns, outdated=changed_since)
-            for item, columns in zip(items, prepared, strict=True)
-        ]
-    return saved, clean.notices() + writer.notices + workspace.index()
+    with embedded_ahead(workspace, prepared):
+        with workspace.database.changing(caller) as writer:
+            saved = [
+                put(writer, caller, item, columns, outdated=changed_since)
+                for item, columns in zip(items, prepared, strict=True)
+            ]
+        return saved, clean.notices() + writer.notices + workspace.index()
 
 
 def _similar(workspace: Workspace, row: int, namespace: str) -> list[Similar]:

@@ -15,6 +15,7 @@ from clew.retrieval.vectors.embeddings import Embeddings
 from clew.retrieval.vectors.filters import conditions_for
 from clew.store.database import Database
 from clew.store.derived.passages import PER_ROW
+from clew.store.record.changes import ALL
 
 STEP = 1000
 # Scoring one row straight from the record costs as much as the collection's scanning or returning this many.
@@ -80,13 +81,13 @@ class VectorIndex:
                 return len(db.facets.rows())
             return db.changes.lag("memory", cursor)
 
-    def catch_up(self) -> list[str]:
+    def catch_up(self, until: int = ALL) -> list[str]:
         """Returns notices. A failure leaves the cursor where it was, so a later call does the work."""
         while not self.filling:
             if self._lock.acquire(timeout=0.05):
                 try:
                     if not self.filling:
-                        return self._catch_up()
+                        return self._catch_up(until)
                 finally:
                     self._lock.release()
         return self._embed_meanwhile()
@@ -173,7 +174,7 @@ class VectorIndex:
         least = min(_best(estimates, limit).values(), default=0.0) - QUANTISED_ERROR / len(vector) ** 0.5
         return self.embeddings.cosines(vector, [row for row, estimate in estimates.items() if estimate >= least])
 
-    def _catch_up(self) -> list[str]:
+    def _catch_up(self, until: int = ALL) -> list[str]:
         if self.embeddings.changed:
             return [str(self.problem())]
         try:
@@ -184,7 +185,7 @@ class VectorIndex:
             self._started = True
             return [self._fail(error)]
         if not (long and self.in_background) or self._rebuilding:
-            return self._try_to_follow()
+            return self._try_to_follow(until)
         self._filler = threading.Thread(target=self._fill_in_background, name="clew-filling", daemon=True)
         self._filler.start()
         return self._embed_meanwhile()
@@ -213,9 +214,9 @@ class VectorIndex:
         with self._lock:
             self._try_to_follow()
 
-    def _try_to_follow(self) -> list[str]:
+    def _try_to_follow(self, until: int = ALL) -> list[str]:
         try:
-            self._follow()
+            self._follow(until)
         except (Unavailable, StorageFailure, OSError) as error:
             return [self._fail(error)]
         finally:
@@ -237,13 +238,14 @@ class VectorIndex:
         self.cursor = cursor if usable and not self._condemned else None
         self._opened = True
 
-    def _follow(self) -> None:
+    def _follow(self, until: int) -> None:
         if not self._opened:
             self._open()
-        cursor = self._fill() if self.cursor is None else self.cursor
+        # Writes do not wait for a long filling, so it must take them in itself.
+        cursor, until = (self._fill(), ALL) if self.cursor is None else (self.cursor, until)
         while True:
             with self._database.reading() as db:
-                rows, reached = db.changes.since("memory", cursor, STEP)
+                rows, reached = db.changes.since("memory", cursor, STEP, until)
             if not rows:
                 return
             self._furthest = max(self._furthest, reached)

@@ -4,10 +4,12 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from clew.store.record.memories import MemoryRecord
+from clew.store.record.memories import Columns, MemoryRecord
 
 # A passage's point is `row * PER_ROW + its number`.
 PER_ROW = 4096
+BODY = ("text", "why", "impact", "details")
+HEADING_CHARACTERS = 300
 OPENING_CHARACTERS = 1100
 SHORTEST_WINDOW, LONGEST_WINDOW = 50, 450
 MOST_WINDOWS = 1_500
@@ -25,16 +27,24 @@ _MACHINE_LINE = re.compile(
 def heading(memory: MemoryRecord) -> str:
     """The title and heading trail, which say what each passage is about."""
     title = memory.files[:1] if memory.code else [memory.title]
-    return " > ".join(dict.fromkeys(filter(None, [*title, *memory.headings])))[:300]
+    return " > ".join(dict.fromkeys(filter(None, [*title, *memory.headings])))[:HEADING_CHARACTERS]
 
 
 def body(memory: MemoryRecord) -> str:
-    return "\n".join(filter(None, [memory.text, memory.why, memory.impact, memory.details]))
+    return "\n".join(filter(None, memory.columns(BODY).values()))
 
 
 def passages(memory: MemoryRecord) -> list[str]:
-    lead = heading(memory)
-    return [f"{lead}. {window}" if lead else window for window in windows(body(memory))][:PER_ROW]
+    return _passages(heading(memory), body(memory))
+
+
+def of_unsaved(note: Columns) -> list[str]:
+    """The passages that a note will have."""
+    return _passages((note["title"] or "")[:HEADING_CHARACTERS], "\n".join(filter(None, map(note.get, BODY))))
+
+
+def _passages(lead: str, text: str) -> list[str]:
+    return [f"{lead}. {window}" if lead else window for window in windows(text)][:PER_ROW]
 
 
 def windows(text: str) -> Iterator[str]:

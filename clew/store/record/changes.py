@@ -24,10 +24,10 @@ class ChangeLog(Table):
         """An index whose cursor is below this has missed pruned changes, and must be rebuilt."""
         return int(Meta(self._sql).get(f"pruned:{topic}", 0))
 
-    def since(self, topic: Topic, cursor: int, limit: int = ALL) -> tuple[list[int], int]:
-        """The distinct rows among the next `limit` changes, and the cursor after them."""
-        query = "SELECT seq, row FROM changes WHERE topic = ? AND seq > ? ORDER BY seq LIMIT ?"
-        found = self._sql.all(query, topic, cursor, limit)
+    def since(self, topic: Topic, cursor: int, limit: int = ALL, until: int = ALL) -> tuple[list[int], int]:
+        """The distinct rows among the next `limit` changes up to `until`, and the cursor after them."""
+        query = "SELECT seq, row FROM changes WHERE topic = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
+        found = self._sql.all(query, topic, cursor, until, limit)
         return list(dict.fromkeys(row for _, row in found)), found[-1][0] if found else cursor
 
     def lag(self, topic: Topic, cursor: int) -> int:
