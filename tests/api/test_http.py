@@ -4,7 +4,9 @@ import asyncio
 import json
 import logging
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -158,15 +160,25 @@ def test_bulk_writes_and_searches_that_wait_for_a_model_hold_up_nothing_else(tmp
         assert [reply.result().status for reply in waiting] == [200] * 3
 
 
-def test_reads_take_turns_and_a_slow_one_gives_up_its_own(monkeypatch):
-    async def second_began_beside_first(turn_seconds, patience):
-        monkeypatch.setattr(lanes, "TURN_SECONDS", turn_seconds)
-        lane, began = lanes.Lane("read", threads=2, capacity=2, turns=1), threading.Event()
-        return (await asyncio.gather(lane.run(lambda: began.wait(patience)), lane.run(began.set)))[0]
+@pytest.mark.parametrize(
+    ("writes_waited", "turn_seconds", "at_once"), [(0, 60, 3), (600, 60, 1), (600, 0.01, 4)], ids=str
+)
+def test_reads_take_turns_and_give_way_to_late_writes(monkeypatch, writes_waited, turn_seconds, at_once):
+    monkeypatch.setattr(lanes, "CORES", 2)
+    monkeypatch.setattr(lanes, "TURN_SECONDS", turn_seconds)
+    lane = lanes.ReadLane(8, 8, SimpleNamespace(longest_wait=lambda: writes_waited))
+    began, released = [], threading.Event()
 
-    with ThreadPoolExecutor(1) as apart:  # the browser's tests may have left a loop running in this thread
-        assert not apart.submit(asyncio.run, second_began_beside_first(120, patience=0.05)).result()
-        assert apart.submit(asyncio.run, second_began_beside_first(0.01, patience=120)).result()
+    async def four_reads():
+        return await asyncio.gather(*(lane.run(lambda: began.append(1) or released.wait(120)) for _ in range(4)))
+
+    with ThreadPoolExecutor(1) as apart:
+        reads = apart.submit(asyncio.run, four_reads())
+        wait_for(lambda: len(began) >= at_once)
+        time.sleep(0.05)
+        running = len(began)
+        released.set()
+    assert (running, reads.result()) == (at_once, [True] * 4)
 
 
 def test_an_edit_that_names_only_a_namespace_says_that_it_moved_nothing(served):
