@@ -11,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 from stores import CACHE, NOW, open_store, sample, scored
 
-from clew.encoders.reranker import Reranker
+from clew.encoders.reranker import SKIMMED, Reranker
 from clew.engine.planning import planned
 from clew.model.access import owner
 from clew.model.evaluation import Question
@@ -82,12 +82,13 @@ def remember_logits() -> Iterator[None]:
     compute = Reranker.logits
     CACHE.mkdir(parents=True, exist_ok=True)
 
-    def logits(reranker, query, passages):
-        keys = {text: hashlib.md5(f"{query}\0{text}".encode()).digest()[:8] for text in passages}
+    def logits(reranker, query, passages, skim=False):
+        way = SKIMMED if skim else ""
+        keys = {text: hashlib.md5(f"{way}{query}\0{text}".encode()).digest()[:8] for text in passages}
         places = ", ".join("?" * len(keys))
         known = dict(kept.execute(f"SELECT * FROM logits WHERE key IN ({places})", [*keys.values()]))
         if missing := [text for text, key in keys.items() if key not in known]:
-            new = dict(zip(map(keys.get, missing), compute(reranker, query, missing).tolist(), strict=True))
+            new = dict(zip(map(keys.get, missing), compute(reranker, query, missing, skim).tolist(), strict=True))
             with kept:
                 kept.executemany("INSERT OR IGNORE INTO logits VALUES (?, ?)", new.items())
             known |= new

@@ -36,7 +36,7 @@ class LocalEmbedder:
         _refuse_other_layers(folder)
         config = read_json(folder, "config.json")
         self._model = Transformer(folder, min(MAX_TOKENS, config.get("max_position_embeddings", MAX_TOKENS)))
-        if self._model.run("a text").shape[1:] in ((), (1,)):
+        if "query_tokens" in self._model.inputs or self._model.run("a text").shape[1:] in ((), (1,)):
             raise ValueError("it gives no state for each token, so it is not a sentence embedder")
         self.literacy: Literacy | None = self._model.literacy
         # The hub's cache keeps a model in models--OWNER--NAME/snapshots/COMMIT.

@@ -157,7 +157,7 @@ def _fetch(name: str, file: str) -> Path | None:
 
 def _converted(folder: Path) -> Path:
     weights = (folder / WEIGHTS).resolve()
-    key = f"1:{weights}:{weights.stat().st_size}:{weights.stat().st_mtime_ns}"
+    key = f"2:{weights}:{weights.stat().st_size}:{weights.stat().st_mtime_ns}"
     graph = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.onnx"
     if graph.exists():
         return graph

@@ -39,7 +39,7 @@ class Transformer:
         options.enable_mem_pattern = False  # it would keep a plan for every length of text
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(onnx_graph(folder), options, providers=["CPUExecutionProvider"])
-        self._inputs = {node.name: np.int32 if "32" in node.type else np.int64 for node in self._session.get_inputs()}
+        self.inputs = {node.name: np.int32 if "32" in node.type else np.int64 for node in self._session.get_inputs()}
         self._outputs = [self._session.get_outputs()[0].name]
         self._pool = ThreadPoolExecutor(CORES, "clew-model")
 
@@ -49,10 +49,11 @@ class Transformer:
     def encode(self, text: str, second: str | None = None) -> Any:
         return self.tokenizer.encode(text[: self._characters], second and second[: self._characters])
 
-    def run_encoded(self, encoding: Any) -> Floats:
+    def run_encoded(self, encoding: Any, **more: Sequence[int]) -> Floats:
+        """`more` has values for the inputs that only some graphs have."""
         ids = encoding.ids
-        values = {"input_ids": ids, "token_type_ids": encoding.type_ids, "attention_mask": [1] * len(ids)}
-        feed = {name: np.array([values[name]], kind) for name, kind in self._inputs.items()}
+        values = {"input_ids": [ids], "token_type_ids": [encoding.type_ids], "attention_mask": [[1] * len(ids)], **more}
+        feed = {name: np.array(values[name], kind) for name, kind in self.inputs.items()}
         output: Floats = self._session.run(self._outputs, feed)[0][0]
         return output
 

@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from clew.model.errors import Unavailable
-from clew.retrieval.catalog import Catalog
+from clew.retrieval.catalog import Catalog, Rows
 from clew.retrieval.fusion import Matches
 from clew.retrieval.plan import Indexes
 from clew.retrieval.ranking import Ranking
 from clew.retrieval.reader import Reader
 from clew.retrieval.snippets import Snipper
 from clew.retrieval.surroundings import beside
+from clew.retrieval.weights import Weights
 from clew.store.derived import passages
 from clew.store.record.memories import MemoryRecord
+from clew.text import AFTER_STOP
 
 PASSAGE_CHARACTERS = 1300
 QUERY_CHARACTERS = 400
@@ -26,7 +28,7 @@ _MARKUP = re.compile(r"\]\([^()\s]*\)|(?:\| *:?-{2,}:? *)+\|?|[-=_]{4,}|[\[*`]")
 
 
 def rerank(ranking: Ranking, matches: Matches, indexes: Indexes, reader: Reader) -> Ranking:
-    """Reads as many as the budget of characters allows. Those that it reads stay ahead of those that it does not."""
+    """Reads the best hits, and those that could pass one of them. What it reads stays ahead of what it does not."""
     texts = _within_budget(ranking, matches, indexes.catalog, reader)
     if not texts:
         return ranking
@@ -42,7 +44,7 @@ def rerank(ranking: Ranking, matches: Matches, indexes: Indexes, reader: Reader)
     if not legible:
         return ranking
     query = _shortened(model.literacy.legible(matches.plan.query))
-    logits = dict(zip(legible, model.logits(query, list(legible.values())).tolist(), strict=True))
+    logits = dict(zip(legible, model.logits(query, list(legible.values()), skim=True).tolist(), strict=True))
     # A text that the model cannot read neither gains nor loses against the others.
     usual = float(np.mean(list(logits.values())))
     opinions = [logits.get(row, usual if row in texts else NOISE_LOGIT) for row in ranking.rows.tolist()]
@@ -51,10 +53,9 @@ def rerank(ranking: Ranking, matches: Matches, indexes: Indexes, reader: Reader)
 
 
 def _within_budget(ranking: Ranking, matches: Matches, catalog: Catalog, reader: Reader) -> dict[int, str]:
-    """With the graph, a turn is read after the end of the turn that it answers."""
+    """With the graph, a turn is read after what it answers."""
     plan = matches.plan
-    rows = ranking.rows[: plan.weights.rerank_depth]
-    rows = rows[: max(np.count_nonzero(ranking.scores >= -plan.weights.rerank_reach), plan.weights.rerank_least)]
+    rows = _contenders(ranking, plan.weights)
     turns = rows[~plan.scope.columns["chunk"][rows]] if plan.graph else rows[:0]
     before = (
         dict(zip(turns.tolist(), beside(turns, plan.scope, catalog)[0].tolist(), strict=True)) if len(turns) else {}
@@ -63,12 +64,26 @@ def _within_budget(ranking: Ranking, matches: Matches, catalog: Catalog, reader:
     texts, room = {}, plan.weights.rerank_characters
     for row, memory in reader.memories(rows.tolist()).items():
         text = _passage(memory, matches)
-        if lead := earlier.get(before.get(row, 0)):
-            text = f"{lead[-LEAD_CHARACTERS:].partition(' ')[2]} {text}"
+        if previous := earlier.get(before.get(row, 0)):
+            text = f"{_lead(previous, memory.text)} {text}".lstrip()
         if (room := room - len(text)) < 0:
             break
         texts[row] = text
     return texts
+
+
+def _contenders(ranking: Ranking, weights: Weights) -> Rows:
+    """A hit that is far behind the last of the best few hardly ever gains enough to join them."""
+    last = ranking.scores[: weights.rerank_least].min(initial=0)
+    close = np.count_nonzero(ranking.scores >= max(last - weights.rerank_margin, -weights.rerank_reach))
+    return ranking.rows[: min(max(close, weights.rerank_least), weights.rerank_depth)]
+
+
+def _lead(previous: str, turn: str) -> str:
+    """The questions that the previous turn ends on; or its last words, if this one is too short to stand alone."""
+    end = previous if len(previous) <= LEAD_CHARACTERS else previous[-LEAD_CHARACTERS:].partition(" ")[2]
+    asked = [sentence for sentence in AFTER_STOP.split(end) if "?" in sentence]
+    return " ".join(asked) or (end if len(turn) < LEAD_CHARACTERS else "")
 
 
 def _passage(memory: MemoryRecord, matches: Matches) -> str:

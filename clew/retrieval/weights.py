@@ -19,9 +19,10 @@ class Weights:
     pool: int = 50  # candidates from each leg
     lenders: int = 20  # hits whose neighbours in a thread or document become candidates
     borrowers: int = 70  # hits that stay candidates beside those
-    rerank_reach: float = 7.0  # the cross-encoder reads the hits that score within this of the best
-    rerank_least: int = 5  # but at least this many
-    rerank_depth: int = 20  # and at most this many
+    rerank_least: int = 5  # the cross-encoder reads this many hits
+    rerank_margin: float = 2.0  # and those that score within this of the last of them
+    rerank_reach: float = 7.0  # and within this of the best
+    rerank_depth: int = 20  # but at most this many
     rerank_characters: int = 14_000  # and at most this much text
     tag_leaders: int = 3  # hits whose tags count
     tag_followers: int = 30  # hits that can gain by sharing one

@@ -89,6 +89,18 @@ def test_the_cross_encoder_tells_an_answer_from_other_passages():
     assert reranker.logits("anything", []).shape == (0,)
 
 
+def test_skimming_finds_an_answer_wherever_it_stands_in_a_long_passage():
+    reranker, query = Reranker(RERANKER), "when do the database backups run?"
+    filler = [f"Team {number} reviews its dashboards and rotates the pager on day {number}." for number in range(12)]
+    texts = [" ".join([*filler[:place], f"{PASSAGES[1]}.", *filler[place:]]) for place in (0, 6, 12)]
+    texts += [" ".join(filler), "", "backups"]
+    skimmed, whole = (reranker.logits(query, texts, skim=skim) for skim in (True, False))
+
+    assert skimmed[:3].min() > skimmed[3] + 6
+    assert 0 < np.abs(skimmed - whole).max() < 3
+    assert skimmed.tolist() == [reranker.logits(query, [text], skim=True).item() for text in texts]
+
+
 def without_weights(folder):
     folder.mkdir()
     shutil.copy(model_folder(EMBEDDER) / "tokenizer.json", folder)

@@ -209,6 +209,14 @@ def test_the_reranker_reads_a_bounded_amount(shelf):
     assert 5 <= sum("rerank_logit" in hit.evidence for hit in hits) <= 20
 
 
+def test_the_reranker_leaves_out_hits_that_are_far_behind_the_fifth(shelf):
+    close = [f"The {name} exporter retries a failed invoice upload" for name in ("red", "blue", "tan", "old", "new")]
+    shelf.add(*close, *(f"The {name} exporter retries a failed download" for name in ("first", "second")))
+    hits = shelf.search("which exporter retries a failed invoice upload", rerank=True, explain=True).results
+    assert len(hits) == 7
+    assert {hit.text for hit in hits if "rerank_logit" in hit.evidence} == set(close)
+
+
 @pytest.mark.parametrize("model", ["none", "/no/such/folder"])
 def test_search_goes_on_without_its_reranker(tmp_path, model):
     with Store(tmp_path / "home", rerank={"model": model}, embedding={"model": "none"}) as store:
