@@ -1,4 +1,4 @@
-"""Chooses the models and the vector store that the settings ask for."""
+"""Chooses the database, the models and the vector store that the settings ask for."""
 
 import hashlib
 import secrets
@@ -11,12 +11,15 @@ from clew.encoders.files import will_download
 from clew.encoders.lazy import LazyModel
 from clew.encoders.reader import SpanReader
 from clew.encoders.reranker import Reranker
+from clew.engine.following import Follower
+from clew.engine.indexer import Indexer
 from clew.llm.embedder import REMOTE, RemoteEmbedder
 from clew.model.settings import Settings
 from clew.retrieval.vectors.collection import Collection
 from clew.retrieval.vectors.edge import EdgeCollection
 from clew.retrieval.vectors.embeddings import Embeddings
 from clew.retrieval.vectors.index import VectorIndex
+from clew.store.activity import ActivityLog
 from clew.store.database import Database
 from clew.store.private_files import write_private
 
@@ -26,6 +29,24 @@ COPY_FILE = "qdrant.id"
 # The stores that one process opens share their models.
 _local_embedder = lru_cache(maxsize=2)(LocalEmbedder)
 _reranker = lru_cache(maxsize=1)(Reranker)
+
+
+def database(home: Path, settings: Settings) -> Database:
+    allowance = int(settings.server.token_megabytes * 1e6)
+    if settings.database.url:
+        from clew.store.postgres.replica import Replica
+
+        return Replica(home, settings.database.url.get_secret_value(), settings.server.namespaces, allowance)
+    return Database(home, allowance)
+
+
+def follower(database: Database, indexer: Indexer, activity: ActivityLog, settings: Settings) -> Follower | None:
+    if not settings.database.url:
+        return None
+    from clew.store.postgres.replica import Replica
+
+    assert isinstance(database, Replica)
+    return Follower(database, indexer, activity)
 
 
 def vector_index(home: Path, database: Database, settings: Settings) -> VectorIndex | None:
@@ -56,7 +77,7 @@ def pending_downloads(settings: Settings) -> list[str]:
 
 
 def _collection(home: Path, database: Database, settings: Settings) -> Collection:
-    folder, model = home / "vectors", settings.embedding.model
+    folder, model = database.folder / "vectors", settings.embedding.model
     if not settings.qdrant.url:
         return EdgeCollection(folder, f"{database.store_id}:{model}")
     from clew.retrieval.vectors.qdrant_server import ServerCollection

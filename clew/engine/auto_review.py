@@ -28,8 +28,9 @@ def begin(workspace: Workspace) -> None:
     """With `review.auto`, queue the pairs that are there and each one that is found from now on."""
     if workspace.settings.review.auto and workspace.settings.llm.model:
         workspace.noticing.found = lambda db, pairs: queue(workspace, db, pairs, owner())
-        with workspace.database.writing() as db:
-            workspace.jobs.add(db, ALL_PAIRS, "", "", {}, again=True)
+        with workspace.database.writing(()) as db:
+            for namespace in workspace.database.served or ("",):
+                workspace.jobs.add(db, ALL_PAIRS, namespace, namespace, {}, again=True)
 
 
 def queue(workspace: Workspace, db: Tables, pairs: list[PairRecord], caller: Caller, asked: bool = False) -> list[str]:

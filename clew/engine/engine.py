@@ -1,6 +1,7 @@
 """Runs operations on one store."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from time import perf_counter
@@ -42,10 +43,12 @@ MODULES = (
 )
 for _module in MODULES:
     import_module(f"clew.engine.operations.{_module}")
+WITHOUT_RECORD = ("doctor", "config", "set_config")
+"""These answer while PostgreSQL is away."""
 
 
 class Engine:
-    """Safe to call from many threads. The process that opens it must be the only one to use the store."""
+    """Safe to call from many threads. The process that opens it must be the only one to use the folder."""
 
     def __init__(self, home: Path, settings: Settings | None = None, serving: bool = False) -> None:
         """`serving`: the process will last, so it answers at once and loads large indexes in the background."""
@@ -73,12 +76,15 @@ class Engine:
         except ValidationError as error:
             raise refusal(error) from None
         started = perf_counter()
+        if served := self.workspace.settings.server.namespaces:
+            caller = replace(caller, served=frozenset(served))
 
         def finish(response: Any, error: Exception | None) -> None:
             note(self.workspace, Call(name, caller, checked, response, error, (perf_counter() - started) * 1000))
 
         try:
-            self.workspace.indexer.keep_time()
+            if name not in WITHOUT_RECORD:
+                self.workspace.catch_up()
             response = (in_blocks or operation.handler)(self.workspace, caller, checked)
         except Exception as error:
             finish(None, error)

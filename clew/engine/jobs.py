@@ -1,7 +1,7 @@
-"""Running the record's jobs in the background, one at a time.
+"""Running the record's jobs in the background, one at a time among all replicas.
 
-A job runs at least once: one that was cut off by a kill runs again at the next start. So a handler must leave the same
-result when it runs twice.
+A job runs at least once: one that was cut off by a kill runs again, at the next start or on another replica. So a
+handler must leave the same result when it runs twice.
 """
 
 import logging
@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from clew.engine.workspace import Workspace
 
 SECOND = 1_000_000
-LEASE_SECONDS = 900
 RETRY_SECONDS = (5, 30, 120, 600, 3600)
 """The waits after each attempt that found its model away. After the last, the job has failed."""
 LOOK_SECONDS = 30.0
+TURN_SECONDS = 1.0
+"""How soon to ask again while another replica is running a job."""
 
 JobHandler = Callable[["Workspace", JobRecord], str | None]
 """Returns the job's outcome, which must hold none of users' text. Raises Unavailable to be tried again later."""
@@ -52,8 +53,6 @@ class Jobs:
         self._worker = threading.Thread(target=self._work, name="clew-jobs", daemon=True)
 
     def start(self) -> None:
-        with self._workspace.database.writing() as db:
-            db.jobs.release(now_micros())
         self._worker.start()
 
     def add(
@@ -90,12 +89,13 @@ class Jobs:
 
     def _work(self) -> None:
         while True:
+            queued = self._woken.is_set()
             self._woken.clear()
             with self._in_store:
                 try:
                     if self._closing:
                         return
-                    pause = self._run_next()
+                    pause = self._run_next(queued)
                 except _Stopped:
                     return
                 except StorageFailure as error:
@@ -103,16 +103,22 @@ class Jobs:
                     pause = LOOK_SECONDS
             self._woken.wait(pause)
 
-    def _run_next(self) -> float:
+    def _run_next(self, queued: bool) -> float:
         """Returns how long to wait before looking again."""
-        # A write, so that it waits for the transaction that has just queued a job.
-        with self._workspace.database.writing() as db:
-            now, due = now_micros(), db.jobs.next_due(HANDLERS)
-            if due is None or due > now:
-                return LOOK_SECONDS if due is None else min((due - now) / SECOND, LOOK_SECONDS)
-            claimed = db.jobs.claim(HANDLERS, now, now + LEASE_SECONDS * SECOND)
-        if claimed:
-            self._run(claimed)
+        database = self._workspace.database
+        # A write waits for the transaction that has just queued a job.
+        with database.writing() if queued else database.reading() as db:
+            now, due = now_micros(), db.jobs.next_due(HANDLERS, database.served)
+        if due is None or due > now:
+            return LOOK_SECONDS if due is None else min((due - now) / SECOND, LOOK_SECONDS)
+        with database.claim(["jobs"], 0) as turn:
+            if not turn:
+                return TURN_SECONDS
+            self._workspace.catch_up()
+            with database.writing(()) as db:
+                claimed = db.jobs.claim(HANDLERS, database.served, now)
+            if claimed:
+                self._run(claimed)
         return 0
 
     def _run(self, claimed: JobRecord) -> None:
@@ -123,11 +129,11 @@ class Jobs:
             if not isinstance(error, ClewError):
                 log.exception("A %s job failed", claimed.kind)
             cause = str(error) if isinstance(error, ClewError) else "It met a fault in Clew. See the daemon's log."
-            with database.writing() as db:
+            with database.writing(()) as db:
                 if isinstance(error, Unavailable | StorageFailure) and claimed.attempts <= len(RETRY_SECONDS):
                     db.jobs.put_off(claimed, now_micros() + RETRY_SECONDS[claimed.attempts - 1] * SECOND, cause)
                 else:
                     db.jobs.end(claimed, "failed", cause)
         else:
-            with database.writing() as db:
+            with database.writing(()) as db:
                 db.jobs.end(claimed, "done", outcome)

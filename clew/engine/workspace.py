@@ -13,14 +13,12 @@ from clew.engine.jobs import Jobs
 from clew.graph.index import GraphIndex
 from clew.ingest.redaction import Redactor
 from clew.model.access import Caller
-from clew.model.errors import StorageFailure, Unavailable
+from clew.model.errors import Unavailable
 from clew.model.memories import StoredMemory
 from clew.model.settings import Settings
 from clew.noticing.index import PairIndex
 from clew.retrieval.catalog import Catalog
 from clew.retrieval.plan import Indexes
-from clew.store.activity import ActivityLog
-from clew.store.database import Database
 from clew.store.record.memories import MemoryRecord
 
 FIRST_SEARCH_SECONDS = 0.5
@@ -31,19 +29,19 @@ class Workspace:
         self.home, self.settings = home, settings
         self._closing = threading.Event()
         with ExitStack() as opened:
-            self.database = opened.enter_context(closing(Database(home, int(settings.server.token_megabytes * 1e6))))
+            self.database = opened.enter_context(closing(assembly.database(home, settings)))
             self.redactor = Redactor(settings.redact.patterns)
-            self.activity = opened.enter_context(closing(ActivityLog(home)))
+            self.activity = opened.enter_context(closing(self.database.activity_log(home)))
             self.catalog = Catalog(self.database)
             self.vectors = assembly.vector_index(home, self.database, settings)
             """None when `embedding.model` is none."""
             if self.vectors:
                 opened.callback(self.vectors.close)
-            elif (home / "vectors").exists():
+            elif (self.database.folder / "vectors").exists():
                 # It would go stale unseen, and no purge would reach it. The record keeps the embeddings.
-                shutil.rmtree(home / "vectors")
+                shutil.rmtree(self.database.folder / "vectors")
             self.reranker = assembly.reranker(settings)
-            self.graph = GraphIndex(home / "graph", self.database, settings)
+            self.graph = GraphIndex(self.database.folder / "graph", self.database, settings)
             opened.callback(self.graph.close)
             embeddings = self.vectors.embeddings if self.vectors else None
             self.noticing = PairIndex(self.database, embeddings, embeddings.model.name if embeddings else None)
@@ -51,9 +49,12 @@ class Workspace:
             self.indexer = opened.enter_context(
                 closing(Indexer(self.database, self.catalog, self.graph, self.vectors, self.noticing, serving))
             )
+            self.follower = assembly.follower(self.database, self.indexer, self.activity, settings)
+            """None with SQLite, where no other process writes."""
+            if self.follower:
+                opened.callback(self.follower.close)
             self.jobs = opened.enter_context(closing(Jobs(self)))
-            with suppress(StorageFailure):  # the first write reports the cause
-                self.jobs.start()
+            self.jobs.start()
             self._parts = opened.pop_all()
 
     def namespace(self, given: str | None) -> str:
@@ -78,7 +79,13 @@ class Workspace:
 
     def index(self) -> list[str]:
         """Bring every index up to date. Returns notices."""
-        return self.indexer.index()
+        return (self.follower or self.indexer).index()
+
+    def catch_up(self) -> None:
+        """Before an operation: take in what time and other replicas have changed."""
+        self.indexer.keep_time()
+        if self.follower:
+            self.follower.catch_up()
 
     def pending_downloads(self) -> list[str]:
         """The configured models that are not on this machine yet."""
@@ -98,9 +105,15 @@ class Workspace:
 
     def purge(self, caller: Caller) -> list[str]:
         """Wipe what has been deleted from every file of the store. Returns notices, or raises if some may be left."""
-        self.activity.wipe_queries(caller)
-        with self.database.writing(()) as db:
-            db.embeddings.drop_unused()
+
+        def wipe_record() -> None:
+            self.activity.wipe_queries(caller)
+            with self.database.writing(()) as db:
+                db.embeddings.drop_unused()
+
+        if self.follower:
+            return self.follower.purge(wipe_record)
+        wipe_record()
         return self.indexer.purge()
 
     def close(self) -> None:

@@ -6,13 +6,15 @@ import sqlite3
 import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from clew.model.access import EVERY_NAMESPACE, Caller
 from clew.model.errors import StorageFailure
 from clew.model.moments import now_micros
+from clew.store.sql import IN_LIST, Sql, Values, listed
+from clew.store.sqlite_file import SqliteSql
 
 ACTIVITY_FILE = "activity.db"
 KEPT_ENTRIES = 50_000
@@ -37,11 +39,10 @@ CREATE TABLE IF NOT EXISTS activity (
     change TEXT
 );
 """
-READABLE = """(namespaces != '[]' AND (:everything OR NOT EXISTS (
-    SELECT 1 FROM json_each(namespaces) WHERE value NOT IN (SELECT value FROM json_each(:readable)))))"""
-TOUCHES = f"EXISTS (SELECT 1 FROM json_each(namespaces) WHERE value IN (:namespace, '{EVERY_NAMESPACE}'))"
-WIPEABLE = """:everything OR user = :user OR EXISTS (
-    SELECT 1 FROM json_each(namespaces) WHERE value IN (SELECT value FROM json_each(:writable)))"""
+_NAMESPACES = "SELECT 1 FROM json_each(namespaces) AS named"
+TOUCHES = f"EXISTS ({_NAMESPACES} WHERE named.value {IN_LIST})"
+WITHIN = f"NOT EXISTS ({_NAMESPACES} WHERE NOT (named.value {IN_LIST}))"
+INSERT = "INSERT INTO activity VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 BROWSING = """(client = 'web' AND operation IN
     ('list', 'pods', 'details', 'history', 'entities', 'entity', 'traverse', 'paths', 'corrections',
     'entity_relations', 'entity_memories', 'reviews', 'documents', 'document', 'repositories'))"""
@@ -79,7 +80,7 @@ class ActivityLog:
     def newest(
         self,
         caller: Caller,
-        limit: int = -1,
+        limit: int = KEPT_ENTRIES,
         *,
         before: int | None = None,
         since: int | None = None,
@@ -90,29 +91,49 @@ class ActivityLog:
         browsing: bool = True,
     ) -> list[tuple[int, ActivityEntry]]:
         """The entries that `caller` may see, with their ticks. `before` is a tick; `since` is in microseconds."""
-        values: dict[str, Any] = {"before": before, "since": since, "namespace": namespace}
-        values |= {"user": user, "client": client, "operation": operation}
-        tests = {"before": "tick < :before", "since": f"tick * {TICK_MICROS} >= :since", "namespace": TOUCHES}
-        where = [tests.get(name, f"{name} = :{name}") for name, value in values.items() if value is not None]
-        where.append("1" if browsing else f"NOT {BROWSING}")
-        where.append("1" if caller.owner else READABLE)
-        values["readable"] = json.dumps(sorted(caller.read | caller.write))
-        values |= {"everything": caller.can_read(EVERY_NAMESPACE), "limit": limit}
+        readable = None if caller.can_read(EVERY_NAMESPACE) else listed(caller.read | caller.write)
+        tests = {
+            "tick < ?": before,
+            "tick >= ?": None if since is None else -(-since // TICK_MICROS),
+            TOUCHES: None if namespace is None else listed([namespace, EVERY_NAMESPACE]),
+            '"user" = ?': user,
+            "client = ?": client,
+            "operation = ?": operation,
+            "namespaces != ?": None if caller.owner else "[]",
+            WITHIN: readable,
+        }
+        given = {test: value for test, value in tests.items() if value is not None}
+        where = " AND ".join(["TRUE" if browsing else f"NOT {BROWSING}", *given])
         self._flush_or_report()
-        with self._open() as db:
-            query = f"SELECT * FROM activity WHERE {' AND '.join(where)} ORDER BY tick DESC LIMIT :limit"
-            return [(row[0], _entry(*row[1:])) for row in db.execute(query, values)]
+        with self._open() as sql:
+            found = sql.all(f"SELECT * FROM activity WHERE {where} ORDER BY tick DESC LIMIT ?", *given.values(), limit)
+        return [(row[0], _entry(*row[1:])) for row in found]
 
     def wipe_queries(self, caller: Caller) -> None:
         """Any query may quote the text that is being purged, so all go that `caller` has a say over."""
-        values = {"everything": caller.can_write(EVERY_NAMESPACE), "user": caller.user}
-        values["writable"] = json.dumps([EVERY_NAMESPACE, *caller.write])
+        wipe = "UPDATE activity SET query = NULL WHERE query IS NOT NULL"
         with self._file_lock:
-            self._flush()
-            with self._open() as db:
-                db.execute(f"UPDATE activity SET query = NULL WHERE {WIPEABLE}", values)
-                db.commit()
-                db.execute("VACUUM")
+            self.flush()
+            with self._open() as sql:
+                sql.hold(["activity"])
+                if caller.can_write(EVERY_NAMESPACE):
+                    sql.run(wipe)
+                else:
+                    sql.run(
+                        f'{wipe} AND ("user" = ? OR {TOUCHES})', caller.user, listed([EVERY_NAMESPACE, *caller.write])
+                    )
+            self._compact()
+
+    def flush(self) -> None:
+        with self._file_lock:
+            if taken := [self._pending.popleft() for _ in range(len(self._pending))]:
+                self._append(taken)
+
+    def take_over(self, other: "ActivityLog") -> None:
+        """Hold the entries of `other` instead of its own."""
+        with other._open() as source, self._open() as target:
+            target.run("DELETE FROM activity")
+            target.run_many(INSERT, map(_stored, source.all("SELECT * FROM activity")))
 
     def close(self) -> None:
         self._closing.set()
@@ -125,39 +146,50 @@ class ActivityLog:
 
     def _flush_or_report(self) -> None:
         try:
-            self._flush()
+            self.flush()
         except StorageFailure:
             log.warning("activity entries lost")
 
-    def _flush(self) -> None:
-        with self._file_lock:
-            taken = [self._pending.popleft() for _ in range(len(self._pending))]
-            if not taken:
-                return
-            with self._open() as db:
-                last = db.execute("SELECT coalesce(max(tick), 0) FROM activity").fetchone()[0]
-                for tick, entry in taken:
-                    last = max(tick, last + 1)
-                    fields = [json.dumps(field) if isinstance(field, list) else field for field in entry]
-                    db.execute("INSERT INTO activity VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (last, *fields))
-                oldest = "SELECT tick FROM activity ORDER BY tick DESC LIMIT 1 OFFSET ?"
-                db.execute(f"DELETE FROM activity WHERE tick <= ({oldest})", (self._kept,))
-                db.commit()
+    def _append(self, entries: list[tuple[int, ActivityEntry]]) -> None:
+        with self._open() as sql:
+            sql.hold(["activity"])
+            last, rows = sql.value("SELECT coalesce(max(tick), 0) FROM activity"), []
+            for tick, entry in entries:
+                last = max(tick, last + 1)
+                rows.append(_stored((last, *entry)))
+            sql.run_many(INSERT, rows)
+            oldest = "SELECT tick FROM activity ORDER BY tick DESC LIMIT 1 OFFSET ?"
+            sql.run(f"DELETE FROM activity WHERE tick <= ({oldest})", self._kept)
+
+    def _open(self) -> AbstractContextManager[Sql]:
+        """A transaction."""
+        return self._in_file()
+
+    def _compact(self) -> None:
+        with self._in_file() as sql:
+            sql.run("VACUUM")
 
     @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
+    def _in_file(self) -> Iterator[Sql]:
         with self._file_lock:
             try:
                 with closing(sqlite3.connect(self.path)) as db:
                     db.executescript(SCHEMA)
                     if not db.execute("SELECT 1 FROM pragma_table_info('activity') WHERE name = 'change'").fetchone():
                         db.execute("ALTER TABLE activity ADD COLUMN change TEXT")
-                    yield db
+                    yield SqliteSql(db)
+                    db.commit()
             except sqlite3.DatabaseError as error:
                 if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
                     self.path.unlink()
                     raise StorageFailure("The activity log was damaged and has been emptied. Try again.") from error
                 raise StorageFailure(f"Cannot use the activity log: {error}. Run `clew doctor`.") from error
+
+
+def _stored(fields: Values) -> list[Any]:
+    """PostgreSQL takes no NUL."""
+    plain = (json.dumps(field) if isinstance(field, list) else field for field in fields)
+    return [field.replace("\0", " ") if isinstance(field, str) else field for field in plain]
 
 
 def _entry(*columns: Any) -> ActivityEntry:

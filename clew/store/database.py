@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from clew.model.access import Caller
+from clew.store import sessions
+from clew.store.activity import ActivityLog
 from clew.store.allowance import StorageAllowance
 from clew.store.derived import upkeep
 from clew.store.record.writer import Writer
@@ -75,6 +77,16 @@ class Database:
     def claim(self, names: Collection[str], seconds: float) -> AbstractContextManager[bool]:
         """For work that one replica should do for all. Gives whether it got the names within `seconds`."""
         return nullcontext(True)
+
+    def activity_log(self, home: Path) -> ActivityLog:
+        return ActivityLog(home)
+
+    def session_table(self) -> sessions.SessionTable:
+        return sessions.in_memory()
+
+    def outage(self) -> str | None:
+        """Why the record could not be reached when it was last tried."""
+        return None
 
     def rebuild_search_tables(self) -> Iterator[int]:
         """In short transactions, so that writes go on and searches use the old keywords. Yields the rows done."""

@@ -1,10 +1,10 @@
 """Work that is to be done in the background, kept in the record so that it survives a kill."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Literal, NamedTuple
 
-from clew.store.sql import IN_LIST, Table, listed
+from clew.store.sql import IN_LIST, Table, among, listed
 
 JobState = Literal["waiting", "running", "done", "failed"]
 
@@ -33,18 +33,23 @@ class JobTable(Table):
         VALUES (?, ?, ?, ?, 'waiting', 0, ?) ON CONFLICT (kind, key) DO {afresh if again else "NOTHING"}"""
         return bool(self._sql.run(query, kind, key, namespace, json.dumps(payload), now))
 
-    def next_due(self, kinds: Iterable[str]) -> int | None:
-        query = f"SELECT min(due_at) FROM jobs WHERE state IN ('waiting', 'running') AND kind {IN_LIST}"
-        due: int | None = self._sql.value(query, listed(kinds))
+    def next_due(self, kinds: Iterable[str], namespaces: Collection[str] | None) -> int | None:
+        """One that is running counts as due, since its process may have died."""
+        condition, values = among(namespaces)
+        query = f"""SELECT min(CASE state WHEN 'running' THEN 0 ELSE due_at END) FROM jobs
+        WHERE state IN ('waiting', 'running') AND kind {IN_LIST} AND {condition}"""
+        due: int | None = self._sql.value(query, listed(kinds), *values)
         return due
 
-    def claim(self, kinds: Iterable[str], now: int, until: int) -> JobRecord | None:
-        """The job that has been due the longest. If it has not ended by `until`, it can be claimed again."""
-        query = f"""UPDATE jobs SET state = 'running', attempts = attempts + 1, due_at = ? WHERE number = (
-            SELECT number FROM jobs WHERE state IN ('waiting', 'running') AND due_at <= ? AND kind {IN_LIST}
-            ORDER BY due_at, number LIMIT 1
-        ) AND due_at <= ? RETURNING {_COLUMNS}"""
-        return next(map(_decoded, self._sql.all(query, until, now, listed(kinds), now)), None)
+    def claim(self, kinds: Iterable[str], namespaces: Collection[str] | None, now: int) -> JobRecord | None:
+        """The job that has been due the longest. It is for the caller to know that nobody is running any."""
+        self._sql.run("UPDATE jobs SET state = 'waiting', due_at = ? WHERE state = 'running'", now)
+        condition, values = among(namespaces)
+        query = f"""UPDATE jobs SET state = 'running', attempts = attempts + 1, due_at = ?1 WHERE number = (
+            SELECT number FROM jobs WHERE state IN ('waiting', 'running') AND due_at <= ?1
+            AND kind {IN_LIST} AND {condition} ORDER BY due_at, number LIMIT 1
+        ) RETURNING {_COLUMNS}"""
+        return next(map(_decoded, self._sql.all(query, now, listed(kinds), *values)), None)
 
     def end(self, job: JobRecord, state: JobState, outcome: str | None) -> None:
         """A job that was started afresh while it ran stays waiting."""
@@ -56,10 +61,6 @@ class JobTable(Table):
         query = """UPDATE jobs SET state = 'waiting', due_at = ?, outcome = ?
         WHERE kind = ? AND key = ? AND state = 'running'"""
         self._sql.run(query, until, cause, job.kind, job.key)
-
-    def release(self, now: int) -> None:
-        """Make due what a process that has died was running."""
-        self._sql.run("UPDATE jobs SET state = 'waiting', due_at = ? WHERE state = 'running'", now)
 
     def by_keys(self, kind: str, keys: Iterable[str]) -> dict[str, JobRecord]:
         found = self._sql.all(f"SELECT {_COLUMNS} FROM jobs WHERE kind = ? AND key {IN_LIST}", kind, listed(keys))

@@ -1,0 +1,63 @@
+"""The shared change log as replicas read it, and the roll of replicas that says how far each has come."""
+
+from typing import NamedTuple, get_args
+
+from clew.store.record.changes import ChangeLog, Topic
+from clew.store.sql import Table
+
+ABSENCE = "1 day"
+"""The log is kept this long for a replica that has stopped. One that returns later rebuilds its folder."""
+
+
+class Mark(NamedTuple):
+    """A place in the log."""
+
+    seq: int
+    stamp: int
+
+
+class LogEntry(NamedTuple):
+    mark: Mark
+    topic: Topic
+    row: int
+
+
+class ReplicaRecord(NamedTuple):
+    id: str
+    name: str
+    wiped: int
+    """The log's last purge that its folder has had."""
+    running: bool
+
+
+def connection_name(replica: str) -> str:
+    return f"clew {replica}"
+
+
+class Roll(Table):
+    def head(self) -> Mark:
+        return Mark._make(self._sql.one("SELECT seq, stamp FROM changes ORDER BY seq DESC LIMIT 1") or (0, 0))
+
+    def after(self, mark: Mark, limit: int) -> list[LogEntry] | None:
+        """None if the log no longer has that place: it was pruned, or the database was restored."""
+        query = "SELECT seq, stamp, topic, row FROM changes WHERE seq >= ? ORDER BY seq LIMIT ?"
+        found = [LogEntry(Mark(seq, stamp), *rest) for seq, stamp, *rest in self._sql.all(query, mark.seq, limit + 1)]
+        return found[1:] if found and found[0].mark == mark else None
+
+    def report(self, id: str, name: str, cursor: int, wiped: int) -> None:
+        query = """INSERT INTO replicas VALUES (?1, ?2, ?3, ?4, now())
+        ON CONFLICT (id) DO UPDATE SET name = ?2, cursor = ?3, wiped = ?4, seen_at = now()"""
+        self._sql.run(query, id, name, cursor, wiped)
+
+    def replicas(self) -> list[ReplicaRecord]:
+        connected = set(self._sql.column("SELECT application_name FROM pg_stat_activity"))
+        found = self._sql.all("SELECT id, name, wiped FROM replicas ORDER BY name, id")
+        return [ReplicaRecord(id, name, wiped, connection_name(id) in connected) for id, name, wiped in found]
+
+    def prune(self) -> None:
+        """Drop the entries that every replica has passed."""
+        self._sql.run(f"DELETE FROM replicas WHERE seen_at < now() - interval '{ABSENCE}'")
+        passed = int(self._sql.value("SELECT min(cursor) FROM replicas") or 0) - 1
+        for topic in get_args(Topic):
+            if last := self._sql.value("SELECT max(seq) FROM changes WHERE topic = ? AND seq <= ?", topic, passed):
+                ChangeLog(self._sql).prune(topic, last)

@@ -1,0 +1,179 @@
+"""Running statements on PostgreSQL: each on its own, or within a transaction that holds locks."""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from typing import Any, TypeVar
+
+import psycopg
+
+from clew.model.errors import DatabaseAway
+from clew.store.postgres.connections import Connection, ConnectionLost, Connections
+from clew.store.postgres.statements import translated
+from clew.store.sql import Sql, Values
+
+T = TypeVar("T")
+STORE = "store"
+"""The lock that a transaction shares if it keeps to some namespaces, and otherwise holds alone."""
+FETCHED_ROWS = 500
+_cursor_numbers = itertools.count()
+
+
+def lock_key(name: str) -> int:
+    return int.from_bytes(hashlib.blake2b(f"clew {name}".encode(), digest_size=8).digest()) >> 1
+
+
+def locking(names: Iterable[str]) -> str:
+    """Always in one order, so that two transactions cannot each wait for the other."""
+    return "".join(f"SELECT pg_advisory_xact_lock({key});" for key in sorted(set(map(lock_key, names))))
+
+
+class OnConnection(Sql):
+    def __init__(self, connections: Connections, connection: Connection) -> None:
+        self._connections, self._connection = connections, connection
+
+    def all(self, query: str, *values: Any) -> list[Values]:
+        return self._execute(query, values).fetchall()
+
+    def each(self, query: str, *values: Any) -> Iterator[Values]:
+        name = f"rows_{next(_cursor_numbers)}"
+        self._execute(f"DECLARE {name} NO SCROLL CURSOR FOR {query}", values, prepare=False)
+        while found := self._execute(f"FETCH {FETCHED_ROWS} FROM {name}", (), prepare=False).fetchall():
+            yield from found
+        self.script(f"CLOSE {name}")
+
+    def run(self, statement: str, *values: Any) -> int:
+        return self._execute(statement, values).rowcount
+
+    def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        translation = translated(statement)
+        bound = [translation.bound(row) for row in rows]
+        with self._connections.awaiting(self._connection):
+            if len(bound) == 1:
+                self._connection.execute(translation.text, bound[0])
+            elif bound:
+                self._connection.cursor().executemany(translation.text, bound)
+
+    def hold(self, names: Iterable[str]) -> None:
+        self.script(locking(names))
+
+    def script(self, statements: str) -> str | None:
+        """In PostgreSQL's own SQL, and in one round trip. Returns what the server calls the first."""
+        with self._connections.awaiting(self._connection):
+            return self._connection.execute(statements, prepare=False).statusmessage
+
+    def copy_in(self, table: str, columns: Sequence[str], rows: Iterable[Values]) -> None:
+        statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN"
+        with self._connections.awaiting(self._connection), self._connection.cursor().copy(statement) as copy:
+            for row in rows:
+                copy.write_row(row)
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        self.script("SAVEPOINT step")
+        try:
+            yield
+        except BaseException:
+            self.script("ROLLBACK TO step; RELEASE step")
+            raise
+        self.script("RELEASE step")
+
+    def _execute(self, query: str, values: Sequence[Any], prepare: bool | None = None) -> psycopg.Cursor[Any]:
+        translation = translated(query)
+        with self._connections.awaiting(self._connection):
+            return self._connection.execute(translation.text, translation.bound(values), prepare=prepare, binary=True)
+
+
+class Postgres(Sql):
+    """Each statement borrows a connection and commits by itself, so it must be safe to run twice."""
+
+    def __init__(self, connections: Connections) -> None:
+        self._connections = connections
+
+    def all(self, query: str, *values: Any) -> list[Values]:
+        return self._alone(lambda sql: sql.all(query, *values))
+
+    def each(self, query: str, *values: Any) -> Iterator[Values]:
+        with self.snapshot() as sql:
+            yield from sql.each(query, *values)
+
+    def run(self, statement: str, *values: Any) -> int:
+        return self._alone(lambda sql: sql.run(statement, *values))
+
+    def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self.transaction() as sql:
+            sql.run_many(statement, rows)
+
+    def hold(self, names: Iterable[str]) -> None:
+        raise RuntimeError("Only a transaction can hold a lock.")
+
+    def script(self, statements: str) -> None:
+        self._alone(lambda sql: sql.script(statements))
+
+    def snapshot(self) -> AbstractContextManager[OnConnection]:
+        return self._within("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    def transaction(self, locks: Iterable[str] | None = ()) -> AbstractContextManager[OnConnection]:
+        """It holds `locks`; None stands for the whole store."""
+        shared = f"SELECT pg_advisory_xact_lock_shared({lock_key(STORE)});"
+        return self._within(f"BEGIN; {locking([STORE]) if locks is None else shared + locking(locks)}")
+
+    def apart(self) -> AbstractContextManager[OnConnection]:
+        """A transaction on tables beside the record, which need not wait for its writes."""
+        return self._within("BEGIN")
+
+    @contextmanager
+    def claim(self, names: Iterable[str], seconds: float) -> Iterator[bool]:
+        """Holds these locks for as long as the block takes, and keeps no write waiting. Gives whether it got them."""
+        with self._within("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0") as sql:
+            yield _got(sql, names, seconds)
+
+    def _alone(self, work: Callable[[OnConnection], T]) -> T:
+        def attempt() -> T:
+            with self._connections.borrowed() as connection:
+                return work(OnConnection(self._connections, connection))
+
+        return _twice(attempt)
+
+    @contextmanager
+    def _within(self, opening: str) -> Iterator[OnConnection]:
+        def begin() -> tuple[OnConnection, ExitStack]:
+            with ExitStack() as held:
+                connection = held.enter_context(self._connections.borrowed())
+                held.callback(_roll_back, self._connections, connection)
+                sql = OnConnection(self._connections, connection)
+                sql.script(opening)
+                return sql, held.pop_all()
+
+        sql, held = _twice(begin)
+        with held:
+            yield sql
+            # After an error that the block swallowed, COMMIT rolls back and raises nothing.
+            if sql.script("COMMIT") != "COMMIT":
+                raise DatabaseAway("PostgreSQL undid this write. Nothing was saved; try again.")
+
+
+def _twice(attempt: Callable[[], T]) -> T:
+    """A pooled connection may have died while it was idle, as when the server restarted."""
+    try:
+        return attempt()
+    except ConnectionLost:
+        return attempt()
+
+
+def _roll_back(connections: Connections, connection: Connection) -> None:
+    if not connection.closed and connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+        with suppress(DatabaseAway), connections.awaiting(connection):  # losing it rolls back just as well
+            connection.rollback()
+
+
+def _got(sql: OnConnection, names: Iterable[str], seconds: float) -> bool:
+    try:
+        sql.script(f"SAVEPOINT claim; SET LOCAL lock_timeout = {max(int(seconds * 1000), 1)}; {locking(names)}")
+    except DatabaseAway as error:
+        if not isinstance(error.__cause__, psycopg.errors.LockNotAvailable):
+            raise
+        sql.script("ROLLBACK TO claim")
+        return False
+    return True

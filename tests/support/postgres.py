@@ -1,0 +1,120 @@
+"""A real PostgreSQL on loopback. `python -m tests.support.postgres` gets one where it can."""
+
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+from tests.support.browser import is_required
+from tests.support.processes import wait_for
+
+MISSING = "No PostgreSQL server was found. Install one with your system's package manager, or install micromamba."
+OWN = Path(sys.prefix) / "postgres"
+PASSWORD = "not-a-secret"
+
+
+def find():
+    """The folder of its programs."""
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    found = shutil.which("postgres", path=os.pathsep.join(map(str, [os.environ["PATH"], *installed, OWN / "bin"])))
+    return found and Path(found).resolve().parent
+
+
+class PostgresServer:
+    """Its user `clew` has a password and is no superuser, and its collation is a language's, as in most deployments."""
+
+    def __init__(self, durable=False):
+        self.folder = Path(tempfile.mkdtemp(prefix="clew-postgres-"))
+        # It refuses to run as root.
+        self._as = {"user": "nobody"} if os.geteuid() == 0 else {}
+        self._durable, self._numbers, self.process = durable, itertools.count(), None
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+
+    def __enter__(self):
+        (self.folder / "password").write_text(PASSWORD)
+        if self._as:
+            for path in (self.folder, self.folder / "password"):
+                shutil.chown(path, "nobody")
+        initdb = [find() / "initdb", *"-D data -U admin -A password --pwfile password -E UTF8 --locale C -N".split()]
+        for collation in (["--locale-provider", "icu", "--icu-locale", "en-US"], []):
+            made = subprocess.run([*initdb, *collation], cwd=self.folder, capture_output=True, text=True, **self._as)
+            if not made.returncode:
+                break
+        assert not made.returncode, made.stderr
+        self.start()
+        self.administer(f"CREATE ROLE clew LOGIN PASSWORD '{PASSWORD}'")
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        settings = {"port": self.port, "listen_addresses": "127.0.0.1", "unix_socket_directories": ""}
+        settings |= {"max_connections": 200} | ({} if self._durable else {"fsync": "off", "full_page_writes": "off"})
+        command = [find() / "postgres", "-D", "data", *(f"--{name}={value}" for name, value in settings.items())]
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log, **self._as)
+        wait_for(self._answers)
+
+    def stop(self):
+        """As in a crash: it writes no checkpoint, and recovers from its log at the next start."""
+        if self.process:
+            self.process.send_signal(signal.SIGQUIT)
+            self.process.wait()
+        self.process = None
+
+    def url(self, database, user="clew"):
+        return f"postgresql://{user}:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self, template="template1"):
+        """Returns its address."""
+        name = f"store_{next(self._numbers)}"
+        self.administer(f"CREATE DATABASE {name} OWNER clew TEMPLATE {template.rpartition('/')[2]}")
+        return self.url(name)
+
+    def drop(self, url):
+        self.administer(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def administer(self, statement):
+        return query(self.url("postgres", "admin"), statement)
+
+    def _answers(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        try:
+            return self.administer("SELECT 1")
+        except psycopg.OperationalError:
+            return False
+
+
+def query(url, statement, *values):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement, values or None)
+        return cursor.fetchall() if cursor.description else []
+
+
+def main():
+    if not find() and shutil.which("apt-get") and os.geteuid() == 0:
+        for command in ("update -qq", "install -qq -y --no-install-recommends postgresql"):
+            # At this run level, Debian does not start the package's own server.
+            quietly = {"DEBIAN_FRONTEND": "noninteractive", "RUNLEVEL": "1"}
+            subprocess.run(["apt-get", *command.split()], env=os.environ | quietly)
+    if not find() and shutil.which("micromamba"):
+        subprocess.run(["micromamba", "create", "-q", "-y", "-p", OWN, "-c", "conda-forge", "postgresql"])
+    if not find() and is_required():
+        sys.exit(f"{MISSING} CI never skips the tests on PostgreSQL.")
+    print(
+        f"The tests will use {find()}/postgres." if find() else f"{MISSING} Until then, its tests are skipped."
+    )
+
+
+if __name__ == "__main__":
+    main()
