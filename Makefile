@@ -6,7 +6,7 @@ AGENT_PACKAGES ?= @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 # Bytecode matters here: the tests start many short processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install models browser lint test test-agents demo lock
+.PHONY: install models browser postgres lint test test-agents demo lock
 
 install: .venv/installed
 
@@ -26,13 +26,16 @@ browser: install
 	$(BIN)/python -m tests.support.browser
 	$(BIN)/python -m tests.support.nginx
 
+postgres: install
+	$(BIN)/python -m tests.support.postgres
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint models browser
+test: lint models browser postgres
 	$(BIN)/pytest $(PYTEST_ARGS)
 
 # The real Claude Code and Codex, against a scripted model on loopback. It needs Node.js, and no account.

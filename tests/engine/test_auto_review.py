@@ -96,7 +96,7 @@ def test_a_person_who_is_quicker_wins(server, asking):
 
     def idle():
         with asking.workspace.database.reading() as db:
-            return db.jobs.next_due(["review"]) is None
+            return db.jobs.next_due(["review"], None) is None
 
     wait_for(idle)
     assert (asking("review", id=id).decided.by, len(asking.texts())) == ("owner", 2)

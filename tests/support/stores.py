@@ -12,7 +12,7 @@ NO_EMBEDDER = {"embedding": {"model": "none"}}
 
 def sql_of(db):
     """For tests that look behind the typed operations."""
-    return db.meta._sql
+    return db.record
 
 
 class Store:
@@ -76,7 +76,8 @@ class Store:
         with self.workspace.database.reading() as db:
             linked = sorted((entity, row, role, live) for row, entity, role, live in db.mentions.edges())
             rows = {row for (row,) in sql_of(db).all("SELECT row FROM memories")}
-            [(highest,)] = sql_of(db).all("SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'entities'")
+            numbered = "SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'entities'"
+            highest = db.index_meta._sql.value(numbered)
         assert {row for _, row, *_ in linked if row > 0} <= rows
         assert sorted(map(tuple, self.workspace.graph.projection.mentions_of(range(highest + 1)))) == linked
 
