@@ -19,7 +19,7 @@ from clew.api.routes import add_operations
 from clew.api.service import Service
 from clew.engine.operations.admin import download_notices, index_lag
 from clew.model.access import EVERY_NAMESPACE
-from clew.model.errors import Forbidden
+from clew.model.errors import Forbidden, Unavailable
 from clew.model.routes import ROUTES
 from clew.model.service import Stopped
 
@@ -52,6 +52,8 @@ async def health(request: Request) -> Response:
     request.state.operation = "health"
     challenge = request.query_params.get("challenge")
     if challenge is None:
+        if outage := service.engine.workspace.database.outage():
+            raise Unavailable(outage)
         return JSONResponse({"status": "ok"})
     service.used_at = time.monotonic()
     notices = download_notices(service.engine.workspace)

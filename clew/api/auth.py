@@ -6,11 +6,12 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 
 from clew.api.service import Service
-from clew.api.sessions import CSRF_HEADER
+from clew.api.sessions import CSRF_HEADER, is_proved
 from clew.client.over_http import CLIENT_HEADER
 from clew.model.access import CLIENTS, Caller, owner
 from clew.model.errors import Forbidden, Unauthorized
 from clew.model.moments import now_micros
+from clew.store.record.tokens import token_digest
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
@@ -26,7 +27,7 @@ def identify(service: Service, request: Request) -> Caller:
             "On the server, `clew token owner` prints the owner's and `clew token create` makes others."
         )
     client = request.headers.get(CLIENT_HEADER, "")
-    return holder_of(service, token, client if client in CLIENTS else "http")
+    return holder_of(service, token_digest(token), client if client in CLIENTS else "http")
 
 
 def bearer_token(request: Request) -> str:
@@ -39,16 +40,16 @@ def _signed_in(service: Service, request: Request) -> Caller:
     session = service.sessions.find(request.cookies[service.cookie_name])
     if session is None:
         raise Unauthorized("This session has ended. Sign in again.")
-    if not session.is_proved_by(request.headers.get(CSRF_HEADER, "")):
+    if not is_proved(session, request.headers.get(CSRF_HEADER, "")):
         raise Unauthorized(f"A session's requests need its {CSRF_HEADER} header. Sign in again.")
     return holder_of(service, session.token, "web")
 
 
-def holder_of(service: Service, token: str, client: str) -> Caller:
-    if hmac.compare_digest(token.encode(errors="replace"), service.address.token.encode()):
+def holder_of(service: Service, digest: str, client: str) -> Caller:
+    if hmac.compare_digest(digest, token_digest(service.address.token)):
         return owner(client)
     with service.engine.workspace.database.reading() as db:
-        found = db.tokens.by_secret(token)
+        found = db.tokens.by_digest(digest)
     if found is None:
         raise Unauthorized("This token is unknown or has been revoked. Ask the store's owner for a new one.")
     if found.expires_at is not None and found.expires_at <= now_micros():

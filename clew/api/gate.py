@@ -44,7 +44,7 @@ class Gate:
 
         self._service.in_flight += 1
         try:
-            self._admit(request, section)
+            await self._admit(request, section)
             await self._app(scope, receive, sending)
         except ClientDisconnect:
             status = CLIENT_LEFT
@@ -57,12 +57,12 @@ class Gate:
             self._service.in_flight -= 1
             self._account(request, status, time.perf_counter() - started)
 
-    def _admit(self, request: Request, section: str) -> None:
+    async def _admit(self, request: Request, section: str) -> None:
         check_site(self._service, request)
         if self._service.stopping:
             raise Busy("The server is shutting down. Nothing was done; try again in a second.")
         if section in PROTECTED:
-            request.state.caller = identify(self._service, request)
+            request.state.caller = await self._service.look_up(lambda: identify(self._service, request))
             self._service.throttle.admit(request.state.caller)
         if section == "mcp":
             request.state.caller = replace(request.state.caller, client="mcp")

@@ -1,9 +1,11 @@
 """What one running server's routes share. They find it as `request.app.state.service`."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from clew.api.lanes import Lanes
 from clew.api.metrics import Metrics
@@ -11,6 +13,9 @@ from clew.api.sessions import LINK_SECONDS, SESSION_SECONDS, Sessions
 from clew.api.throttle import Throttle
 from clew.client.address import Address
 from clew.engine.engine import Engine
+from clew.store.record.tokens import token_digest
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -21,8 +26,6 @@ class Service:
     public: bool = False
     """It listens on more than loopback."""
     metrics: Metrics = field(default_factory=Metrics)
-    sessions: Sessions = field(default_factory=lambda: Sessions(SESSION_SECONDS))
-    links: Sessions = field(default_factory=lambda: Sessions(LINK_SECONDS))
     stopping: bool = False
     in_flight: int = 0
     used_at: float = field(default_factory=time.monotonic)
@@ -31,13 +34,23 @@ class Service:
     def lanes(self) -> Lanes:
         return Lanes(self.engine.workspace.settings)
 
+    def __post_init__(self) -> None:
+        table = self.engine.workspace.database.session_table()
+        self.sessions, self.links = Sessions(table, "session", SESSION_SECONDS), Sessions(table, "link", LINK_SECONDS)
+
+    async def look_up(self, work: Callable[[], T]) -> T:
+        """For tokens and sessions. SQLite answers sooner than a thread would start, but a network may take long."""
+        return await asyncio.to_thread(work) if self.engine.workspace.follower else work()
+
     @cached_property
     def throttle(self) -> Throttle:
         return Throttle(self.engine.workspace.settings.server.token_requests_per_minute)
 
     @property
     def cookie_name(self) -> str:
-        """Cookies ignore ports, so two stores on one host would overwrite each other's."""
+        """Cookies ignore ports, so two stores on one host would overwrite each other's. Replicas are one."""
+        if self.engine.workspace.follower:
+            return f"clew_session_{token_digest(self.engine.workspace.database.store_id)[:8]}"
         return f"clew_session_{self.address.url.rpartition(':')[2]}"
 
     def idle_seconds(self) -> float:

@@ -1,9 +1,14 @@
-"""Browser sessions, and the one-time codes that start them. They live in memory, so a restart ends them."""
+"""Browser sessions, and the one-time codes that start them.
+
+With SQLite they live in memory, so a restart ends them. Replicas share theirs through PostgreSQL.
+"""
 
 import hmac
 import secrets
 import time
-from dataclasses import dataclass, field
+
+from clew.store.record.tokens import token_digest
+from clew.store.sessions import SessionRecord, SessionTable
 
 CSRF_HEADER = "X-Clew-CSRF"
 LINK_SECONDS = 5 * 60
@@ -11,43 +16,27 @@ SESSION_SECONDS = 7 * 24 * 3600
 PER_TOKEN = 50
 
 
-@dataclass(frozen=True)
-class Session:
-    """It keeps the token and not its rights, so that each request finds out whether the token still holds."""
-
-    token: str = field(repr=False)
-    namespace: str | None
-    """The active namespace of the client that asked for the link."""
-    expires_at: float
-    csrf: str = field(default_factory=secrets.token_urlsafe, repr=False)
-
-    def is_proved_by(self, csrf: str) -> bool:
-        return hmac.compare_digest(csrf.encode(errors="replace"), self.csrf.encode())
-
-
 class Sessions:
-    """Used from the event loop only, so it needs no lock."""
+    def __init__(self, table: SessionTable, purpose: str, seconds: int) -> None:
+        self._table, self._purpose, self.seconds = table, purpose, seconds
 
-    def __init__(self, seconds: int) -> None:
-        self.seconds = seconds
-        self._open: dict[str, Session] = {}
+    def start(self, token: str, namespace: str | None) -> tuple[str, SessionRecord]:
+        """`token` is a digest. Returns the session's key too."""
+        now, key = _now(), secrets.token_urlsafe()
+        session = SessionRecord(token, namespace, secrets.token_urlsafe(), now + self.seconds * 1_000_000)
+        self._table.add(self._purpose, token_digest(key), session, now, PER_TOKEN)
+        return key, session
 
-    def start(self, token: str, namespace: str | None) -> tuple[str, Session]:
-        """Past its share, a token loses its own oldest, and never another's."""
-        now, key = time.time(), secrets.token_urlsafe()
-        own = [other for other, session in self._open.items() if session.token == token]
-        for stale in [other for other, session in self._open.items() if session.expires_at <= now] + own[
-            : 1 - PER_TOKEN
-        ]:
-            self._open.pop(stale, None)
-        self._open[key] = Session(token, namespace, now + self.seconds)
-        return key, self._open[key]
+    def find(self, key: str) -> SessionRecord | None:
+        return self._table.find(self._purpose, token_digest(key), _now())
 
-    def find(self, key: str) -> Session | None:
-        session = self._open.get(key)
-        return session if session and session.expires_at > time.time() else None
+    def end(self, key: str) -> SessionRecord | None:
+        return self._table.take(self._purpose, token_digest(key), _now())
 
-    def end(self, key: str) -> Session | None:
-        session = self.find(key)
-        self._open.pop(key, None)
-        return session
+
+def is_proved(session: SessionRecord, csrf: str) -> bool:
+    return hmac.compare_digest(csrf.encode(errors="replace"), session.csrf.encode())
+
+
+def _now() -> int:
+    return int(time.time() * 1_000_000)

@@ -57,6 +57,7 @@ SECTIONS = {
         "reindex": "running:reindex",
         "backup": "running:backup",
         "restore-backup": "running:restore_backup",
+        "migrate": "migrate:migrate",
         "config": "config:config",
         "token": "access:token",
         "activity": "access:activity",

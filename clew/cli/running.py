@@ -117,10 +117,16 @@ def restore_backup(file: Path, yes: bool, output: str) -> None:
       clew restore-backup clew-backup.db
     """
     from clew.client.lifecycle import held_alone
+    from clew.model.settings import load_settings
     from clew.store import backups
 
     if options.store().profile.url:
         raise click.ClickException("The url setting names a server. Restore its store on its own machine.")
+    if load_settings(find_home()).database.url:
+        raise click.ClickException(
+            "This store is in PostgreSQL, and a backup is an SQLite file. Run `clew config unset database.url`, "
+            "restore it, then run `clew migrate --to` with an empty database."
+        )
     home, held = find_home(), counted(backups.count_backup(file), "memory or chunk", "memories and chunks")
     if not yes:
         if not (sys.stdin and sys.stdin.isatty()):

@@ -1,7 +1,6 @@
 """Chooses the database, the models and the vector store that the settings ask for."""
 
 import hashlib
-import secrets
 import shutil
 from functools import lru_cache
 from pathlib import Path
@@ -15,16 +14,13 @@ from clew.engine.following import Follower
 from clew.engine.indexer import Indexer
 from clew.llm.embedder import REMOTE, RemoteEmbedder
 from clew.model.settings import Settings
-from clew.retrieval.vectors.collection import Collection
 from clew.retrieval.vectors.edge import EdgeCollection
 from clew.retrieval.vectors.embeddings import Embeddings
 from clew.retrieval.vectors.index import VectorIndex
 from clew.store.activity import ActivityLog
-from clew.store.database import Database
-from clew.store.private_files import write_private
+from clew.store.database import REPLICA_FOLDER, Database
 
 OFF = "none"
-COPY_FILE = "qdrant.id"
 
 # The stores that one process opens share their models.
 _local_embedder = lru_cache(maxsize=2)(LocalEmbedder)
@@ -37,6 +33,7 @@ def database(home: Path, settings: Settings) -> Database:
         from clew.store.postgres.replica import Replica
 
         return Replica(home, settings.database.url.get_secret_value(), settings.server.namespaces, allowance)
+    shutil.rmtree(home / REPLICA_FOLDER, ignore_errors=True)  # no purge would reach it
     return Database(home, allowance)
 
 
@@ -49,7 +46,7 @@ def follower(database: Database, indexer: Indexer, activity: ActivityLog, settin
     return Follower(database, indexer, activity)
 
 
-def vector_index(home: Path, database: Database, settings: Settings) -> VectorIndex | None:
+def vector_index(database: Database, settings: Settings) -> VectorIndex | None:
     name = settings.embedding.model
     if name == OFF:
         return None
@@ -58,7 +55,16 @@ def vector_index(home: Path, database: Database, settings: Settings) -> VectorIn
         return RemoteEmbedder(settings.embedding) if name.startswith(REMOTE) else _local_embedder(name)
 
     embeddings = Embeddings(database, LazyModel("embedding.model", name, load))
-    return VectorIndex(database, embeddings, _collection(home, database, settings))
+    folder = database.folder / "vectors"
+    if not settings.qdrant.url:
+        return VectorIndex(database, embeddings, EdgeCollection(folder, f"{database.store_id}:{name}"))
+    from clew.retrieval.vectors.qdrant_server import ServerCollection
+    from clew.retrieval.vectors.shared import SharedVectorIndex
+
+    family = f"clew-{database.store_id[:12]}-{_digest(database.copy_id())}-"
+    collection = ServerCollection(settings.qdrant, family, family + _digest(name.encode()))
+    shutil.rmtree(folder, ignore_errors=True)  # no purge would reach it
+    return (SharedVectorIndex if settings.database.url else VectorIndex)(database, embeddings, collection)
 
 
 def reranker(settings: Settings) -> LazyModel[Reranker] | None:
@@ -74,26 +80,6 @@ def span_reader(name: str) -> LazyModel[SpanReader] | None:
 def pending_downloads(settings: Settings) -> list[str]:
     names = [settings.embedding.model, *([settings.rerank.model] if settings.search.rerank else [])]
     return [name for name in names if name != OFF and not name.startswith(REMOTE) and will_download(name)]
-
-
-def _collection(home: Path, database: Database, settings: Settings) -> Collection:
-    folder, model = database.folder / "vectors", settings.embedding.model
-    if not settings.qdrant.url:
-        return EdgeCollection(folder, f"{database.store_id}:{model}")
-    from clew.retrieval.vectors.qdrant_server import ServerCollection
-
-    family = f"clew-{database.store_id[:12]}-{_copy_id(home)}-"
-    collection = ServerCollection(settings.qdrant, family, family + _digest(model.encode()))
-    shutil.rmtree(folder, ignore_errors=True)  # no purge would reach it
-    return collection
-
-
-def _copy_id(home: Path) -> str:
-    """Kept outside the record, so that a restored backup never writes to the collection of the store it came from."""
-    path = home / COPY_FILE
-    if not path.exists():
-        write_private(path, secrets.token_hex(8))
-    return _digest(path.read_bytes())
 
 
 def _digest(data: bytes) -> str:

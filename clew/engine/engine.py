@@ -83,14 +83,15 @@ class Engine:
             note(self.workspace, Call(name, caller, checked, response, error, (perf_counter() - started) * 1000))
 
         try:
-            if name not in WITHOUT_RECORD:
-                self.workspace.catch_up()
+            notices = [] if name in WITHOUT_RECORD else self.workspace.catch_up()
             response = (in_blocks or operation.handler)(self.workspace, caller, checked)
         except Exception as error:
             finish(None, error)
             raise
         if operation.streams or in_blocks:
             return _observed(response, finish)
+        if notices and operation.access == "read" and hasattr(response, "notices"):
+            response.notices.extend(notices)
         finish(response, None)
         return response
 

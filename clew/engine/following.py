@@ -12,13 +12,15 @@ from clew.store.activity import ActivityLog
 
 if TYPE_CHECKING:  # the postgres extra may not be installed
     from clew.store.postgres.replica import Replica
-    from clew.store.postgres.roll import Mark
 
 POLL_SECONDS = 0.25
+PATIENCE_SECONDS = 15.0
+"""How long requests wait for one run of linking and embedding, as of a large import or with a slow provider."""
 REPORT_SECONDS = 30.0
 PURGE_SECONDS = 30.0
 """How long a purge waits for the other replicas that are running."""
 NAMED = 5
+BEHIND = "This replica is still linking and embedding recent writes. Keywords find them meanwhile."
 BYTES_STAY = (
     "PostgreSQL may still have the deleted text in its free space, its write-ahead log and its backups. "
     "Run VACUUM FULL there to clear the first."
@@ -30,21 +32,37 @@ log = logging.getLogger(__name__)
 class Follower:
     def __init__(self, replica: "Replica", indexer: Indexer, activity: ActivityLog) -> None:
         self.replica, self._indexer, self._activity = replica, indexer, activity
-        self._indexed: Mark | None = None
+        self._indexed = 0
+        """What `follow` had returned before the last run of the indexes."""
+        self._running_since: float | None = None
+        self._ran = threading.Condition()
         self._wiping = threading.Lock()
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="clew-following", daemon=True)
-        self._thread.start()
+        self._wanted, self._closing = threading.Event(), threading.Event()
+        self._reported = time.monotonic()
+        self._threads = [
+            threading.Thread(target=self._repeat, args=work, name="clew-following", daemon=True)
+            for work in ((self._keep_up, self._wanted), (self._tidy, self._closing))
+        ]
+        for thread in self._threads:
+            thread.start()
 
-    def catch_up(self) -> None:
-        """Return once every write that any replica has acknowledged can be found here."""
-        if self.replica.head() != self._indexed:
-            self.index()
+    def catch_up(self) -> list[str]:
+        """Return once every write that any replica has acknowledged can be found here. Returns notices."""
+        if (reached := self.replica.follow()) <= self._indexed:
+            return []
+        self._indexer.catalog.catch_up()
+        self._wanted.set()
+        left = (self._running_since or time.monotonic()) + PATIENCE_SECONDS - time.monotonic()
+        with self._ran:
+            self._ran.wait_for(lambda: reached <= self._indexed or bool(self.replica.outage()), left)
+        return [] if reached <= self._indexed else [BEHIND]
 
     def index(self) -> list[str]:
-        mark = self.replica.follow()
+        reached = self.replica.follow()
         notices = self._indexer.index()
-        self._indexed = mark
+        with self._ran:
+            self._indexed = max(self._indexed, reached)
+            self._ran.notify_all()
         return notices
 
     def purge(self, wipe_shared: Callable[[], None]) -> list[str]:
@@ -71,7 +89,9 @@ class Follower:
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join()
+        self._wanted.set()
+        for thread in self._threads:
+            thread.join()
 
     def _wipe(self) -> list[str]:
         if (purge := self.replica.purge) <= self.replica.wiped:
@@ -80,26 +100,43 @@ class Follower:
         self._activity.flush()
         notices = self._indexer.purge()
         self.replica.note_wiped(purge)
-        self.replica.report()
+        self._report()
         return notices
 
-    def _run(self) -> None:
-        """Without this, a replica that nobody asks would fall behind, and its next request would wait."""
-        reported, pause, said = time.monotonic(), POLL_SECONDS, ""
-        while not self._closing.wait(pause):
+    def _report(self) -> None:
+        self.replica.report(self._indexer.vectors.needs_log_from() if self._indexer.vectors else None)
+
+    def _keep_up(self) -> None:
+        """Also while nobody asks, or the next request would have to wait."""
+        self._wanted.clear()
+        self._running_since = time.monotonic()
+        try:
+            if self.replica.follow() > self._indexed:
+                self.index()
+        finally:
+            with self._ran:
+                self._running_since = None
+                self._ran.notify_all()
+
+    def _tidy(self) -> None:
+        with self._wiping:
+            self._wipe()
+        if time.monotonic() > self._reported + REPORT_SECONDS:
+            self._reported = time.monotonic()
+            self._report()
+            self.replica.prune()
+
+    def _repeat(self, work: Callable[[], None], sooner: threading.Event) -> None:
+        said = ""
+        while not self._closing.is_set():
             try:
-                self.catch_up()
-                with self._wiping:
-                    self._wipe()
-                if time.monotonic() > reported + REPORT_SECONDS:
-                    reported = time.monotonic()
-                    self.replica.report()
-                    self.replica.prune()
-                pause, said = POLL_SECONDS, ""
+                work()
+                said = ""
             except ClewError as error:
                 if str(error) != said:
                     log.warning("This replica cannot follow the others. %s", error)
-                pause, said = 4 * POLL_SECONDS, str(error)
+                said = str(error)
             except Exception:  # it must go on, or a purge would never arrive
                 log.exception("Following the change log failed")
-                pause = REPORT_SECONDS
+                self._closing.wait(1)
+            sooner.wait(POLL_SECONDS)

@@ -111,7 +111,7 @@ class Indexer:
             notices = self.graph.rebuild(relink=False)
         if self.vectors:
             with writing_to(self.database.folder):
-                notices += self.vectors.rebuild()
+                notices += self.vectors.wipe()
         self.database.wipe_deleted()
         return notices
 

@@ -33,7 +33,7 @@ class Workspace:
             self.redactor = Redactor(settings.redact.patterns)
             self.activity = opened.enter_context(closing(self.database.activity_log(home)))
             self.catalog = Catalog(self.database)
-            self.vectors = assembly.vector_index(home, self.database, settings)
+            self.vectors = assembly.vector_index(self.database, settings)
             """None when `embedding.model` is none."""
             if self.vectors:
                 opened.callback(self.vectors.close)
@@ -81,11 +81,10 @@ class Workspace:
         """Bring every index up to date. Returns notices."""
         return (self.follower or self.indexer).index()
 
-    def catch_up(self) -> None:
-        """Before an operation: take in what time and other replicas have changed."""
+    def catch_up(self) -> list[str]:
+        """Before an operation: take in what time and other replicas have changed. Returns notices."""
         self.indexer.keep_time()
-        if self.follower:
-            self.follower.catch_up()
+        return self.follower.catch_up() if self.follower else []
 
     def pending_downloads(self) -> list[str]:
         """The configured models that are not on this machine yet."""

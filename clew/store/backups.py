@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clew.model.errors import InvalidInput, StorageFailure
+from clew.store.database import COPY_FILE
 from clew.store.private_files import replacing, writing_to
 from clew.store.record import migrations
 from clew.store.seal import SEAL_FILE
@@ -16,6 +17,7 @@ from clew.store.sqlite_file import RECORD_FILE
 from clew.store.swaps import LOG_ENDING, SIDE_ENDINGS, SwapGuard, side_file
 
 REPLACED_PREFIX = "replaced-"
+DRAFT_PREFIX = "backup-draft-"
 
 
 class Restored(NamedTuple):
@@ -61,7 +63,7 @@ def restore(home: Path, backup: Path) -> Restored:
     with writing_to(home):
         for seal in home.glob(f"*/{SEAL_FILE}"):
             seal.unlink()  # the indexes followed another history
-        (home / "qdrant.id").unlink(missing_ok=True)
+        (home / COPY_FILE).unlink(missing_ok=True)
         if in_place:
             return Restored(memories, _set_aside(home, old))
         # The copy is made first, so that a full disk changes nothing.

@@ -1,5 +1,6 @@
 """A store's database: transactions over its tables. Here all are in one SQLite file; `postgres/` has the other kind."""
 
+import secrets
 import threading
 import time
 import uuid
@@ -12,12 +13,15 @@ from clew.store import sessions
 from clew.store.activity import ActivityLog
 from clew.store.allowance import StorageAllowance
 from clew.store.derived import upkeep
+from clew.store.private_files import write_private
 from clew.store.record.writer import Writer
 from clew.store.sql import Sql
 from clew.store.sqlite_file import RECORD_FILE, SqliteFile
 from clew.store.tables import Tables
 
 REBUILD_ROWS = 200
+COPY_FILE = "qdrant.id"
+REPLICA_FOLDER = "replica"
 
 
 class Database:
@@ -83,6 +87,13 @@ class Database:
 
     def session_table(self) -> sessions.SessionTable:
         return sessions.in_memory()
+
+    def copy_id(self) -> bytes:
+        """Not in the record, so that a restored backup never writes to the Qdrant collection of its original."""
+        path = self.folder / COPY_FILE
+        if not path.exists():
+            write_private(path, secrets.token_hex(8))
+        return path.read_bytes()
 
     def outage(self) -> str | None:
         """Why the record could not be reached when it was last tried."""

@@ -10,6 +10,7 @@ import pytest
 from clew.api import sessions
 from clew.api.dashboard.pages import STATIC
 from clew.model.kinds import KINDS
+from clew.store.sessions import in_memory
 
 
 def sign_in(served, **proof):
@@ -120,7 +121,7 @@ def test_a_bad_sign_in_sets_no_cookie(served, body, expected):
 
 
 def test_one_token_cannot_crowd_out_another():
-    table = sessions.Sessions(60)
+    table = sessions.Sessions(in_memory(), "session", 60)
     other, _ = table.start("other", None)
     keys = [table.start("busy", None)[0] for _ in range(sessions.PER_TOKEN + 1)]
     assert [bool(table.find(key)) for key in (other, *keys[:2])] == [True, False, True]

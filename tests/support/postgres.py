@@ -111,9 +111,7 @@ def main():
         subprocess.run(["micromamba", "create", "-q", "-y", "-p", OWN, "-c", "conda-forge", "postgresql"])
     if not find() and is_required():
         sys.exit(f"{MISSING} CI never skips the tests on PostgreSQL.")
-    print(
-        f"The tests will use {find()}/postgres." if find() else f"{MISSING} Until then, its tests are skipped."
-    )
+    print(f"The tests will use {find()}/postgres." if find() else f"{MISSING} Until then, its tests are skipped.")
 
 
 if __name__ == "__main__":

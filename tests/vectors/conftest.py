@@ -110,6 +110,7 @@ def open_store(make_engine, provider):
     for settings, store in opened:
         store.engine.close()
         if REAL_URL and settings.get("url") == REAL_URL:
-            leftover = assembly._collection(store.home, store.workspace.database, store.workspace.settings)
+            name = store.vectors.collection.name
+            leftover = qdrant_server.ServerCollection(store.workspace.settings.qdrant, name, name)
             leftover.clear()
             leftover.close()

@@ -15,6 +15,8 @@ from clew.model.base import refusal
 from clew.model.errors import Forbidden, LimitExceeded, Unauthorized
 from clew.model.routes import ROUTES
 from clew.model.sessions import Link, NewLink, SignedIn, SignedOut, SignIn, Viewer
+from clew.store.record.tokens import token_digest
+from clew.store.sessions import SessionRecord
 
 M = TypeVar("M", bound=BaseModel)
 BODY_BYTES = 4096
@@ -33,7 +35,8 @@ async def _link(request: Request) -> Response:
     token = bearer_token(request)
     if not token:
         raise Forbidden("A session cannot make another. Run `clew ui` for a new link.")
-    code, _ = service.links.start(token, (await _read(request, NewLink)).namespace)
+    namespace = (await _read(request, NewLink)).namespace
+    code, _ = await service.look_up(lambda: service.links.start(token_digest(token), namespace))
     return JSONResponse(Link(path=f"/#code={code}", expires_in=service.links.seconds).model_dump())
 
 
@@ -41,13 +44,7 @@ async def _sign_in(request: Request) -> Response:
     service: Service = request.app.state.service
     request.state.operation = "sign_in"
     given = await _read(request, SignIn)
-    link = service.links.end(given.code) if given.code else None
-    token = link.token if link else given.token
-    if token is None:
-        raise Unauthorized("This link has been used or has expired. Run `clew ui` for a new one.")
-    request.state.caller = holder_of(service, token, "web")
-    service.sessions.end(request.cookies.get(service.cookie_name, ""))
-    key, session = service.sessions.start(token, link.namespace if link else None)
+    key, session = await service.look_up(lambda: _begin_session(service, request, given))
     response = JSONResponse(SignedIn(csrf=session.csrf).model_dump(), headers={"Cache-Control": "no-store"})
     # Behind a proxy that ends TLS, only the page's own Origin tells.
     secure = request.headers.get("origin", request.url.scheme).startswith("https")
@@ -57,15 +54,27 @@ async def _sign_in(request: Request) -> Response:
     return response
 
 
+def _begin_session(service: Service, request: Request, given: SignIn) -> tuple[str, SessionRecord]:
+    link = service.links.end(given.code) if given.code else None
+    if link is None and given.token is None:
+        raise Unauthorized("This link has been used or has expired. Run `clew ui` for a new one.")
+    digest = link.token if link else token_digest(given.token or "")
+    request.state.caller = holder_of(service, digest, "web")
+    service.sessions.end(request.cookies.get(service.cookie_name, ""))
+    return service.sessions.start(digest, link.namespace if link else None)
+
+
 async def _session(request: Request) -> Response:
     service: Service = request.app.state.service
     request.state.operation = "session"
     key = request.cookies.get(service.cookie_name, "")
     if request.method == "DELETE":
-        response = JSONResponse(SignedOut(signed_out=service.sessions.end(key) is not None).model_dump())
+        ended = await service.look_up(lambda: service.sessions.end(key))
+        response = JSONResponse(SignedOut(signed_out=ended is not None).model_dump())
         response.delete_cookie(service.cookie_name)
         return response
-    caller, settings, session = request.state.caller, service.engine.workspace.settings, service.sessions.find(key)
+    caller, settings = request.state.caller, service.engine.workspace.settings
+    session = await service.look_up(lambda: service.sessions.find(key))
     wanted = [session.namespace if session else None, settings.namespace, *sorted(caller.write), *sorted(caller.read)]
     viewer = Viewer(
         user=caller.user,

@@ -17,11 +17,12 @@ from clew.model.errors import Conflict, InvalidInput
 from clew.model.service import Config, Installation, NamespaceCounts, Progress, Reindexed, SetConfig, Status
 from clew.model.settings import load_settings
 from clew.store import config_file
+from clew.store.backups import DRAFT_PREFIX
 from clew.store.private_files import writing_to
 from clew.store.record.memories import MemoryCounts
+from clew.store.sqlite_file import RECORD_FILE
 from clew.version import __version__
 
-DRAFT_PREFIX = "backup-draft-"
 BLOCK_BYTES = 1 << 20
 
 _reindexing: dict[Workspace, Progress] = {}
@@ -64,7 +65,7 @@ def reindex(workspace: Workspace, caller: Caller, request: Empty) -> Reindexed:
 def backup(workspace: Workspace, caller: Caller, request: Empty) -> Iterator[bytes]:
     """A consistent copy of the record, as an SQLite file. `clew restore-backup` puts it in place."""
     with writing_to(workspace.home), tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=workspace.home) as folder:
-        draft = Path(folder) / workspace.database.path.name
+        draft = Path(folder) / RECORD_FILE
         workspace.database.copy_to(draft)
         with draft.open("rb") as file:
             yield from iter(lambda: file.read(BLOCK_BYTES), b"")

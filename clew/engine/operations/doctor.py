@@ -6,6 +6,7 @@ from clew.engine import assembly
 from clew.engine.operations.admin import count_stored, index_lag
 from clew.engine.qdrant_check import check_qdrant
 from clew.engine.registry import operation
+from clew.engine.replica_check import check_database, check_replicas
 from clew.engine.workspace import Workspace
 from clew.llm import gateway
 from clew.model.access import Caller
@@ -24,9 +25,13 @@ def doctor(workspace: Workspace, caller: Caller, request: Empty) -> Diagnosis:
 
     A token is told about its own namespaces and the embedder. The rest is for the owner, and calls the providers.
     """
+    database = check_database(workspace)
+    if database and database.status == "problem":
+        return Diagnosis(ok=False, checks=[database])
     checks = [_contents(workspace, caller)]
     if caller.owner:
-        checks += [*check_folder(workspace.home), _record(workspace), _embedder(workspace), *_other_models(workspace)]
+        checks += [*check_folder(workspace.home), *([database] if database else []), _record(workspace)]
+        checks += [*check_replicas(workspace), _embedder(workspace), *_other_models(workspace)]
         checks += [*check_qdrant(workspace), _indexes(workspace), *_jobs(workspace)]
     elif workspace.vectors and workspace.vectors.problem():
         fix = "Ask the owner to run `clew doctor`."
@@ -49,10 +54,14 @@ def _record(workspace: Workspace) -> Check:
         verdict = workspace.database.damage()
     except StorageFailure as error:
         return failed("record", str(error), "Check the disk.")
+    if verdict and workspace.follower:
+        fix = f"Stop this replica, delete {workspace.database.folder} and start it again. Nothing is lost."
+        return Check(name="record", status="problem", detail=f"This replica's index is damaged: {verdict}", fix=fix)
     if verdict:
         fix = "Save what you can with `clew export`, then run `clew restore-backup FILE`."
         return Check(name="record", status="problem", detail=f"The record is damaged: {verdict}", fix=fix)
-    return Check(name="record", status="ok", detail="The record is intact and takes writes.")
+    detail = "The record takes writes." if workspace.follower else "The record is intact and takes writes."
+    return Check(name="record", status="ok", detail=detail)
 
 
 def _jobs(workspace: Workspace) -> list[Check]:

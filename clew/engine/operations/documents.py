@@ -93,7 +93,7 @@ def forget_document(workspace: Workspace, caller: Caller, request: ForgetDocumen
     """Delete a document, its chunks with their earlier texts, and the facts extracted from it."""
     namespace = workspace.namespace(request.namespace)
     caller.require_write(namespace)
-    with workspace.database.changing(caller) as writer:
+    with workspace.database.changing(caller, [namespace]) as writer:
         document = _find(writer.db, namespace, request.project, request.path)
         parts = writer.db.memories.of_document(document.number)
         for part in parts:
@@ -106,11 +106,12 @@ def forget_document(workspace: Workspace, caller: Caller, request: ForgetDocumen
 def _save(
     workspace: Workspace, caller: Caller, namespace: str, items: Sequence[NewDocument], drop: Sequence[DocumentKey]
 ) -> DocumentsSaved:
-    for name in {namespace, *(item.namespace or namespace for item in items)}:
+    namespaces = {namespace, *(item.namespace or namespace for item in items)}
+    for name in namespaces:
         caller.require_write(name)
     clean = Cleaner(workspace)
     cuts = [cut_document(item, item.namespace or namespace, clean) for item in items]
-    with workspace.database.changing(caller) as writer:
+    with workspace.database.changing(caller, namespaces) as writer:
         shelver = Shelver(writer, clean)
         stored = [shelver.store(cut) for cut in cuts]
         removed = sum(shelver.drop(namespace, key) for key in drop)

@@ -25,6 +25,7 @@ MEANT_WHEN_EMPTY = ("position", "document_project")
 @operation("export", "read")
 def export(workspace: Workspace, caller: Caller, request: Export) -> Iterator[ExportLine]:
     """Everything needed to restore the store, except its tokens, as JSON Lines."""
+    caller = caller.anywhere()
     for name in request.namespaces or ():
         caller.require_read(name)
     return map(ExportLine.model_construct, _spooled(workspace.home, _lines(workspace, caller, request.namespaces)))

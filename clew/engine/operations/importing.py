@@ -42,8 +42,9 @@ def import_items(workspace: Workspace, caller: Caller, request: Import) -> Impor
     clean = Cleaner(workspace)
     outcomes: Counter[str] = Counter()
     rejected = []
-    with in_bulk(), workspace.database.changing(caller) as writer:
-        restorer = Restorer(writer, clean, workspace.namespace(request.namespace), workspace.database.store_id)
+    namespace = workspace.namespace(request.namespace)
+    with in_bulk(), workspace.database.changing(caller, _reach(request.items, namespace)) as writer:
+        restorer = Restorer(writer, caller, clean, namespace, workspace.database.store_id)
         for index, item in enumerate(request.items):
             try:
                 with workspace.database.writing():
@@ -57,9 +58,16 @@ def import_items(workspace: Workspace, caller: Caller, request: Import) -> Impor
         return Imported(**outcomes, rejected=rejected, notices=clean.notices() + writer.notices + workspace.index())
 
 
+def _reach(items: list[dict[str, Any]], default: str) -> set[str] | None:
+    """The namespaces that these may change. None for all: ids and shared copies reach across them."""
+    if any(item.keys() & {"id", "shared_from"} for item in items):
+        return None
+    return {str(item.get("namespace") or default) for item in items}
+
+
 class Restorer:
-    def __init__(self, writer: Writer, clean: Cleaner, namespace: str, secret: str) -> None:
-        self.writer, self.db, self.caller = writer, writer.db, writer.caller
+    def __init__(self, writer: Writer, caller: Caller, clean: Cleaner, namespace: str, secret: str) -> None:
+        self.writer, self.db, self.caller = writer, writer.db, caller
         self.clean, self.namespace, self._secret = clean, namespace, secret.encode()
         self._refs: dict[tuple[str, str], Columns] = {}
         self._trusted = self.caller.can_write(EVERY_NAMESPACE)

@@ -177,7 +177,7 @@ def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple
         return any(pair.verdict != "repeats" for pair in later.get(twin.row, ()))
 
     with embedded_ahead(workspace, prepared):
-        with workspace.database.changing(caller) as writer:
+        with workspace.database.changing(caller, {columns["namespace"] for columns in prepared}) as writer:
             saved = [
                 put(writer, caller, item, columns, outdated=changed_since)
                 for item, columns in zip(items, prepared, strict=True)

@@ -30,7 +30,7 @@ def save_commits(workspace: Workspace, caller: Caller, request: CommitBatch) -> 
     caller.require_write(namespace)
     clean = Cleaner(workspace)
     project = clean.key(request.project, "project")
-    with workspace.database.changing(caller) as writer:
+    with workspace.database.changing(caller, [namespace]) as writer:
         saved = [_save_commit(writer, namespace, project, commit, clean) for commit in request.items]
         for commit, (row, outcome) in zip(request.items, saved, strict=True):
             if outcome == "created" and request.rewritten:
@@ -44,7 +44,7 @@ def save_repository(workspace: Workspace, caller: Caller, request: SyncState) ->
     """Record that a sync has started or finished."""
     namespace = workspace.namespace(request.namespace)
     caller.require_write(namespace)
-    with workspace.database.writing() as db:
+    with workspace.database.writing([namespace]) as db:
         repository = as_record(request, namespace, now_micros(), Cleaner(workspace))
         before = db.repositories.find(*repository[:3])
         reaches = [*dict.fromkeys(repository.reaches + (before.reaches if before else []))]
@@ -70,7 +70,7 @@ def forget_repository(workspace: Workspace, caller: Caller, request: RepositoryK
     """Delete a synced repository's files and commits. The notes that were saved in its project stay."""
     namespace = workspace.namespace(request.namespace)
     caller.require_write(namespace)
-    with workspace.database.changing(caller) as writer:
+    with workspace.database.changing(caller, [namespace]) as writer:
         db = writer.db
         repository = db.repositories.find(namespace, request.project, request.folder)
         if repository is None:

@@ -1,7 +1,7 @@
 """Getting passages embedded once, and keeping the vectors in the record."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -14,21 +14,24 @@ from clew.retrieval.catalog import Rows
 from clew.retrieval.vectors import calibration
 from clew.store.database import Database
 from clew.store.derived import passages
+from clew.store.record.memories import MemoryRecord
 
 STEP = 1024
 BATCH_PASSAGES = 1024
+TURN_SECONDS = 20.0
+"""How long to wait for another replica that is embedding in the same namespace, before doing it too."""
 
 
 class Embeddings:
     def __init__(self, database: Database, model: LazyModel[Embedder]) -> None:
         self._database = database
         self.model = model
+        self._scale: list[float] | None = None
         with database.reading() as db:
             sample = db.embeddings.sample()
             self.stored_model: str | None = db.meta.get("embedder") if sample else None
             """The model whose vectors the store was last searched with."""
             self._width: int | None = sample[1] if sample and sample[0] == model.name else None
-            self._scale: list[float] | None = json.loads(db.meta.get(f"scale:{model.name}", "null"))
             marked = db.meta.get(f"marked:{model.name}")
             self.unmarked = self._width is not None and marks_passages(model.name) and not marked
             """The stored vectors were made without telling the model that they are passages. They still serve."""
@@ -62,30 +65,18 @@ class Embeddings:
         width = len(self.model.get(retry=True).embed_query("width"))
         with self._database.writing(()) as db:
             if db.embeddings.drop_other_widths(self.model.name, 0 if self.unmarked else width):
+                db.meta.set(f"scale:{self.model.name}", "null")
                 self._scale = None
         self._width, self.unmarked = width, False
 
     def embed(self, rows: Sequence[int]) -> None:
         """Give every passage of these rows a vector. Raises Unavailable; what was done by then is kept."""
         with self._database.reading() as db:
-            wanted = {key: row for row, key in db.embeddings.missing(self.model.name, rows)}
-            memories = db.memories.stored(wanted.values()).values() if wanted else ()
-        by_digest = {passages.digest(text): text for memory in memories for text in passages.passages(memory)}
-        missing = [(key, text) for key, text in by_digest.items() if key in wanted]
-        for start in range(0, len(missing), STEP):
-            digests, texts = zip(*missing[start : start + STEP], strict=True)
-            vectors = self.model.get().embed_passages(texts)
-            self.require_fit(vectors[0])
-            self._width = vectors.shape[1]
-            scale = self._scale or list(calibration.measure(self.model.get()))
-            with self._database.writing(()) as db:
-                db.embeddings.keep(self.model.name, zip(digests, vectors, strict=True))
-                if self._scale is None or self.stored_model is None:
-                    db.meta.set(f"scale:{self.model.name}", json.dumps(scale))
-                    db.meta.set("embedder", self.stored_model or self.model.name)
-                    if not self.unmarked:
-                        db.meta.set(f"marked:{self.model.name}", "yes")
-            self._scale, self.stored_model = scale, self.stored_model or self.model.name
+            lacking = {row for row, _ in db.embeddings.missing(self.model.name, rows)}
+            memories = db.memories.stored(lacking, self._database.served).values()
+        if memories:
+            with self._database.claim({f"embedding:{memory.namespace}" for memory in memories}, TURN_SECONDS):
+                self._embed(memories)
 
     def adopt(self) -> None:
         """Make the configured model the store's own, and drop the vectors of any other."""
@@ -111,6 +102,33 @@ class Embeddings:
 
     def closeness(self, cosines: Floats) -> Floats:
         """0 for an unrelated text, and about 1 for one that answers the query."""
-        unrelated, related = self._scale or (0.0, 0.5)
+        unrelated, related = self._stored_scale() or (0.0, 0.5)
         above: Floats = np.maximum(cosines - np.float32(unrelated), 0)
         return above / np.float32(related - unrelated)
+
+    def _embed(self, memories: Collection[MemoryRecord]) -> None:
+        with self._database.reading() as db:
+            wanted = {key for _, key in db.embeddings.missing(self.model.name, [memory.row for memory in memories])}
+        by_digest = {passages.digest(text): text for memory in memories for text in passages.passages(memory)}
+        missing = [(key, text) for key, text in by_digest.items() if key in wanted]
+        for start in range(0, len(missing), STEP):
+            digests, texts = zip(*missing[start : start + STEP], strict=True)
+            vectors = self.model.get().embed_passages(texts)
+            self.require_fit(vectors[0])
+            self._width = vectors.shape[1]
+            scale = self._stored_scale() or list(calibration.measure(self.model.get()))
+            with self._database.writing(()) as db:
+                db.embeddings.keep(self.model.name, zip(digests, vectors, strict=True))
+                if self._scale is None or self.stored_model is None:
+                    db.meta.set(f"scale:{self.model.name}", json.dumps(scale))
+                    db.meta.set("embedder", self.stored_model or self.model.name)
+                    if not self.unmarked:
+                        db.meta.set(f"marked:{self.model.name}", "yes")
+            self._scale, self.stored_model = scale, self.stored_model or self.model.name
+
+    def _stored_scale(self) -> list[float] | None:
+        """Asked for until it is there, since another replica may be the one to measure it."""
+        if self._scale is None:
+            with self._database.reading() as db:
+                self._scale = json.loads(db.meta.get(f"scale:{self.model.name}", "null"))
+        return self._scale

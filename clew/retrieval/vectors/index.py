@@ -15,7 +15,8 @@ from clew.retrieval.vectors.embeddings import Embeddings
 from clew.retrieval.vectors.filters import conditions_for
 from clew.store.database import Database
 from clew.store.derived.passages import PER_ROW
-from clew.store.record.changes import ALL
+from clew.store.record.changes import ALL, ChangeLog
+from clew.store.tables import Tables
 
 STEP = 1000
 # Scoring one row straight from the record costs as much as the collection's scanning or returning this many.
@@ -53,7 +54,7 @@ class VectorIndex:
         """Searches of a small scope scan the record's vectors meanwhile, which is slower and just as exact."""
         with database.reading() as db:
             # A collection past this followed another history: the record was since restored from a backup.
-            self._furthest = db.changes.head("memory")
+            self._furthest = self._log(db).head("memory")
         self.cursor: int | None = None
         """None until the collection has been filled."""
         self.outage: str | None = None
@@ -79,7 +80,7 @@ class VectorIndex:
         with self._database.reading() as db:
             if (cursor := self.cursor) is None or self.embeddings.changed:
                 return len(db.facets.rows())
-            return db.changes.lag("memory", cursor)
+            return self._log(db).lag("memory", cursor)
 
     def catch_up(self, until: int = ALL) -> list[str]:
         """Returns notices. A failure leaves the cursor where it was, so a later call does the work."""
@@ -114,6 +115,14 @@ class VectorIndex:
                 raise
             finally:
                 self._rebuilding = False
+
+    def wipe(self) -> list[str]:
+        """For a purge. The collection only marks what is deleted."""
+        return self.rebuild()
+
+    def needs_log_from(self) -> int | None:
+        """Its place in the log that replicas share, if it follows that one."""
+        return None
 
     def wait_until_open(self) -> None:
         """Raises Unavailable if there is nothing to search."""
@@ -194,7 +203,7 @@ class VectorIndex:
         """A new note is paired by its vector, whether or not the collection has that yet."""
         try:
             with self._database.reading() as db:
-                rows, reached = db.changes.since("memory", self._embedded)
+                rows, reached = self._log(db).since("memory", self._embedded)
             for batch in self.embeddings.batches(rows):
                 self.embeddings.embed(batch)
         except (Unavailable, StorageFailure) as error:
@@ -231,10 +240,18 @@ class VectorIndex:
         outage = self.outage = f"{cause} Keyword search finds everything meanwhile, and vectors catch up later."
         return outage
 
+    def _log(self, db: Tables) -> ChangeLog:
+        return db.changes
+
+    def _all_rows(self, db: Tables) -> list[int]:
+        return db.facets.rows()
+
     def _open(self) -> None:
-        cursor = self.collection.open()
+        self._resume_from(self.collection.open())
+
+    def _resume_from(self, cursor: int | None) -> None:
         with self._database.reading() as db:
-            usable = cursor is not None and db.changes.floor("memory") <= cursor <= self._furthest
+            usable = cursor is not None and self._log(db).floor("memory") <= cursor <= self._furthest
         self.cursor = cursor if usable and not self._condemned else None
         self._opened = True
 
@@ -245,7 +262,7 @@ class VectorIndex:
         cursor, until = (self._fill(), ALL) if self.cursor is None else (self.cursor, until)
         while True:
             with self._database.reading() as db:
-                rows, reached = db.changes.since("memory", cursor, STEP, until)
+                rows, reached = self._log(db).since("memory", cursor, STEP, until)
             if not rows:
                 return
             self._furthest = max(self._furthest, reached)
@@ -257,8 +274,8 @@ class VectorIndex:
 
     def _fill(self) -> int:
         with self._database.reading() as db:
-            head = db.changes.head("memory")
-            rows = db.facets.rows()
+            head = self._log(db).head("memory")
+            rows = self._all_rows(db)
         batches = self.embeddings.batches(rows)
         # All embedding comes first, so that retrying an embedder that is down rewrites nothing.
         for batch in self._until_closed(batches):
@@ -284,7 +301,7 @@ class VectorIndex:
         with self._database.reading() as db:
             payloads = {
                 row: dict(zip(PAYLOAD_KEYS, (memory.namespace, memory.project or "", memory.kind), strict=True))
-                for row, memory in db.memories.stored(rows).items()
+                for row, memory in db.memories.stored(rows, self._database.served).items()
             }
         entries, start = [], 0
         for row, group in groupby(owners.tolist()):

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clew.model.errors import DatabaseAway, StorageFailure
+from clew.store.database import REPLICA_FOLDER
 from clew.store.meta import Meta
 from clew.store.postgres.roll import Mark, Roll
 from clew.store.seal import empty
 from clew.store.sqlite_file import REMEDIES, SqliteFile
 
-FOLDER, INDEX_FILE = "replica", "index.db"
+INDEX_FILE = "index.db"
 TABLES = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 CREATE TABLE changes (seq INTEGER PRIMARY KEY AUTOINCREMENT, topic TEXT NOT NULL, row INTEGER NOT NULL);
 CREATE INDEX changes_topic ON changes (topic, seq)
 """
-START_AFRESH = f"it is damaged. Stop this replica, delete its folder `{FOLDER}` and start it again; nothing is lost"
+START_AFRESH = f"it is damaged. Stop this replica, delete `{REPLICA_FOLDER}` and start it again; nothing is lost"
 
 
 class IndexFile(SqliteFile):
@@ -30,7 +31,7 @@ class IndexFile(SqliteFile):
 
 def open_index(home: Path, identity: str, roll: Roll) -> IndexFile:
     """Emptied first, unless it was built as `identity` says and can go on from its place in the log."""
-    path = home / FOLDER / INDEX_FILE
+    path = home / REPLICA_FOLDER / INDEX_FILE
     try:
         if path.exists() and (file := _if_usable(IndexFile(path), identity, roll)):
             return file

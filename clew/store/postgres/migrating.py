@@ -9,9 +9,9 @@ from pathlib import Path
 from clew.model.errors import Conflict, InvalidInput
 from clew.store import backups
 from clew.store.activity import ActivityLog
+from clew.store.database import REPLICA_FOLDER
 from clew.store.postgres import moving, schema
 from clew.store.postgres.connections import Connections
-from clew.store.postgres.folder import FOLDER
 from clew.store.postgres.replica import SharedActivityLog, replica_id
 from clew.store.postgres.roll import Roll
 from clew.store.postgres.transactions import Postgres
@@ -47,7 +47,7 @@ def to_sqlite(home: Path, url: str) -> tuple[moving.Counts, Path | None]:
         kept = backups.restore(home, draft).kept
         with closing(SharedActivityLog(home, postgres)) as source, closing(ActivityLog(home)) as target:
             target.take_over(source)
-    shutil.rmtree(home / FOLDER, ignore_errors=True)
+    shutil.rmtree(home / REPLICA_FOLDER, ignore_errors=True)
     return counts, kept
 
 

@@ -16,7 +16,7 @@ from clew.store.derived import upkeep
 from clew.store.postgres import moving, schema
 from clew.store.postgres.connections import Connections
 from clew.store.postgres.folder import mark_in, open_index
-from clew.store.postgres.roll import LogEntry, Mark, ReplicaRecord, Roll, connection_name
+from clew.store.postgres.roll import LogEntry, ReplicaRecord, Roll, connection_name
 from clew.store.postgres.transactions import OnConnection, Postgres
 from clew.store.private_files import write_private
 from clew.store.record.writer import namespace_locks
@@ -27,6 +27,8 @@ from clew.store.tables import Tables
 
 ID_FILE = "replica.id"
 STEP = 1_000
+MOST_LOCKS = 32
+"""PostgreSQL's table of locks is small, so a write to more namespaces takes the whole store."""
 TURNSTILES = 4
 """Writes queue here by namespace, so that those that wait for one lock take one connection between them."""
 WITH_TEXT = "memories, versions, documents, corrections, decisions, passage_marks, jobs, activity, embeddings"
@@ -37,6 +39,7 @@ class Replica(Database):
         self.served = tuple(sorted(set(served))) or None
         self.id = replica_id(home)
         self._name = f"{socket.gethostname()}:{home}"
+        self._steps = 0
         self._following = threading.Lock()
         self._turnstiles = [threading.Lock() for _ in range(TURNSTILES)]
         self._own = threading.local()
@@ -65,7 +68,7 @@ class Replica(Database):
                 yield outer[1]
             return
         turnstile = self._turnstiles[hash(min(namespaces or (), default="")) % TURNSTILES]
-        locks = None if namespaces is None else namespace_locks(namespaces)
+        locks = None if namespaces is None or len(namespaces) > MOST_LOCKS else namespace_locks(namespaces)
         with turnstile, self._file.reading() as derived, self._postgres.transaction(locks) as record:
             self._own.transaction = record, Tables(record, derived)
             try:
@@ -74,7 +77,7 @@ class Replica(Database):
                 self._own.transaction = None
 
     def claim(self, names: Collection[str], seconds: float) -> AbstractContextManager[bool]:
-        return self._postgres.claim(names, seconds)
+        return self._postgres.claim(sorted(names)[:MOST_LOCKS], seconds)
 
     def activity_log(self, home: Path) -> ActivityLog:
         return SharedActivityLog(home, self._postgres)
@@ -85,11 +88,13 @@ class Replica(Database):
     def outage(self) -> str | None:
         return self.connections.outage
 
-    def head(self) -> Mark:
-        return self._roll.head()
+    def follow(self) -> int:
+        """Bring the keywords, the facets and this replica's own log up to the head of the shared one.
 
-    def follow(self) -> Mark:
-        """Bring the keywords, the facets and this replica's own log up to the head of the shared one."""
+        Returns a number that grows whenever there was something to take in.
+        """
+        if self._roll.head() == self.mark:
+            return self._steps
         with self._following:
             while True:
                 entries = self._roll.after(self.mark, STEP)
@@ -99,7 +104,7 @@ class Replica(Database):
                 if entries:
                     self._apply(entries)
                 if len(entries) < STEP:
-                    return self.mark
+                    return self._steps
 
     def announce_purge(self) -> int:
         """Ask every replica to wipe its folder. Returns the number that `wiped` will reach on each."""
@@ -112,9 +117,14 @@ class Replica(Database):
             db.index_meta.set("wiped", purge)
         self.wiped = purge
 
-    def report(self) -> None:
-        """Tell the others how far this replica is."""
-        self._roll.report(self.id, self._name, self.mark.seq, self.wiped)
+    def report(self, needed: int | None = None) -> None:
+        """Tell the others how far this replica is. With `needed`, the log is kept from there on too."""
+        self._roll.report(self.id, self._name, min(self.mark.seq, needed or self.mark.seq), self.wiped)
+
+    def copy_id(self) -> bytes:
+        """The same on replicas that serve the same namespaces, and another in a database restored from a dump."""
+        query = "SELECT oid, CAST(to_regclass('memories') AS oid) FROM pg_database WHERE datname = current_database()"
+        return json.dumps([self._postgres.one(query), self.served]).encode()
 
     def replicas(self) -> list[ReplicaRecord]:
         return self._roll.replicas()
@@ -188,7 +198,8 @@ class Replica(Database):
             self._take_memories(db, of("memory"))
             db.index_meta.set("purge", purge)
             db.index_meta.set("mark", json.dumps(entries[-1].mark))
-        self.mark, self.purge = entries[-1].mark, purge
+        self._steps += 1
+        self.purge, self.mark = purge, entries[-1].mark
 
     def _start_over(self) -> None:
         """Without its place in the log, a running replica takes everything for changed, and a purge for missed."""
@@ -210,7 +221,8 @@ class Replica(Database):
             db.index_meta.set("wiped", 0)
             db.index_meta.set("purge", head.seq)
             db.index_meta.set("mark", json.dumps(head))
-        self.mark, self.purge, self.wiped = head, head.seq, 0
+        self._steps += 1
+        self.purge, self.wiped, self.mark = head.seq, 0, head
 
     def _take_memories(self, db: Tables, rows: Sequence[int]) -> None:
         memories = db.memories.stored(rows, self.served)

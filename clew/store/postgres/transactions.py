@@ -21,7 +21,7 @@ _cursor_numbers = itertools.count()
 
 
 def lock_key(name: str) -> int:
-    return int.from_bytes(hashlib.blake2b(f"clew {name}".encode(), digest_size=8).digest()) >> 1
+    return int.from_bytes(hashlib.blake2b(f"clew {name}".encode(errors="replace"), digest_size=8).digest()) >> 1
 
 
 def locking(names: Iterable[str]) -> str:

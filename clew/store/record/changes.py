@@ -7,8 +7,9 @@ from clew.store.meta import Meta
 from clew.store.sql import Table
 
 # `memory`: a row was saved, changed or removed. `correction`: one was made or undone; its number stands for the row.
-# `links`: the entities or relations of a row changed.
-Topic = Literal["memory", "correction", "links"]
+# `links`: the entities or relations of a row changed. For replicas alone, `purge`: wipe your folder; `format`: the
+# tables were upgraded.
+Topic = Literal["memory", "correction", "links", "purge", "format"]
 ALL = 2**62
 
 

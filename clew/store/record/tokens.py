@@ -26,12 +26,9 @@ class TokenTable(Table):
     def add(self, name: str, read: Iterable[str], write: Iterable[str], expires_at: int | None) -> str | None:
         """The new token, or None if the name is taken."""
         token = new_token()
-        values = (name, _digest(token), listed(sorted(set(read))), listed(sorted(set(write))), now_micros(), expires_at)
-        return (
-            token
-            if self._sql.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *values)
-            else None
-        )
+        grants = (listed(sorted(set(names))) for names in (read, write))
+        query = "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        return token if self._sql.run(query, name, token_digest(token), *grants, now_micros(), expires_at) else None
 
     def remove(self, name: str) -> None:
         self._sql.run("DELETE FROM tokens WHERE name = ?", name)
@@ -39,13 +36,13 @@ class TokenTable(Table):
     def by_name(self) -> dict[str, TokenRecord]:
         return {token.name: token for token in self._select("ORDER BY name")}
 
-    def by_secret(self, token: str) -> TokenRecord | None:
-        return next(iter(self._select("WHERE digest = ?", _digest(token))), None)
+    def by_digest(self, digest: str) -> TokenRecord | None:
+        return next(iter(self._select("WHERE digest = ?", digest)), None)
 
     def _select(self, clause: str, *values: str) -> list[TokenRecord]:
         found = self._sql.all(f"SELECT name, read, write, created_at, expires_at FROM tokens {clause}", *values)
         return [TokenRecord(name, json.loads(read), json.loads(write), *rest) for name, read, write, *rest in found]
 
 
-def _digest(token: str) -> str:
+def token_digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
