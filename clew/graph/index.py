@@ -163,6 +163,7 @@ class GraphIndex:
         edges = db.mentions.edges()
         if size > MANY_EDGES:
             self._withdraw()
+            _stop_if(interrupted)
             edges = _until(interrupted, edges)
         self.projection.load(rows, entities, size, edges, _coded(db.relations.stated()))
 
@@ -177,9 +178,13 @@ def to_ref(entity: EntityRecord) -> EntityRef:
 
 def _until(interrupted: Callable[[], bool], edges: Iterator[MentionEdge]) -> Iterator[MentionEdge]:
     while block := list(islice(edges, MANY_EDGES)):
-        if interrupted():
-            raise StorageFailure("Loading it was cut short.")
+        _stop_if(interrupted)
         yield from block
+
+
+def _stop_if(interrupted: Callable[[], bool]) -> None:
+    if interrupted():
+        raise StorageFailure("Loading it was cut short.")
 
 
 def _coded(relations: Iterable[RelationRecord]) -> Iterator[RelationEdge]:

@@ -18,7 +18,7 @@ from clew.encoders.transformer import Floats
 from clew.model.errors import Unavailable
 from clew.noticing import candidates
 from clew.noticing.pairs import Pairs
-from clew.noticing.sketches import Nearest, SketchBook, sketched
+from clew.noticing.sketches import LAYOUT, Nearest, SketchBook, sketched
 from clew.noticing.statements import READ_CHARACTERS
 from clew.store import terms
 from clew.store.database import Database
@@ -191,7 +191,7 @@ class PairIndex:
 
     def _load(self) -> SketchBook:
         with self._database.reading() as db:
-            return SketchBook(db.pairs.sketches())
+            return SketchBook(db.pairs.sketches(LAYOUT))
 
     def _keep_place(self, db: Tables, cursor: int, backlog: list[int]) -> None:
         ends = (backlog[-1], backlog[0]) if backlog else (0, 0)

@@ -7,7 +7,7 @@ holds the signs of the note's vector and a bit for each of its words, so that co
 import hashlib
 import math
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -81,9 +81,10 @@ def _bit(stem: str) -> int:
 class SketchBook:
     """Every note's sketch, as arrays indexed by row. A row that is no note has `row` 0."""
 
-    def __init__(self, packed: bytes) -> None:
+    def __init__(self, blocks: Iterable[Sketches]) -> None:
         self._columns = {name: np.zeros((*LAYOUT[name].shape, 1), LAYOUT[name].base) for name in LAYOUT.names or ()}
-        self.put(np.frombuffer(packed, LAYOUT))
+        for block in blocks:
+            self.put(block)
 
     def put(self, sketches: Sketches) -> None:
         needed, size = int(sketches["row"].max(initial=0)) + 1, len(self._columns["row"])

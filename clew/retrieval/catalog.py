@@ -100,7 +100,6 @@ class Catalog:
         self.columns: Columns = {name: np.zeros(2, facets.LAYOUT[name]) for name in facets.LAYOUT.names or ()}
         with database.reading() as db:
             self.cursor = db.changes.head("memory")
-            self._make_room(db.facets.highest_row())
             for block in db.facets.blocks():
                 self._put(block)
             self.namespaces = db.memories.namespaces()

@@ -219,13 +219,17 @@ class VectorIndex:
         return many
 
     def _fill_in_background(self) -> None:
-        self._closing.wait(HEAD_START_SECONDS)
+        if self._closing.wait(HEAD_START_SECONDS):
+            return
         with self._lock:
             self._try_to_follow()
 
     def _try_to_follow(self, until: int = ALL) -> list[str]:
         try:
             self._follow(until)
+            if self.filling:  # a write that came at the last moment has not waited either
+                self.filling = False
+                self._follow(ALL)
         except (Unavailable, StorageFailure, OSError) as error:
             return [self._fail(error)]
         finally:

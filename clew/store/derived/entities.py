@@ -175,7 +175,7 @@ class MentionTable(Table):
         return min(lowest or 0, 0), max(highest or 0, 0)
 
     def count(self) -> int:
-        return int(self._sql.value("SELECT total(uses) FROM entities"))
+        return int(self._sql.value("SELECT count(*) FROM mentions"))
 
 
 class RelationTable(Table):

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from clew.model import limits
 from clew.model.kinds import KINDS
 from clew.model.memories import Scalar
+from clew.store.derived.packed import blocks
 from clew.store.record.memories import MemoryRecord
 from clew.store.sql import IN_LIST, Table, listed
 
 TAG, AUTHOR, FILE = "tag", "author", "file"
 _RELEASE = re.compile(r"\W*(?:(?:(?:version|release) v?|v)\d+\.\d|\d+\.\d+(?:\.\w+[\w.+-]*)?\]?(?:$| *[-–—(/]))", re.I)
 """A changelog's heading, and not a numbered section such as "1.2 Overview"."""
-BLOCK_ROWS = 4096
 NEVER = 2**63 - 1
 LABELS = ("namespace", "project", "session", "source", "author")
 FLAGS = ("archived", "pinned", "captured", "undated", "code", "outdated")
@@ -70,14 +70,8 @@ class Facets(Table):
         return np.frombuffer(b"".join(packed), LAYOUT)
 
     def blocks(self) -> Iterator[NDArray[Any]]:
-        """All rows', in ascending order and a block at a time."""
-        query, last = f"SELECT packed FROM facets WHERE row > ? ORDER BY row LIMIT {BLOCK_ROWS}", 0
-        while len(block := np.frombuffer(b"".join(self._sql.column(query, last)), LAYOUT)):
-            yield block
-            last = int(block["row"][-1])
-
-    def highest_row(self) -> int:
-        return int(self._sql.value("SELECT max(row) FROM facets") or 0)
+        """Those of all rows."""
+        return blocks(self._sql, "facets", LAYOUT)
 
     def exceed(self, count: int) -> bool:
         """Whether there are more rows than this."""

@@ -1,9 +1,13 @@
 """What Clew noticed: a sketch of each note, and the pairs of notes that speak of the same thing."""
 
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from clew.model.memories import Verdict
+from clew.store.derived.packed import blocks
 from clew.store.sql import IN_LIST, Table, listed
 
 
@@ -37,8 +41,8 @@ class PairTable(Table):
             PRIMARY KEY (row, other, how)) WITHOUT ROWID"""
         )
 
-    def sketches(self) -> bytes:
-        return b"".join(self._sql.column("SELECT packed FROM sketches"))
+    def sketches(self, layout: np.dtype[Any]) -> Iterator[NDArray[Any]]:
+        return blocks(self._sql, "sketches", layout)
 
     def all(self) -> list[PairRecord]:
         return list(map(PairRecord._make, self._sql.all("SELECT * FROM pairs")))
