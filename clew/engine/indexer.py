@@ -86,6 +86,7 @@ class Indexer:
         yield "keywords", 0, len(rows)
         for done in self.database.rebuild_search_tables():
             yield "keywords", done, len(rows)
+        self.catalog.postings.clear()
         # Before the vectors, so that an embedder that is down does not keep the graph from being repaired.
         yield "graph", 0, len(rows)
         with self._linking:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from clew.model.kinds import KINDS, Kind
 from clew.model.moments import now_micros
+from clew.retrieval.postings import Postings
 from clew.store.database import Database
 from clew.store.derived import facets
 
@@ -92,6 +93,7 @@ class Catalog:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._lock = threading.Lock()
+        self.postings = Postings()
         self._scopes: dict[Criteria, tuple[Scope, set[int]]] = {}
         """Each with the rows that have changed since it was made."""
         self._adjacent: tuple[Rows, Rows] | None = None

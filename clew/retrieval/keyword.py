@@ -11,10 +11,10 @@ import numpy as np
 
 from clew.encoders.transformer import Floats
 from clew.retrieval.catalog import Rows, Scope
-from clew.retrieval.plan import Plan
+from clew.retrieval.plan import Indexes, Plan
+from clew.retrieval.postings import Postings
 from clew.retrieval.query import Term
 from clew.retrieval.weights import Weights
-from clew.store.database import Database
 from clew.store.tables import Tables
 from clew.store.terms import RAW
 
@@ -72,14 +72,15 @@ class KeywordScores:
         return rows[np.argsort(-self.total[rows], kind="stable")[:count]]
 
 
-def keyword_matches(plan: Plan, terms: list[Term], database: Database) -> KeywordScores:
-    with database.reading() as db:
-        return keyword_scores(db, terms, plan.scope, plan.weights, exact=plan.mode == "keyword")
+def keyword_matches(plan: Plan, terms: list[Term], indexes: Indexes) -> KeywordScores:
+    with indexes.database.reading() as db:
+        return keyword_scores(db, indexes.catalog.postings, terms, plan)
 
 
-def keyword_scores(db: Tables, terms: list[Term], scope: Scope, weights: Weights, exact: bool) -> KeywordScores:
-    """Unless `exact`, the words of a phrase also count for a little when they stand apart."""
-    keys, frequency = _frequencies(db, terms, scope, weights)
+def keyword_scores(db: Tables, postings: Postings, terms: list[Term], plan: Plan) -> KeywordScores:
+    """Except in keyword mode, the words of a phrase also count for a little when they stand apart."""
+    scope, weights, exact = plan.scope, plan.weights, plan.mode == "keyword"
+    keys, frequency = _frequencies(db, postings, terms, scope, weights)
     numbers, rows = keys >> _ROW_BITS, keys & _ROW
     spread = np.bincount(numbers, np.minimum(frequency, 1), len(terms))
     # The joined form of a compound is a guess, so its absence costs no coverage.
@@ -99,15 +100,17 @@ def keyword_scores(db: Tables, terms: list[Term], scope: Scope, weights: Weights
     return KeywordScores(keys[keep], scores[keep], idfs, len(scope.mask))
 
 
-def _frequencies(db: Tables, terms: list[Term], scope: Scope, weights: Weights) -> tuple[Rows, Floats]:
+def _frequencies(
+    db: Tables, postings: Postings, terms: list[Term], scope: Scope, weights: Weights
+) -> tuple[Rows, Floats]:
     """The keys of the searched namespaces' rows that hold a term, and its column-weighted count in each."""
     spans = [(number, *span) for number, term in enumerate(terms) for span in _spans(term, weights)]
-    rows, span, columns = db.keywords.occurrences([(first, last) for _, first, last, _ in spans])
-    if not len(rows):
+    found = list(zip(spans, postings.of(db, [(first, last) for _, first, last, _ in spans]), strict=True))
+    if not any(len(posting.rows) for _, posting in found):
         return np.empty(0, np.int64), np.empty(0, np.float32)
-    keys = np.array([number << _ROW_BITS for number, *_ in spans])[span] + rows
-    counts = _column_weights(weights.columns)[columns]
-    counts *= np.array([share for *_, share in spans], np.float32)[span]
+    by_column = _column_weights(weights.columns)
+    keys = np.concatenate([posting.rows + (number << _ROW_BITS) for (number, *_), posting in found])
+    counts = np.concatenate([(by_column * np.float32(share)).take(posting.columns) for (*_, share), posting in found])
     order = keys.argsort(kind="stable")
     keys = keys[order]
     starts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1])))

@@ -54,7 +54,7 @@ def match(plan: Plan, indexes: Indexes, watch: Stopwatch) -> Matches:
     """The model runs outside the GIL, so keywords and names are looked up while it embeds the query."""
     embedding = start_embedding(plan, indexes.vectors)
     terms = query.weighed(plan.query)
-    keywords = watch.lap("keyword", keyword_matches(plan, terms, indexes.database))
+    keywords = watch.lap("keyword", keyword_matches(plan, terms, indexes))
     names = watch.lap("names", name_matches(plan, terms, indexes))
     meaning = watch.lap("vector", meaning_matches(plan, embedding, own_words(plan, names), indexes.vectors))
     return Matches(plan, terms, keywords, names, meaning, material_matches(plan, keywords, meaning, indexes.vectors))

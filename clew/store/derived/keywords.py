@@ -1,5 +1,6 @@
 """The keyword index, on FTS5."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -10,6 +11,13 @@ from clew.store import terms
 from clew.store.derived import facets, passages
 from clew.store.record.memories import MemoryRecord
 from clew.store.sql import IN_LIST, Sql, Table, listed
+
+Span = tuple[str, str]
+"""The indexed words from a first to a last."""
+Occurrence = tuple[int, int]
+"""A row, and the code of a column's letter."""
+_TOKEN = re.compile("[0-9a-z+#\x80-\U0010ffff]+")
+"""What the table's tokenizer takes for a word, in text that has been folded."""
 
 
 class Keywords(Table):
@@ -66,14 +74,25 @@ class Keywords(Table):
         stems = " ".join(stem for word in terms.words(phrase) for stem in word.stems)
         return self.matching(f"{{t b}}: (^{quoted(stems)} OR ^{quoted(f'the {stems}')})")
 
-    def occurrences(
-        self, spans: Sequence[tuple[str, str]]
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.uint8]]:
+    def occurrences(self, spans: Sequence[Span]) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.uint8]]:
         """Each occurrence of a word from a span's first to its last: its row, its span, and its column's letter."""
         found = self._sql.one(_reading(len(spans)), *(end for span in spans for end in span)) if spans else None
         numbers, columns = found or (None, None)
         rows, span = np.divmod(np.fromstring(numbers or "", np.int64, sep=","), max(len(spans), 1))
         return rows, span, np.frombuffer((columns or "").encode(), np.uint8)
+
+    def occurrences_in(self, rows: Sequence[int], span: Span) -> list[Occurrence]:
+        """Those of one span in a few rows, which the index cannot give without reading all the others."""
+        texts = self._sql.all(f"SELECT rowid, t, b, d, g, k, a FROM keywords WHERE rowid {IN_LIST}", listed(rows))
+        found = [
+            (word, row, letter)
+            for row, *columns in texts
+            for letter, text in zip(b"tbdgka", columns, strict=True)
+            if text
+            for word in _TOKEN.findall(text)
+            if span[0] <= word <= span[1]
+        ]
+        return [(row, letter) for _, row, letter in sorted(found, key=lambda each: each[0])]
 
     def rows_with(self, namespace: str, name: str) -> list[int]:
         """The rows whose text may hold this name, however it is joined or cased."""
