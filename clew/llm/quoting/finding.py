@@ -107,10 +107,14 @@ class ScoredPiece:
         return _weighed(self.weights, self.clues)
 
     @property
+    def logit(self) -> float:
+        """The cross-encoder's. Above 0, it takes the piece to bear on the question."""
+        return self.clues.get("logit", 0.0) * 10 + NO_LOGIT
+
+    @property
     def is_sure(self) -> bool:
         """Whether the marked words can stand alone. The reader doubts much that the cross-encoder is certain of."""
-        logit = self.clues.get("logit", 0.0) * 10 + NO_LOGIT
-        return self.margin + max(logit - 3, 0) > SURE_MARGIN
+        return self.margin + max(self.logit - 3, 0) > SURE_MARGIN
 
     @property
     def chance(self) -> float:

@@ -33,6 +33,7 @@ UNANSWERED = "Nothing stored answers this."
 MOST_QUOTES, MOST_LISTED = 3, 6
 RIVAL, LISTED, CONTESTED = 0.12, 0.15, 0.6
 """How likely another piece must be, beside the best, to be quoted too, to be listed, or to put `short` in doubt."""
+TIED = 0.7
 LOGIT_SLACK, WORDS_SLACK, SOME_WORDS = 0.35, 0.15, 0.25
 RIVAL_CHARACTERS = 320
 LEAST_CHANCE = 0.57
@@ -112,7 +113,7 @@ class Draft:
         for finding in self._rivals(RIVAL):
             if len(self._said) >= MOST_QUOTES:
                 break
-            if self._is_brief(finding):
+            if self._is_brief(finding) and self._is_to_the_point(finding):
                 self.add(finding, FURTHER, lead="Also: ")
 
     def listing(self) -> None:
@@ -159,6 +160,10 @@ class Draft:
         dated = f" ({self._day(material.memory)})" if self._others(material) else ""
         self._quote(material, places, lead, dated)
         self._versions(material)
+
+    def _is_to_the_point(self, rival: ScoredPiece) -> bool:
+        """Where nothing fits well, much is nearly as likely as the best, and most of it says nothing."""
+        return not self._means.judge or rival.logit >= 0 or rival.score >= self._found[0].score + math.log(TIED)
 
     def _is_brief(self, finding: ScoredPiece) -> bool:
         """What is only a runner-up may not bring a page of code, or introduce something that is not quoted."""
