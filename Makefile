@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST_ARGS ?= -n 2 --dist loadfile
+PYTEST_ARGS ?= -n 2 --dist loadfile --no-loadscope-reorder
 AGENTS ?= .venv/agents
 AGENT_PACKAGES ?= @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 # Bytecode matters here: the tests start many short processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install models browser postgres lint test test-agents demo lock
+.PHONY: install models browser postgres programs lint test test-agents demo lock
 
 install: .venv/installed
 
@@ -26,6 +26,9 @@ browser: install
 	$(BIN)/python -m tests.support.browser
 	$(BIN)/python -m tests.support.nginx
 
+programs: browser
+	$(MAKE) postgres
+
 postgres: install
 	$(BIN)/python -m tests.support.postgres
 
@@ -35,7 +38,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint models browser postgres
+# The installs wait for the network while the linters compute. Only one of them may run apt at a time.
+test: install
+	$(MAKE) -j3 lint models programs
 	$(BIN)/pytest $(PYTEST_ARGS)
 
 # The real Claude Code and Codex, against a scripted model on loopback. It needs Node.js, and no account.

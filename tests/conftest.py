@@ -7,7 +7,7 @@ from clew.model.access import owner
 from clew.model.settings import load_settings
 from tests.support.llm_server import LlmServer
 
-pytest_plugins = ["tests.support.on_postgres"]
+pytest_plugins = ["tests.support.economy", "tests.support.on_postgres"]
 
 
 @pytest.fixture(autouse=True)

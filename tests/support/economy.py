@@ -1,0 +1,48 @@
+"""A plugin that keeps the suite short. Most of its time would go to making stores and embedding the same texts."""
+
+import gc
+import os
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from clew.encoders.embedder import LocalEmbedder
+
+MEMORY_FOLDER = Path("/dev/shm")
+ROOM_BYTES = 2 << 30
+LONGEST_FIRST = ("test_examples.py", "test_ladybug.py", "test_daemon.py", "test_crashes.py", "test_openapi.py")
+
+_embedded_once = cache(LocalEmbedder._embed)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    gc.set_threshold(50_000, 20, 20)
+    # Stores are kept in memory, where there is room, since waiting for a disk checks nothing.
+    if not config.option.basetemp and _has_room(MEMORY_FOLDER):
+        folder = config.option.basetemp = tempfile.mkdtemp(prefix="clew-tests-", dir=MEMORY_FOLDER)
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+def pytest_collection_modifyitems(items):
+    """Or one worker would end alone with a long file."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_FIRST)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def each_text_is_embedded_once(request):
+    """By the real model. The encoders' own tests check that it gives the same vector each time."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name != "encoders":
+            patch.setattr(LocalEmbedder, "_embed", lambda model, text: _embedded_once(model, text).copy())
+        yield
+
+
+def _has_room(folder):
+    """Some tests also run programs from their folder."""
+    if not os.access(folder, os.W_OK) or os.statvfs(folder).f_flag & os.ST_NOEXEC:
+        return False
+    return shutil.disk_usage(folder).free > ROOM_BYTES
