@@ -145,12 +145,12 @@ def restore_backup(file: Path, yes: bool, output: str) -> None:
 
 def _stop_server(client: Client) -> Json:
     """Of another machine's server, all that can be seen is that it has stopped listening."""
-    from clew.client.connection import Server
+    from clew.client.connection import RemoteServer
 
     body = client.call("stop", {})
     with suppress(Unavailable):
         for _ in range(50):
-            Server(client.profile.url or "", None).connect().close()
+            RemoteServer(client.profile.url or "", None).connect().close()
             time.sleep(0.1)
     return body
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from clew.client.connection import Endpoint, Server
+from clew.client.connection import Endpoint, RemoteServer
 from clew.client.local import START_SECONDS, LocalDaemon
 from clew.client.over_http import HttpTransport
 from clew.client.profile import Profile, find_home, load_profile, local_zone
@@ -117,7 +117,7 @@ def connect(
     profile = load_profile(home, overrides)
     endpoint: Endpoint
     if profile.url:
-        endpoint = Server(profile.url, profile.token, timeout)
+        endpoint = RemoteServer(profile.url, profile.token, timeout)
     else:
         endpoint = LocalDaemon(home, start=start, start_timeout=start_timeout, on_notice=on_notice)
     return Client(HttpTransport(endpoint, client, timeout), profile, folder)

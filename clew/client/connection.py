@@ -50,7 +50,7 @@ class Endpoint(Protocol):
         """A connection is reused only while this stays the same."""
 
 
-class Server:
+class RemoteServer:
     """A server named by the `url` setting."""
 
     def __init__(self, url: str, token: str | None, timeout: float | None = None) -> None:

@@ -130,10 +130,24 @@ class Git:
 
     def log(self, known: Iterable[str] = ()) -> Iterator[Commit]:
         """Newest first, without merges and without the history of the `known` commits. It is read as it is needed."""
-        if not self.head:
-            return
+        return self._commits(*self._after(known)) if self.head else iter(())
+
+    def abandoned(self, known: Iterable[str], most: int) -> list[str]:
+        """The commits in the history of these that no branch, tag, stash or worktree leads to."""
+        return self._lines("rev-list", f"-{most}", "--ignore-missing", *known, "--not", "--all", "--")
+
+    def surviving_forms(self, abandoned: list[str]) -> list[Commit]:
+        """The commits on any branch that have the author, date and message of one of these."""
+        gone = {(it.author, it.date, it.message) for it in self._commits("--no-walk", *abandoned, "--")}
+        since = min((date[:10] for _, date, _ in gone), default=None)
+        if not since:
+            return []
+        living = self._commits("--all", f"--since={since} 00:00 +1400", "--")
+        return [it for it in living if (it.author, it.date, it.message) in gone]
+
+    def _commits(self, *revisions: str) -> Iterator[Commit]:
         options = ("-z", "--no-merges", "--name-status", "--find-renames=100%", "--no-ext-diff", f"--format={_FORMAT}")
-        with closing(self._fields("log", *options, *self._after(known), empty=True)) as fields:
+        with closing(self._fields("log", *options, *revisions, empty=True)) as fields:
             commit = None
             for field in fields:
                 if status := field.strip():

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import h11
 
 from clew.client import over_http
-from clew.client.connection import REUSE_SECONDS, Endpoint, Server
+from clew.client.connection import REUSE_SECONDS, Endpoint, RemoteServer
 from clew.client.transport import Json
 
 NETWORK_ERRORS = (OSError, h11.ProtocolError)
@@ -32,7 +32,7 @@ class AsyncConnection:
 
     @classmethod
     async def to(cls, endpoint: Endpoint, timeout: float | None) -> "AsyncConnection":
-        if isinstance(endpoint, Server):
+        if isinstance(endpoint, RemoteServer):
             parts = urlsplit(endpoint.url)
             secure = parts.scheme == "https"
             try:

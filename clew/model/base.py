@@ -37,6 +37,15 @@ class Paged(Request):
     cursor: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,15}$")] | None = None
     """The `next` of the page before."""
 
+    @property
+    def places(self) -> slice:
+        """Where this page lies among all the items."""
+        start = int(self.cursor or 0)
+        return slice(start, start + self.limit)
+
+    def next_cursor(self, total: int) -> str | None:
+        return str(self.places.stop) if self.places.stop < total else None
+
 
 class Page(Response, Generic[T]):
     # To find the docstrings of each Page[X], pydantic would search every loaded module, which slows a start.

@@ -31,6 +31,8 @@ class CommitBatch(Request):
     namespace: Namespace | None = None
     rewritten: list[CommitHash] = Field(default_factory=list, max_length=limits.BATCH_ITEMS)
     """Stored commits that an amend or a rebase has replaced. A new form with another message supersedes its old one."""
+    abandoned: list[CommitHash] = Field(default_factory=list, max_length=limits.BATCH_ITEMS)
+    """Commits that no branch or tag leads to any more. Those that are stored under these hashes are archived."""
 
 
 class RepositoryKey(Request):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from clew.client.connection import Server
+from clew.client.connection import RemoteServer
 from clew.client.over_http import HttpTransport, encode_request
 from clew.model.errors import ClewError, InvalidInput, LimitExceeded, Unavailable
 
@@ -37,7 +37,7 @@ def scripted(*replies, keep_alive=False):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, args=(listener,), daemon=True).start()
-        transport = HttpTransport(Server(f"http://127.0.0.1:{listener.getsockname()[1]}", "token"), "python", 10)
+        transport = HttpTransport(RemoteServer(f"http://127.0.0.1:{listener.getsockname()[1]}", "token"), "python", 10)
         yield transport, ports
         transport.close()
 
@@ -98,4 +98,4 @@ def test_what_cannot_be_sent_is_refused_by_name():
     with pytest.raises(LimitExceeded, match="32 MB"):
         encode_request("remember", {"text": "x" * (33 << 20)})
     with pytest.raises(InvalidInput, match="url setting"):
-        Server("clew.example.com", None)
+        RemoteServer("clew.example.com", None)

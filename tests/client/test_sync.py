@@ -231,6 +231,41 @@ def test_a_rebase_or_an_amend_makes_no_second_commit(memory, shop):
     assert (amended.text, amended.supersedes) == ("Describe the backups", [pinned.id])
 
 
+def test_squashed_commits_are_archived_once_their_branch_is_gone_and_return_with_it(memory, shop):
+    def stored():
+        memory.sync(shop.root)
+        return {commit.text for commit in commits(memory)} - before
+
+    before = set()
+    before = stored()
+    shop.git("checkout", "-q", "-b", "feature")
+    shop.commit("Draft the backups page", {"docs/backups.md": "# Backups"})
+    tip = shop.commit("Finish the backups page", {"docs/backups.md": BACKUPS})
+    drafts = stored()
+    shop.git("checkout", "-q", "main")
+    shop.git("merge", "-q", "--squash", "feature")
+    shop.commit("Describe the backups", {})
+    assert stored() == {"Draft the backups page", "Finish the backups page", "Describe the backups"}
+
+    shop.git("branch", "-q", "-D", "feature")
+    assert "Archived 2 commit(s)" in " ".join(memory.sync(shop.root).notices)
+    assert stored() == {"Describe the backups"}
+    shop.git("checkout", "-q", "-b", "revived", tip)
+    assert stored() == drafts | {"Describe the backups"}
+
+
+def test_a_commit_stays_when_only_its_cherry_pick_is_given_up(memory, shop):
+    original = shop.commit("Describe the backups", {"docs/backups.md": BACKUPS})
+    memory.sync(shop.root)
+    shop.git("checkout", "-q", "-b", "hotfix", shop.first)
+    shop.git("cherry-pick", original)
+    memory.sync(shop.root)
+    shop.git("checkout", "-q", "main")
+    shop.git("branch", "-q", "-D", "hotfix")
+    memory.sync(shop.root)
+    assert [commit.metadata for commit in commits(memory, paths=["docs/backups.md"])] == [{"commit": original}]
+
+
 def test_a_shallow_clone_loses_nothing_and_is_completed_later(memory, shop, tmp_path):
     shallow = shop.clone(tmp_path / "ci/shop", "--depth", "1")
     memory.sync(shallow.root)

@@ -55,12 +55,21 @@ class Commits:
             yield Step(len(commits), partial(self._send, {"items": items, "rewritten": self._rewritten}))
 
     def finish(self) -> None:
-        """A commit that this clone lacks may live in another, so none is ever dropped."""
+        """Archive what was squashed or given up here. A commit that this clone never had may live in another."""
+        known = [reach for reach in self._job.reaches if HASH.fullmatch(reach)]
+        if not (self._git and known) or self._git.cut_off:
+            return
+        if abandoned := self._git.abandoned(known, BATCH_COMMITS):
+            # A commit that was cherry-picked or rebased takes the hash of its other form, and so stays.
+            items = [item for commit in self._git.surviving_forms(abandoned) if (item := self._item(commit))]
+            self._send({"items": items[: limits.BATCH_ITEMS], "abandoned": abandoned})
 
     def _send(self, request: Json) -> None:
         items = request["items"]
         try:
-            answer = self._job.call("save_commits", request | self._job.scope) if items else None
+            answer = (
+                self._job.call("save_commits", request | self._job.scope) if items or "abandoned" in request else None
+            )
         except InvalidInput as refusal:
             if len(items) == 1:
                 self.report.problem(f"commit {items[0]['commit'][:12]}", None, str(refusal))

@@ -65,10 +65,9 @@ def pods(workspace: Workspace, caller: Caller, request: ListPods) -> Page[Pod]:
     scope = visible(workspace, caller, request)
     rows, columns = newest_first(scope, scope.rows), scope.columns
     found = [(sort, row) for sort in ("project", "session") for row in _one_of_each(scope, sort, rows)]
-    start = int(request.cursor or 0)
-    end, items = start + request.limit, []
+    items = []
     with workspace.database.reading() as db:
-        for sort, newest in found[start:end]:
+        for sort, newest in found[request.places]:
             members = rows[columns[sort][rows] == columns[sort][newest]]
             writers = _one_of_each(scope, "source", members)
             stored = db.memories.stored([newest, *writers])
@@ -82,7 +81,7 @@ def pods(workspace: Workspace, caller: Caller, request: ListPods) -> Page[Pod]:
                     written_at=from_micros(stored[newest].created_at),
                 )
                 items.append(pod)
-    return Page(items=items, next=str(end) if end < len(found) else None, total=len(found))
+    return Page(items=items, next=request.next_cursor(len(found)), total=len(found))
 
 
 def _one_of_each(scope: Scope, label: str, rows: Rows) -> list[int]:

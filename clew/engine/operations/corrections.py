@@ -35,12 +35,10 @@ def correct(workspace: Workspace, caller: Caller, request: Correct) -> Corrected
 @operation("corrections", "read")
 def corrections(workspace: Workspace, caller: Caller, request: ListCorrections) -> Page[Correction]:
     """The corrections made to the graph, newest first."""
-    start = int(request.cursor or 0)
     with workspace.database.reading() as db:
         names = chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces)
-        found, total = db.corrections.page(names, start, request.limit)
-    items = list(map(to_correction, found))
-    return Page(items=items, total=total, next=str(start + len(items)) if start + len(items) < total else None)
+        found, total = db.corrections.page(names, request.places.start, request.limit)
+    return Page(items=list(map(to_correction, found)), total=total, next=request.next_cursor(total))
 
 
 @operation("undo_correction", "write")

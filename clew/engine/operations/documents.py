@@ -52,12 +52,11 @@ def list_documents(workspace: Workspace, caller: Caller, request: ListDocuments)
     """The stored documents, by project and path, with the date, author and status of each."""
     namespace = workspace.namespace(request.namespace)
     caller.require_read(namespace)
-    start = int(request.cursor or 0)
-    end = start + request.limit
+    start = request.places.start
     with workspace.database.reading() as db:
         found, total = db.documents.page(namespace, request.project, start, request.limit, request.code, request.name)
         items = [Document(**_describe(db, document)) for document in found]
-    return Page(items=items, next=str(end) if end < total else None, total=total)
+    return Page(items=items, next=request.next_cursor(total), total=total)
 
 
 @operation("document", "read")

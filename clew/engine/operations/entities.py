@@ -96,7 +96,7 @@ def entity_relations(workspace: Workspace, caller: Caller, request: ListRelation
         found, total = profile.relation_page(
             db, find_entity(workspace, db, caller, request.id, request.namespace), page
         )
-    return Page(items=found, total=total, next=str(page.stop) if page.stop < total else None)
+    return Page(items=found, total=total, next=request.next_cursor(total))
 
 
 @operation("entity_memories", "read")
@@ -110,7 +110,7 @@ def entity_memories(workspace: Workspace, caller: Caller, request: ListMentions)
             named.append(find_entity(workspace, db, caller, request.other, named[0].namespace))
         rows = profile.rows_by_date(db, named)
     items = workspace.read(rows[page.start : page.stop])
-    return Page(items=items, total=len(rows), next=str(page.stop) if page.stop < len(rows) else None)
+    return Page(items=items, total=len(rows), next=request.next_cursor(len(rows)))
 
 
 @operation("traverse", "read")
@@ -193,8 +193,7 @@ def did_you_mean(db: Tables, namespace: str, name: str) -> str:
 
 
 def _page(request: Paged) -> range:
-    start = int(request.cursor or 0)
-    return range(start, start + request.limit)
+    return range(request.places.start, request.places.stop)
 
 
 def _no_entity(name: str, namespace: str, advice: str) -> NotFound:

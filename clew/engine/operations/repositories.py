@@ -13,12 +13,15 @@ from clew.model.errors import NotFound
 from clew.model.memories import Forgotten, Imported, NewMemory, Outcome
 from clew.model.moments import from_micros, now_micros, to_micros
 from clew.model.repositories import CommitBatch, ListRepositories, NewCommit, Repository, RepositoryKey, SyncState
+from clew.retrieval.catalog import Criteria
 from clew.store.record.documents import DocumentRecord
 from clew.store.record.memories import MemoryRecord
 from clew.store.record.repositories import RepositoryRecord, commit_refs
 from clew.store.record.writer import Writer
 from clew.store.tables import Tables
 
+ABANDONED = "abandoned"
+"""The key in `metadata` that tells a commit which a sync archived from one that a person did."""
 REACHES = 50
 """How many are remembered. One that is forgotten only makes a sync send some commits again."""
 
@@ -36,7 +39,10 @@ def save_commits(workspace: Workspace, caller: Caller, request: CommitBatch) -> 
             if outcome == "created" and request.rewritten:
                 _supersede_earlier_form(writer, writer.db.memories.stored([row])[row], commit, set(request.rewritten))
     outcomes: Counter[str] = Counter(outcome for _, outcome in saved)
-    return Imported(**outcomes, notices=clean.notices() + workspace.index())
+    notices = clean.notices() + workspace.index()
+    if request.abandoned:
+        notices += _archive_abandoned(workspace, caller, namespace, project, request.abandoned)
+    return Imported(**outcomes, notices=notices)
 
 
 @operation("save_repository", "write")
@@ -57,12 +63,10 @@ def list_repositories(workspace: Workspace, caller: Caller, request: ListReposit
     """The synced repositories and folders, with when and at which commit each was last synced."""
     namespace = workspace.namespace(request.namespace)
     caller.require_read(namespace)
-    start = int(request.cursor or 0)
-    end = start + request.limit
     with workspace.database.reading() as db:
         found = [it for it in db.repositories.of_namespaces([namespace]) if request.project in (None, it.project)]
-        items = [_described(db, repository) for repository in found[start:end]]
-    return Page(items=items, next=str(end) if end < len(found) else None, total=len(found))
+        items = [_described(db, repository) for repository in found[request.places]]
+    return Page(items=items, next=request.next_cursor(len(found)), total=len(found))
 
 
 @operation("forget_repository", "write")
@@ -116,9 +120,30 @@ def _save_commit(
         stored = writer.db.memories.by_ref(namespace, ref)
     if stored is None:
         return writer.insert(columns | {"ref": ref}), "created"
+    kept = {key: value for key, value in stored.metadata.items() if key != ABANDONED}
     # The oldest commit of a shallow clone comes without its files.
-    latest = {"metadata": stored.metadata | {"commit": commit.commit}, "files": columns["files"] or stored.files}
+    latest = {"metadata": kept | {"commit": commit.commit}, "files": columns["files"] or stored.files}
+    latest["archived"] = stored.archived and ABANDONED not in stored.metadata
     return stored.row, "updated" if writer.update(stored, latest, None) else "unchanged"
+
+
+def _archive_abandoned(
+    workspace: Workspace, caller: Caller, namespace: str, project: str, hashes: list[str]
+) -> list[str]:
+    """Their history no longer counts as stored, so a sync that finds one on a branch again brings it back."""
+    criteria = Criteria((namespace,), projects=(project,), sources=("git",), where=(("commit", tuple(hashes)),))
+    rows = workspace.catalog.scope(criteria).rows.tolist()
+    with workspace.database.changing(caller) as writer:
+        db = writer.db
+        stored = db.memories.stored(rows).values()
+        commits = [it for it in stored if (it.ref or "").startswith(commit_refs(project)) and not it.pinned]
+        for commit in commits:
+            writer.update(commit, {"archived": True, "metadata": commit.metadata | {ABANDONED: True}}, "archived")
+        for repository in db.repositories.of_namespaces([namespace]):
+            if repository.project == project:
+                db.repositories.put(repository._replace(reaches=[it for it in repository.reaches if it not in hashes]))
+    said = f"Archived {len(commits)} commit(s) that no branch has any more. `clew list --archived` shows them."
+    return [said, *workspace.index()] if commits else []
 
 
 def _supersede_earlier_form(writer: Writer, new: MemoryRecord, commit: NewCommit, rewritten: set[str]) -> None:

@@ -41,16 +41,14 @@ VERDICT_WORTH = {"replaces": 1.0, "may-replace": 0.7, "repeats": 0.5}
 def reviews(workspace: Workspace, caller: Caller, request: ListReviews) -> Reviews:
     """The pairs that nobody has decided on, the likeliest and most recalled first."""
     scope, recalled = _scope(workspace, caller, request, request.decided), _recalled(workspace, caller)
-    start = int(request.cursor or 0)
-    end = start + request.limit
     if request.decided:
         rows, noticed = _decided(workspace, scope), []
     else:
         noticed = _queue(workspace, scope, recalled)
         rows = [(pair.earlier, pair.later) for pair in noticed]
     return Reviews(
-        items=_described(workspace, rows[start:end], noticed[start:end], recalled),
-        next=str(end) if end < len(rows) else None,
+        items=_described(workspace, rows[request.places], noticed[request.places], recalled),
+        next=request.next_cursor(len(rows)),
         total=len(rows),
         notices=[STILL_COMPARING] if workspace.noticing.backlog else [],
     )
