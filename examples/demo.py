@@ -1,4 +1,4 @@
-"""`make demo`: load the examples and Clew's own docs into a scratch store, and ask one question twice.
+"""`make demo`: load the examples and two pages of the docs into a scratch store, and ask one question twice.
 
 python examples/demo.py [FOLDER]
 
@@ -43,9 +43,9 @@ def clew(home: Path, arguments: str, shown: bool = True) -> None:
 
 def main(home: Path) -> None:
     try:
-        say("Load a fictional team's memories, and Clew's own docs beside them.")
+        say("Load a fictional team's memories, and two pages of Clew's own docs beside them.")
         clew(home, "import examples/memories.jsonl")
-        clew(home, "ingest docs --namespace docs")
+        clew(home, "ingest docs/operations.md docs/security.md --namespace docs")
         say("Plain search finds the memory that sounds like the question. It does not say whom to ask.")
         clew(home, f'search "{QUESTION}" -l 3 --no-graph')
         say("With --graph, Clew follows the names in that memory to one that does.")

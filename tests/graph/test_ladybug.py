@@ -15,9 +15,11 @@ HERE = Path(__file__).parent
 @pytest.mark.skipif("CLEW_TEST_GRAPH_ENGINE" in os.environ, reason="the engine is already chosen")
 def test_the_graph_suite_passes_on_ladybug(tmp_path):
     tests = [HERE / f"test_{name}.py" for name in ("projection", "traversal", "corrections", "learning")]
+    # The installed plugins take seconds to load, and these tests use none of them.
+    options = ["-q", "--disable-plugin-autoload", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'run'}"]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     ran = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'run'}", *tests],
+        [sys.executable, "-m", "pytest", *options, *tests],
         env=variables | {"CLEW_TEST_GRAPH_ENGINE": "ladybug"},
         capture_output=True,
         text=True,

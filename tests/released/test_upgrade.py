@@ -64,15 +64,16 @@ for line in sys.stdin:
 """
 
 
-@pytest.fixture
-def released(tmp_path):
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
     """The variables with which Python imports the released code."""
+    folder = tmp_path_factory.mktemp("installed")
     archive = shutil.which("git") and subprocess.run(["git", "archive", RELEASE, "clew"], cwd=ROOT, capture_output=True)
     if not archive or archive.returncode:
         pytest.skip("The release is not in this copy's history.")
     with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path / "installed", filter="data")
-    return {"PYTHONPATH": str(tmp_path / "installed")}
+        files.extractall(folder, filter="data")
+    return {"PYTHONPATH": str(folder)}
 
 
 @pytest.fixture

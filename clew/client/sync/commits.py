@@ -66,10 +66,10 @@ class Commits:
 
     def _send(self, request: Json) -> None:
         items = request["items"]
+        if not (items or request.get("abandoned")):
+            return
         try:
-            answer = (
-                self._job.call("save_commits", request | self._job.scope) if items or "abandoned" in request else None
-            )
+            answer = self._job.call("save_commits", request | self._job.scope)
         except InvalidInput as refusal:
             if len(items) == 1:
                 self.report.problem(f"commit {items[0]['commit'][:12]}", None, str(refusal))
@@ -77,9 +77,8 @@ class Commits:
                 self._send(request | {"items": [item]})
             return
         with self._lock:
-            if answer:
-                self.report.counts.update({name: answer[name] for name in ("created", "updated", "unchanged")})
-                self.report.notify(*answer["notices"])
+            self.report.counts.update({name: answer[name] for name in ("created", "updated", "unchanged")})
+            self.report.notify(*answer["notices"])
 
     def _item(self, commit: Commit) -> Json | None:
         paths = [change.path for change in commit.changes]

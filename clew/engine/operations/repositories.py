@@ -142,7 +142,7 @@ def _archive_abandoned(
         for repository in db.repositories.of_namespaces([namespace]):
             if repository.project == project:
                 db.repositories.put(repository._replace(reaches=[it for it in repository.reaches if it not in hashes]))
-    said = f"Archived {len(commits)} commit(s) that no branch has any more. `clew list --archived` shows them."
+    said = f"Archived {len(commits)} commit(s) that no branch has any more. `--include-archived` shows them."
     return [said, *workspace.index()] if commits else []
 
 
