@@ -143,6 +143,7 @@ def test_todays_client_and_hook_work_with_a_released_server(released, shop, tmp_
 
 
 def test_an_upgrade_under_a_running_daemon_and_client_loses_nothing(released, tmp_path):
+    released = {"PYTHONPATH": str(shutil.copytree(released["PYTHONPATH"], tmp_path / "installed"))}
     with new_store(tmp_path, NO_MODELS_TOML) as cli:
         old = cli.json("status", **released)["installation"]["pid"]
         environment = os.environ | {"CLEW_HOME": str(cli.home)} | released
