@@ -1,5 +1,7 @@
 """Fits the ranking's weights and the models of relevance on the odd-numbered questions, and prints them.
 
+It ends with recall on the even-numbered questions, under the present weights and the fitted ones.
+
 The first folder must be the team's, whose corpus the tuning-*.jsonl files ask about. Every other folder counts the
 same, however many questions it has.
 
@@ -112,6 +114,17 @@ def logistic(table: np.ndarray, labels: np.ndarray, shares: np.ndarray, ridge: f
     return fitted
 
 
+def compare(stores: list[Store], fitted: Weights, most: int) -> None:
+    print(f"\n{'R@5 with --graph, even':<24}{'present':>9}{'fitted':>9}")
+    for store in stores:
+        asked = store.half(odd=False, most=most)
+        figures = (
+            100 * np.mean([store.observe(it, weights, graph=True, rerank=True).recall() for it in asked])
+            for weights in (Weights(), fitted)
+        )
+        print(f"{f'{store.data.name} ({len(asked)})':<24}{''.join(f'{it:>9.1f}' for it in figures)}", flush=True)
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=("weights", "relevance"))
@@ -124,6 +137,8 @@ def main() -> None:
         weights = Weights() if options.only == "relevance" else fit_weights(sets)
         if options.only != "weights":
             fit_relevance(sets, weights)
+        if options.only != "relevance":
+            compare([team, *others], weights, options.sample)
 
 
 if __name__ == "__main__":
