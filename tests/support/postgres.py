@@ -4,7 +4,6 @@ import itertools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from pathlib import Path
 import psycopg
 
 from tests.support.browser import is_required
-from tests.support.processes import wait_for
+from tests.support.processes import free_port, wait_for
 
 MISSING = "No PostgreSQL server was found. Install one with your system's package manager, or install micromamba."
 OWN = Path(sys.prefix) / "postgres"
@@ -35,8 +34,7 @@ class PostgresServer:
         # It refuses to run as root.
         self._as = {"user": "nobody"} if os.geteuid() == 0 else {}
         self._durable, self._numbers, self.process = durable, itertools.count(), None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
 
     def __enter__(self):
         (self.folder / "password").write_text(PASSWORD)

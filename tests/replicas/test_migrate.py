@@ -1,0 +1,113 @@
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from click.testing import CliRunner
+
+from clew.cli.main import clew
+from clew.model.settings import load_settings
+from clew.store.database import Database
+from clew.store.postgres import moving, schema
+from clew.store.record import migrations
+from tests.support.example_store import FORMATS
+from tests.support.postgres import query
+from tests.support.stores import NO_EMBEDDER, Store
+
+
+def run(home, *arguments, exits=0):
+    result = CliRunner().invoke(clew, list(map(str, arguments)), env={"CLEW_HOME": str(home)}, catch_exceptions=False)
+    assert result.exit_code == exits, result.output
+    return " ".join(result.output.split())
+
+
+def unpacked(number, home):
+    home.mkdir()
+    (home / "record.db").write_bytes(gzip.decompress((FORMATS / f"{number}.db.gz").read_bytes()))
+    return home
+
+
+def holds_all_of(number, store):
+    lines = [json.loads(line) for line in (FORMATS / f"{number}.jsonl").read_text().splitlines()]
+    found = [{name: new.get(name) for name in old} for old, new in zip(lines, store.export(), strict=True)]
+    return found == lines and [token.name for token in store("tokens").items] == ["ana"]
+
+
+@pytest.mark.parametrize("number", range(1, len(migrations.STEPS) + 1))
+def test_a_store_of_every_format_moves_to_postgres_and_back(number, url, tmp_path):
+    home = unpacked(number, tmp_path / "home")
+    assert "verified" in run(home, "migrate", "--to", url)
+    vectors = query(url, "SELECT count(*) FROM clew.embeddings")[0][0]
+    with Store(home) as store:
+        assert store.workspace.follower
+        assert holds_all_of(number, store)
+        assert "herald" in store.found("who mails buyers their proof of purchase?", "semantic")[0]
+        assert query(url, "SELECT count(*) FROM clew.embeddings") == [(vectors,)]
+        assert "sqlite" in [check.name for check in store("doctor").checks if check.status == "warning"]
+        store.remember("Saved on PostgreSQL", ref="new")
+        before = store.export()
+
+    assert "replaced-" in run(home, "migrate", "--to", "sqlite")
+    with Store(home) as store:
+        assert (store.workspace.follower, store.export()) == (None, before)
+        assert store.found("PostgreSQL") == ["Saved on PostgreSQL"]
+        assert store("activity", operation="remember").items
+        assert store.remember("Saved on SQLite again").outcome == "created"
+        store.assert_graph_agrees()
+
+
+@pytest.mark.parametrize("number", schema.STEPS)
+def test_a_database_of_every_format_opens_whole(number, url, replica):
+    query(url, gzip.decompress((FORMATS / f"{number}.postgres.gz").read_bytes()).decode())
+    assert holds_all_of(number, replica("a"))
+
+
+def test_every_table_and_column_of_the_record_is_moved(replica, url, tmp_path):
+    """This fails when a format has been added to one of the two databases alone."""
+    replica("a")
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(";".join(migrations.STEPS))
+        listing = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+        columns = {pair for pair in db.execute(listing) if pair[0] != "sqlite_sequence"}
+    assert len(migrations.STEPS) == schema.FORMAT
+    assert columns <= set(query(url, "SELECT table_name, column_name FROM information_schema.columns"))
+    assert {table for table, _ in columns} == {*moving.TABLES, "meta", "changes"}
+
+
+def test_a_database_in_use_is_refused_and_nothing_changes(replica, url, tmp_path):
+    theirs, home = replica("a"), unpacked(2, tmp_path / "home")
+    theirs.remember("Theirs")
+    assert "holds a store already" in run(home, "migrate", "--to", url, exits=1)
+    assert (theirs.texts(all_namespaces=True), load_settings(home).database.url) == (["Theirs"], None)
+
+
+def test_a_copy_that_differs_is_undone(url, tmp_path, monkeypatch):
+    home = unpacked(2, tmp_path / "home")
+    monkeypatch.setattr(moving, "_without_nul", lambda table, rows: list(rows)[table == "versions" :])
+    assert "versions differs" in run(home, "migrate", "--to", url, exits=1)
+    assert query(url, "SELECT 1 FROM pg_namespace WHERE nspname = 'clew'") == []
+    with closing(Database(home)) as database, database.reading() as db:
+        assert db.memories.rows()
+
+
+def test_a_copy_can_be_taken_while_replicas_run_but_a_move_cannot(replica, url, tmp_path):
+    running, home = replica("a"), tmp_path / "home"
+    running.remember("Marek owns ledger")
+    run(home, "config", "set", "database.url", url)
+    assert str(running.home) in run(home, "migrate", "--to", "sqlite", exits=1)
+
+    run(home, "migrate", "--to", f"sqlite://{tmp_path}/copy")
+    (tmp_path / "backup.db").write_bytes(b"".join(running("backup")))
+    assert "unset database.url" in run(home, "restore-backup", "--yes", tmp_path / "backup.db", exits=1)
+    run(tmp_path / "restored", "restore-backup", "--yes", tmp_path / "backup.db")
+    for name in ("copy", "restored"):
+        with Store(tmp_path / name, **NO_EMBEDDER) as store:
+            assert (store.export(), store.found("ledger")) == (running.export(), ["Marek owns ledger"])
+
+
+@pytest.mark.parametrize(
+    ("target", "said"), [("sqlite", "SQLite already"), ("mysql://db", "--to takes"), (None, "no store in")]
+)
+def test_a_move_that_makes_no_sense_is_explained(target, said, url, tmp_path):
+    assert said in run(tmp_path, "migrate", "--to", target or url, exits=2 if "--to" in said else 1)
