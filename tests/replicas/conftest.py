@@ -6,10 +6,8 @@ from tests.support.stores import NO_EMBEDDER, Store
 
 
 @pytest.fixture
-def url(postgres_server):
-    address = postgres_server.new_database()
-    yield address
-    postgres_server.drop(address)
+def url(postgres_url):
+    return postgres_url
 
 
 @pytest.fixture

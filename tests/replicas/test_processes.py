@@ -65,7 +65,8 @@ def send(port, method, path, body=None, token=TOKEN, headers=None):
 
 @pytest.fixture(scope="module")
 def url(postgres_server):
-    return postgres_server.new_database()
+    with postgres_server.database() as address:
+        yield address
 
 
 @pytest.fixture(scope="module")

@@ -31,7 +31,7 @@ AWKWARD = [
 
 @pytest.fixture
 def database(tmp_path, on_postgres, request):
-    url = request.getfixturevalue("postgres_server").new_database() if on_postgres else None
+    url = request.getfixturevalue("postgres_url") if on_postgres else None
     with closing(assembly.database(tmp_path, load_settings(tmp_path, {"database": {"url": url}}))) as opened:
         yield opened
 

@@ -5,11 +5,14 @@
 
 import gzip
 import json
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from clew.store.postgres import migrating
 from clew.store.record import migrations
+from tests.support import postgres
 from tests.support.stores import Store
 
 FORMATS = Path(__file__).parents[1] / "store" / "formats"
@@ -69,6 +72,15 @@ def fill(store):
     store("correct", action="relate", name="Marek", verb="reviews", other="herald")
 
 
+def dumped(home):
+    """The same store in PostgreSQL, as plain SQL."""
+    with postgres.PostgresServer() as server, server.database() as url:
+        migrating.to_postgres(home, url)
+        command = [postgres.find() / "pg_dump", "--inserts", "--no-owner", "--exclude-table-data=clew.activity", url]
+        lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines(keepends=True)
+    return "".join(line for line in lines if not line.startswith(("\\restrict", "\\unrestrict")))
+
+
 def keep_as_fixture():
     name = FORMATS / str(len(migrations.STEPS))
     record = name.with_suffix(".db.gz")
@@ -81,6 +93,7 @@ def keep_as_fixture():
             lines = store.export()
         FORMATS.mkdir(exist_ok=True)
         record.write_bytes(gzip.compress((store.home / "record.db").read_bytes(), mtime=0))
+        name.with_suffix(".postgres.gz").write_bytes(gzip.compress(dumped(store.home).encode(), mtime=0))
     name.with_suffix(".jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 

@@ -51,6 +51,12 @@ def postgres_server():
         yield server
 
 
+@pytest.fixture
+def postgres_url(postgres_server):
+    with postgres_server.database() as url:
+        yield url
+
+
 @pytest.fixture(scope="module", autouse=True)
 def on_postgres(request):
     """Whether this is the second run of the module."""
@@ -61,8 +67,7 @@ def on_postgres(request):
 
     def open_on_postgres(engine, home, settings=None, **options):
         if home not in urls:
-            urls[home] = server.new_database()
-            made.callback(server.drop, urls[home])
+            urls[home] = made.enter_context(server.database())
         database = DatabaseSettings(url=urls[home])
         opening(engine, home, (settings or load_settings(home)).model_copy(update={"database": database}), **options)
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -34,7 +35,7 @@ class PostgresServer:
         # It refuses to run as root.
         self._as = {"user": "nobody"} if os.geteuid() == 0 else {}
         self._durable, self._numbers, self.process = durable, itertools.count(), None
-        self.port = free_port()
+        self.port, self._spare = free_port(), []
 
     def __enter__(self):
         (self.folder / "password").write_text(PASSWORD)
@@ -73,14 +74,17 @@ class PostgresServer:
     def url(self, database, user="clew"):
         return f"postgresql://{user}:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self, template="template1"):
-        """Returns its address."""
-        name = f"store_{next(self._numbers)}"
-        self.administer(f"CREATE DATABASE {name} OWNER clew TEMPLATE {template.rpartition('/')[2]}")
-        return self.url(name)
-
-    def drop(self, url):
-        self.administer(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+    @contextmanager
+    def database(self):
+        """The address of an empty one. It is used again afterwards, since making one copies hundreds of files."""
+        if not self._spare:
+            self._spare.append(f"store_{next(self._numbers)}")
+            self.administer(f"CREATE DATABASE {self._spare[0]} OWNER clew")
+        name = self._spare.pop()
+        yield self.url(name)
+        self.administer(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+        query(self.url(name), "DROP SCHEMA IF EXISTS clew CASCADE")
+        self._spare.append(name)
 
     def administer(self, statement):
         return query(self.url("postgres", "admin"), statement)

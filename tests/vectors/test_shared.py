@@ -9,8 +9,8 @@ NOTES = {"mail": "herald sends receipts", "books": "ledger keeps accounts"}
 
 
 @pytest.fixture
-def replica(open_store, qdrant, postgres_server, monkeypatch):
-    monkeypatch.setenv("CLEW_DATABASE__URL", postgres_server.new_database())
+def replica(postgres_url, qdrant, open_store, monkeypatch):
+    monkeypatch.setenv("CLEW_DATABASE__URL", postgres_url)
     return lambda: open_store({"url": qdrant.url, "timeout": 60})
 
 
