@@ -120,6 +120,14 @@ def test_a_fact_that_changes_back_is_saved_again(store):
     assert store("search", query="beta flag").results[0].id == again.id != first.id
 
 
+def test_a_save_that_is_sent_again_makes_no_copy_although_a_later_note_came_between(store):
+    first, between = (store.remember(f"The beta flag is {state}.") for state in ("on", "off"))
+    again = store.remember(first.text)
+    assert (again.id, again.outcome, "`supersedes`" in again.notices[0]) == (first.id, "unchanged", True)
+    store.remember(first.text, supersedes=[between.id])
+    assert store.texts() == [first.text]
+
+
 def test_a_store_without_pairs_gets_them_in_the_background(tmp_path, monkeypatch):
     with Store(tmp_path, **NO_EMBEDDER) as store:
         first, _ = in_months(store, timeout(10), timeout(20))

@@ -95,12 +95,12 @@ def nodes(url, tmp_path_factory):
 def rankings(node):
     questions = [json.loads(line)["text"] for line in (EXAMPLES / "questions.jsonl").read_text().splitlines()]
     found = [node.memory.search(text, graph=True, rerank=False) for text in questions]
-    assert [response.notices for response in found if response.notices] == []
-    return [[(hit.id, round(hit.score, 3), [it.id for it in hit.later]) for hit in it.results] for it in found]
+    return [[*it.notices, *((hit.id, round(hit.score, 3), hit.later) for hit in it.results)] for it in found]
 
 
 def test_replicas_that_start_together_migrate_once(nodes, url):
-    assert postgres.query(url, "SELECT count(*) FROM clew.changes WHERE topic = 'format'") == [(1,)]
+    made = "SELECT count(DISTINCT xmin::text) FROM clew.meta WHERE key IN ('format', 'store_id', 'passages')"
+    assert postgres.query(url, made) == [(1,)]
     [listed] = [check.detail for check in nodes[0].memory.doctor().checks if check.name == "replicas"]
     assert all(str(node.home) in listed for node in nodes)
 

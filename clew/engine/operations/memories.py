@@ -39,6 +39,8 @@ from clew.retrieval.reader import Reader
 from clew.store.record.memories import CONTENT, MemoryRecord, readable
 
 MOST_SIMILAR = 3
+RESEND_MICROS = 2 * 60 * 1_000_000
+"""The same save within this time is taken for one whose answer was lost, and not for a fact that has changed back."""
 EARLIEST = to_micros(datetime.min.replace(tzinfo=UTC))
 
 
@@ -174,7 +176,14 @@ def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple
         """A batch is exempt, since it may hold that later note itself, and sending it again must make no copies."""
         scope = workspace.catalog.scope(Criteria((twin.namespace,)))
         later = later_pairs(workspace.indexes, scope, [twin.row] if len(items) == 1 else ())
-        return any(pair.verdict != "repeats" for pair in later.get(twin.row, ()))
+        changed = any(pair.verdict != "repeats" for pair in later.get(twin.row, ()))
+        if changed and abs(writer.now - twin.created_at) < RESEND_MICROS:
+            writer.notices.append(
+                "This was saved a moment ago, so it was not saved again. "
+                "If the fact has changed back since, send it with `supersedes` and the id of the memory in between."
+            )
+            return False
+        return changed
 
     with embedded_ahead(workspace, prepared):
         with workspace.database.changing(caller, {columns["namespace"] for columns in prepared}) as writer:
