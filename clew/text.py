@@ -19,6 +19,8 @@ AFTER_STOP = re.compile(r"(?<=[.!?])\s|(?<=[。！？])")
 _SENTENCE_END = re.compile(
     r"(?m)(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.)\s+(?=[^a-z])|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:(?:[-*+#]|\d+\.) |\|))"
 )
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
+"""What text that was copied from a terminal brings along."""
 TABLE_RULE = re.compile(r"\s*\|[-:| ]*-[-:| ]*")
 OPTIONAL_MARK = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670"

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from clew.ingest.fields import as_list
-from clew.ingest.rows import Row
+from clew.ingest.rows import Fields, Row
 from clew.model.errors import InvalidInput
 from clew.model.kinds import KINDS
 
@@ -40,7 +40,8 @@ def _echovault(db: sqlite3.Connection) -> Iterator[Row]:
         "(SELECT group_concat(body, char(10)) FROM memory_details WHERE memory_id = m.id)" if has_details else "''"
     )
     query = f"SELECT m.*, {details} AS details FROM memories AS m ORDER BY created_at, id"
-    for number, row in enumerate(map(dict, db.execute(query)), 1):
+    for number, row in enumerate(map(_cells, db.execute(query)), 1):
+        category, status = (str(row.get(name) or "").strip().lower() for name in ("category", "status"))
         memory = {name: row.get(name) for name in _SHARED} | {
             "ref": f"echovault:{row['id']}",
             "text": row["what"] or row.get("title"),
@@ -48,10 +49,15 @@ def _echovault(db: sqlite3.Connection) -> Iterator[Row]:
             "files": row.get("related_files"),
             "source": row.get("source") or "echovault",
             "supersedes": replaced.get(row["id"]),
-            "archived": row.get("status") == "archived" or None,
+            "archived": status == "archived" or None,
         }
-        if row.get("category") in KINDS:
-            memory["kind"] = row["category"]
+        if category in KINDS:
+            memory["kind"] = category
         else:
             memory["tags"] = [*as_list(memory["tags"]), *as_list(row.get("category"))]
         yield Row(number, memory)
+
+
+def _cells(row: sqlite3.Row) -> Fields:
+    """SQLite keeps text as a blob if the program that wrote it passed bytes."""
+    return {name: it.decode(errors="replace") if isinstance(it, bytes) else it for name, it in dict(row).items()}

@@ -12,6 +12,7 @@ from clew.ingest.rows import Fields
 from clew.model import limits
 from clew.model.errors import InvalidInput
 from clew.model.kinds import KINDS
+from clew.text import COLOUR_CODE
 
 PROSE = ("text", "title", "why", "impact", "details")
 LABELS = ("ref", "namespace", "project", "session", "source", "author", "thread")
@@ -27,7 +28,6 @@ _OTHER_NAMES = {
     "kind": ("type", "category"),
     "created_at": ("created", "created_on", "date_created", "created_date", "date", "timestamp", "datetime"),
 }
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 """Pasted from a terminal, it would run into the word that follows it."""
 _NOTHING = {"NULL", "null", "N/A", "n/a", "#N/A", "NA", "NaN", "nan", "\\N"}
 _YES = {"true", "t", "yes", "y", "1", "1.0", "x", "on", "✓", "✔", "wahr", "ja", "vrai", "oui", "verdadero", "sí"}
@@ -229,7 +229,7 @@ def _value(field: str, value: object) -> object:
         raise ValueError(f"`{field}` must be text, not a list or an object.")
     if field == "kind":
         return value if value in KINDS else _KINDS.get(_plain(str(value)), value)
-    return _COLOUR.sub("", str(value)) if field in PROSE else str(value).strip()
+    return COLOUR_CODE.sub("", str(value)) if field in PROSE else str(value).strip()
 
 
 def as_list(value: object) -> list[object]:

@@ -18,12 +18,13 @@ from clew.ingest.plain_text import parse_text
 from clew.model import limits
 from clew.model.documents import Chunk, NewDocument, Outline
 from clew.model.errors import LimitExceeded
+from clew.text import COLOUR_CODE
 
 _ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|//|[{<$]")
 _MEDIA = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|ico|mp4|mov|zip|gz|css)$", re.IGNORECASE)
 # A saved terminal session has colour codes, which would run into the word that follows them.
 # A soft hyphen is not seen, but splits its word.
-_NOT_TEXT = re.compile(r"[\0\xad]|\x1b\[[0-9;]*[mK]")
+_NOT_TEXT = re.compile(rf"[\0\xad]|{COLOUR_CODE.pattern}")
 _DATA_ADDRESS = re.compile(
     r"""data:[\w.+-]{1,40}+/[\w.+-]{1,80}+(?:;(?!base64)[\w=-]{1,40}+)*+
     (?: ;base64,(?:\n?[\w+/=%-]{40,}+)++(?:\n[\w+/%]*+(?:=++|(?=[)>"'])))? | (?:;base64)?,[^\s)>"]{200,}+ )""",

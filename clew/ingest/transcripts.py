@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from clew.model import limits
+from clew.text import COLOUR_CODE
 
 Entry = dict[str, Any]
 Speaker = Literal["user", "user-again", "interruption", "agent", "other"]
@@ -150,7 +151,8 @@ def _about(entry: Entry) -> Entry:
 
 def _said(entry: Entry) -> tuple[Speaker, str]:
     payload = entry.get("payload")
-    return _in_codex(entry.get("type"), payload) if isinstance(payload, dict) else _in_claude_code(entry)
+    speaker, text = _in_codex(entry.get("type"), payload) if isinstance(payload, dict) else _in_claude_code(entry)
+    return speaker, COLOUR_CODE.sub("", text)
 
 
 def _in_codex(sort: object, payload: Entry) -> tuple[Speaker, str]:

@@ -140,7 +140,8 @@ def test_echovaults_index_is_read_and_left_untouched(send, tmp_path, recent):
             CREATE TABLE memories (id, title, what, why, tags, category, project, related_files, created_at);
             CREATE TABLE memory_details (memory_id, body);
             INSERT INTO memories VALUES ('a', 'Port', 'port 3000', NULL, '[]', NULL, 'shop', NULL, '2026-01-01'),
-                ('b', 'Port', 'port 8080', 'clash', '["ops"]', 'decision', 'shop', '["app.py"]', '2026-02-01');
+                ('b', 'Port', 'port 8080', 'clash', CAST('["ops"]' AS BLOB), 'Decision',
+                 'shop', '["app.py"]', '2026-02-01');
             INSERT INTO memory_details VALUES ('b', 'The long story');
         """)
         if recent:

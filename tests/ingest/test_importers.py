@@ -184,3 +184,9 @@ def test_another_archive_or_folder_names_the_cause(tmp_path):
     for path in (zipped(tmp_path / "a.xlsx", {"xl/workbook.xml": "<a/>"}), tmp_path):
         with pytest.raises(InvalidInput, match="not Slack's export"):
             read(path)
+
+
+def test_an_mcp_entitys_name_is_one_line_of_plain_text(tmp_path):
+    entity = {"name": "\x1b[32mInês\nSilva\x1b[0m\0", "entityType": "person", "observations": ["Owns herald"]}
+    declared, memory = read(tmp_path / "memory.json", entity)
+    assert (declared["name"], memory["text"]) == ("Inês Silva", "Inês Silva: Owns herald")

@@ -73,3 +73,8 @@ def test_the_last_turn_is_found_behind_much_output_and_before_a_cut_line(tmp_pat
     (tmp_path / "t.jsonl").write_text("".join(f"{json.dumps(it)}\n" for it in transcript) + '{"type": "assi')
 
     assert (last_turn(tmp_path / "t.jsonl").prompt, last_turn(tmp_path / "missing").prompt) == ("new", "")
+
+
+def test_a_terminals_colours_are_left_out():
+    [turn] = turns([claude("user", "why \x1b[31mFAILED\x1b[0m?"), claude("assistant", "It is \x1b[1;32mflaky\x1b[0m.")])
+    assert (turn.prompt, turn.reply) == ("why FAILED?", "It is flaky.")

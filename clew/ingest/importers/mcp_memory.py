@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 from clew.ingest.decoding import Notify
 from clew.ingest.rows import Fields, Row
+from clew.text import COLOUR_CODE
 
 
 @dataclass
@@ -33,7 +34,7 @@ def _entity(entity: Fields) -> list[Fields]:
         raise ValueError("This entity has no `name`. Give it one, or remove the line.")
     if not isinstance(observations, list) or not all(isinstance(text, str) for text in observations):
         raise ValueError("`observations` must be a list of strings.")
-    name = name.strip()
+    name = _one_line(name)
     found: list[Fields] = [{"record": "correction", "action": "declare", "name": name}]
     if entity.get("entityType"):
         found[0]["type"] = entity["entityType"]
@@ -48,4 +49,14 @@ def _entity(entity: Fields) -> list[Fields]:
 def relation(name: object, verb: object, other: object) -> Fields:
     if not all(isinstance(part, str) and part.strip() for part in (name, verb, other)):
         raise ValueError("A relation needs both of its ends and a type. Complete it, or remove the line.")
-    return {"record": "correction", "action": "relate", "name": name, "verb": verb, "other": other}
+    return {
+        "record": "correction",
+        "action": "relate",
+        "name": _one_line(name),
+        "verb": verb,
+        "other": _one_line(other),
+    }
+
+
+def _one_line(name: object) -> str:
+    return re.sub(r"[\0-\x1f]+", " ", COLOUR_CODE.sub("", str(name))).strip()
