@@ -3,7 +3,7 @@ FROM python:3.11-slim AS build
 WORKDIR /source
 COPY pyproject.toml requirements.lock README.md LICENSE ./
 COPY clew clew
-RUN python -m venv /opt/clew && /opt/clew/bin/pip install --no-cache-dir --constraint requirements.lock ".[pdf]"
+RUN python -m venv /opt/clew && /opt/clew/bin/pip install --no-cache-dir --constraint requirements.lock ".[pdf,postgres]"
 
 FROM python:3.11-slim
 RUN useradd --create-home --uid 1000 clew \

@@ -16,6 +16,7 @@ from tests.support.models import OTHER_EMBEDDER
 from tests.support.stores import NO_EMBEDDER, Store, sql_of
 
 FACTS = [f"worker-{number} keeps its queue in Postgres" for number in range(6)]
+pytestmark = pytest.mark.sqlite_only
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits, modes and signals")
 
 

@@ -21,6 +21,7 @@ from tests.support.processes import wait_for
 from tests.support.stores import token
 
 
+@pytest.mark.sqlite_only  # it counts who asks for indexing, and a replica's follower asks too
 def test_concurrent_writes_share_their_indexing_and_each_sees_its_own(store, monkeypatch):
     runs, released, catch_up = [], threading.Event(), store.workspace.graph.catch_up
 
@@ -40,6 +41,7 @@ def test_concurrent_writes_share_their_indexing_and_each_sees_its_own(store, mon
     store.assert_graph_agrees()
 
 
+@pytest.mark.sqlite_only  # it counts who asks for indexing, and a replica's follower asks too
 def test_a_write_does_not_wait_for_the_indexing_of_later_ones(store, monkeypatch):
     workspace, catch_up, later = store.workspace, store.workspace.graph.catch_up, []
 
@@ -120,6 +122,7 @@ def test_a_large_store_is_linked_again_in_the_background_and_resumes(tmp_path, m
         assert len(memory.traverse("Anna").nodes) == 5
 
 
+@pytest.mark.sqlite_only
 def test_after_a_kill_a_server_answers_while_a_large_graph_is_loaded(tmp_path, monkeypatch):
     with clew.open(tmp_path, embedded=True) as memory:
         memory.remember("Anna owns cart-svc.")

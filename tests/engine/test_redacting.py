@@ -24,7 +24,7 @@ def test_a_new_rule_reaches_everything_that_is_stored(tmp_path):
         store("search", query=SECRET)
 
     with Store(tmp_path, redact=RULE, **NO_EMBEDDER) as store:
-        assert "clew redact" in store("purge").notices[-1]
+        assert "clew redact" in " ".join(store("purge").notices)
         preview = store("redact", dry_run=True)
         assert SECRET in store("details", id=kept.id).text
         done = store("redact")

@@ -1,5 +1,6 @@
 """What must not be in the store's folder: secrets, and what was purged."""
 
+from clew.engine.following import BYTES_STAY
 import pytest
 
 from clew.model.errors import InvalidInput, NotFound
@@ -92,15 +93,15 @@ def a_namespace(store, word):
 
 
 @pytest.mark.parametrize("save", [a_memory, a_document, a_namespace])
-def test_a_purge_leaves_no_byte_of_the_text(busy_store, save):
+def test_a_purge_leaves_no_byte_of_the_text(busy_store, save, on_postgres):
     store = busy_store
     operation, request = save(store, "Quillonix")
     assert store.found("who is Quillonix", "hybrid", all_namespaces=True, graph=True)
     store.reopen()
-    assert "record.db" in store.files_holding("Quillonix")
+    assert store.workspace.database.path.name in store.files_holding("Quillonix")
 
     purged = store(operation, purge=True, **request)
-    assert (purged.purged, purged.notices) == (True, [])
+    assert (purged.purged, purged.notices) == (True, [BYTES_STAY] if on_postgres else [])
     assert store.files_holding("Quillonix") == []
     with store.workspace.database.reading() as db:
         assert sql_of(db).value("SELECT count(*) FROM embeddings") == 20
@@ -108,6 +109,7 @@ def test_a_purge_leaves_no_byte_of_the_text(busy_store, save):
     store.assert_graph_agrees()
 
 
+@pytest.mark.sqlite_only
 def test_a_purge_that_cannot_finish_says_so_and_can_be_run_again(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite_file, "LOCK_WAIT_SECONDS", 0.05)
     with Store(tmp_path) as store:
