@@ -1,8 +1,8 @@
 """What must not be in the store's folder: secrets, and what was purged."""
 
-from clew.engine.following import BYTES_STAY
 import pytest
 
+from clew.engine.following import BYTES_STAY
 from clew.model.errors import InvalidInput, NotFound
 from clew.store import sqlite_file
 from tests.support.stores import NO_EMBEDDER, Store, sql_of

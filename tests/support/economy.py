@@ -13,7 +13,14 @@ from clew.encoders.embedder import LocalEmbedder
 
 MEMORY_FOLDER = Path("/dev/shm")
 ROOM_BYTES = 2 << 30
-LONGEST_FIRST = ("test_processes.py", "test_examples.py", "test_ladybug.py", "test_daemon.py", "test_crashes.py", "test_openapi.py")
+LONGEST_FIRST = (
+    "test_processes.py",
+    "test_examples.py",
+    "test_ladybug.py",
+    "test_daemon.py",
+    "test_crashes.py",
+    "test_openapi.py",
+)
 
 _embedded_once = cache(LocalEmbedder._embed)
 
