@@ -14,6 +14,7 @@ from clew.engine.following import Follower
 from clew.engine.indexer import Indexer
 from clew.llm.embedder import REMOTE, RemoteEmbedder
 from clew.model.settings import Settings
+from clew.retrieval.vectors.copies import CopiedEmbeddings
 from clew.retrieval.vectors.edge import EdgeCollection
 from clew.retrieval.vectors.embeddings import Embeddings
 from clew.retrieval.vectors.index import VectorIndex
@@ -54,7 +55,8 @@ def vector_index(database: Database, settings: Settings) -> VectorIndex | None:
     def load() -> Embedder:
         return RemoteEmbedder(settings.embedding) if name.startswith(REMOTE) else _local_embedder(name)
 
-    embeddings = Embeddings(database, LazyModel("embedding.model", name, load))
+    kind = CopiedEmbeddings if settings.database.url and not settings.qdrant.url else Embeddings
+    embeddings = kind(database, LazyModel("embedding.model", name, load))
     folder = database.folder / "vectors"
     if not settings.qdrant.url:
         return VectorIndex(database, embeddings, EdgeCollection(folder, f"{database.store_id}:{name}"))

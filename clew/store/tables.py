@@ -1,6 +1,6 @@
 """All that one connection can read and write."""
 
-from clew.store.derived.embeddings import EmbeddingTable
+from clew.store.derived.embeddings import EmbeddingTable, VectorCopies
 from clew.store.derived.entities import EntityTable, MentionTable, RelationTable
 from clew.store.derived.facets import Facets
 from clew.store.derived.keywords import Keywords
@@ -42,6 +42,7 @@ class Tables:
 
         self.keywords = Keywords(derived)
         self.facets = Facets(derived)
+        self.vector_copies = VectorCopies(derived)
         self.entities = EntityTable(derived)
         self.mentions = MentionTable(derived)
         self.relations = RelationTable(derived)

@@ -91,6 +91,10 @@ class Embeddings:
             points, vectors = db.embeddings.vectors_of(self.model.name, rows)
         return points // passages.PER_ROW, vectors
 
+    def for_index(self, rows: Sequence[int]) -> tuple[Rows, Floats]:
+        """The same, for the one thread that puts them into the collection."""
+        return self.of_rows(rows)
+
     def cosines(self, vector: Floats, rows: Sequence[int]) -> dict[int, float]:
         """Each row's best passage counts."""
         owners, vectors = self.of_rows(rows)

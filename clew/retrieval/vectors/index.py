@@ -301,7 +301,7 @@ class VectorIndex:
 
     def _entries(self, rows: Sequence[int]) -> list[Entry]:
         self.embeddings.embed(rows)
-        owners, vectors = self.embeddings.of_rows(rows)
+        owners, vectors = self.embeddings.for_index(rows)
         with self._database.reading() as db:
             payloads = {
                 row: dict(zip(PAYLOAD_KEYS, (memory.namespace, memory.project or "", memory.kind), strict=True))

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from clew.store.derived.passages import PER_ROW, digest, passages
 from clew.store.record.memories import MemoryRecord
-from clew.store.sql import Table, listed
+from clew.store.sql import Table, Values, listed
 
 _ROW = "CAST(wanted.value AS INTEGER)"
 _OF_ROW = f"point BETWEEN {_ROW} * {PER_ROW} AND {_ROW} * {PER_ROW} + {PER_ROW - 1}"
 _OF_ROWS = f"json_each(?) AS wanted CROSS JOIN passages ON {_OF_ROW}"
+_COPIES = f"json_each(?) AS wanted CROSS JOIN copies ON {_OF_ROW}"
 _UNUSED = "NOT EXISTS (SELECT 1 FROM passages WHERE passages.digest = embeddings.digest)"
 
 
@@ -49,10 +50,7 @@ class EmbeddingTable(Table):
     def vectors_of(self, model: str, rows: Sequence[int]) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """The points of these rows that have been embedded, and their vectors."""
         query = f"SELECT point, vector FROM {_OF_ROWS} CROSS JOIN embeddings USING (digest) WHERE model = ?"
-        if not (found := self._sql.all(query, listed(rows), model)):
-            return np.empty(0, np.int64), np.empty((0, 0), np.float32)
-        points, blobs = zip(*found, strict=True)
-        return np.array(points), np.frombuffer(b"".join(blobs), "<f4").reshape(len(points), -1)
+        return _unpacked(self._sql.all(query, listed(rows), model))
 
     def sample(self) -> tuple[str, int] | None:
         """The model and width of some stored vector."""
@@ -75,3 +73,24 @@ class EmbeddingTable(Table):
 
     def drop_other_models(self, model: str) -> None:
         self._sql.run("DELETE FROM embeddings WHERE model != ?", model)
+
+
+class VectorCopies(Table):
+    """On a replica alone."""
+
+    def vectors_of(self, model: str, rows: Sequence[int]) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        return _unpacked(self._sql.all(f"SELECT point, vector FROM {_COPIES} WHERE model = ?", listed(rows), model))
+
+    def add(self, model: str, points: NDArray[np.int64], vectors: NDArray[np.float32]) -> None:
+        copies = zip(points.tolist(), vectors.astype("<f4"), strict=True)
+        self._sql.run_many("INSERT INTO copies VALUES (?, ?, ?)", [(at, model, it.tobytes()) for at, it in copies])
+
+    def remove(self, rows: Sequence[int]) -> None:
+        self._sql.run(f"DELETE FROM copies WHERE point IN (SELECT point FROM {_COPIES})", listed(rows))
+
+
+def _unpacked(found: list[Values]) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    if not found:
+        return np.empty(0, np.int64), np.empty((0, 0), np.float32)
+    points, blobs = zip(*found, strict=True)
+    return np.array(points), np.frombuffer(b"".join(blobs), "<f4").reshape(len(points), -1)

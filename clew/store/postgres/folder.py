@@ -15,7 +15,8 @@ INDEX_FILE = "index.db"
 TABLES = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 CREATE TABLE changes (seq INTEGER PRIMARY KEY AUTOINCREMENT, topic TEXT NOT NULL, row INTEGER NOT NULL);
-CREATE INDEX changes_topic ON changes (topic, seq)
+CREATE INDEX changes_topic ON changes (topic, seq);
+CREATE TABLE copies (point INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL)
 """
 START_AFRESH = f"it is damaged. Stop this replica, delete `{REPLICA_FOLDER}` and start it again; nothing is lost"
 

@@ -229,6 +229,7 @@ class Replica(Database):
         known = set(db.facets.load(rows)["row"].tolist())
         if rows := [row for row in rows if row in memories or row in known]:
             upkeep.refresh(db, db.keywords, rows, memories)
+            db.vector_copies.remove(rows)
             self._note_change(rows)
             db.changes.log("memory", rows)
 

@@ -147,21 +147,18 @@ class DocumentTable(Table):
     def linked_chunks(self, chunk: MemoryRecord) -> list[int]:
         """The opening chunks of the documents that this one links to."""
         own = self.by_number(chunk.document or 0)
-        targets = {self._target(own, link) for link in chunk.links[:10]} - {None, own.number} if own else set()
+        targets = self._targets(own, chunk.links[:10]) - {own.number} if own else set()
         query = f"SELECT row FROM memories WHERE document {IN_LIST} AND position < 30 ORDER BY document, position"
         return self._sql.column(query, listed(targets)) if targets else []
 
-    def _target(self, source: DocumentRecord, link: str) -> int | None:
-        """A link may name a page as it is published: with another ending, and from a site's root in a subfolder."""
-        if link.startswith("[["):
-            return self._note(source, link[2:-2])
-        bare = link.removesuffix(PurePosixPath(link).suffix).rstrip("/")
+    def _targets(self, source: DocumentRecord, links: list[str]) -> set[int]:
+        meanings = [_paths_for(source.path, link) for link in links if not link.startswith("[[")]
         query = f"SELECT path, number FROM documents WHERE namespace = ? AND project = ? AND path {IN_LIST}"
-        for folder in (PurePosixPath(), *PurePosixPath(source.path).parents):
-            paths = [str(PurePosixPath(folder, name)) for name in (link, *(bare + ending for ending in ENDINGS))]
-            if found := self._sql.all(query, source.namespace, source.project, listed(paths)):
-                return int(min(found, key=lambda pair: paths.index(pair[0]))[1])
-        return None
+        paths = listed({path for each in meanings for path in each})
+        numbers = dict(self._sql.all(query, source.namespace, source.project, paths)) if meanings else {}
+        found = [next((numbers[path] for path in each if path in numbers), None) for each in meanings]
+        found += [self._note(source, link[2:-2]) for link in links if link.startswith("[[")]
+        return {number for number in found if number is not None}
 
     def _note(self, source: DocumentRecord, name: str) -> int | None:
         """A wiki link names a note in any folder, by its file or else by its title. The nearest one is meant."""
@@ -179,6 +176,14 @@ class DocumentTable(Table):
     def _select(self, condition: str, *values: Any) -> list[DocumentRecord]:
         found = self._sql.all(f"SELECT {_COLUMNS} FROM documents WHERE {condition}", *values)
         return [DocumentRecord._make((*it[:-_AS_JSON], *map(json.loads, it[-_AS_JSON:]))) for it in found]
+
+
+@lru_cache(maxsize=1_000)
+def _paths_for(source: str, link: str) -> list[str]:
+    """The likeliest first. A link may name a page as it is published: with another ending, and from a site's root."""
+    bare = link.removesuffix(PurePosixPath(link).suffix).rstrip("/")
+    names = (link, *(bare + ending for ending in ENDINGS))
+    return [str(PurePosixPath(folder, name)) for folder in ("", *PurePosixPath(source).parents) for name in names]
 
 
 @lru_cache(maxsize=50_000)
