@@ -76,8 +76,9 @@ def searches(memory: clew.Memory, texts: list[str], embedder: LocalEmbedder) -> 
     names = cycle(entity.name for hit in found for entity in hit.entities[:1])
     ways = {
         "floor": lambda text: (vectors @ embedder.embed_query(text)).argmax(),
-        "hybrid": partial(search, **EVERYWHERE),
+        # First, so that no earlier search for the same question has brought its words into memory.
         "graph": partial(search, graph=True, **EVERYWHERE),
+        "hybrid": partial(search, **EVERYWHERE),
         "keyword only": partial(search, mode="keyword", **EVERYWHERE),
         "entity look-up": lambda text: memory.entities(next(names)),
         **{name: partial(search, **each) for name, each in filters.items()},
@@ -121,14 +122,16 @@ def beside_saves(home: Path, texts: list[str], notes: list[str]) -> None:
             for text in texts[:WARM_UP]:
                 search(text)
             for start in range(WARM_UP, WARM_UP + ROUNDS):
-                share, done = texts[start::ROUNDS][:BESIDE_SAVES], Event()
-                saving = pool.submit(save_until, done)
-                try:
-                    busy += [timed(partial(search, text)) for text in share]
-                finally:
-                    done.set()
-                saving.result()
-                quiet += [timed(partial(search, text)) for text in share]
+                share = texts[start::ROUNDS][:BESIDE_SAVES]
+                # Both sides get the same questions, and take turns to ask them first.
+                for side in (quiet, busy) if start % 2 else (busy, quiet):
+                    done = Event()
+                    saving = pool.submit(save_until if side is busy else Event.wait, done)
+                    try:
+                        side += [timed(partial(search, text)) for text in share]
+                    finally:
+                        done.set()
+                    saving.result()
         finally:
             for each in saved:
                 memory.forget(each.id)

@@ -102,6 +102,9 @@ class Projection:
                     self._copy(connection, "Memory", ((row,) for row in range(rows[0], rows[1] + 1)))
                     self._copy(connection, "Entity", ((number,) for number in range(entities + 1)))
                     self._copy_edges(connection, edges, relations)
+                if size * BUFFER_BYTES_PER_EDGE > BUFFER_BYTES:  # loading filled the pool, and reading needs far less
+                    self._stop()
+                    self._start(size)
             finally:
                 self._absent = False
 
