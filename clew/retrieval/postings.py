@@ -74,6 +74,10 @@ class Postings:
 
 
 def _mended(posting: Posting, changed: list[int], now: list[Occurrence]) -> Posting:
-    stays = ~np.isin(posting.rows, changed)
-    rows, columns = np.array(now, np.int64).reshape(-1, 2).T
-    return Posting(np.append(posting.rows[stays], rows), np.append(posting.columns[stays], columns.astype(np.uint8)))
+    if min(changed, default=0) <= posting.rows.max():  # otherwise all are new, as they are after most writes
+        stays = ~np.isin(posting.rows, changed)
+        posting = Posting(posting.rows[stays], posting.columns[stays])
+    if not now:
+        return posting
+    rows, columns = np.array(now, np.int64).T
+    return Posting(np.append(posting.rows, rows), np.append(posting.columns, columns.astype(np.uint8)))
