@@ -86,7 +86,11 @@ def _run(
             impatience.daemon = True
             impatience.start()
             engine.close()
-    if deleted:
+    if deleted and settings.database.url:
+        print(
+            f"The folder {home} was emptied, so the replica stopped. Start it again; nothing is lost.", file=sys.stderr
+        )
+    elif deleted:
         print(f"The store in {home} was deleted or replaced, so the server stopped. {RESTORING}", file=sys.stderr)
     else:
         log.info("stopped")

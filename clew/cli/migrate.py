@@ -59,9 +59,9 @@ def _to_postgres(home: Path, url: str, present: str | None) -> Json:
             "or run `clew migrate --to sqlite` first."
         )
     with held_alone(home):
-        counts = migrating.to_postgres(home, url)
-        if present is None:
-            config_file.change(home, {"database.url": url})
+        # An address that a variable gives stays out of the file.
+        changes = {} if present else {"database.url": url}
+        counts = migrating.to_postgres(home, url, lambda: config_file.change(home, changes))
     notes = [
         "`database.url` now names the database, and this folder is its first replica.",
         f"{home / RECORD_FILE} is no longer used. No purge reaches it, so delete it once you are sure.",
@@ -81,8 +81,7 @@ def _to_sqlite(home: Path, place: str, url: str) -> Json:
         notes = [f"The copy is {path}. This folder still uses PostgreSQL."]
         return {"to": SQLITE, "rows": migrating.to_other_file(path, url), "notes": notes}
     with held_alone(home):
-        counts, kept = migrating.to_sqlite(home, url)
-        config_file.change(home, {"database.url": None})
+        counts, kept = migrating.to_sqlite(home, url, lambda: config_file.change(home, {"database.url": None}))
     notes = ["The database is no longer used. No purge reaches it, so drop it once you are sure."]
     notes += [f"The file that was here before is in {kept}."] if kept else []
     notes += [f"Unset {VARIABLE}, or Clew goes on using the database."] if os.environ.get(VARIABLE) else []

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from clew.engine.indexer import Indexer
+from clew.model.access import Caller
 from clew.model.errors import ClewError
 from clew.store.activity import ActivityLog
 
@@ -65,7 +66,7 @@ class Follower:
             self._ran.notify_all()
         return notices
 
-    def purge(self, wipe_shared: Callable[[], None]) -> list[str]:
+    def purge(self, caller: Caller, wipe_shared: Callable[[], None]) -> list[str]:
         """Returns notices. `wipe_shared` runs once the others have written the queries that they were holding."""
         with self._wiping:
             purge = self.replica.announce_purge()
@@ -82,7 +83,8 @@ class Follower:
         if behind:
             names = ", ".join(other.name for other in behind[:NAMED]) + (", ..." if behind[NAMED:] else "")
             notices.append(
-                f"These replicas are busy or stopped, and have not wiped their folders yet: {names}. "
+                f"Replicas that are busy or stopped have not wiped their folders yet: "
+                f"{names if caller.owner else len(behind)}. "
                 "Each does so as soon as it runs. Delete the folder of one that will not run again."
             )
         return [*notices, BYTES_STAY]

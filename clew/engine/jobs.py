@@ -89,8 +89,8 @@ class Jobs:
 
     def _work(self) -> None:
         while True:
-            queued = self._woken.is_set()
-            self._woken.clear()
+            if queued := self._woken.is_set():
+                self._woken.clear()
             with self._in_store:
                 try:
                     if self._closing:

@@ -20,7 +20,9 @@ from clew.noticing.index import PairIndex
 from clew.retrieval.catalog import Catalog
 from clew.retrieval.plan import Indexes
 from clew.store.record.memories import MemoryRecord
+from clew.store.sqlite_file import RECORD_FILE
 
+OLD_FILE_STAYS = f"The store's folder still has its {RECORD_FILE} from before PostgreSQL. To wipe that too, delete it."
 FIRST_SEARCH_SECONDS = 0.5
 
 
@@ -111,7 +113,8 @@ class Workspace:
                 db.embeddings.drop_unused()
 
         if self.follower:
-            return self.follower.purge(wipe_record)
+            left = [OLD_FILE_STAYS] if (self.home / RECORD_FILE).exists() else []
+            return self.follower.purge(caller, wipe_record) + left
         wipe_record()
         return self.indexer.purge()
 

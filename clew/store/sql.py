@@ -59,6 +59,6 @@ class Table:
         self._sql = sql
 
 
-def among(namespaces: Iterable[str] | None) -> tuple[str, Values]:
+def among(namespaces: Iterable[str] | None, column: str = "namespace") -> tuple[str, Values]:
     """A condition on a table's `namespace`, and its values. None stands for all."""
-    return ("TRUE", ()) if namespaces is None else (f"namespace {IN_LIST}", (listed(namespaces),))
+    return ("TRUE", ()) if namespaces is None else (f"{column} {IN_LIST}", (listed(namespaces),))

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -19,14 +19,15 @@ from clew.store.private_files import make_home, writing_to
 from clew.store.sqlite_file import RECORD_FILE
 
 
-def to_postgres(home: Path, url: str) -> moving.Counts:
-    """The file stays as it is. Its indexes go, since no purge would reach them."""
+def to_postgres(home: Path, url: str, switch: Callable[[], None] = lambda: None) -> moving.Counts:
+    """`switch` runs once the copy is verified. The file stays; its indexes go, since no purge would reach them."""
     if not (home / RECORD_FILE).is_file():
         raise InvalidInput(
             f"There is no store in {home} to copy. To start an empty one, run `clew config set database.url -`."
         )
     with _connected(url) as postgres:
         counts = moving.to_postgres(home / RECORD_FILE, postgres)
+        switch()
         with closing(ActivityLog(home)) as source, closing(SharedActivityLog(home, postgres)) as target:
             target.take_over(source)
             source.path.unlink()
@@ -35,7 +36,7 @@ def to_postgres(home: Path, url: str) -> moving.Counts:
     return counts
 
 
-def to_sqlite(home: Path, url: str) -> tuple[moving.Counts, Path | None]:
+def to_sqlite(home: Path, url: str, switch: Callable[[], None]) -> tuple[moving.Counts, Path | None]:
     """The database stays as it is. Also returns the folder that now holds the file which was here before."""
     with _connected(url) as postgres, _draft(home, postgres) as draft:
         if running := [it.name for it in Roll(postgres).replicas() if it.running and it.id != replica_id(home)]:
@@ -45,6 +46,7 @@ def to_sqlite(home: Path, url: str) -> tuple[moving.Counts, Path | None]:
             )
         counts = moving.to_file(postgres, draft)
         kept = backups.restore(home, draft).kept
+        switch()
         with closing(SharedActivityLog(home, postgres)) as source, closing(ActivityLog(home)) as target:
             target.take_over(source)
     shutil.rmtree(home / REPLICA_FOLDER, ignore_errors=True)

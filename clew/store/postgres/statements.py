@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from clew.model.errors import InvalidInput
 from clew.store.sql import IN_LIST
 
-WORDS = {"CROSS JOIN": "JOIN", "INTEGER": "BIGINT", "BLOB": "BYTEA", "+": ""}
-"""In SQLite, CROSS JOIN fixes the order of a join, and a leading + keeps an index out of use."""
+WORDS = {"CROSS JOIN": "JOIN", "INTEGER": "BIGINT", "BLOB": "BYTEA"}
+"""In SQLite, CROSS JOIN fixes the order of a join."""
 _PARTS = re.compile(
-    rf"'[^']*'|{re.escape(IN_LIST)}|\?\d*|\bCROSS JOIN\b(?! \()|\bINTEGER\b|\bBLOB\b|(?<=\s)\+(?=[a-z])"
+    rf"'[^']*'|{re.escape(IN_LIST)}|\?\d*|\bCROSS JOIN\b(?! \()|\bINTEGER\b|\bBLOB\b|(?<=\s)\+[a-z][\w.]*"
 )
 
 
@@ -41,6 +41,8 @@ def translated(query: str) -> Statement:
             number = int(found[1:] or highest + 1)
             highest = max(highest, number)
             return f"${number}"
+        if found.startswith("+"):  # it keeps the column's index out of use
+            return f"({found[1:]} || '')"
         return WORDS.get(found, found)
 
     return Statement(_PARTS.sub(part, query), frozenset(lists))

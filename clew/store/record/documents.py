@@ -155,7 +155,9 @@ class DocumentTable(Table):
         meanings = [_paths_for(source.path, link) for link in links if not link.startswith("[[")]
         query = f"SELECT path, number FROM documents WHERE namespace = ? AND project = ? AND path {IN_LIST}"
         paths = listed({path for each in meanings for path in each})
-        numbers = dict(self._sql.all(query, source.namespace, source.project, paths)) if meanings else {}
+        numbers: dict[str, int] = dict(
+            self._sql.all(query, source.namespace, source.project, paths) if meanings else []
+        )
         found = [next((numbers[path] for path in each if path in numbers), None) for each in meanings]
         found += [self._note(source, link[2:-2]) for link in links if link.startswith("[[")]
         return {number for number in found if number is not None}
@@ -182,8 +184,9 @@ class DocumentTable(Table):
 def _paths_for(source: str, link: str) -> list[str]:
     """The likeliest first. A link may name a page as it is published: with another ending, and from a site's root."""
     bare = link.removesuffix(PurePosixPath(link).suffix).rstrip("/")
+    folders = (PurePosixPath(), *PurePosixPath(source).parents)
     names = (link, *(bare + ending for ending in ENDINGS))
-    return [str(PurePosixPath(folder, name)) for folder in ("", *PurePosixPath(source).parents) for name in names]
+    return [str(PurePosixPath(folder, name)) for folder in folders for name in names]
 
 
 @lru_cache(maxsize=50_000)

@@ -158,7 +158,7 @@ class MemoryTable(Table):
 
     def stored(self, rows: Iterable[int], namespaces: Collection[str] | None = None) -> dict[int, MemoryRecord]:
         """With `namespaces`, only those that are in one of them."""
-        condition, values = among(namespaces)
+        condition, values = among(namespaces, "+namespace")
         wanted = list(map(int, rows))
         found = self._select(f"row {IN_LIST} AND {condition}", listed(wanted), *values) if wanted else ()
         return {memory.row: memory for memory in found}
@@ -296,8 +296,8 @@ class MemoryTable(Table):
 
     def counts(self) -> dict[str, MemoryCounts]:
         """By namespace."""
-        query = """SELECT namespace, count(*) FILTER (WHERE type = 'fact'), count(superseded_by), sum(archived),
-        count(position) FROM memories GROUP BY +namespace"""
+        query = """SELECT +namespace, count(*) FILTER (WHERE type = 'fact'), count(superseded_by), sum(archived),
+        count(position) FROM memories GROUP BY 1"""
         return {namespace: MemoryCounts(*counts) for namespace, *counts in self._sql.all(query)}
 
     def _select(self, condition: str, *values: Any) -> list[MemoryRecord]:
