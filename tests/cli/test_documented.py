@@ -16,7 +16,7 @@ from clew.store.config_file import flatten
 from tests.support.serving import NO_MODELS, serving
 
 DOCS = Path(__file__).parents[2] / "docs"
-NOT_RUN_HERE = {"serve", "stop", "entity undo", "mcp", "setup", "ui", "restore-backup"}
+NOT_RUN_HERE = {"serve", "stop", "entity undo", "mcp", "setup", "ui", "restore-backup", "migrate"}
 NOT_RUN_HERE |= {f"review {decision}" for decision in ("replace", "same", "both", "undo")}
 """They take over the process, change the user's own files, or need an id that was printed before."""
 
