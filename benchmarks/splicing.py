@@ -1,9 +1,9 @@
 """Growing a store past the corpora's sentences, without embedding or linking what is added.
 
 Each added memory is the first half of one real sentence and the second half of another, drawn at random. Its vector is
-their two vectors, weighted by the halves' lengths, and its mentions are those that the linker found in the halves. Each
-round uses every half once, so common words and hubs grow with the store. A name that only one sentence has is spelled
-anew in each round, so that rare names stay rare. Added memories state no relations, and are in no pairs.
+midway between theirs, and its mentions are those that the linker found in the halves. Each round uses every half once,
+so common words and hubs grow with the store. A name that only one sentence has is spelled anew in each round, so that
+rare names stay rare. Added memories state no relations, and are in no pairs.
 """
 
 import json
@@ -97,7 +97,7 @@ def respelled(half: Half, ending: str) -> Half:
 
 
 def vector_of(one: Half, two: Half) -> np.ndarray:
-    both = len(one.text) * one.vector + len(two.text) * two.vector
+    both = one.vector + two.vector
     return both / np.linalg.norm(both)
 
 
