@@ -25,13 +25,16 @@ CODE_DISTANCE = 0.7
 
 _CLAUSE = r"(?:^|[.?!,;:]\s+|\s[-–—]\s|\b(?:and|but|so)\s)"
 _PROGRAM = r"(?:code|source|function|method|class|module|struct|helper|handler|logic|implementation|file)"
+_WHO = re.compile(rf"{_CLAUSE}who\b", re.IGNORECASE)
+_NOW = r"(?:['’]s|\ (?:are|can|could|should|would|will|must|may|do|to|(?!was\b|has\b)\w+s))\b"
+"""After `who`, it asks about a role and not a deed: who owns, who is on call, who can approve."""
 _CUES = {
     CODE: rf"""{_CLAUSE}where\b(?!\ (?:can|should|do)\ i\b)
         | {_CLAUSE}what\ (?!(?:is|was|does|has|happens|changes)\b)\w+[^\Ws]s\b
           (?!\ (?:are|do|were|can|should|did|have)\b)
         | \b(?:which|what)\ {_PROGRAM}\b | \b(?:the|our|source)\ code\b | \bthe\ {_PROGRAM}\ (?:that|which|for)\b
         | \b(?:is|are)\b[^.?]*\b(?:implemented|defined|computed|calculated|parsed)\b""",
-    COMMITS: rf"""{_CLAUSE}who\b | \b(?:why|when)\ (?:did|was|were)\b | \bused\ to\b | {_CLAUSE}why\b
+    COMMITS: rf"""{_CLAUSE}who\b(?!{_NOW}) | \b(?:why|when)\ (?:did|was|were)\b | \bused\ to\b | {_CLAUSE}why\b
         | \b(?:reason|motivation|rationale)\b | \b(?:commits?|pull\ requests?|pr|reverted|history)\b | \#\d
         | \bwhat\ (?:has\ )?changed\b | \b(?=\w*\d)(?=\w*[a-f])[0-9a-f]{{7,40}}\b""",
     RELEASES: r"\b(?:which|what)\ (?:version|release)\b | \b(?:changelog|release\ notes|upgrad\w+|new\ in)\b",
@@ -51,6 +54,8 @@ class Materials:
     candidates: tuple[int, ...] = ()
     nearest_code: int | None = None
     """The row of code that is nearest in meaning. Code is further from any question than prose is."""
+    asks_who: bool = False
+    """Whoever has a role may show in commits, so they are not held back even if they are not asked for."""
 
     def among(self, material: str, rows: Rows) -> Rows:
         return rows[self.masks[material].take(rows, mode="clip")]
@@ -59,7 +64,8 @@ class Materials:
         if not self.masks:
             return {}
         is_of = {name: mask.take(rows, mode="clip").astype(np.float32) for name, mask in self.masks.items()}
-        signals = {f"unasked_{name}": is_of[name] for name in (CODE, COMMITS) if name not in self.asked}
+        held_back = (CODE,) if self.asks_who else (CODE, COMMITS)
+        signals = {f"unasked_{name}": is_of[name] for name in held_back if name not in self.asked}
         # A note that someone saved may answer any sort of question, so it gains whatever the asked material does.
         for name in self.asked:
             signals[f"asked_{name}"] = np.maximum(is_of[name], is_of[NOTES])
@@ -90,7 +96,8 @@ def material_matches(plan: Plan, keywords: KeywordScores, meaning: Meaning, vect
                 continue
             candidates += found
             nearest_code = found[0] if found and name == CODE else nearest_code
-    return Materials({name: scope.mask for name, scope in scopes.items()}, asked, tuple(candidates), nearest_code)
+    masks = {name: scope.mask for name, scope in scopes.items()}
+    return Materials(masks, asked, tuple(candidates), nearest_code, bool(_WHO.search(plan.query[:1000])))
 
 
 def share_page(ranking: Ranking, materials: Materials, plan: Plan) -> Ranking:

@@ -41,15 +41,15 @@ class Weights:
     good_logit: float = 2.0  # or from this opinion of the cross-encoder
 
     # Direct hits
-    meaning: float = 8.9  # closeness to the query, as a share of the nearest memory's
+    meaning: float = 8.87  # closeness to the query, as a share of the nearest memory's
     words: float = 1.0  # by hand: BM25, as a share of what all the query's terms would score
-    coverage: float = 10.0  # the share of the query's terms that it holds, by rarity
-    stub: float = -3.0  # it is a chunk of a few words
-    length: float = 0.5  # gives back some of what BM25 takes from a long text
-    titled: float = 6.4  # its title is an entity in the query; less for a common one
-    named: float = 1.3  # it mentions an entity in the query; less for a common one
-    author: float = 3.0  # the query names its author
-    dated: float = 6.5  # it was written at a time that the query names
+    coverage: float = 8.07  # the share of the query's terms that it holds, by rarity
+    stub: float = -1.72  # it is a chunk of a few words
+    length: float = 0.66  # gives back some of what BM25 takes from a long text
+    titled: float = 6.29  # its title is an entity in the query; less for a common one
+    named: float = 1.61  # it mentions an entity in the query; less for a common one
+    author: float = 3.98  # the query names its author
+    dated: float = 5.9  # it was written at a time that the query names
     the_entity: float = 12.0  # by hand: it mentions the entity that is the whole query
     the_version: float = 5.0  # by hand: it holds the version or address that a short query names
     favoured_namespace: float = 2.0  # by hand: it is in `boost_namespace`
@@ -59,37 +59,37 @@ class Weights:
     in_other_query: float = 1.0  # by hand: its score there
 
     # Context, in a thread or a document
-    words_before: float = 5.3  # BM25 that the turn before it has beyond its own
-    meaning_nearby: float = 5.8  # meaning that a part up to two away has beyond its own
-    coverage_around: float = 6.3  # coverage that the other candidates of its thread add
-    opens_thread: float = 2.0  # it is the first turn
-    replies: float = 1.4  # the turn before it holds a question
+    words_before: float = 4.91  # BM25 that the turn before it has beyond its own
+    meaning_nearby: float = 6.57  # meaning that a part up to two away has beyond its own
+    coverage_around: float = 4.3  # coverage that the other candidates of its thread add
+    opens_thread: float = 1.24  # it is the first turn
+    replies: float = 0.69  # the turn before it holds a question
     next_step: float = -2.0  # by hand: for each step that it comes after the best hit, in a procedure
     earlier_step: float = -3.0  # by hand: for each step that it comes before
 
-    reranker: float = 0.6  # the cross-encoder's logit, above the level of noise
+    reranker: float = 0.45  # by hand, a little over the fit: the cross-encoder's logit, above the level of noise
 
     # Links
     same_tag: float = 3.0  # by hand: it shares a tag with the best three hits
     seed_lift: float = 2.0  # by hand: how far a strong link can lift its seed; no signal has this name
     seed: float = 0.57  # the score of the hit that links to it
-    link: float = -5.42  # what any link costs
-    link_to_title: float = 2.26  # the entity is its title
-    link_to_subject: float = 2.54  # the entity is its subject
-    link_from_title: float = 2.53  # the entity is the seed's title
-    link_to_chunk: float = -0.82  # it is a chunk, and those name many things in passing
+    link: float = -5.69  # what any link costs
+    link_to_title: float = 2.04  # the entity is its title
+    link_to_subject: float = 2.48  # the entity is its subject
+    link_from_title: float = 0.78  # the entity is the seed's title
+    link_to_chunk: float = -0.48  # it is a chunk, and those name many things in passing
     link_to_long: float = -5.0  # by hand: so does a long memory; log of its length in `note_terms`, unless by title
-    link_within_document: float = 1.91  # it is in the seed's own document
-    link_rivals: float = -1.38  # log of its place among those that the same entity leads to
+    link_within_document: float = 1.74  # it is in the seed's own document
+    link_rivals: float = -1.31  # log of its place among those that the same entity leads to
     link_by_document: float = 2.0  # by hand: the seed links to its document
-    link_degree: float = -1.63  # log of the number of memories that name the entity
-    link_namesakes: float = -2.7  # log of the number that have it as their title
-    other_links: float = 2.52  # it shares more entities with the seed
-    link_aside: float = -4.21  # the query names the seed, and this only mentions what the seed does
-    link_meaning: float = 4.38  # its own meaning
-    added_coverage: float = 9.67  # coverage that it adds to the seed's
-    added_words: float = 7.94  # BM25 that it adds to the seed's
-    repeated_words: float = -7.76  # BM25 that only repeats the seed's
+    link_degree: float = -1.41  # log of the number of memories that name the entity
+    link_namesakes: float = -2.42  # log of the number that have it as their title
+    other_links: float = 0.99  # it shares more entities with the seed
+    link_aside: float = -4.25  # the query names the seed, and this only mentions what the seed does
+    link_meaning: float = 5.18  # its own meaning
+    added_coverage: float = 13.5  # coverage that it adds to the seed's
+    added_words: float = 2.37  # BM25 that it adds to the seed's
+    repeated_words: float = -5.56  # BM25 that only repeats the seed's
 
     # Relations that the query asks about, by hand
     states_relation: float = 2.0  # it is the latest memory that states one
@@ -127,7 +127,7 @@ class Weights:
     # The materials of a synced repository, by hand
     asked_code: float = 4.0  # the query asks for code, as in "where do we", and it is code
     code_meaning: float = 3.0  # then, its meaning as a share of the nearest code's
-    asked_commits: float = 3.5  # the query asks who, when or why, and it is a commit
+    asked_commits: float = 3.5  # the query asks who did something, when or why, and it is a commit
     asked_releases: float = 6.0  # the query asks for a version, and it is part of a changelog
     asked_writing: float = 1.0  # the query asks for the docs or how to do something, and it is a document or a note
     used_by_hit: float = 2.0  # then, one of the best pieces of code uses this definition

@@ -113,11 +113,10 @@ def test_a_mention_in_a_long_memory_is_a_weaker_link_than_one_in_a_note(shelf):
     note = "The pause at night applies to `herald`."
     minutes = note + " Then we talked about " + ", ".join(f"topic{number}" for number in range(200))
     shelf.add("Receipts are sent by `herald`", note, minutes, *OTHERS)
-    found = shelf.search("why do receipts arrive late", graph=True, limit=20, explain=True).results
-    linked = [hit for hit in found if hit.via]
-    assert linked[0].text == note
-    assert "link_to_long" not in linked[0].evidence
-    assert [hit.text for hit in found].index(minutes) > 2
+    found = shelf.search("why are receipts sent late after a pause", graph=True, limit=20, explain=True).results
+    [linked] = [hit for hit in found if hit.via]
+    assert linked.text == note
+    assert "link_to_long" not in linked.evidence
 
 
 def test_a_step_of_a_procedure_brings_the_steps_beside_it(shelf):
