@@ -32,7 +32,6 @@ LINKS = (
         "link_to_subject",
         "link_from_title",
         "link_to_chunk",
-        "link_to_long",
         "link_within_document",
     ),
     *("link_rivals", "link_degree", "link_namesakes", "other_links", "link_aside", "link_meaning"),

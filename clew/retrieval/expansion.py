@@ -17,6 +17,7 @@ from clew.graph.links import EntityLink, neighbours
 from clew.model.errors import StorageFailure
 from clew.retrieval.catalog import Mask, Rows
 from clew.retrieval.fusion import Matches
+from clew.retrieval.materials import COMMITS
 from clew.retrieval.names import titled_rows
 from clew.retrieval.plan import Indexes
 from clew.retrieval.query import subject_of
@@ -164,6 +165,7 @@ def _link_signals(bridges: list[Bridge], matches: Matches) -> Signals:
     rows, from_rows = _ends(bridges)
     columns = matches.plan.scope.columns
     length = np.log(np.maximum(columns["length"][rows] / matches.plan.weights.note_terms, 1), dtype=np.float32)
+    unasked = bool(matches.materials.masks) and COMMITS not in matches.materials.asked
     return {
         "link": np.ones(len(bridges), np.float32),
         "link_to_title": to_title,
@@ -171,6 +173,7 @@ def _link_signals(bridges: list[Bridge], matches: Matches) -> Signals:
         "link_from_title": from_title * (1 - to_title),
         "link_to_chunk": columns["chunk"][rows] * (1 - by_document),
         "link_to_long": length * ~columns["chunk"][rows] * (1 - to_title) * (1 - from_title),
+        "link_to_commit": columns["commit"][rows] * np.float32(unasked),
         "link_within_document": _within_document(rows, from_rows, matches).astype(np.float32),
         "link_by_document": by_document,
         "link_degree": np.log(degree),

@@ -79,6 +79,7 @@ class Weights:
     link_from_title: float = 0.78  # the entity is the seed's title
     link_to_chunk: float = -0.48  # it is a chunk, and those name many things in passing
     link_to_long: float = -5.0  # by hand: so does a long memory; log of its length in `note_terms`, unless by title
+    link_to_commit: float = -2.0  # by hand: it is a commit, and the query does not ask for those
     link_within_document: float = 1.74  # it is in the seed's own document
     link_rivals: float = -1.31  # log of its place among those that the same entity leads to
     link_by_document: float = 2.0  # by hand: the seed links to its document
