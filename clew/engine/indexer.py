@@ -118,6 +118,7 @@ class Indexer:
 
     def close(self) -> None:
         self._closing.set()
+        self.graph.abandon_loading()
         self._retrying.join()
         with self._linking:
             self._prune()

@@ -42,6 +42,7 @@ class GraphIndex:
         """Linking was cut short, and the next `catch_up` goes on with it."""
         self.loading = False
         """A large projection is being loaded, or waits for `catch_up` to load it. Readers find no edges meanwhile."""
+        self._abandoned = False
         self._lock = threading.RLock()
         self._hubs: dict[int, tuple[NDArray[np.int64], NDArray[np.int64]]] = {}
         self._identity = self._current_identity()
@@ -66,7 +67,7 @@ class GraphIndex:
                     return [REBUILDING]
             self.unlinked = False
             notices = [self.linker.problem] if linked and self.linker.problem else []
-            return notices + self._project(interrupted)
+            return notices + self._project()
 
     def rebuild(self, relink: bool) -> list[str]:
         """Write the projection afresh; with `relink`, first read every memory again."""
@@ -88,6 +89,10 @@ class GraphIndex:
         """How many rows wait to be linked or projected."""
         with self.database.reading() as db:
             return linker.lag(db) + (1 if self._cursor is None else db.changes.lag("links", self._cursor))
+
+    def abandon_loading(self) -> None:
+        """Before closing. The next start loads it afresh."""
+        self._abandoned = True
 
     def close(self) -> None:
         with self._lock:
@@ -126,14 +131,14 @@ class GraphIndex:
         with self.database.reading() as db:
             return f"{self.database.store_id} {linker.generation(db)}"
 
-    def _project(self, interrupted: Callable[[], bool] = lambda: False) -> list[str]:
+    def _project(self) -> list[str]:
         """Bring the projection up to date. After a failure it is loaded again from the record next time."""
         cursor, self._cursor = self._cursor, None
         try:
             with self.database.reading() as db:
                 head = db.changes.head("links")
                 if cursor is None or not db.changes.floor("links") <= cursor <= head or head - cursor > RELOAD_ROWS:
-                    self._load(db, interrupted)
+                    self._load(db)
                 elif rows := db.changes.since("links", cursor)[0]:
                     self._update(db, rows)
         except StorageFailure as failure:
@@ -156,35 +161,33 @@ class GraphIndex:
             declared = {it.verb: True for it in relations if it.row < 0}
             self.verbs = {it.verb: False for it in relations} | self.verbs | declared
 
-    def _load(self, db: Tables, interrupted: Callable[[], bool] = lambda: False) -> None:
+    def _load(self, db: Tables) -> None:
         self._identity = self._current_identity()
         self._hubs, self.verbs = {}, db.relations.verbs()
         rows, entities, size = db.mentions.row_range(), db.entities.highest_number(), db.mentions.count()
         edges = db.mentions.edges()
         if size > MANY_EDGES:
             self._withdraw()
-            _stop_if(interrupted)
-            edges = _until(interrupted, edges)
+            self._stop_if_abandoned()
+            edges = self._until_abandoned(edges)
         self.projection.load(rows, entities, size, edges, _coded(db.relations.stated()))
 
     def _withdraw(self) -> None:
         self.notices, self.loading = [REBUILDING], True
         self.projection.withdraw()
 
+    def _until_abandoned(self, edges: Iterator[MentionEdge]) -> Iterator[MentionEdge]:
+        while block := list(islice(edges, MANY_EDGES)):
+            self._stop_if_abandoned()
+            yield from block
+
+    def _stop_if_abandoned(self) -> None:
+        if self._abandoned:
+            raise StorageFailure("The store is being closed.")
+
 
 def to_ref(entity: EntityRecord) -> EntityRef:
     return EntityRef(id=entity.id, name=entity.name, type=entity.type, namespace=entity.namespace)
-
-
-def _until(interrupted: Callable[[], bool], edges: Iterator[MentionEdge]) -> Iterator[MentionEdge]:
-    while block := list(islice(edges, MANY_EDGES)):
-        _stop_if(interrupted)
-        yield from block
-
-
-def _stop_if(interrupted: Callable[[], bool]) -> None:
-    if interrupted():
-        raise StorageFailure("Loading it was cut short.")
 
 
 def _coded(relations: Iterable[RelationRecord]) -> Iterator[RelationEdge]:

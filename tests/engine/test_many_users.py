@@ -146,6 +146,23 @@ def test_after_a_kill_a_server_answers_while_a_large_graph_is_loaded(tmp_path, m
         assert ({node.name for node in walked.nodes} >= {"cart-svc", "tax-api"}, walked.notices) == (True, [])
 
 
+@pytest.mark.sqlite_only
+def test_a_load_that_a_stop_abandons_is_done_whole_by_a_program_that_embeds_the_store(tmp_path, monkeypatch):
+    with clew.open(tmp_path, embedded=True) as memory:
+        memory.remember("Anna owns cart-svc.")
+    (tmp_path / "graph" / "seal.json").unlink()
+    monkeypatch.setattr(graph_index, "MANY_EDGES", 1)
+    monkeypatch.setattr(indexer, "HEAD_START_SECONDS", 120)
+    monkeypatch.setattr(indexer, "START_SECONDS", -1)
+
+    Engine(tmp_path, serving=True).close()
+
+    assert not (tmp_path / "graph" / "seal.json").exists()
+    with clew.open(tmp_path, embedded=True) as memory:
+        walked = memory.traverse("Anna")
+        assert ({node.name for node in walked.nodes}, walked.notices) == ({"Anna", "cart-svc"}, [])
+
+
 def test_during_a_reindex_writes_answer_and_look_ups_say_what_is_missing(store, monkeypatch):
     store.remember("Anna owns cart-svc.")
     relinking, released, step = threading.Event(), threading.Event(), Linker.step
