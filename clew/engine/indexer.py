@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from clew.engine.interpreter import in_bulk
+from clew.engine.interpreter import give_back_memory, in_bulk
 from clew.graph.index import GraphIndex
 from clew.model.access import owner
 from clew.model.errors import StorageFailure, Unavailable
@@ -170,6 +170,7 @@ class Indexer:
 
     def _retry(self) -> None:
         self._closing.wait(self._head_start)
+        loading = self._loading()
         while True:
             with suppress(StorageFailure):  # the next write reports the cause
                 if self._pairs_behind:
@@ -187,6 +188,13 @@ class Indexer:
             with suppress(StorageFailure):  # the next round tries again
                 self.keep_time()
             self._prune()
+            before, loading = loading, self._loading()
+            if loading < before:
+                give_back_memory()
+
+    def _loading(self) -> int:
+        """How many large indexes are being loaded."""
+        return self.graph.loading + bool(self.vectors and self.vectors.filling)
 
     def _prune(self) -> None:
         """Shorten the change log. An index that is switched off misses the changes, and is rebuilt when it returns."""

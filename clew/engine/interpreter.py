@@ -1,5 +1,6 @@
 """The interpreter's settings while a batch is being stored and indexed. Only the daemon has them changed."""
 
+import ctypes
 import gc
 import sys
 import threading
@@ -14,6 +15,12 @@ _allowed = threading.Event()
 def allow_tuning() -> None:
     """For a process that does nothing but serve a store. A program that embeds Clew keeps its own settings."""
     _allowed.set()
+
+
+def give_back_memory() -> None:
+    """glibc keeps what a thread has freed, which after loading a large index is hundreds of megabytes."""
+    if _allowed.is_set() and sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 @contextmanager
