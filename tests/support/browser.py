@@ -8,7 +8,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+"""The first has no windows to build, which saves a second of processor time in each test."""
 QUIET = ("--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update")
 MISSING = "No Chromium was found. Put `chromium` on PATH, or run `python -m playwright install --with-deps chromium`."
 INSTALL_SECONDS = 600
@@ -32,9 +33,9 @@ def launch(playwright, path):
 
 def installers():
     """Each way to get one, as the commands to run in turn."""
+    for package in NAMES[:2] if shutil.which("apt-get") and os.geteuid() == 0 else ():
+        yield [["apt-get", "update", "-qq"], ["apt-get", "install", "-qq", "-y", "--no-install-recommends", package]]
     yield [[sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]]
-    if shutil.which("apt-get") and os.geteuid() == 0:
-        yield [["apt-get", "update", "-qq"], ["apt-get", "install", "-qq", "-y", "--no-install-recommends", "chromium"]]
 
 
 def main():

@@ -20,6 +20,9 @@ LONGEST_FIRST = (
     "test_daemon.py",
     "test_crashes.py",
     "test_openapi.py",
+    "test_upgrade.py",
+    "test_access.py",
+    "test_mcp.py",
 )
 
 _embedded_once = cache(LocalEmbedder._embed)
