@@ -20,7 +20,7 @@ from clew.store import config_file
 from clew.store.postgres import migrating
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.support.postgres import PostgresServer
+from tests.support.postgres import PostgresServer, query
 
 WAYS = {
     "--no-rerank": {"rerank": False},
@@ -36,13 +36,20 @@ def compare(home: Path, server: PostgresServer, asked: list[dict], notes: list[s
             memory.backup(Path(folder, "record.db"))
         started = perf_counter()
         rows = migrating.to_postgres(Path(folder), url)["memories"]
+        [(size,)] = query(url, "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables")
         print(f"{home.name}: {rows:,} memories, copied and verified in {perf_counter() - started:.1f} s", flush=True)
+        Path(folder, "record.db").unlink()
         config_file.change(Path(folder), {"database.url": url})
         with clew.open(home, embedded=True) as local, clew.open(folder, embedded=True) as replica:
             workspace = replica.client.transport.engine.workspace
             workspace.graph.catch_up()
             while workspace.noticing.work_off():
                 pass
+            workspace.vectors.catch_up()
+            own = replica.status().installation.bytes
+            print(
+                f"  For each memory, {size / rows / 1000:.1f} kB in PostgreSQL and {own / rows / 1000:.1f} kB on a replica"
+            )
             stores = {"SQLite": local, "PostgreSQL": replica}
             for name, options in WAYS.items():
                 ways = {kind: searching(memory, options) for kind, memory in stores.items()}
