@@ -47,9 +47,7 @@ def compare(home: Path, server: PostgresServer, asked: list[dict], notes: list[s
                 pass
             workspace.vectors.catch_up()
             own = replica.status().installation.bytes
-            print(
-                f"  For each memory, {size / rows / 1000:.1f} kB in PostgreSQL and {own / rows / 1000:.1f} kB on a replica"
-            )
+            print(f"  kB for each: {size / rows / 1000:.1f} in PostgreSQL, {own / rows / 1000:.1f} on a replica")
             stores = {"SQLite": local, "PostgreSQL": replica}
             for name, options in WAYS.items():
                 ways = {kind: searching(memory, options) for kind, memory in stores.items()}
