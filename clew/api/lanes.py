@@ -88,7 +88,7 @@ class Lanes:
         # Most of these wait for one run of the indexing, and the more that share it, the less each costs.
         self.write = Lane("write", threads=32, capacity=64)
         # A search that waits for another host is not computing, and needs no turn.
-        waiting = settings.embedding.model.startswith(REMOTE) or settings.qdrant.url
+        waiting = settings.embedding.model.startswith(REMOTE) or settings.qdrant.url or settings.database.url
         self.read = Lane("read", 16, 256) if waiting else ReadLane(threads=16, capacity=256, writes=self.write)
         self.bulk = Lane("bulk", threads=4, capacity=64)
         self.model = Lane("model", threads=32, capacity=128)
