@@ -80,14 +80,19 @@ class Embedded(NamedTuple):
     understood: bool
 
 
-def start_embedding(plan: Plan, vectors: VectorIndex | None) -> Future[Embedded] | None:
-    if vectors is None or plan.mode == "keyword" or not len(plan.scope.rows):
+Searched = Future[tuple[Embedded, dict[int, float]]]
+"""The query's vector, and the nearest rows' cosines."""
+
+
+def start_embedding(plan: Plan, vectors: VectorIndex | None) -> Searched | None:
+    """The scan follows in the same thread, so that in a large store it overlaps the reading of keywords."""
+    if vectors is None or plan.mode == "keyword" or not plan.scope.size:
         return None
-    return _EMBEDDING.submit(_embed_with_subject, vectors, plan.query)
+    return _EMBEDDING.submit(_embed_and_scan, vectors, plan)
 
 
 def meaning_matches(
-    plan: Plan, embedding: Future[Embedded] | None, own: OwnWords | None, vectors: VectorIndex | None
+    plan: Plan, embedding: Searched | None, own: OwnWords | None, vectors: VectorIndex | None
 ) -> Meaning:
     """The nearest rows; or none, with a notice, when search by meaning is unavailable."""
     if vectors is None and plan.mode == "semantic":
@@ -95,9 +100,8 @@ def meaning_matches(
     if vectors is None or embedding is None:
         return Meaning()
     try:
-        vector, understood = embedding.result()
-        pool = max(plan.weights.pool, plan.limit)
-        cosines = vectors.nearest(vector, plan.scope, pool)
+        (vector, understood), cosines = embedding.result()
+        pool = _pool(plan)
         second = (_embed(vectors, own.query).vector, own.rows) if own else None
         turns = [row for row in vectors.nearest(second[0], plan.scope, pool) if row in second[1]] if second else []
     except Unavailable as error:
@@ -111,6 +115,15 @@ def meaning_matches(
     meaning = Meaning(vectors.embeddings, vector, understood, (), tuple(notices), others, second)
     both = meaning.cosines([*cosines, *turns])
     return replace(meaning, nearest=tuple(sorted(both, key=lambda row: -both[row])))
+
+
+def _pool(plan: Plan) -> int:
+    return max(plan.weights.pool, plan.limit)
+
+
+def _embed_and_scan(vectors: VectorIndex, plan: Plan) -> tuple[Embedded, dict[int, float]]:
+    embedded = _embed_with_subject(vectors, plan.query)
+    return embedded, vectors.nearest(embedded.vector, plan.scope, _pool(plan))
 
 
 def _embed_with_subject(vectors: VectorIndex, query: str) -> Embedded:
