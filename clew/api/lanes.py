@@ -18,7 +18,7 @@ LONG_OPERATIONS = ("reindex", "doctor", "eval", "export_graph", "purge", "redact
 BULK_OPERATIONS = ("remember_many", "import", "save_document")
 MAY_ASK_MODEL = ("search", "hook")
 TURN_SECONDS = 0.25
-WRITE_PATIENCE = 1.5
+WRITE_PATIENCE = 1.75
 """Writes are behind when the oldest has waited this many times as long as the oldest read."""
 
 

@@ -1,7 +1,7 @@
 """Reading what a model wrote, which is seldom quite what was asked for."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pydantic_core import from_json
@@ -16,6 +16,11 @@ DELIBERATION = re.compile(
     re.I,
 )
 OBJECTS_TRIED = 20
+
+
+def object_of(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The JSON schema of an object with exactly these fields, which is the form that providers enforce."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
 def without_thoughts(pieces: Iterable[str]) -> Iterator[str]:

@@ -1,17 +1,15 @@
 """What real files hold beside their prose: embedded data, fields, tables and each format's own headings."""
 
 import base64
-import io
 import random
 import textwrap
 
 import pytest
-from pypdf import PdfWriter
-from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from clew.ingest.outline import outline
 from clew.ingest.redaction import Redactor
 from clew.model.documents import NewDocument
+from tests.support.pdfs import pdf
 
 DATA = base64.b64encode(random.Random(1).randbytes(9001)).decode()
 WRAPPED = textwrap.fill(DATA, 76)
@@ -205,25 +203,6 @@ def test_each_part_of_a_long_table_names_its_columns_once(name):
     for chunk in chunks:
         assert [chunk.text.count(word) for word in ("Host ", "Latency", "median", "worst")] == [1, 1, 1, 1]
     assert sum(chunk.text.count("web-") for chunk in chunks) == TABLES[name].count("web-")
-
-
-def pdf(*pages, bookmarks=()):
-    writer = PdfWriter()
-    font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
-    font = DictionaryObject({NameObject(key): NameObject(value) for key, value in font.items()})
-    for text in pages:
-        page = writer.add_blank_page(300, 300)
-        fonts = DictionaryObject({NameObject("/F1"): font})
-        page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
-        content = ContentStream(None, writer)
-        lines = " 0 -20 Td ".join(f"({line}) Tj" for line in text.split("\n"))
-        content.set_data(f"BT /F1 12 Tf 20 200 Td {lines} ET".encode())
-        page.replace_contents(content)
-    for title, number in bookmarks:
-        writer.add_outline_item(title=title, page_number=number)
-    file = io.BytesIO()
-    writer.write(file)
-    return base64.b64encode(file.getvalue()).decode()
 
 
 def test_a_word_that_a_pdf_breaks_is_whole_again():

@@ -1,18 +1,15 @@
-import base64
-import io
 import re
 import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pypdf import PdfWriter
-from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from clew.ingest.outline import outline
 from clew.ingest.redaction import Redactor
 from clew.model.documents import NewDocument
 from clew.model.errors import InvalidInput, LimitExceeded
+from tests.support.pdfs import pdf
 
 
 def cut(content, path="docs/mail.md"):
@@ -143,24 +140,6 @@ def test_html_keeps_what_a_reader_sees():
         (["Mail", "Hosts"], (5, 6), "Host | Login\nweb-1 | password=[REDACTED]\n\n[REDACTED]"),
     ]
     assert found.chunks[0].links == ["docs/receipts.html"]
-
-
-def pdf(*pages, password=None):
-    writer = PdfWriter()
-    font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
-    font = DictionaryObject({NameObject(key): NameObject(value) for key, value in font.items()})
-    for text in pages:
-        page = writer.add_blank_page(300, 300)
-        fonts = DictionaryObject({NameObject("/F1"): font})
-        page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
-        content = ContentStream(None, writer)
-        content.set_data(f"BT /F1 12 Tf 20 200 Td ({text}) Tj ET".encode())
-        page.replace_contents(content)
-    if password:
-        writer.encrypt(password)
-    file = io.BytesIO()
-    writer.write(file)
-    return base64.b64encode(file.getvalue()).decode()
 
 
 def test_a_pdf_is_cut_by_page():

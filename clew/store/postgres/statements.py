@@ -16,7 +16,7 @@ _PARTS = re.compile(
 )
 
 
-class Statement(NamedTuple):
+class Translation(NamedTuple):
     text: str
     lists: frozenset[int]
     """The places of the values that `listed` made."""
@@ -27,7 +27,7 @@ class Statement(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def translated(query: str) -> Statement:
+def translated(query: str) -> Translation:
     highest, lists = 0, set()
 
     def part(match: re.Match[str]) -> str:
@@ -45,7 +45,7 @@ def translated(query: str) -> Statement:
             return f"({found[1:]} || '')"
         return WORDS.get(found, found)
 
-    return Statement(_PARTS.sub(part, query), frozenset(lists))
+    return Translation(_PARTS.sub(part, query), frozenset(lists))
 
 
 def _plain(value: Any) -> Any:
