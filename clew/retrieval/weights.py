@@ -20,8 +20,8 @@ class Weights:
     lenders: int = 20  # hits whose neighbours in a thread or document become candidates
     borrowers: int = 70  # hits that stay candidates beside those
     rerank_least: int = 5  # the cross-encoder reads this many hits
-    rerank_margin: float = 2.0  # and those that score within this of the last of them
-    rerank_reach: float = 7.0  # and within this of the best
+    rerank_margin: float = 1.4  # and those that score within this of the last of them
+    rerank_reach: float = 5.0  # and within this of the best
     rerank_depth: int = 20  # but at most this many
     rerank_characters: int = 14_000  # and at most this much text
     tag_leaders: int = 3  # hits whose tags count
