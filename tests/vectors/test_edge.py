@@ -3,7 +3,9 @@
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -90,10 +92,17 @@ def test_qdrant_client_is_not_imported_without_a_server():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-def test_the_files_stay_bounded_while_documents_change(open_store, provider, monkeypatch):
+@pytest.fixture
+def on_disk():
+    """`tmp_path` may be in memory, where a sparse file's holes take up room as soon as they are read."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder)
+
+
+def test_the_files_stay_bounded_while_documents_change(on_disk, open_store, provider, monkeypatch):
     monkeypatch.setattr(edge, "UNUSED_POINTS", 50)
     monkeypatch.setattr(edge, "COPIED_POINTS", 32)
-    provider.width, home, sizes = 1024, None, []
+    provider.width, home, sizes = 1024, on_disk, []
     for turn in range(6):
         store = open_store({}, home)
         for edition in (0, 1):
@@ -101,7 +110,6 @@ def test_the_files_stay_bounded_while_documents_change(open_store, provider, mon
             store("save_document", path=f"{edition}.md", content=sections * (turn % 2 == edition) or "gone")
         store.assert_in_step()
         store.engine.close()
-        home = store.home
         sizes.append(sum(path.stat().st_blocks for path in home.glob("vectors*/**/*")))
     assert max(sizes) < 2.2 * sizes[0]
 
