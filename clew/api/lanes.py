@@ -18,7 +18,7 @@ LONG_OPERATIONS = ("reindex", "doctor", "eval", "export_graph", "purge", "redact
 BULK_OPERATIONS = ("remember_many", "import", "save_document")
 MAY_ASK_MODEL = ("search", "hook")
 TURN_SECONDS = 0.25
-WRITE_PATIENCE = 1.75
+WRITE_PATIENCE = 1.5
 """Writes are behind when the oldest has waited this many times as long as the oldest read."""
 
 
@@ -54,7 +54,7 @@ class Lane:
 class ReadLane(Lane):
     """Reads take turns at the cores, and leave half of them to the writes while those are falling behind.
 
-    More searches at once than there are cores get no more done. They only fight over the GIL, which a run of the
+    Many more searches than cores get no more done. They only fight over the GIL, which a run of the
     indexing must win hundreds of times. A read that takes long gives up its turn and runs on.
     """
 
@@ -80,7 +80,7 @@ class ReadLane(Lane):
 
     def _turns(self) -> int:
         behind = self._writes.longest_wait() > max(TURN_SECONDS, WRITE_PATIENCE * self.longest_wait())
-        return max(CORES // 2, 1) if behind else CORES + 1
+        return max(CORES // 2, 1) if behind else 2 * CORES
 
 
 class Lanes:

@@ -161,7 +161,7 @@ def test_bulk_writes_and_searches_that_wait_for_a_model_hold_up_nothing_else(tmp
 
 
 @pytest.mark.parametrize(
-    ("writes_waited", "turn_seconds", "at_once"), [(0, 60, 3), (600, 60, 1), (600, 0.01, 4)], ids=str
+    ("writes_waited", "turn_seconds", "at_once"), [(0, 60, 4), (600, 60, 1), (600, 0.01, 5)], ids=str
 )
 def test_reads_take_turns_and_give_way_to_late_writes(monkeypatch, writes_waited, turn_seconds, at_once):
     monkeypatch.setattr(lanes, "CORES", 2)
@@ -169,16 +169,16 @@ def test_reads_take_turns_and_give_way_to_late_writes(monkeypatch, writes_waited
     lane = lanes.ReadLane(8, 8, SimpleNamespace(longest_wait=lambda: writes_waited))
     began, released = [], threading.Event()
 
-    async def four_reads():
-        return await asyncio.gather(*(lane.run(lambda: began.append(1) or released.wait(120)) for _ in range(4)))
+    async def five_reads():
+        return await asyncio.gather(*(lane.run(lambda: began.append(1) or released.wait(120)) for _ in range(5)))
 
     with ThreadPoolExecutor(1) as apart:
-        reads = apart.submit(asyncio.run, four_reads())
+        reads = apart.submit(asyncio.run, five_reads())
         wait_for(lambda: len(began) >= at_once)
         time.sleep(0.05)
         running = len(began)
         released.set()
-    assert (running, reads.result()) == (at_once, [True] * 4)
+    assert (running, reads.result()) == (at_once, [True] * 5)
 
 
 def test_an_edit_that_names_only_a_namespace_says_that_it_moved_nothing(served):
