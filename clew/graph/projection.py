@@ -14,6 +14,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from clew.graph.blanking import blank_memory
 from clew.model.errors import StorageFailure, Unavailable
 from clew.store import seal
 from clew.store.derived.entities import MentionEdge
@@ -263,7 +264,8 @@ class Projection:
         while self._idle:
             self._idle.pop().close()
         if self._database is not None:
-            self._database.close()
+            with blank_memory():
+                self._database.close()
             self._database = None
 
     def _copy_edges(self, connection: Any, edges: Iterable[MentionEdge], relations: Iterable[RelationEdge]) -> None:
@@ -276,7 +278,8 @@ class Projection:
             csv.writer(file).writerows(lines)
         if path.stat().st_size:
             quoted = path.as_posix().replace("\\", "\\\\").replace("'", "\\'")
-            connection.execute(f"COPY {table} FROM '{quoted}' (header = false, auto_detect = false)")
+            with blank_memory():
+                connection.execute(f"COPY {table} FROM '{quoted}' (header = false, auto_detect = false)")
         path.unlink()
 
     def _identity(self, identity: str) -> str:
@@ -296,8 +299,10 @@ def _numbers(values: Iterable[int]) -> str:
 
 
 def _transact(connection: Any, statements: list[str]) -> None:
-    for statement in ("BEGIN TRANSACTION", *statements, "COMMIT"):
+    for statement in ("BEGIN TRANSACTION", *statements):
         connection.execute(statement).close()
+    with blank_memory():  # a commit may write a checkpoint
+        connection.execute("COMMIT").close()
 
 
 @contextmanager

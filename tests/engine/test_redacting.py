@@ -1,12 +1,13 @@
 """A rule that is added later reaches what is stored."""
 
+from clew.engine.following import BYTES_STAY
 from tests.support.stores import NO_EMBEDDER, Store
 
 SECRET = "ACME-Zq7xv9k2"
 RULE = {"patterns": [r"ACME-\w+"]}
 
 
-def test_a_new_rule_reaches_everything_that_is_stored(tmp_path):
+def test_a_new_rule_reaches_everything_that_is_stored(tmp_path, on_postgres):
     with Store(tmp_path, **NO_EMBEDDER) as store:
         labels = dict.fromkeys(("title", "project", "author", "thread"), SECRET)
         kept = store.remember(f"herald uses {SECRET}", tags=[SECRET], metadata={"licence": SECRET}, **labels)
@@ -35,7 +36,7 @@ def test_a_new_rule_reaches_everything_that_is_stored(tmp_path):
         assert store("history", id=edited.id).versions[0].fields["text"] == "usher had [REDACTED]"
         assert store("search", query="herald", rerank=False).results[0].id == kept.id
         assert len(store("documents").items) == 3
-        assert (store("redact").memories, store("purge").notices) == (0, [])
+        assert (store("redact").memories, store("purge").notices) == (0, [BYTES_STAY] if on_postgres else [])
     for file in tmp_path.rglob("*"):
         assert not file.is_file() or b"zq7xv9k2" not in file.read_bytes().lower(), file
 

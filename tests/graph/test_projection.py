@@ -1,6 +1,7 @@
 """The graph database follows the record, whatever happens to it."""
 
 import os
+import platform
 import random
 import subprocess
 import sys
@@ -126,3 +127,17 @@ def test_relations_follow_their_rows(graph):
         assert (
             sorted(graph.relations_of(range(5), True, [7])) == sorted(graph.relations_of([5], False, [7])) == expected
         )
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators cannot be asked for cleared memory")
+def test_text_that_was_in_memory_does_not_reach_the_file(tmp_path):
+    def litter():
+        """Some stay, so that the freed ones between them are not given back to the system."""
+        return [b"Quillonix " * size for size in (410, 820, 3300, 26000) for _ in range(50)][::7]
+
+    graph, kept = Projection(tmp_path / "graph", ENGINE), []
+    graph.open("store", 2)
+    for step in (lambda: graph.load((1, 5), 5, 2, [(1, 1, 0, 1)]), lambda: graph.close("store", 1)):
+        kept += litter()
+        step()
+        assert not any(b"Quillonix" in path.read_bytes() for path in (tmp_path / "graph").iterdir())

@@ -185,7 +185,7 @@ def test_a_newer_format_is_refused_untouched_by_new_and_running_replicas(replica
     assert query(url, "SELECT (SELECT count(*) FROM clew.memories), count(*) FROM clew.replicas") == [(0, 1)]
 
 
-def test_a_job_runs_on_one_replica_and_another_takes_over_when_that_is_cut_off(replica, url, monkeypatch):
+def test_a_job_runs_on_one_replica_and_another_takes_over_when_that_stops(replica, url, monkeypatch):
     runs, finish = [], threading.Event()
 
     def handler(workspace, job):
@@ -204,8 +204,6 @@ def test_a_job_runs_on_one_replica_and_another_takes_over_when_that_is_cut_off(r
     assert runs == [first.workspace]
 
     first.close()
-    holders = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = %s"
-    query(url, holders, f"clew {first.workspace.database.id}")
     wait_for(lambda: len(runs) == 2)
     finish.set()
     wait_for(lambda: query(url, "SELECT state, attempts FROM clew.jobs") == [("done", 2)])

@@ -4,7 +4,7 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -66,6 +66,7 @@ class Connections:
         self._closing = threading.Event()
         self._waits: dict[object, float] = {}
         """Since when each connection has owed an answer, or each thread has waited for a connection."""
+        self._lent: set[Connection] = set()
         self.outage = self._probe()
         """Why PostgreSQL is away."""
         if self.outage:
@@ -78,6 +79,7 @@ class Connections:
     def borrowed(self) -> Iterator[Connection]:
         self._up.wait(2 * WATCH_SECONDS)
         pool, connection = self._take()
+        self._lent.add(connection)
         try:
             yield connection
         except ConnectionLost:
@@ -86,6 +88,7 @@ class Connections:
                 raise DatabaseAway(self.outage) from None
             raise
         finally:
+            self._lent.discard(connection)
             pool.putconn(connection)
 
     @contextmanager
@@ -107,6 +110,7 @@ class Connections:
         self._closing.set()
         with self._lock:
             pool, self._pool, self.outage = self._pool, None, "The store is closed. Open it again."
+        _cut(self._lent.copy())  # a job that waits for its model still holds a lock
         if pool:
             pool.close()
 
@@ -172,14 +176,15 @@ class Connections:
             if not pool or problem not in (None, failures.FULL):
                 self._renew(pool, problem)
             if problem == failures.SILENT:
-                self._cut_waiting()
+                # A server that hangs leaves its connections open, and their statements would wait for ever.
+                _cut(it for it in self._waits.copy() if isinstance(it, psycopg.Connection))
 
-    def _cut_waiting(self) -> None:
-        """A server that hangs leaves its connections open, and their statements would wait for ever."""
-        for waiting in self._waits.copy():
-            if isinstance(waiting, psycopg.Connection):
-                with suppress(OSError, psycopg.Error), socket.socket(fileno=socket.dup(waiting.fileno())) as line:
-                    line.shutdown(socket.SHUT_RDWR)
+
+def _cut(connections: Iterable[Connection]) -> None:
+    """Unlike closing one, this is safe while another thread uses it."""
+    for connection in connections:
+        with suppress(OSError, psycopg.Error), socket.socket(fileno=socket.dup(connection.fileno())) as line:
+            line.shutdown(socket.SHUT_RDWR)
 
 
 def _configure(connection: Connection) -> None:
