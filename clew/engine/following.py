@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from clew.engine.indexer import Indexer
+from clew.engine.indexer import RETRY_SECONDS, Indexer
 from clew.model.access import Caller
 from clew.model.errors import ClewError
 from clew.store.activity import ActivityLog
@@ -121,8 +121,12 @@ class Follower:
                 self._ran.notify_all()
 
     def _tidy(self) -> None:
-        with self._wiping:
-            self._wipe()
+        try:
+            with self._wiping:
+                self._wipe()
+        except ClewError:
+            self._closing.wait(RETRY_SECONDS)  # each attempt rebuilds the indexes
+            raise
         if time.monotonic() > self._reported + REPORT_SECONDS:
             self._reported = time.monotonic()
             self._report()

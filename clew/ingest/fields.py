@@ -28,7 +28,6 @@ _OTHER_NAMES = {
     "kind": ("type", "category"),
     "created_at": ("created", "created_on", "date_created", "created_date", "date", "timestamp", "datetime"),
 }
-"""Pasted from a terminal, it would run into the word that follows it."""
 _NOTHING = {"NULL", "null", "N/A", "n/a", "#N/A", "NA", "NaN", "nan", "\\N"}
 _YES = {"true", "t", "yes", "y", "1", "1.0", "x", "on", "✓", "✔", "wahr", "ja", "vrai", "oui", "verdadero", "sí"}
 _NO = {"false", "f", "no", "n", "0", "0.0", "-", "off", "falsch", "nein", "faux", "non", "falso"}
