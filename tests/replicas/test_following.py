@@ -219,3 +219,14 @@ def test_a_read_does_not_wait_long_for_indexes_that_are_stuck(replica, monkeypat
         assert ([hit.text for hit in found.results], found.notices) == (["Marek owns ledger"], [following.BEHIND])
     monkeypatch.undo()
     assert stuck("entity", id="Marek").name == "Marek"
+
+
+def test_a_save_reads_no_more_in_a_large_store(replica, url):
+    store = replica("a")
+    query(url, "INSERT INTO clew.passages SELECT n * 4096, int8send(n) FROM generate_series(9, 100000) n; ANALYZE")
+    read = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
+    with store.workspace.database.writing() as db:
+        before = db.record.value(read)
+        with store.workspace.database.changing(owner()) as writer:
+            writer.insert(BLANK | {"namespace": "default", "text": "one more"})
+        assert db.record.value(read) - before < 50

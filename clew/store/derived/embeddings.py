@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from clew.store.derived.passages import PER_ROW, digest, passages
 from clew.store.record.memories import MemoryRecord
-from clew.store.sql import Table, Values, listed
+from clew.store.sql import IN_LIST, Table, Values, listed
 
 _ROW = "CAST(wanted.value AS INTEGER)"
 _OF_ROW = f"point BETWEEN {_ROW} * {PER_ROW} AND {_ROW} * {PER_ROW} + {PER_ROW - 1}"
@@ -31,10 +31,12 @@ class EmbeddingTable(Table):
 
     def replace_passages(self, rows: Iterable[int], memories: Iterable[MemoryRecord]) -> None:
         """`memories` are those of the rows that still exist. A vector goes with the last passage that had it."""
-        query = f"DELETE FROM passages WHERE point IN (SELECT point FROM {_OF_ROWS}) RETURNING digest"
-        released = self._sql.column(query, listed(rows))
+        # Two statements, since PostgreSQL would read the whole table for a DELETE with this as its subquery.
+        old: dict[int, bytes] = dict(self._sql.all(f"SELECT point, digest FROM {_OF_ROWS}", listed(rows)))
+        if old:
+            self._sql.run(f"DELETE FROM passages WHERE point {IN_LIST}", listed(old))
         self.add_passages(memories)
-        self._sql.run_many(f"DELETE FROM embeddings WHERE digest = ? AND {_UNUSED}", [(key,) for key in released])
+        self._sql.run_many(f"DELETE FROM embeddings WHERE digest = ? AND {_UNUSED}", [(key,) for key in old.values()])
 
     def count_passages(self, rows: Sequence[int]) -> list[tuple[int, int]]:
         """Each row, with how many it has."""
