@@ -153,9 +153,7 @@ class Database:
 
     def _describe(self, db: Tables, rows: Sequence[int]) -> None:
         """Do what belongs in the transaction that changes these rows."""
-        memories = db.memories.stored(rows)
-        db.embeddings.replace_passages(rows, memories.values())
-        upkeep.refresh(db, db.keywords, rows, memories)
+        upkeep.refresh_with_passages(db, db.keywords, rows)
         self._note_change(rows)
 
     def _note_change(self, rows: Collection[int]) -> None:
@@ -164,9 +162,7 @@ class Database:
 
     def _redraft(self, rows: Sequence[int]) -> None:
         with self.writing() as db:
-            memories = db.memories.stored(rows)
-            db.embeddings.replace_passages(rows, memories.values())
-            upkeep.refresh(db, db.keywords.draft(), rows, memories)
+            upkeep.refresh_with_passages(db, db.keywords.draft(), rows)
 
     def _over(self, sql: Sql) -> Tables:
         if sql not in self._tables:

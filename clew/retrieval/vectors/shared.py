@@ -16,6 +16,10 @@ OTHERS_TURN = "Another replica is filling the vector index."
 NO_ROW = 0
 
 
+class TurnTaken(Unavailable):
+    """Another replica holds the collection."""
+
+
 class SharedVectorIndex(VectorIndex):
     """Its cursor is a place in the record's log, which means the same on every replica."""
 
@@ -66,7 +70,7 @@ class SharedVectorIndex(VectorIndex):
                 super()._follow(ALL)
         except Unavailable as error:
             self._opened = False
-            if str(error) == OTHERS_TURN:
+            if isinstance(error, TurnTaken):
                 self._open()  # searches must know if it has been emptied
             raise
 
@@ -90,4 +94,4 @@ class SharedVectorIndex(VectorIndex):
                             self._has_turn = False
                         return
                 if not patient or self._closing.is_set():
-                    raise Unavailable(OTHERS_TURN)
+                    raise TurnTaken(OTHERS_TURN)

@@ -42,6 +42,13 @@ def refresh(db: Tables, keywords: Keywords, rows: Collection[int], now: Mapping[
     db.facets.add(memories, keywords.add(memories))
 
 
+def refresh_with_passages(db: Tables, keywords: Keywords, rows: Collection[int]) -> None:
+    """For a transaction that holds the record too."""
+    memories = db.memories.stored(rows)
+    db.embeddings.replace_passages(rows, memories.values())
+    refresh(db, keywords, rows, memories)
+
+
 def _batches(db: Tables, namespaces: Collection[str] | None) -> Iterator[list[MemoryRecord]]:
     rows = db.memories.rows(namespaces)
     for start in range(0, len(rows), BATCH_ROWS):
