@@ -284,6 +284,8 @@ def _chunk_columns(chunk: Chunk, position: int, files: list[str]) -> Columns:
         "position": position,
         "first_line": chunk.lines[0],
         "last_line": chunk.lines[1],
+        "above": chunk.above,
+        "below": chunk.below,
     }
 
 

@@ -105,6 +105,9 @@ class Chunk(Response):
     files: list[str] = Field(default_factory=list)
     metadata: Metadata = Field(default_factory=dict)
     """What holds for this chunk alone, such as the symbols that it defines."""
+    above: str | None = None
+    below: str | None = None
+    """In code, the lines around it that no chunk holds, such as imports and closing braces."""
 
 
 class Outline(Response):

@@ -12,6 +12,7 @@ from clew.model.moments import parse_moment
 
 Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
+Frame = Annotated[str, Field(max_length=limits.DOCUMENT_BYTES)]
 LocalTime = Annotated[str, AfterValidator(lambda text: parse_moment(text) and text)]
 """In ISO 8601. It stays text until the request's time zone is known."""
 _EMPTIABLE = (
@@ -19,7 +20,7 @@ _EMPTIABLE = (
 )
 STATE = (
     *("archived", "disputed", "dispute_reason", "captured", "extracted_from", "extracted_by", "position"),
-    *("undated", "code", "outdated"),
+    *("undated", "code", "outdated", "above", "below"),
 )
 """What a line carries unchanged from its row, beyond the fields of a new memory."""
 
@@ -92,6 +93,9 @@ class MemoryLine(NewMemory):
     code: Literal["source", "test"] | None = None
     outdated: Literal["superseded", "deprecated"] | None = None
     lines: tuple[Count, Count] | None = None
+    above: Frame | None = None
+    below: Frame | None = None
+    """On a chunk of code, the lines around it that no chunk holds."""
     headings: list[str] = Field(default_factory=list)
     links: list[str] = Field(default_factory=list)
     extracted_from: Id | None = None

@@ -63,6 +63,8 @@ def fill(store):
         head = f"---\nstatus: accepted\ndate: 2026-02-0{version}\nowner: Ana\n---\n"
         draft = f"{head}# Keys\n\nRotate them every {version} months."
         store("save_document", path="docs/keys.md", project="shop", content=draft)
+    mailer = "import smtplib\n\n\ndef send(receipt):\n    return smtplib.SMTP().send_message(receipt)\n"
+    store("save_document", path="src/herald/send.py", project="shop", content=mailer)
     commit = {"commit": "a" * 40, "message": "Cap the retries", "author": "Ana", "created_at": "2026-02-03T10:00Z"}
     store("save_commits", project="shop", items=[commit])
     store("save_repository", project="shop", host="laptop", root="/src/shop", commit="a" * 40, branch="main")

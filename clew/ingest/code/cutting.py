@@ -1,16 +1,18 @@
 """Cuts source code into chunks: at its definitions where tree-sitter knows the language, otherwise between lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
+from itertools import groupby
 from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser
 
 from clew.ingest.languages import language_of, language_of_script
 from clew.model.documents import Chunk
+from clew.store.record.memories import MemoryRecord
 
 TARGET_CHARACTERS = 1100
 """About as much as the small models read."""
@@ -25,6 +27,8 @@ LONGEST_COMMENT = 200
 """In lines. Each step back to an earlier one costs as much as a pass over the file's top level."""
 DEEPEST = 8
 NAME_CHARACTERS = 200
+MOST_MISSING = 10_000
+"""In lines. An import may give a chunk any line number."""
 
 
 class _Grammar(NamedTuple):
@@ -99,16 +103,20 @@ class _Stretch:
 
 
 def cut_code(path: str, source: str) -> list[Chunk]:
-    """A chunk's text is its own lines, with the comment above a definition. Imports and licences are left out."""
+    """A chunk's text is its own lines, with the comment above a definition. A licence is left out.
+
+    Imports and closing braces are no chunk's text, but are kept beside it, so that `source_of` can give the file back.
+    """
     language = language_of(path) or language_of_script(source)
     lines = source.split("\n")
     grammar = _GRAMMARS.get("tsx" if path.lower().endswith(".tsx") else language or "")
     cutter = _Cutter(lines, grammar)
     if grammar and len(source) <= PARSED_CHARACTERS:
         root = Parser(_language(grammar)).parse(source.encode()).root_node
-        spans = list(cutter.spans(root, _after_licence(root), len(lines), []))
+        opening = _after_licence(root)
+        spans = list(cutter.spans(root, opening, len(lines), []))
     else:
-        spans = []
+        opening, spans = 0, []
     chunks = []
     for span in cutter.joined(spans) or cutter.by_lines(_Stretch(0, len(lines), [])):
         text = "\n".join(lines[span.start : span.end])
@@ -126,7 +134,24 @@ def cut_code(path: str, source: str) -> list[Chunk]:
             for at in range(0, len(text), step)
             if text[at : at + step].strip()
         ]
+    for chunk in chunks:
+        chunk.above = "\n".join(lines[opening : chunk.lines[0] - 1]).lstrip("\n") or None
+        opening = chunk.lines[1]
+    if chunks:
+        chunks[-1].below = "\n".join(lines[opening:]).rstrip() + "\n"
     return chunks
+
+
+def source_of(chunks: Sequence[MemoryRecord]) -> str:
+    """The file that these were cut from, with empty lines in the place of any that is missing."""
+    lines: list[str] = []
+    for (first, last), same in groupby(chunks, lambda chunk: (chunk.first_line or 1, chunk.last_line or 1)):
+        pieces = list(same)
+        above = pieces[0].above.split("\n") if pieces[0].above else []
+        lines += [""] * min(first - 1 - len(above) - len(lines), MOST_MISSING) + above
+        lines += "".join(piece.text for piece in pieces).split("\n")
+        lines += [""] * min(last - len(lines), MOST_MISSING)
+    return "\n".join([*lines, *(chunk.below or "" for chunk in chunks[-1:])])
 
 
 @cache

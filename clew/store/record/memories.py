@@ -65,6 +65,10 @@ class MemoryRecord(NamedTuple):
     shared_at: int | None
     own_marks: list[str]
     """On a shared copy, the marks that were set on the copy itself, which its original cannot lift."""
+    above: str | None
+    """On a chunk of code, the lines just before it that no chunk holds, such as imports. They are not searched."""
+    below: str | None
+    """The same for the lines after a file's last chunk, which always has this. Release 0.2 kept neither."""
 
     def columns(self, names: Iterable[str]) -> "Columns":
         return {name: getattr(self, name) for name in names}
@@ -86,7 +90,7 @@ CONTENT = (
 )
 AS_JSON = ("tags", "files", "headings", "links", "metadata", "own_marks")
 FLAGS = ("pinned", "disputed", "archived", "captured", "undated")
-SIZED = ("text", "title", "why", "impact", "details", *AS_JSON)
+SIZED = ("text", "title", "why", "impact", "details", "above", "below", *AS_JSON)
 TIMES = ("created_at", "updated_at", "superseded_at")
 
 _SELECT = f"SELECT {', '.join(MemoryRecord._fields)} FROM memories"
