@@ -1,0 +1,1 @@
+"""The graph of code: what each file defines, and what calls, implements and imports what."""
