@@ -19,6 +19,7 @@ from clew.model.errors import StorageFailure, Unavailable
 from clew.model.memories import StoredMemory
 from clew.model.settings import Settings
 from clew.retrieval.plan import Indexes
+from clew.router import examples
 from clew.store import copies
 from clew.store.record.memories import MemoryRecord
 
@@ -93,6 +94,7 @@ class Workspace:
 
     def warm(self) -> None:
         """Load what a search needs, so that the first one does not wait."""
+        examples.model()
         with suppress(Unavailable):  # the search that needs the model says why it is missing
             if self.vectors:
                 self.vectors.embeddings.model.get()

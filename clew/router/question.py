@@ -1,7 +1,7 @@
 """A query, read once. Every later stage asks the `Question`, and only the models are shown its text."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import pairwise
 from typing import Any, Generic, Literal, TypeVar
@@ -11,7 +11,10 @@ from clew.graph.links import Named
 from clew.model.kinds import Kind
 from clew.model.moments import to_micros
 from clew.model.search import Intent
-from clew.router.forms import Cue, Form, Material, asked_for
+from clew.router import examples, forms, masks
+from clew.router.examples import Form
+from clew.router.masks import Name, Place, Sort
+from clew.router.reading import LIKELY, Cue, Listing, Material, Reader, Reading
 from clew.router.syntax import Term, headline_of, weighed
 from clew.router.timing import TimeHint
 from clew.store.derived.links import AUTHOR
@@ -21,7 +24,7 @@ from clew.text.verbs import AskedRelation, asked_verbs, other_words
 from clew.text.words import STOP_WORDS
 
 ASKING = STOP_WORDS | lexicon.words("questions.asking") | {"s"}
-
+READ_CHARACTERS = 300
 
 Part = TypeVar("Part")
 
@@ -39,7 +42,7 @@ class once(Generic[Part]):
 
 @dataclass(frozen=True)
 class Decision:
-    """What a router, whether rules or a model, makes of a question."""
+    """What a router, whether the examples or a language model, makes of a question."""
 
     intent: Intent
     by: Literal["llm", "rules"] = "rules"
@@ -51,6 +54,12 @@ class Decision:
     entities: tuple[str, ...] = ()
     queries: tuple[str, ...] = ()
     time: TimeHint | None = None
+
+    # A language model's own reading. Where it gives none, that of the examples stands.
+    form: Form | None = None
+    materials: tuple[Material, ...] = ()
+    asks: Listing | Literal["none"] | None = None
+    subject: Name | None = None
 
 
 @dataclass(frozen=True)
@@ -64,15 +73,19 @@ class Question:
     find_names: Callable[[str], Iterable[Named]] = lambda text: ()
     verbs: tuple[str, ...] = ()
     """Those of the relations that the graph has."""
+    reader: Reader = field(default_factory=Reader)
+    known: tuple[tuple[Place, Sort], ...] = ()
+    """What some of its words have been found to name."""
 
     # From a router. They change the order and never what is visible, so a wrong guess empties nothing.
     hinted: tuple[Named, ...] = ()
     kinds: tuple[Kind, ...] = ()
     rephrasings: tuple["Question", ...] = ()
+    told: Decision = Decision("factual")
 
     def read(self) -> None:
         """Now, the parts that take longest."""
-        _ = self.subject, self.window, self.form, self.relations
+        _ = self.subject, self.window, self.wants, self.relations
 
     @once
     def terms(self) -> list[Term]:
@@ -107,19 +120,78 @@ class Question:
 
     @property
     def form(self) -> Form:
-        return self._asked[0]
-
-    @property
-    def materials(self) -> tuple[Material, ...]:
-        return self._asked[1]
-
-    @property
-    def cues(self) -> frozenset[Cue]:
-        return self._asked[2]
+        return self.told.form or self._by_words.form
 
     @once
-    def _asked(self) -> tuple[Form, tuple[Material, ...], frozenset[Cue]]:
-        return asked_for(self.text)
+    def wants(self) -> dict[Material, float]:
+        """For each material, the chance that it holds the answer. Several may, so they do not add up to 1."""
+        wants, told = self._by_words.wants, self.told.materials
+        return {it: (chance + (it in told)) / 2 for it, chance in wants.items()} if told else wants
+
+    @once
+    def materials(self) -> tuple[forms.Material, ...]:
+        named: tuple[Literal["code", "commits", "releases"], ...] = ("code", "commits", "releases")
+        writing: tuple[forms.Material, ...] = ("writing",) if self.form == "how" else ()
+        return (*(it for it in named if self.wants[it] >= LIKELY), *writing)
+
+    @once
+    def cues(self) -> frozenset[Cue | Literal["who", "tests"]]:
+        who: list[Literal["who"]] = ["who"] if self.text.lower().startswith("who") else []
+        tests: list[Literal["tests"]] = ["tests"] if self.wants["tests"] >= LIKELY else []
+        return frozenset([*self._by_words.cues, *who, *tests])
+
+    @property
+    def asks(self) -> Listing | None:
+        """The listing that would answer it, if one would."""
+        return None if self.told.asks == "none" else self.told.asks or self.reading.asks
+
+    @property
+    def chance(self) -> float:
+        """That it does ask for that listing, or for none. A language model is taken at its word."""
+        chances = self.reading.chances
+        return 1.0 if self.told.asks else chances[self.asks] if self.asks else 1 - sum(chances.values())
+
+    @once
+    def subjects(self) -> tuple[Name, ...]:
+        """What a listing might be of, the likeliest first: its names, then its plain words, in runs and singly."""
+        names = [name for name in self._masks if name.sort != "time"]
+        plain = masks.plain_words(self.text, self._gist, self._masks, examples.model().common)
+        return tuple(dict.fromkeys(filter(None, [self.told.subject, *names, *plain])))
+
+    def knowing(self, sorts: Mapping[Place, Sort]) -> "Question":
+        """To be read again, now that the graph has said what some of its `subjects` are."""
+        return replace(self, known=(*sorts.items(), *self.known))
+
+    @property
+    def reading(self) -> Reading:
+        """The closest that its reader can give. Only that of a routed search has an embedder."""
+        return self.reader.read(self._masked, by_meaning=True)
+
+    @property
+    def _by_words(self) -> Reading:
+        """What every search needs waits for no model, and is the same with any embedder."""
+        return self.reader.read(self._masked)
+
+    @once
+    def _gist(self) -> Place:
+        """A long text says what it wants at its start, unless it ends in a question."""
+        text = self.text.rstrip()
+        if len(text) <= READ_CHARACTERS or not text.endswith("?"):
+            return 0, min(len(text), READ_CHARACTERS)
+        breaks = (text.rfind(mark, 0, -1) + len(mark) for mark in (". ", "! ", "\n"))
+        return max(len(text) - READ_CHARACTERS, *breaks), len(text)
+
+    @once
+    def _masks(self) -> list[Name]:
+        """A store may know `tests` or `review` as a name, but in a question such a word is seldom one."""
+        common = examples.model().common
+        named = (it for it in self.ends if len(it.rows) and self.text[slice(*it.span)] not in common)
+        entities = [(it.span, masks.ENTITY_SORTS.get(it.entity.type, "name")) for it in named]
+        return masks.names_in(self.text, self._gist, [*self.known, *entities])
+
+    @once
+    def _masked(self) -> str:
+        return masks.masked(self.text, self._masks, self._gist)
 
     @once
     def relations(self) -> list[AskedRelation]:

@@ -9,7 +9,7 @@ from clew.cli.cards import AnswerFlow, rendered
 from clew.engine.engine import Engine
 from clew.model.access import owner
 from clew.model.settings import load_settings
-from clew.router.forms import asked_for
+from clew.router.question import Question
 
 RUNBOOK = """---
 date: 2026-03-14
@@ -212,7 +212,7 @@ def test_pieces(text, expected):
     ],
 )
 def test_the_form_of_a_question(query, form):
-    assert asked_for(query)[0] == form
+    assert Question(query).form == form
 
 
 @pytest.mark.parametrize("size", [1, 4, 1000])

@@ -4,7 +4,7 @@ import pytest
 
 from clew.cli import cards
 from clew.model.injection import entry
-from clew.router.forms import asked_for
+from clew.router.question import Question
 from tests.support.stores import Store
 
 GUIDE = "# Refunds\n\nA refund is rounded down to the cent. Set `rounding` to `up` to change that.\n"
@@ -85,9 +85,12 @@ def test_the_hook_gives_commits_only_for_a_prompt_about_the_past(shop):
         ("who should approve a refund", ()),
         ("what is a coupon", ()),
         ("what settings are there", ()),
-        ("where can I set the tax? See the docs", ("writing",)),
+        ("where can I set the tax? See the docs", ()),
+        ("fix the redirect loop when a session has expired", ("code",)),
         ("Which class holds the cart, and which version added it?", ("code", "releases")),
     ],
 )
 def test_what_a_question_asks_for(query, asked):
-    assert asked_for(query)[1] == asked
+    wants = Question(query).wants
+    assert tuple(it for it in ("code", "commits", "releases") if wants[it] >= 0.5) == asked
+    assert asked or max(wants["notes"], wants["documents"]) >= 0.5

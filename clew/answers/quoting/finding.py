@@ -13,7 +13,7 @@ from clew.answers.quoting.pieces import Material, Piece
 from clew.changes.statements import statement
 from clew.encoders.cross_encoders import Reranker, SpanReader
 from clew.encoders.linear import MODELS, Linear
-from clew.router.forms import Form
+from clew.router.examples import Form
 from clew.text import terms
 from clew.text.words import STOP_WORDS
 

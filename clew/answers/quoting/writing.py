@@ -26,7 +26,7 @@ from clew.changes.statements import statement
 from clew.encoders.cross_encoders import Reranker, SpanReader
 from clew.model.memories import StoredMemory, Verdict
 from clew.model.search import Hit, Intent
-from clew.router.forms import Form
+from clew.router.examples import Form
 from clew.router.question import Question
 from clew.text.blocks import LISTED as LISTED_LINE
 from clew.text.blocks import fence_after, unlinked

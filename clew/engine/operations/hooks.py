@@ -16,6 +16,7 @@ from clew.model.agents import HookRequest, Injection, PrimeRequest
 from clew.model.moments import zone
 from clew.model.search import Hit, SearchRequest
 from clew.router.question import Question
+from clew.router.reading import LIKELY
 
 RELEVANT = 0.45
 """The relevance that the best memory must reach for a prompt to get any."""
@@ -74,7 +75,7 @@ def search_for(query: str, namespaces: list[str], request: HookRequest) -> Searc
 def relevant(hits: list[Hit], question: Question) -> list[Hit]:
     hits = [hit for hit in hits if not hit.superseded_by]  # a question about the past brings them in
     # Among thousands of commits, one resembles any chore: "sort the imports", "fix the typo".
-    if "commits" not in question.materials:
+    if question.wants["commits"] < LIKELY:
         hits = [hit for hit in hits if not (hit.source == "git" and "commit" in hit.metadata)]
     # Source files that were ingested as plain text do not say that they are code.
     hits = [hit for hit in hits if not (hit.type == "chunk" and language_of(hit.document or ""))]
