@@ -14,6 +14,7 @@ from clew.client.client import Client, connect
 from clew.client.transport import Json
 from clew.model import limits
 from clew.model.kinds import KINDS
+from clew.model.tags import is_tag
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -71,7 +72,7 @@ def switch(name: str, help: str) -> Callable[[F], F]:
     return click.option(f"--{name}/--no-{name}", default=None, help=help)
 
 
-def dated(name: str, help: str, last_day: bool = False) -> Callable[[F], F]:
+def dated(name: str, help: str, last_day: bool = False, tags: bool = False) -> Callable[[F], F]:
     """ISO 8601, or words for a stretch of the calendar, which stand for its first or last day."""
 
     def read(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
@@ -81,6 +82,8 @@ def dated(name: str, help: str, last_day: bool = False) -> Callable[[F], F]:
 
         if span := read_date(" ".join(value.split()), datetime.now().astimezone()):
             return (span.end - timedelta(days=1) if last_day else span.start).date().isoformat()
+        if tags and is_tag(value):
+            return value
         raise click.BadParameter(f"{value!r} is no date. Write ISO 8601, or words such as March or '3 days ago'.")
 
     return click.option(name, callback=read, metavar="DATE", help=help)
@@ -149,8 +152,8 @@ filters = stacked(
     repeated("--author", "authors", metavar="NAME", help="Only what this person said. Repeatable."),
     repeated("--path", "paths", metavar="GLOB", help="Only these documents, and memories about them. Repeatable."),
     keyed("--where", help="Only memories with this metadata. Repeat a key for any of several values."),
-    dated("--since", help="Written at or after this: 2026-03-14, March, 'last week'."),
-    dated("--until", last_day=True, help="Written at or before this."),
+    dated("--since", tags=True, help="Written at or after this: 2026-03-14, March, 'last week', a release's tag."),
+    dated("--until", last_day=True, tags=True, help="Written at or before this."),
     dated("--as-of", last_day=True, help="What was true then, even if superseded since."),
     flag("--history", help="Also superseded memories."),
     flag("--include-archived", help="Also archived memories."),

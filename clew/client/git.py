@@ -29,16 +29,34 @@ _BOT = re.compile(r"\[bot\]|(?:^|[\s._-])(?:ro)?bot(?:$|[\s@_])|^github[ -]actio
 _AGENT = re.compile(
     r"\b(?:agent|aider|amazon-q|claude|codex|copilot|cursor|devin|droid|gemini|jules|lovable|openhands)", re.IGNORECASE
 )
-_COAUTHOR = re.compile(r"^co-authored-by:[ \t]*+([^<\r\n]++)", re.IGNORECASE | re.MULTILINE)
+_COAUTHOR = re.compile(r"^co-authored-by:[ \t]*+([^<\r\n]++)(?:<([^<>\r\n]*+)>)?", re.IGNORECASE | re.MULTILINE)
 _FORMAT = "%x00%x00%H%x00%aN%x00%aE%x00%aI%x00%B"
+_ADDRESS = re.compile(r"(?<=[^\s@])@[\w-]+(?:\.[\w-]+)+")
 _RECENT = 1000
+_LAST_TIME = 2**37 - 1
 _LINGUIST = ("linguist-generated", "linguist-vendored")
 
 
 class FileChange(NamedTuple):
     path: str
     moved_from: str | None
-    """Its earlier path, if it was renamed and not edited."""
+    status: str
+    """Git's: A for added, D for deleted, R100 for renamed and not edited, and so on."""
+
+
+class Signature(NamedTuple):
+    """An author or a co-author, as .mailmap has them and as the commit does."""
+
+    name: str
+    address: str
+    written_name: str
+    written_address: str
+
+
+class Tag(NamedTuple):
+    commit: str
+    time: int
+    """That of the commit, in Unix seconds: a tag may be added years later."""
 
 
 class Commit(NamedTuple):
@@ -51,22 +69,29 @@ class Commit(NamedTuple):
 
     @property
     def coauthors(self) -> list[str]:
-        names = (name.strip()[:200] for name in _COAUTHOR.findall(self.message.encode(errors="replace").decode()))
-        return [name for name in dict.fromkeys(names) if name and not _BOT.search(name) and name != self.author]
+        names = (person_name(name) for name, _ in _COAUTHOR.findall(self.message) if name.strip())
+        return [name for name in dict.fromkeys(names) if not _BOT.search(name) and name != person_name(self.author)]
 
     @property
     def by_bot(self) -> bool:
         """Routine upkeep. What a coding agent wrote, or a bot did with a person, is work like any other."""
         if _UPKEEP.search(self.author):
             return True
-        is_bot = _BOT.search(self.author) or "[bot]" in self.email
-        return bool(is_bot and not self.coauthors and not _AGENT.search(self.author))
+        return bool(is_bot(self.author, self.email) and not self.coauthors and not _AGENT.search(self.author))
 
     def credit(self) -> dict[str, str]:
         """Its author and date, as a request takes them. Git allows a commit without either."""
-        author = (self.author or self.email or "unknown").encode(errors="replace").decode().strip()[:200]
         dated = re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:]{8}(?:Z|[+-][01]\d:[0-5]\d)", self.date)
-        return {"author": author or "unknown", "created_at": self.date if dated else "1970-01-01T00:00:00Z"}
+        return {"author": person_name(self.author), "created_at": self.date if dated else "1970-01-01T00:00:00Z"}
+
+
+def person_name(written: str) -> str:
+    """Some give their address as their name. Its domain is left out."""
+    return _ADDRESS.sub("", written.encode(errors="replace").decode()).strip()[:200] or "unknown"
+
+
+def is_bot(name: str, address: str) -> bool:
+    return bool(_BOT.search(name)) or "[bot]" in address
 
 
 class Head(NamedTuple):
@@ -131,6 +156,17 @@ class Git:
             "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes"
         )
         return {name: (commit, target) for name, commit, target in (line.split(" ") for line in listed)}
+
+    @cached_property
+    def tags(self) -> dict[str, Tag]:
+        """Those of commits, by name."""
+        listed = (line.split(" ") for line in self._lines("show-ref", "--tags", "--dereference", fine=1))
+        targets = {ref.removeprefix("refs/tags/").removesuffix("^{}"): target for target, ref in listed}
+        options = ("--no-walk", "--timestamp", "--ignore-missing", "--stdin")
+        dated = self._lines("rev-list", *options, given=_each(targets.values())) if targets else ()
+        times = {commit: min(int(time), _LAST_TIME) for time, commit in map(str.split, dated)}
+        usable = {name: it for name, it in targets.items() if it in times and name.isprintable() and len(name) <= 200}
+        return {name: Tag(commit, times[commit]) for name, commit in usable.items()}
 
     @cached_property
     def cut_off(self) -> set[str]:
@@ -207,6 +243,34 @@ class Git:
             hash, _, time = line.partition(" ")
             yield hash, int(time or 0)
 
+    def ancestry(self, tips: Iterable[str], known: Iterable[str] = ()) -> Iterator[tuple[str, list[str]]]:
+        """Each commit and its parents, before any of them."""
+        given = _each([*tips, *(f"^{commit}" for commit in known)])
+        for line in self._stream("rev-list", "--topo-order", "--parents", "--stdin", given=given) if given else ():
+            commit, *parents = line.split()
+            yield commit, parents
+
+    def signatures(self, tip: str) -> dict[str, list[Signature]]:
+        """By commit: its author, and then its co-authors."""
+        fields = self._fields("log", "-z", "--format=%H%x00%aN%x00%aE%x00%an%x00%ae%x00%B", tip, "--", empty=True)
+        logged = [(it[0], it[1:5], _COAUTHOR.findall(it[5])) for it in zip(*[fields] * 6, strict=False)]
+        named = list({(name.strip(), at) for *_, others in logged for name, at in others if name.strip() and at})
+        given = _each(f"{name} <{address}>" for name, address in named)
+        answers = self._lines("check-mailmap", "--stdin", given=given) if named else []
+        mapped = {it: (*answer[:-1].rpartition("<")[::2], *it) for it, answer in zip(named, answers, strict=True)}
+
+        @cache
+        def signature(name: str, address: str, written_name: str, written_address: str) -> Signature:
+            return Signature(person_name(name), address, person_name(written_name), written_address)
+
+        return {
+            commit: [
+                signature(*author),
+                *(signature(*mapped[name.strip(), at]) for name, at in others if (name.strip(), at) in mapped),
+            ]
+            for commit, author, others in logged
+        }
+
     def commits(self, hashes: Sequence[str], *, files: bool = True) -> list[Commit]:
         return list(self._commits("--no-walk", *hashes, "--", files=files)) if hashes else []
 
@@ -215,13 +279,13 @@ class Git:
         wanted = {path: path for path in paths if path in self.files_in(tip)}
         found: dict[str, Commit] = {}
         for commit in self.log([tip]) if wanted and not self.lacks_trees else ():
-            for path, moved_from in commit.changes:
-                if moved_from and path in wanted:
-                    wanted[moved_from] = wanted.pop(path)
-                elif path in wanted:
-                    name = wanted[path] if commit.by_bot else wanted.pop(path)
-                    if name not in found or not commit.by_bot:
-                        found[name] = commit._replace(message="", changes=[])
+            for path, moved_from, status in commit.changes:
+                if (name := wanted.pop(path, None)) is None:
+                    continue
+                if status == "R100" or commit.by_bot:
+                    wanted[moved_from or path] = name
+                if status != "R100" and (name not in found or not commit.by_bot):
+                    found[name] = commit._replace(message="", changes=[])
             if not wanted:
                 break
         return found
@@ -291,7 +355,9 @@ class Git:
         return {line[1:] for line in listed if line.startswith("?")}
 
     def _commits(self, *revisions: str, files: bool) -> Iterator[Commit]:
-        changes = ("--name-status", "--find-renames=100%", "--no-ext-diff") if files and not self.lacks_trees else ()
+        # A rename with edits is found by comparing texts, which a partial clone lacks.
+        renames = ("--find-renames=100%",) if self.is_partial else ("--find-renames", "-l1000")
+        changes = ("--name-status", *renames, "--no-ext-diff") if files and not self.lacks_trees else ()
         options = ("-z", "--no-merges", *changes, f"--format={_FORMAT}")
         with closing(self._fields("log", *options, *revisions, empty=True)) as fields:
             commit = None
@@ -299,7 +365,7 @@ class Git:
                 if status := field.strip():
                     if commit and re.fullmatch(r"[A-Z]\d*", status):
                         source = next(fields) if status[0] in "RC" else None
-                        change = FileChange(next(fields), source if status[0] == "R" else None)
+                        change = FileChange(next(fields), source if status[0] == "R" else None, status)
                         commit.changes.extend([change] if commit.hash not in self.cut_off else [])
                         continue
                     yield from [commit] if commit else []

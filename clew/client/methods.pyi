@@ -29,8 +29,8 @@ class FilterFields(TypedDict, total=False):
     authors: Sequence[str] | None
     paths: Sequence[str] | None
     where: Mapping[str, Any] | None
-    since: date | str | None
-    until: date | str | None
+    since: str | None
+    until: str | None
     as_of: date | str | None
     timezone: str | None
     history: bool

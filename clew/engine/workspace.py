@@ -11,6 +11,7 @@ from clew.changes.index import PairIndex
 from clew.engine import assembly
 from clew.engine.indexer import Indexer
 from clew.engine.jobs import Jobs
+from clew.graph.history import Histories
 from clew.graph.index import GraphIndex
 from clew.index.catalog import Catalog
 from clew.ingest.redaction import Redactor
@@ -36,6 +37,7 @@ class Workspace:
             self.redactor = Redactor(settings.redact.patterns)
             self.activity = opened.enter_context(closing(self.database.activity_log(home)))
             self.catalog = Catalog(self.database)
+            self.histories = Histories(self.database)
             self.vectors = assembly.vector_index(self.database, settings)
             """None when `embedding.model` is none."""
             if self.vectors:

@@ -37,6 +37,14 @@ READ_PER_ROW = 40
 """Reading a changed row's words costs as much as reading this many occurrences."""
 
 
+class Tagged(NamedTuple):
+    """A release as a bound. Its projects' commits pass it by ancestry, and everything else by date."""
+
+    projects: tuple[str, ...]
+    tags: tuple[str, ...]
+    """It, and all in its history."""
+
+
 @dataclass(frozen=True)
 class Criteria:
     """Filters after access has been checked and times have been read. None does not filter."""
@@ -54,6 +62,8 @@ class Criteria:
     """Keys of `metadata`, each with the values that it may have."""
     since: int | None = None
     until: int | None = None
+    since_tag: Tagged | None = None
+    until_tag: Tagged | None = None
     as_of: int | None = None
     history: bool = False
     archived: bool = False
@@ -221,11 +231,22 @@ class Catalog:
             mask &= np.isin(columns["row"], passing)
         if criteria.code is not None:
             mask &= columns["code"] == criteria.code
+
+        def up_to(latest: int, release: Tagged | None) -> Mask:
+            dated: Mask = columns["created_at"] <= latest
+            if release is None:
+                return dated
+            with self._database.reading() as db:
+                fields = map(facets.metadata_field, ("release", "first_tags"))
+                held = [row for field in fields for row in db.facets.labelled(field, release.tags, rows)]
+            own = columns["commit"] & among("project", release.projects)
+            return np.where(own, np.isin(columns["row"], held), dated)
+
         if criteria.since is not None:
-            mask &= columns["created_at"] >= criteria.since
-        for latest in (criteria.until, criteria.as_of):
+            mask &= ~up_to(criteria.since - 1, criteria.since_tag)
+        for latest, release in ((criteria.until, criteria.until_tag), (criteria.as_of, None)):
             if latest is not None:
-                mask &= columns["created_at"] <= latest
+                mask &= up_to(latest, release)
         if not criteria.history:
             mask &= columns["superseded_at"] > (now_micros() if criteria.as_of is None else criteria.as_of)
         for column, wanted in (

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from clew.model import limits
 from clew.model.errors import ClewError, InvalidInput, LimitExceeded
 from clew.model.moments import parse_moment, zone
+from clew.model.tags import is_tag
 
 T = TypeVar("T")
 LIMIT_ERRORS = {"string_too_long", "too_long", "limit_exceeded"}
@@ -72,6 +73,10 @@ def _check_bound(text: str) -> str:
     return text
 
 
+def _check_bound_or_tag(text: str) -> str:
+    return text if is_tag(text) else _check_bound(text)
+
+
 def _check_zone(name: str) -> str:
     zone(name)
     return name
@@ -82,6 +87,7 @@ Namespace = Annotated[str, StringConstraints(pattern=r"^\w[\w.:@/+-]*$", max_len
 Moment = Annotated[datetime, BeforeValidator(_to_moment)]
 Bound = Annotated[str, BeforeValidator(_to_bound), AfterValidator(_check_bound)]
 """An ISO 8601 date or time. It stays text until the request's time zone is known."""
+BoundOrTag = Annotated[str, BeforeValidator(_to_bound), AfterValidator(_check_bound_or_tag)]
 Zone = Annotated[str, StringConstraints(max_length=64), AfterValidator(_check_zone)]
 
 

@@ -13,12 +13,14 @@ from clew.model.service import FileReport
 DocumentFormat = Literal["markdown", "text", "html", "pdf", "notebook", "code", "owners"]
 CommitHash = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
 Reach = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}(:[0-9a-f]{1,64})?$")]
-"""A commit whose whole history is stored. After a colon, the shallow clone for which that is true, and a
-final 0 for a branch other than the default."""
+"""A commit whose whole history is stored. After a colon: the edition of what is kept of a commit, the shallow
+clone for which that is true, and a final 0 for a branch other than the default."""
 Folder = Annotated[str, StringConstraints(max_length=1024)]
 FilePath = Annotated[str, StringConstraints(pattern=r"\S", max_length=1024)]
 """A space at either end is part of a file's name."""
 Sign = Annotated[str, StringConstraints(pattern=r"^[a-z]{1,16}:[0-9a-f]{1,64}$")]
+RENAMED_TO = " => "
+"""Between the two paths of a rename, in a commit's `metadata.renamed`."""
 
 
 class DocumentKey(Request):
@@ -235,6 +237,16 @@ class NewCommit(Request):
     created_at: Moment
     files: list[Label] = Field(default_factory=list, max_length=limits.COMMIT_FILES)
     coauthors: list[Label] = Field(default_factory=list, max_length=100)
+    added: list[Label] = Field(default_factory=list, max_length=limits.COMMIT_FILES)
+    deleted: list[Label] = Field(default_factory=list, max_length=limits.COMMIT_FILES)
+    renamed: dict[Label, Label] = Field(default_factory=dict, max_length=limits.COMMIT_FILES)
+    """Of `files`: the earlier path, by the new one."""
+    also_known_as: list[Label] = Field(default_factory=list, max_length=limits.OTHER_NAMES)
+    """The author's other names and handles."""
+    release: Label | None = None
+    """The first that held it."""
+    first_tags: list[Label] = Field(default_factory=list, max_length=2 * limits.FIRST_TAGS)
+    """The tags that hold it and follow no other that does. Default: `release`."""
 
 
 class CommitBatch(Request):
@@ -249,6 +261,10 @@ class CommitBatch(Request):
     """They are of a branch in a person's own store, and go when the store becomes shared."""
     include_forgotten: bool = False
     """Also store those that someone has forgotten."""
+    partial: bool = False
+    """The clone lacks some history, so what is stored of a commit's files and names counts for more."""
+    retag: bool = False
+    """Their tags replace those that are stored, which otherwise stay: the clone may lack some."""
     head: CommitHash | None = None
     """Refuse the batch unless the project's history is still at this commit."""
 
@@ -261,6 +277,34 @@ class ListCommits(Paged):
 class StoredCommit(Response):
     commit: str
     created_at: datetime
+    author: str | None = None
+    also_known_as: list[str] = Field(default_factory=list)
+    release: str | None = None
+    first_tags: list[str] = Field(default_factory=list)
+
+
+class TagState(Request):
+    tag: Label
+    commit: CommitHash | None = None
+    """Null once the tag is deleted."""
+    committed_at: int = Field(0, ge=0, lt=2**37)
+    """The time of its commit, in Unix seconds."""
+    follows: list[CommitHash] = Field(default_factory=list)
+    """The nearest tagged commits in its history."""
+    elsewhere: int = Field(0, ge=0, lt=2**31)
+    """How many of the commits that it was the first to hold are not on the default branch."""
+    clones: list[Sign] = Field(default_factory=list, max_length=limits.TAG_CLONES)
+    """Those that had it like this. One of them that has it no more has moved or deleted it."""
+    earlier: list[CommitHash] = Field(default_factory=list, max_length=limits.TAG_CLONES)
+    """Where it was before. A clone that still has it there is out of date."""
+
+
+class TagBatch(Request):
+    items: list[TagState] = Field(max_length=limits.BATCH_ITEMS)
+    project: Label
+    namespace: Namespace | None = None
+    head: CommitHash | None = None
+    """Refuse the batch unless the project's history is still at this commit."""
 
 
 class HistoryState(Request):

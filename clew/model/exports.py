@@ -6,7 +6,7 @@ from pydantic import AfterValidator, ConfigDict, Field, RootModel, StringConstra
 
 from clew.model import limits
 from clew.model.base import Label, Moment, Namespace, Request
-from clew.model.documents import FilePath, HistoryState, Origin, SyncState
+from clew.model.documents import FilePath, HistoryState, Origin, SyncState, TagState
 from clew.model.memories import Metadata, NewMemory, NewMetadata
 from clew.model.moments import parse_moment
 
@@ -135,6 +135,12 @@ class RepositoryLine(SyncState):
 
 class HistoryLine(HistoryState):
     record: Literal["history"]
+
+
+class ReleaseLine(TagState):
+    record: Literal["release"]
+    namespace: Namespace | None = None
+    project: Label
 
 
 class RemovalLine(Request):

@@ -161,6 +161,10 @@ SECTIONS = {
         Operation("save_commits", "POST /v1/commits", "write", "documents.CommitBatch", "memories.Imported",
             "Store commits as memories. One that was rebased or cherry-picked stays one memory, with its latest "
             "hash.", arguments=None, fills="namespace"),
+        Operation("releases", "GET /v1/releases", "read", "documents.ListCommits", "Page[documents.TagState]",
+            "The tags of a project's repository.", arguments=None, fills="namespace"),
+        Operation("save_releases", "POST /v1/releases", "write", "documents.TagBatch", "memories.Imported",
+            "Store tags that were added, moved or deleted.", arguments=None, fills="namespace"),
         Operation("save_repository", "POST /v1/repositories", "write", "documents.SyncState",
             "documents.Repository",
             "Record that a sync has started or finished.", arguments=None, fills="namespace"),

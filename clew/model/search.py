@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from clew.model import limits
-from clew.model.base import Bound, Label, Moment, Namespace, Paged, Request, Response, Zone
+from clew.model.base import Bound, BoundOrTag, Label, Moment, Namespace, Paged, Request, Response, Zone
 from clew.model.kinds import Kind
 from clew.model.memories import Later, NewMetadata, StoredMemory
 from clew.model.moments import YEARS
@@ -51,8 +51,9 @@ class Filters(Request):
     """Globs or folders. A memory whose document, or one of whose `files`, matches any of these."""
     where: Annotated[NewMetadata, BeforeValidator(_read_where)] | None = None
     """Each of these keys of `metadata` has this value, or one of this list. In a query string, write it as JSON."""
-    since: Bound | None = None
-    until: Bound | None = None
+    since: BoundOrTag | None = None
+    """An ISO 8601 date or time, or a release's tag: then what came after that release."""
+    until: BoundOrTag | None = None
     as_of: Bound | None = None
     """What was true at this time, including what has been superseded since."""
     timezone: Zone | None = None

@@ -12,7 +12,7 @@ from clew.store.record.documents import DocumentTable, MarksTable
 from clew.store.record.jobs import JobTable
 from clew.store.record.memories import MemoryTable
 from clew.store.record.removals import RemovalTable
-from clew.store.record.repositories import HistoryTable, RepositoryTable
+from clew.store.record.repositories import HistoryTable, ReleaseTable, RepositoryTable
 from clew.store.record.texts import Texts
 from clew.store.record.tokens import TokenTable
 from clew.store.sql import Meta, Sql
@@ -29,6 +29,7 @@ class Tables:
         self.marks = MarksTable(record)
         self.repositories = RepositoryTable(record)
         self.histories = HistoryTable(record)
+        self.releases = ReleaseTable(record)
         self.removals = RemovalTable(record)
         self.corrections = CorrectionTable(record)
         self.decisions = DecisionTable(record)

@@ -26,6 +26,8 @@ OWNERS = {
 OF_A_PROJECT = (
     "commits",
     "save_commits",
+    "releases",
+    "save_releases",
     "save_history",
     "save_repository",
     "forget_repository",
@@ -36,6 +38,7 @@ SECRETS = ("zanzibar", "quillon", "takeover", "boardroom")
 ITEMS = {
     "save_documents": [{"path": "plan.md", "content": "herald"}],
     "save_commits": [{"commit": "a" * 40, "message": "Tune herald", "author": "Ana", "created_at": "2026-03-14"}],
+    "save_releases": [{"tag": "v1", "commit": "a" * 40}],
     "capture_many": [{"prompt": "who owns herald?", "reply": "Nobody does."}],
 }
 

@@ -86,7 +86,7 @@ def test_documents_code_owners_and_commits_come_in_with_their_dates(memory, shop
     assert passage(memory, "`src/`").text == "@shop/payments and @marek own `src/`."
     (commit,) = commits(memory, authors=["Marek Novak"])
     assert (commit.text, commit.files) == ("Round refunds down", ["src/refunds.py"])
-    assert commit.metadata == {"commit": shop.second}
+    assert commit.metadata == {"commit": shop.second, "added": ["src/refunds.py"]}
     (synced,) = memory.repositories().items
     assert (synced.documents, synced.source_files, synced.commits, synced.finished) == (3, 1, 3, True)
 
@@ -259,7 +259,9 @@ def test_a_commit_stays_when_only_its_cherry_pick_is_given_up(memory, shop):
     shop.git("checkout", "-q", "main")
     shop.git("branch", "-q", "-D", "hotfix")
     memory.sync(shop.root)
-    assert [commit.metadata for commit in commits(memory, paths=["docs/backups.md"])] == [{"commit": original}]
+    assert [it.metadata for it in commits(memory, paths=["docs/backups.md"])] == [
+        {"commit": original, "added": ["docs/backups.md"]}
+    ]
 
 
 def test_a_shallow_clone_loses_nothing_and_is_completed_later(memory, shop, tmp_path):

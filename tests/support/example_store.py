@@ -69,6 +69,7 @@ def fill(store):
     store("save_commits", project="shop", items=[commit])
     store("save_repository", project="shop", host="laptop", root="/src/shop", commit="a" * 40, branch="main")
     store("save_history", project="books", signs=["first:0a"], clone="address:0b", head="b" * 40, new=True)
+    store("save_releases", project="shop", items=[{"tag": "v1.0", "commit": "a" * 40, "committed_at": 1770112800}])
     holds = [store.remember(f"A hold lasts {it} minutes", created_at=f"2026-01-{it}").id for it in (10, 12)]
     store("decide", id="-".join(holds), decision="both", why="They are for two venues")
     store("correct", action="alias", name="herald", other="postie")

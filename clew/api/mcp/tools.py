@@ -243,7 +243,7 @@ TOOLS = {
             "min_relevance": f"{MEDIUM} leaves out the `weak` results, and {STRONG} keeps only the `strong`.",
             "projects": "Default: all projects.",
             "sources": "Only what these tools wrote.",
-            "since": "Written at or after this ISO 8601 date or time.",
+            "since": "Written at or after this ISO 8601 date or time, or after a release's tag.",
             "until": "Written at or before this.",
         },
         unlisted=("defaults", "now", "timezone", "route_by", "explain"),

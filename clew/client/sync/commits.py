@@ -1,22 +1,30 @@
 """The source that is a repository's history. Merges, bots and a message's bookkeeping are left out."""
 
 import hashlib
+import json
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
+from typing import TypeVar
 
-from clew.client.git import HASH, Commit, Git
+from clew.client.git import HASH, Commit, FileChange, Git, Signature
+from clew.client.project import clone_at
 from clew.client.report import paged
+from clew.client.sync.people import other_names
+from clew.client.sync.releases import Released, Releases
 from clew.client.sync.source import Job, Step, new_report
 from clew.client.sync.tree import Plan
 from clew.client.transport import Json
 from clew.model import limits
 from clew.model.errors import InvalidInput
 
+T = TypeVar("T")
 BATCH_COMMITS = 200
+EDITION = "e"
+"""Starts what follows a reach's colon. With another, every commit is sent once more, to gain what is new."""
 OWN = "0"
 """Ends the reach of a branch other than the default."""
 _TRAILER = re.compile(
@@ -53,7 +61,7 @@ class Commits:
     def steps(self) -> Iterator[Step]:
         if not self._git:
             return
-        left = self._git.written_at(self._known(own=True), self._tips)
+        left = self._git.written_at(self._known(own=True) or self._known(own=True, edition=""), self._tips)
         rewritten = [hash for hash, _ in islice(left, limits.BATCH_ITEMS)]
         for tip, known, private in self._stretches:
             history = self._git.log([tip], known)
@@ -63,10 +71,46 @@ class Commits:
                 yield Step(len(commits), partial(self._send, request))
 
     def finish(self) -> None:
-        """Archive what was squashed, rewritten or left on another branch. A shallow clone cannot tell what that is."""
-        git, plan = self._git, self._plan
-        if not (git and self._tips) or git.cut_off:
+        if not (self._git and self._tips):
             return
+        if not self._git.cut_off:
+            self._archive_strays(self._git)
+        tags_matter = self._releases.differ or self._job.interrupted or self._tags_reach_new
+        had_some = self._job.reaches or any(self.report.counts[it] for it in ("unchanged", "updated"))
+        if had_some and (tags_matter or self._renames_people(self._git)):
+            self._revise(self._git)
+        # Last, so that a run that is cut short is made again.
+        for tags in _batches(self._releases.changed() if tags_matter else [], limits.BATCH_ITEMS):
+            request = {"items": tags, "head": self._plan.head and self._plan.head.commit}
+            answer = self._job.call("save_releases", request | self._job.scope)
+            self.report.notify(*answer["notices"])
+
+    def _renames_people(self, git: Git) -> bool:
+        """Whether the new commits change who is who in the earlier ones."""
+        if git.cut_off or not self._new:
+            return False
+        if any(".mailmap" in git.differing(it, self._tips[0]) for it in self._stretches[0][1][:1]):
+            return True
+        before = {it for commit, signed in self._signatures.items() if commit not in self._new for it in signed}
+        return other_names(before) != self._other_names
+
+    def _revise(self, git: Git) -> None:
+        """Send those of the default branch again whose tags or whose author's names have changed."""
+        due = {}
+        for it in paged(self._job.call, "commits", self._job.scope):
+            if signed := self._signatures.get(it["commit"]):
+                stored = Released(it["release"], tuple(it["first_tags"]))
+                released, name = self._releases.of(it["commit"], stored), signed[0].name
+                names = (name, self._other_names.get(name, [])[: limits.OTHER_NAMES])
+                if released != stored or (not git.cut_off and names != (it["author"], it["also_known_as"])):
+                    due[it["commit"]] = released
+        for hashes in _batches(list(due), BATCH_COMMITS):
+            items = [item | due[it.hash]._asdict() for it in git.commits(hashes) if (item := self._item(it))]
+            self._send({"items": items, "retag": True})
+
+    def _archive_strays(self, git: Git) -> None:
+        """Those that were squashed, rewritten or left on another branch. A shallow clone cannot tell which they are."""
+        plan = self._plan
         tips = [*self._tips, *([plan.checkout.head.commit] if plan.own == "keep" and plan.checkout.head else [])]
         strayed = git.outside((reach.partition(":")[0] for reach in self._job.reaches), tips)
         if not (strayed or self._job.interrupted or plan.read_again):
@@ -90,6 +134,7 @@ class Commits:
         if not (items or request.get("abandoned")):
             return
         terms = {"head": plan.head and plan.head.commit, "include_forgotten": plan.include_forgotten}
+        terms["partial"] = bool(self._git and (self._git.cut_off or self._git.is_partial))
         try:
             answer = self._job.call("save_commits", request | self._job.scope | terms)
         except InvalidInput as refusal:
@@ -103,18 +148,56 @@ class Commits:
             self.report.notify(*answer["notices"])
 
     def _item(self, commit: Commit) -> Json | None:
-        paths = [change.path for change in commit.changes]
+        paths = [path for change in commit.changes for path in change[:2] if path]
         elsewhere = self._plan.part and not any(map(self._job.tree.is_in_part, paths))
         if commit.by_bot or elsewhere or _MERGE.match(commit.message):
             return None
         if not (message := tidied(commit.message.encode(errors="replace").decode().replace("\r\n", "\n"))):
             return None
-        return commit.credit() | {
+        credit, signed = commit.credit(), self._signatures.get(commit.hash, [])
+        others = self._other_names.get(credit["author"], [])[: limits.OTHER_NAMES]
+        mapped = {it.written_name: it.name for it in signed[1:]}
+        coauthors = dict.fromkeys(mapped.get(name, name) for name in commit.coauthors)
+        released = self._releases.of(commit.hash) if self._tags_reach_new else Released()
+        return {
+            **credit,
+            **_files(commit.changes),
+            **released._asdict(),
             "commit": commit.hash,
             "message": message,
-            "files": [it for it in paths if it.isprintable() and it.strip() and len(it) <= 1024][: limits.COMMIT_FILES],
-            "coauthors": commit.coauthors[:20],
+            "coauthors": [name for name in coauthors if name not in (credit["author"], *others)][:20],
+            "also_known_as": others,
         }
+
+    @cached_property
+    def _new(self) -> set[str]:
+        """The commits that the first tip brings, merges too."""
+        assert self._git
+        return {commit for commit, _ in self._git.ancestry(self._tips[:1], self._stretches[0][1])}
+
+    @cached_property
+    def _tags_reach_new(self) -> bool:
+        """Whether a tag holds one of the commits that are sent. Most syncs need not walk the history for tags."""
+        assert self._git
+        if not (self._new and self._releases.commits):
+            return False
+        return any(it in self._new for it, _ in self._git.ancestry(self._releases.commits, self._stretches[0][1]))
+
+    @cached_property
+    def _releases(self) -> Releases:
+        assert self._git
+        stored = list(paged(self._job.call, "releases", self._job.scope))
+        clone = clone_at(self._git.root).address
+        return Releases(self._git, self._tips[0], stored, clone, self._plan.read_again)
+
+    @cached_property
+    def _signatures(self) -> dict[str, list[Signature]]:
+        assert self._git
+        return self._git.signatures(self._tips[0])
+
+    @cached_property
+    def _other_names(self) -> dict[str, list[str]]:
+        return other_names(set(chain.from_iterable(self._signatures.values())))
 
     @cached_property
     def _stretches(self) -> list[tuple[str, list[str], bool]]:
@@ -128,10 +211,10 @@ class Commits:
             (tip, default + self._known(own=True), self._plan.private) for tip in self._tips[len(default) :]
         ]
 
-    def _known(self, own: bool) -> list[str]:
+    def _known(self, own: bool, edition: str = EDITION) -> list[str]:
         if not self._git or self._plan.read_again:
             return []
-        depths = {depth + end for depth in ("", _depth(self._git)) for end in ("", OWN if own else "")}
+        depths = {edition + depth + end for depth in ("", _depth(self._git)) for end in ("", OWN if own else "")}
         reaches = (reach.partition(":") for reach in self._job.reaches)
         return sorted(self._git.present(commit for commit, _, depth in reaches if depth in depths))
 
@@ -146,7 +229,7 @@ def reaches_of(plan: Plan) -> list[str]:
     """What to record once that history is stored."""
     depth = _depth(git) if (git := plan.checkout.git) else ""
     default = plan.head and plan.head.commit
-    return [f"{tip}:{depth}{'' if tip == default else OWN}".rstrip(":") for tip in tips_of(plan)]
+    return [f"{tip}:{EDITION}{depth}{'' if tip == default else OWN}" for tip in tips_of(plan)]
 
 
 def tidied(message: str) -> str:
@@ -166,8 +249,27 @@ def tidied(message: str) -> str:
     return text[: limits.COMMIT_CHARACTERS].rsplit(maxsplit=1)[0]
 
 
-def _batches(hashes: list[str], size: int) -> Iterator[list[str]]:
-    return (hashes[start : start + size] for start in range(0, len(hashes), size))
+def _files(changes: list[FileChange]) -> Json:
+    """If not all fit into one memory, the renames stay, since the history of those files hangs on them."""
+    kept, room = set[FileChange](), limits.COMMIT_PATH_BYTES
+    for change in sorted(changes, key=lambda it: not it.moved_from):
+        paths = [change.path, change.moved_from or change.path]
+        if all(it.isprintable() and it.strip() and len(it) <= 1024 for it in paths):
+            room -= len(json.dumps([change.path, *paths], ensure_ascii=False).encode())
+            if room < 0 or len(kept) == limits.COMMIT_FILES:
+                break
+            kept.add(change)
+    changes = [it for it in changes if it in kept]
+    return {
+        "files": [it.path for it in changes],
+        "added": [it.path for it in changes if it.status == "A"],
+        "deleted": [it.path for it in changes if it.status == "D"],
+        "renamed": {it.path: it.moved_from for it in changes if it.moved_from},
+    }
+
+
+def _batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _depth(git: Git) -> str:

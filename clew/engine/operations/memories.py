@@ -324,6 +324,7 @@ def forget_namespace(workspace: Workspace, caller: Caller, request: ForgetNamesp
         held += writer.db.repositories.delete_namespace(request.namespace)
         held += writer.db.corrections.delete_namespace(request.namespace)
         held += writer.db.histories.delete_namespace(request.namespace)
+        held += writer.db.releases.delete_namespace(request.namespace)
         held += writer.db.removals.delete_namespace(request.namespace)
         writer.db.jobs.delete_namespace(request.namespace)
     notices = [] if held else [f"Namespace {request.namespace!r} held nothing. `clew status` lists the namespaces."]

@@ -12,10 +12,12 @@ from clew.engine.operations.memories import finish_forgetting
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner, to_columns
 from clew.engine.workspace import Workspace
+from clew.graph.history import texts_in
 from clew.index.catalog import Criteria
 from clew.model.access import Caller
 from clew.model.base import Page
 from clew.model.documents import (
+    RENAMED_TO,
     CommitBatch,
     Histories,
     HistoryState,
@@ -29,19 +31,22 @@ from clew.model.documents import (
     RepositoryKey,
     StoredCommit,
     SyncState,
+    TagBatch,
+    TagState,
 )
 from clew.model.errors import Conflict, NotFound
-from clew.model.memories import Forgotten, Imported, NewMemory, Outcome
+from clew.model.memories import Forgotten, Imported, Metadata, NewMemory, Outcome
 from clew.model.moments import from_micros, now_micros, to_micros
 from clew.store.record.documents import DocumentRecord
 from clew.store.record.memories import MemoryRecord
 from clew.store.record.removals import memory_key, removal_key
-from clew.store.record.repositories import HistoryRecord, RepositoryRecord, commit_refs
+from clew.store.record.repositories import ABANDONED, HistoryRecord, ReleaseRecord, RepositoryRecord, commit_refs
 from clew.store.tables import Tables
 from clew.store.writer import Writer
 
-ABANDONED = "abandoned"
-"""The key in `metadata` that tells a commit which a sync archived from one that a person did."""
+OF_FILES, OF_TAGS = ("added", "deleted", "renamed"), ("release", "first_tags")
+FROM_GIT = (*OF_FILES, *OF_TAGS, "coauthors", "also_known_as")
+"""The keys in a commit's `metadata` that each sync of it replaces."""
 REACHES = 50
 """How many are remembered. One that is forgotten only makes a sync send some commits again."""
 SIGNS = 100
@@ -114,8 +119,15 @@ def list_commits(workspace: Workspace, caller: Caller, request: ListCommits) -> 
         found = db.repositories.commit_page(namespace, request.project, request.places.start, request.limit)
         total = db.repositories.count_commits(namespace, request.project)
     items = [
-        StoredCommit(commit=str(metadata["commit"]), created_at=from_micros(at))
-        for metadata, at in found
+        StoredCommit(
+            commit=str(metadata["commit"]),
+            created_at=from_micros(at),
+            author=author,
+            also_known_as=texts_in(metadata, "also_known_as"),
+            release=next(iter(texts_in(metadata, "release")), None),
+            first_tags=texts_in(metadata, "first_tags") or texts_in(metadata, "release"),
+        )
+        for metadata, at, author in found
         if "commit" in metadata and ABANDONED not in metadata
     ]
     return Page(items=items, next=request.next_cursor(total))
@@ -141,6 +153,28 @@ def save_commits(workspace: Workspace, caller: Caller, request: CommitBatch) -> 
     if request.abandoned:
         notices += _archive_abandoned(workspace, caller, namespace, project, request)
     return Imported(**outcomes, notices=notices)
+
+
+@operation("releases")
+def list_releases(workspace: Workspace, caller: Caller, request: ListCommits) -> Page[TagState]:
+    namespace = workspace.namespace(request.namespace)
+    caller.require_read(namespace)
+    with workspace.database.reading() as db:
+        found = db.releases.of_project(namespace, request.project)
+    items = [TagState(**{name: getattr(it, name) for name in TagState.model_fields}) for it in found[request.places]]
+    return Page(items=items, next=request.next_cursor(len(found)), total=len(found))
+
+
+@operation("save_releases")
+def save_releases(workspace: Workspace, caller: Caller, request: TagBatch) -> Imported:
+    namespace = workspace.namespace(request.namespace)
+    caller.require_write(namespace)
+    clean = Cleaner(workspace)
+    tags = [as_release(it, namespace, request.project, clean) for it in request.items if clean(it.tag) == it.tag]
+    with workspace.database.writing([namespace]) as db:
+        require_head(db, namespace, [request.project] if request.head else [], request.head)
+        created = sum(map(db.releases.put, tags))
+    return Imported(created=created, updated=len(tags) - created, notices=clean.notices())
 
 
 @operation("save_repository")
@@ -180,6 +214,8 @@ def forget_repository(workspace: Workspace, caller: Caller, request: RepositoryK
         was_last = not _is_absolute(repository.folder) and all(_is_absolute(it.folder) for it in others)
         commits = db.repositories.commit_rows(namespace, request.project) if was_last else []
         count = sum(map(writer.delete, db.memories.stored(commits).values()))
+        if was_last:
+            db.releases.delete(namespace, request.project)
         for document in db.documents.of_project(namespace, request.project):
             if _holds(repository, document) and not any(_holds(other, document) for other in others):
                 count += sum(map(writer.delete, db.memories.of_document(document.number)))
@@ -193,6 +229,11 @@ def forget_repository(workspace: Workspace, caller: Caller, request: RepositoryK
 def as_history(state: HistoryState, namespace: str, clean: Cleaner) -> HistoryRecord:
     project, branch = clean.key(state.project, "project"), state.branch and clean(state.branch)
     return HistoryRecord(namespace, project, state.signs, state.remote, state.head, branch, state.committed_at)
+
+
+def as_release(state: TagState, namespace: str, project: str, clean: Cleaner) -> ReleaseRecord:
+    fields = state.model_dump(include=set(TagState.model_fields) - {"tag"})
+    return ReleaseRecord(namespace, clean.key(project, "project"), clean.key(state.tag, "tag"), **fields)
 
 
 def as_record(state: SyncState, namespace: str, at: int, clean: Cleaner) -> RepositoryRecord:
@@ -214,7 +255,7 @@ def _save_commit(
     writer: Writer, namespace: str, project: str, commit: NewCommit, clean: Cleaner, batch: CommitBatch
 ) -> tuple[int, Outcome] | None:
     """A commit is known by what a rebase keeps: its author, its date and its message. None for a forgotten one."""
-    metadata = {"commit": commit.commit} | ({"coauthors": commit.coauthors} if commit.coauthors else {})
+    metadata = _metadata(commit)
     fields = commit.model_dump(include={"author", "created_at", "files"})
     memory = NewMemory(text=commit.message, kind="episode", source="git", project=project, metadata=metadata, **fields)
     columns = to_columns(memory, namespace, clean)
@@ -241,10 +282,24 @@ def _save_commit(
         return writer.insert(columns | {"ref": ref, "metadata": metadata}), "created"
     lifted = (ABANDONED,) if batch.private else (ABANDONED, PRIVATE)
     kept = {key: value for key, value in stored.metadata.items() if key not in lifted}
+    is_same = stored.metadata.get("commit") == commit.commit
+    settled = [*OF_TAGS] if is_same and "release" in kept and not batch.retag else []
+    if batch.partial and is_same:
+        settled += ["also_known_as"] * ("also_known_as" in kept) + [*OF_FILES] * bool(kept.keys() & OF_FILES)
     # The oldest commit of a shallow clone comes without its files.
-    latest = {"metadata": kept | {"commit": commit.commit}, "files": columns["files"] or stored.files}
+    files = stored.files if not columns["files"] or OF_FILES[0] in settled else columns["files"]
+    metadata = {key: value for key, value in kept.items() if key not in FROM_GIT or key in settled}
+    metadata |= {key: value for key, value in columns["metadata"].items() if key not in settled}
+    latest = {"metadata": kept if metadata == kept else metadata, "files": files}
     latest["archived"] = stored.archived and ABANDONED not in stored.metadata
     return stored.row, "updated" if writer.update(stored, latest, None) else "unchanged"
+
+
+def _metadata(commit: NewCommit) -> Metadata:
+    said = commit.model_dump(include={"commit", *FROM_GIT})
+    said["renamed"] = [f"{old}{RENAMED_TO}{new}" for new, old in commit.renamed.items()]
+    said["first_tags"] = commit.first_tags != [commit.release] and commit.first_tags
+    return {key: value for key, value in said.items() if value}
 
 
 def _archive_abandoned(

@@ -17,7 +17,7 @@ from clew.engine import deciding
 from clew.engine.forgotten import LEFT_OUT, correction_key, id_key, stays_out
 from clew.engine.interpreter import in_bulk
 from clew.engine.merging import Merger
-from clew.engine.operations.repositories import as_history, as_record
+from clew.engine.operations.repositories import as_history, as_record, as_release
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner, predecessor_ids, to_columns
 from clew.engine.workspace import Workspace
@@ -32,6 +32,7 @@ from clew.model.exports import (
     HistoryLine,
     MarksLine,
     MemoryLine,
+    ReleaseLine,
     RemovalLine,
     RepositoryLine,
 )
@@ -75,7 +76,7 @@ def _lines(workspace: Workspace, caller: Caller, chosen: list[str] | None) -> It
     with workspace.database.reading(snapshot=True) as db:
         known = {*db.memories.namespaces(), *db.documents.counts(), *db.corrections.namespaces()}
         known |= {*db.repositories.namespaces(), *db.marks.namespaces(), *db.removals.namespaces()}
-        known |= {*db.histories.namespaces()}
+        known |= {*db.histories.namespaces(), *db.releases.namespaces()}
         names = sorted(name for name in known if caller.can_read(name) and (chosen is None or name in chosen))
         for document in db.documents.of_namespaces(names):
             yield _document_line(document)
@@ -90,6 +91,8 @@ def _lines(workspace: Workspace, caller: Caller, chosen: list[str] | None) -> It
             yield {"record": "removal", "namespace": namespace, "digest": digest, **readable({"removed_at": at})}
         for history in db.histories.of_namespaces(names):
             yield {"record": "history", **history._asdict()}
+        for release in db.releases.of_namespaces(names):
+            yield {"record": "release", **release._asdict()}
         # Last, so that an import that is cut short does not claim commits that it has not restored.
         for repository in db.repositories.of_namespaces(names):
             line = readable(repository._asdict())
@@ -180,6 +183,8 @@ class Restorer:
             return self._marks(MarksLine.model_validate(item))
         if item.get("record") == "history":
             return self._history(HistoryLine.model_validate(item))
+        if item.get("record") == "release":
+            return self._release(ReleaseLine.model_validate(item))
         if item.get("record") == "removal":
             return self._removal(RemovalLine.model_validate(item))
         line = MemoryLine.model_validate(item)
@@ -274,6 +279,10 @@ class Restorer:
             return "unchanged"
         self.db.histories.put(history)
         return "created"
+
+    def _release(self, line: ReleaseLine) -> Outcome:
+        release = as_release(line, self._writable(line.namespace), line.project, self.clean)
+        return "created" if self.db.releases.add(release) else "unchanged"
 
     def _removal(self, line: RemovalLine) -> Outcome:
         added = self.db.removals.add(self._writable(line.namespace), [line.digest], to_micros(line.removed_at))

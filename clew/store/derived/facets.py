@@ -91,6 +91,11 @@ class Facets(Table):
             return self._sql.column(query, *wanted)
         return self._sql.column(f"{query} AND row {IN_LIST}", *wanted, listed(among))
 
+    def commits_starting(self, start: str) -> list[int]:
+        """The rows whose `metadata.commit` starts with these hexadecimal digits."""
+        query = "SELECT row FROM labels WHERE field = ?1 AND value >= ?2 AND value < ?2 || 'g' ORDER BY row"
+        return self._sql.column(query, metadata_field("commit"), start.lower())
+
     def with_file(self, matches: Callable[[str], bool]) -> list[int]:
         paths = self._sql.column("SELECT DISTINCT value FROM labels WHERE field = ?", FILE)
         query = f"SELECT row FROM labels WHERE field = ? AND value {IN_LIST}"

@@ -23,6 +23,7 @@ TABLES = {
     "passage_marks": "namespace, project, digest",
     "repositories": "namespace, project, folder",
     "histories": "namespace, project",
+    "releases": "namespace, project, tag",
     "removals": "namespace, digest",
     "tokens": "name",
     "jobs": "number",

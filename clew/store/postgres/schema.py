@@ -252,6 +252,19 @@ CREATE TABLE histories (
     PRIMARY KEY (namespace, project)
 );
 
+CREATE TABLE releases (
+    namespace TEXT NOT NULL,
+    project TEXT NOT NULL,
+    tag TEXT NOT NULL,
+    hash TEXT,  -- of its commit; NULL once the tag is deleted
+    committed_at BIGINT NOT NULL,
+    elsewhere BIGINT NOT NULL,
+    follows TEXT NOT NULL,
+    clones TEXT NOT NULL,
+    earlier TEXT NOT NULL,
+    PRIMARY KEY (namespace, project, tag)
+);
+
 ALTER TABLE memories ADD COLUMN stamps TEXT;  -- on an imported row, how recent each field's value is
 ALTER TABLE memories ADD COLUMN above TEXT;  -- on a chunk of code, the lines before it that no chunk holds
 ALTER TABLE memories ADD COLUMN below TEXT;  -- on a file's last, those after it

@@ -1,4 +1,4 @@
-"""Which repository each project holds, and the folders that have been synced, and how far."""
+"""Which repository each project holds, its tags, and the folders that have been synced, and how far."""
 
 import json
 from collections.abc import Iterable
@@ -31,6 +31,22 @@ class HistoryRecord(NamedTuple):
     """In Unix seconds, as git has it."""
 
 
+class ReleaseRecord(NamedTuple):
+    """A tag. `TagState` explains the fields."""
+
+    namespace: str
+    project: str
+    tag: str
+    commit: str | None
+    committed_at: int
+    elsewhere: int
+    follows: list[str]
+    clones: list[str]
+    earlier: list[str]
+
+
+ABANDONED = "abandoned"
+"""The key in `metadata` that tells a commit which a sync archived from one that a person did."""
 _COLUMNS = ", ".join(RepositoryRecord._fields)
 
 
@@ -82,10 +98,12 @@ class RepositoryTable(Table):
             row for name, project in projects for row in self._sql.column(query, name, commit_refs(project), marked)
         ]
 
-    def commit_page(self, namespace: str, project: str, start: int, limit: int) -> list[tuple[dict[str, Any], int]]:
-        """The metadata and date of each, in the order of saving."""
-        query = f"SELECT metadata, created_at FROM memories WHERE {_REF_STARTS} ORDER BY row LIMIT ?3 OFFSET ?4"
-        return [(json.loads(it), at) for it, at in self._sql.all(query, namespace, commit_refs(project), limit, start)]
+    def commit_page(self, namespace: str, project: str, start: int, limit: int) -> list[tuple[Any, int, str | None]]:
+        """The metadata, date and author of each, in the order of saving."""
+        rows = f"SELECT row FROM memories WHERE {_REF_STARTS} ORDER BY row LIMIT ?3 OFFSET ?4"
+        query = f"SELECT metadata, created_at, author FROM memories WHERE row IN ({rows}) ORDER BY row"
+        found = self._sql.all(query, namespace, commit_refs(project), limit, start)
+        return [(json.loads(metadata), at, author) for metadata, at, author in found]
 
     def count_commits(self, namespace: str, project: str) -> int:
         return int(
@@ -121,6 +139,37 @@ class HistoryTable(Table):
     def _select(self, condition: str, *values: Any) -> list[HistoryRecord]:
         found = self._sql.all(f"SELECT {', '.join(HistoryRecord._fields)} FROM histories WHERE {condition}", *values)
         return [HistoryRecord._make((*it[:2], json.loads(it[2]), *it[3:])) for it in found]
+
+
+class ReleaseTable(Table):
+    def of_project(self, namespace: str, project: str) -> list[ReleaseRecord]:
+        return self._select("namespace = ? AND project = ?", namespace, project)
+
+    def of_namespaces(self, namespaces: Iterable[str]) -> list[ReleaseRecord]:
+        return self._select(f"namespace {IN_LIST}", listed(namespaces))
+
+    def namespaces(self) -> list[str]:
+        return self._sql.column("SELECT DISTINCT namespace FROM releases")
+
+    def add(self, release: ReleaseRecord) -> bool:
+        """Whether there was no such tag."""
+        query = f"INSERT INTO releases VALUES ({', '.join('?' * len(release))}) ON CONFLICT DO NOTHING"
+        return bool(self._sql.run(query, *release[:6], *map(json.dumps, release[6:])))
+
+    def put(self, release: ReleaseRecord) -> bool:
+        """The same, and it replaces one that there was."""
+        was = self._sql.run("DELETE FROM releases WHERE namespace = ? AND project = ? AND tag = ?", *release[:3])
+        return self.add(release) and not was
+
+    def delete(self, namespace: str, project: str) -> None:
+        self._sql.run("DELETE FROM releases WHERE namespace = ? AND project = ?", namespace, project)
+
+    def delete_namespace(self, namespace: str) -> int:
+        return self._sql.run("DELETE FROM releases WHERE namespace = ?", namespace)
+
+    def _select(self, condition: str, *values: Any) -> list[ReleaseRecord]:
+        found = self._sql.all(f"SELECT * FROM releases WHERE {condition} ORDER BY namespace, project, tag", *values)
+        return [ReleaseRecord._make((*it[:6], *map(json.loads, it[6:]))) for it in found]
 
 
 _REF_STARTS = "namespace = ?1 AND ref >= ?2 AND ref < ?2 || 'z'"

@@ -35,6 +35,7 @@ _HOLDERS = {
     "passage_marks": _Holder(("namespace", "project", "digest"), as_json=("marks",), dropped_for=("project",)),
     "repositories": _Holder(("namespace", "project", "folder"), dropped_for=("project", "folder", "branch")),
     "histories": _Holder(("namespace", "project"), ("branch",), dropped_for=("project",)),
+    "releases": _Holder(("namespace", "project", "tag"), dropped_for=("project", "tag")),
 }
 
 
