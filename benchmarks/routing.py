@@ -1,6 +1,7 @@
 """How often the router finds the intent, and what routing does for recall.
 
 python benchmarks routing DATA [--llm-model NAME]
+python benchmarks routing DATA --listings
 """
 
 import argparse
@@ -12,6 +13,10 @@ from statistics import mean, median
 from stores import NOW, questions
 
 import clew
+from clew.encoders.embedder import LocalEmbedder
+from clew.model.settings import EmbeddingSettings
+from clew.router.question import Question
+from clew.router.reading import Reader
 
 K = 5
 
@@ -42,14 +47,26 @@ def report(name: str, rows: list[dict]) -> None:
     print(f"{name:<20}{len(rows):>6}{intents:>9}{plain:>11.1f}{routed:>12.1f}{routed - plain:>+7.1f}{slowdown:>7.1f}x")
 
 
+def report_listings(texts: list[str]) -> None:
+    for way, embedder in (("words", None), ("words and meaning", LocalEmbedder(EmbeddingSettings().model))):
+        listed = [it for it in (Question(text, reader=Reader(embedder)) for text in texts) if it.asks]
+        print(f"By {way}, {len(listed)} of {len(texts)} questions ask for a listing")
+        for question in listed:
+            print(f"  {question.asks:<14}{question.chance:.2f}  {question.text}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="a folder with corpus.jsonl and queries.jsonl")
-    parser.add_argument("--llm-model", help="llm.model; default: CLEW_LLM__MODEL, or else the rules")
+    parser.add_argument("--llm-model", help="llm.model; default: CLEW_LLM__MODEL, or else the examples")
     parser.add_argument("--llm-api-base", help="llm.api_base")
     parser.add_argument("--now", default=NOW)
     parser.add_argument("--halves", action="store_true", help="also report odd and even questions apart")
+    parser.add_argument("--listings", action="store_true", help="only show the questions that would get a listing")
     options = parser.parse_args()
+    if options.listings:
+        report_listings([question["text"] for question in questions(options.data)])
+        return
     llm = {name: value for name in ("model", "api_base") if (value := getattr(options, f"llm_{name}"))}
 
     with tempfile.TemporaryDirectory() as home, clew.open(home, embedded=True, settings={"llm": llm}) as memory:

@@ -38,6 +38,13 @@ ranking_options = options.stacked(
 )
 search_options = options.stacked(
     click.argument("query", nargs=-1),
+    click.option(
+        "--also",
+        "queries",
+        multiple=True,
+        metavar="TEXT",
+        help=f"Another wording to search too. Up to {limits.REPHRASINGS}.",
+    ),
     click.option("-l", "--limit", type=click.IntRange(1, limits.RESULTS), help="How many results. Default: 10."),
     options.switch("synthesize", help="Also write a short answer with citations."),
     ranking_options,
@@ -80,6 +87,8 @@ def search(output: str, hook: bool, **values: Any) -> None:
 
 def search_request(client: Client, values: Json) -> Json:
     fields = search_fields(client, values)
+    if len(fields.get("queries", ())) > limits.REPHRASINGS:
+        raise click.UsageError(f"Give --also at most {limits.REPHRASINGS} times.")
     return fields | {"query": options.text_or_stdin(" ".join(fields["query"]) if fields["query"] else None, "a query")}
 
 

@@ -40,6 +40,7 @@ class FilterFields(TypedDict, total=False):
     code: bool | None
 
 class SearchFields(FilterFields, total=False):
+    queries: Sequence[str] | None
     limit: int | None
     boost_namespace: str | None
     boost_project: str | None

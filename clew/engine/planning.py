@@ -39,10 +39,9 @@ def planned(workspace: Workspace, caller: Caller, request: SearchRequest) -> Pla
     now = (request.now or datetime.now(UTC)).astimezone(zone(request.timezone))
     hybrid = request.mode == "hybrid"
     relations = request.graph is not False and (options["graph"] or hybrid)
-    # A remote embedder or a language model would see the query.
-    query = workspace.redactor.redact(request.query)[0].replace("\0", " ")
+    query = _redacted(workspace, request.query)
     names = hybrid or options["graph"] or options["route"] or _may_be_a_name(workspace, query, scope)
-    return Plan(
+    plan = Plan(
         question=_read(workspace, query, scope, now if hybrid else None, names, relations),
         scope=scope,
         now=now,
@@ -57,11 +56,15 @@ def planned(workspace: Workspace, caller: Caller, request: SearchRequest) -> Pla
         notices=tuple(notices),
         **options,
     )
+    others = dict.fromkeys(_redacted(workspace, it) for it in request.queries or ())
+    rephrasings = tuple(question_of(workspace, plan, it) for it in others if it != query)
+    return replace(plan, question=replace(plan.question, rephrasings=rephrasings)) if rephrasings else plan
 
 
 def question_of(workspace: Workspace, plan: Plan, query: str) -> Question:
     """Another query for the same plan. It must be redacted already."""
-    return _read(workspace, query, plan.scope, plan.now if plan.mode == "hybrid" else None, True, plan.relations)
+    question = _read(workspace, query, plan.scope, plan.now if plan.mode == "hybrid" else None, True, plan.relations)
+    return replace(question, reader=plan.question.reader)
 
 
 def steered(workspace: Workspace, plan: Plan, question: Question, decision: Decision) -> Question:
@@ -71,7 +74,13 @@ def steered(workspace: Workspace, plan: Plan, question: Question, decision: Deci
         hinted=tuple(named for name in decision.entities for named in question_of(workspace, plan, name).names),
         kinds=decision.kinds,
         rephrasings=tuple(replace(question_of(workspace, plan, it), kinds=decision.kinds) for it in decision.queries),
+        told=decision,
     )
+
+
+def _redacted(workspace: Workspace, query: str) -> str:
+    """A remote embedder or a language model would see it."""
+    return workspace.redactor.redact(query)[0].replace("\0", " ")
 
 
 def _read(

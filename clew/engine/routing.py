@@ -12,15 +12,22 @@ from clew.model.errors import Unavailable
 from clew.model.moments import zone
 from clew.model.search import Route, SearchRequest, SearchResponse, Stage
 from clew.retrieval.plan import Plan
-from clew.router import rules
+from clew.router import examples, rules
 from clew.router.classifier import classify
 from clew.router.question import Decision
+from clew.router.reading import Reader
+
+STILL_LEARNING = "Clew is still embedding the router's examples, so this query was routed by its words alone."
 
 
 def routed(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchResponse:
     """`request` only tells what the caller left unset."""
     started = perf_counter()
+    embedder = None if plan.mode == "keyword" else workspace.local_embedder()
+    learning = embedder is not None and workspace.warming and not examples.is_fitted(embedder)
+    plan = replace(plan, question=replace(plan.question, reader=Reader(None if learning else embedder)))
     decision, notices = _decide(workspace, plan, request)
+    notices += [STILL_LEARNING] if learning and decision.by == "rules" else []
     stage = Stage(name="route", took_ms=round((perf_counter() - started) * 1000, 2))
 
     chosen: dict[str, Any] = {}
@@ -32,8 +39,11 @@ def routed(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchRe
         chosen["limit"] = decision.limit
     if request.kinds is not None:
         decision = replace(decision, kinds=())
+    if request.queries:
+        decision = replace(decision, queries=tuple(it.text for it in plan.question.rephrasings))
     plan = replace(plan, question=steered(workspace, plan, plan.question, decision), **chosen)
-    chosen |= {name: list(hints) for name in ("kinds", "entities", "queries") if (hints := getattr(decision, name))}
+    hints = ("kinds", "entities") if request.queries else ("kinds", "entities", "queries")
+    chosen |= {name: list(values) for name in hints if (values := getattr(decision, name))}
 
     time = None
     if decision.time and not (request.since or request.until or request.as_of):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from clew.changes.index import PairIndex
+from clew.encoders.embedder import LocalEmbedder
 from clew.engine import assembly
 from clew.engine.indexer import Indexer
 from clew.engine.jobs import Jobs
@@ -31,6 +32,7 @@ class Workspace:
     def __init__(self, home: Path, settings: Settings, serving: bool = False) -> None:
         self.home, self.settings = home, settings
         self._closing = threading.Event()
+        self.warming = False
         with ExitStack() as opened:
             self.database = opened.enter_context(closing(assembly.database(home, settings)))
             copies.remove_drafts(home)
@@ -94,18 +96,32 @@ class Workspace:
         """The configured models that are not on this machine yet."""
         return assembly.pending_downloads(self.settings)
 
+    def local_embedder(self) -> LocalEmbedder | None:
+        """For work that nobody asked for, and that a provider would charge for."""
+        with suppress(Unavailable):  # the search that needs the model says why it is missing
+            if self.vectors and isinstance(embedder := self.vectors.embeddings.model.get(), LocalEmbedder):
+                return embedder
+        return None
+
     def warm(self) -> None:
         """Load what a search needs, so that the first one does not wait."""
+        self.warming = True
+        try:
+            self._warm()
+        finally:
+            self.warming = False
+
+    def _warm(self) -> None:
+        embedder = self.local_embedder()
         examples.model()
-        with suppress(Unavailable):  # the search that needs the model says why it is missing
-            if self.vectors:
-                self.vectors.embeddings.model.get()
         if self.vectors:
             self.vectors.feed.catch_up()
         with suppress(Unavailable):
             # Loading holds the GIL, so a first search that does not rerank goes first. One that does loads it itself.
             if self.reranker and self.settings.search.rerank and not self._closing.wait(FIRST_SEARCH_SECONDS):
                 self.reranker.get()
+        if not self._closing.is_set():
+            examples.model(embedder)
 
     def purge(self, caller: Caller) -> list[str]:
         """Wipe what has been deleted from every file of the store. Returns notices, or raises if some may be left."""

@@ -1,6 +1,7 @@
 """The sizes past which a request is refused, and other numbers that a client needs without pydantic."""
 
 QUERY_CHARACTERS = 8_000
+REPHRASINGS = 3
 PROMPT_CHARACTERS = 64_000
 RESULTS = 50
 STRONG, MEDIUM = 0.85, 0.2

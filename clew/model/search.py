@@ -92,6 +92,8 @@ class SearchRequest(Filters):
     model_config = ConfigDict(json_schema_extra={"examples": [{"query": "who mails buyers?", "graph": True}]})
 
     query: str = Field(min_length=1, max_length=limits.QUERY_CHARACTERS)
+    queries: list[Label] | None = Field(None, max_length=limits.REPHRASINGS)
+    """Other wordings of the query, which are searched too. Use the words that the answer would."""
     limit: int | None = Field(None, ge=1, le=limits.RESULTS)
     boost_namespace: Namespace | None = None
     """Also search this namespace, if readable, and rank it higher."""

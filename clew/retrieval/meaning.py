@@ -119,7 +119,8 @@ def _embed_and_scan(vectors: VectorIndex, plan: Plan) -> tuple[Embedded, dict[in
 
 def _embed_with_headline(vectors: VectorIndex, question: Question) -> Embedded:
     """Logs and boilerplate draw a report's vector away from what it is about, so its headline counts for half."""
-    whole = _embed(vectors, question.text)
+    routed_by = question.reader.vectors.get(question.text)
+    whole = _embed(vectors, question.text) if routed_by is None else Embedded(routed_by, understood=True)
     if question.headline:
         with suppress(Unavailable):  # the whole was embedded, and serves by itself
             both = whole.vector + _embed(vectors, question.headline).vector

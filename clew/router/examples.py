@@ -72,12 +72,21 @@ def model(embedder: LocalEmbedder | None = None) -> Model:
         return _model(embedder)
 
 
-@lru_cache(maxsize=3)
-def _model(embedder: LocalEmbedder | None) -> Model:
+def is_fitted(embedder: LocalEmbedder) -> bool:
+    """If not, `model` has to embed every example, which takes seconds."""
+    return _path(embedder).exists()
+
+
+def _path(embedder: LocalEmbedder | None) -> Path:
     # A vector tells embedders apart better than a name, since a folder may come to hold another.
     sources = [Path(path).read_bytes() for path in (FILE, __file__, masks.__file__)]
     sources += [terms.VERSION.encode(), embedder.embed_query("who calls it").tobytes() if embedder else b""]
-    path = cache_folder() / f"router-{hashlib.sha256(b''.join(sources)).hexdigest()[:24]}.npz"
+    return cache_folder() / f"router-{hashlib.sha256(b''.join(sources)).hexdigest()[:24]}.npz"
+
+
+@lru_cache(maxsize=3)
+def _model(embedder: LocalEmbedder | None) -> Model:
+    path = _path(embedder)
     try:
         with path.open("rb") as file:
             arrays = dict(np.load(file))

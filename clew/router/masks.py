@@ -66,20 +66,20 @@ def names_in(text: str, within: Place, known: Iterable[tuple[Place, Sort]] = ())
     words = list(_words(text, within))
     found += [(it.span, it.sort) for it in words if it.sort]
     found += [((first + date.start, first + date.end), "time") for date in dates]
-    found += [(it.span, "name") for it in _capitalised(text, words)]
+    unknown = [it for it in _capitalised(text, words) if _is_free(it.span, (span for span, _ in found))]
+    found += [(run, "name") for run in _runs(text, unknown)]
     names: list[Name] = []
     for span, sort in sorted(found, key=lambda it: it[0][0] - it[0][1]):
-        if _is_free(span, names):
+        if _is_free(span, (name.span for name in names)):
             names.append(Name(span, text[slice(*span)], sort))
     return sorted(names)
 
 
 def plain_words(text: str, within: Place, names: list[Name], common: Collection[str]) -> list[Name]:
     """The other words that might name something. First the runs of those that are not `common`, then each word."""
-    words = [it for it in _words(text, within) if it.text.lower() not in STOP_WORDS and _is_free(it.span, names)]
-    runs: list[Place] = []
-    for start, end in (it.span for it in words if it.text.lower() not in common):
-        runs.append((runs.pop()[0] if runs and text[runs[-1][1] : start] == " " else start, end))
+    taken = [name.span for name in names]
+    words = [it for it in _words(text, within) if it.text.lower() not in STOP_WORDS and _is_free(it.span, taken)]
+    runs = _runs(text, [it for it in words if it.text.lower() not in common])
     words.sort(key=lambda it: it.text.lower() in common)
     return list(dict.fromkeys([*(Name(run, text[slice(*run)], None) for run in runs), *words]))
 
@@ -115,5 +115,13 @@ def _capitalised(text: str, words: list[Name]) -> list[Name]:
     return [] if any(it.text.lower() in STOP_WORDS for it in capitalised) else capitalised
 
 
-def _is_free(span: Place, names: list[Name]) -> bool:
-    return all(span[1] <= name.span[0] or name.span[1] <= span[0] for name in names)
+def _runs(text: str, words: list[Name]) -> list[Place]:
+    """Words with only a space between them are joined."""
+    runs: list[Place] = []
+    for start, end in (word.span for word in words):
+        runs.append((runs.pop()[0] if runs and text[runs[-1][1] : start] == " " else start, end))
+    return runs
+
+
+def _is_free(span: Place, taken: Iterable[Place]) -> bool:
+    return all(span[1] <= start or end <= span[0] for start, end in taken)

@@ -1,5 +1,6 @@
 """A query, read once. Every later stage asks the `Question`, and only the models are shown its text."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -59,7 +60,8 @@ class Decision:
     form: Form | None = None
     materials: tuple[Material, ...] = ()
     asks: Listing | Literal["none"] | None = None
-    subject: Name | None = None
+    subject: str | None = None
+    """What the listing is of, in the words of the query."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,11 @@ class Question:
         """What a listing might be of, the likeliest first: its names, then its plain words, in runs and singly."""
         names = [name for name in self._masks if name.sort != "time"]
         plain = masks.plain_words(self.text, self._gist, self._masks, examples.model().common)
-        return tuple(dict.fromkeys(filter(None, [self.told.subject, *names, *plain])))
+        return tuple({name.span: name for name in (*self._told_subject(), *names, *plain)}.values())
+
+    def _told_subject(self) -> list[Name]:
+        found = self.told.subject and re.search(rf"(?<!\w){re.escape(self.told.subject)}(?!\w)", self.text, re.I)
+        return [Name(found.span(), found[0], None)] if found else []
 
     def knowing(self, sorts: Mapping[Place, Sort]) -> "Question":
         """To be read again, now that the graph has said what some of its `subjects` are."""

@@ -5,10 +5,14 @@ from datetime import UTC, date
 
 import pytest
 
+from clew.engine.routing import STILL_LEARNING
 from clew.model.access import Caller, owner
+from clew.model.errors import InvalidInput, LimitExceeded
 from clew.model.settings import LlmSettings
+from clew.router import examples
 from clew.router.classifier import classify
-from tests.support.llm_server import KEY, drops, fails, never_ends, says, stalls
+from clew.router.question import Question
+from tests.support.llm_server import KEY, drops, embeds, fails, never_ends, says, stalls
 
 NOW = "2026-12-01T12:00:00Z"
 MEMORIES = [
@@ -70,6 +74,54 @@ def test_rephrasings_are_searched_and_fused_within_the_callers_access(searcher, 
     asked = {"query": "which receipts go out", "mode": "keyword", "graph": False}
     assert [hit.ref for hit in search(**asked).results] == ["mail"]
     assert {hit.ref for hit in search(**asked, route=True).results} == {"mail", "staging"}
+
+
+@pytest.mark.parametrize("routing", [{}, {"route": True, "route_by": "rules"}, {"route": True}])
+def test_the_callers_own_rephrasings_count_with_any_router_or_none(searcher, server, routing):
+    search = searcher(embedding={"model": "none"})
+    server.play(says({"intent": "factual", "queries": ["messages overnight"]}))
+    queries = ["staging cluster weekends", "salaries accountant"]
+    found = search("which receipts go out", mode="keyword", graph=False, queries=queries, **routing)
+    assert {hit.ref for hit in found.results} == {"mail", "staging"}
+    assert not found.route or "queries" not in found.route.set
+    dated = search("which receipts went out in May", mode="keyword", queries=queries, **routing)
+    assert "staging" in {hit.ref for hit in dated.results}
+
+
+def test_a_remote_embedder_sees_no_example_and_no_secret_of_a_rephrasing(searcher, server):
+    server.play(embeds)
+    search = searcher(embedding=server.embedding(), rerank={"model": "none"}, redact={"patterns": [r"vault-\d+"]})
+    server.play(embeds)
+    search("receipts", queries=["mail vault-8841"], route=True, route_by="rules")
+    sent = [text for request in server.requests for text in request["input"]]
+    assert len(sent) == 2 and "vault-8841" not in str(sent)
+
+
+@pytest.mark.parametrize("queries", [["a", "b", "c", "d"], [" "], "receipts"])
+def test_impossible_rephrasings_are_refused(store, queries):
+    with pytest.raises((InvalidInput, LimitExceeded), match="queries"):
+        store("search", query="receipts", queries=queries)
+
+
+def test_a_server_does_not_wait_for_the_examples_vectors(engine, call, monkeypatch, tmp_path):
+    examples.model()
+    monkeypatch.setattr(examples, "cache_folder", lambda: tmp_path)
+    engine.workspace.warming = True
+    found = call("search", query="how does billing work", route=True)
+    assert (found.route.intent, found.notices) == ("exploratory", [STILL_LEARNING])
+
+
+def test_a_model_fills_in_the_same_reading(server):
+    def read(query, **reply):
+        server.play(says({"intent": "factual", **reply}))
+        return Question(query, told=classify(LlmSettings(**server.llm()), query, date(2026, 3, 1), UTC))
+
+    told = read("wer ruft neu laden auf", asks="callers", subject="laden", form="list", materials=["code"])
+    assert (told.asks, told.form, told.subjects[0]) == ("callers", "list", ((13, 18), "laden", None))
+    assert told.wants["code"] > 0.5 > told.wants["notes"]
+    assert read("who calls Cart.total", asks="none").asks is None
+    untold = read("who calls Cart.add", asks="gossip", subject="Basket", form=7)
+    assert (untold.asks, untold.form, untold.subjects[0].text) == ("callers", "fact", "Cart.add")
 
 
 def test_the_model_is_told_how_to_rephrase_and_need_not_name_a_relation(server):

@@ -8,6 +8,7 @@ import pytest
 from clew.graph.links import Named
 from clew.model.search import EntityRef
 from clew.router.question import Question
+from clew.router.reading import Reader
 from clew.router.rules import decide
 
 PEOPLE = ("Ana", "Lena", "Tom")
@@ -23,9 +24,9 @@ def find_names(text):
         yield Named(entity, name.span(), rows=[1], roles=[1], number=1)
 
 
-def decided(query):
+def decided(query, embedder=None):
     now = datetime(2026, 12, 1, tzinfo=UTC)
-    return decide(Question(query, now, find_names), now)
+    return decide(Question(query, now, find_names, reader=Reader(embedder)), now)
 
 
 @pytest.mark.parametrize(
@@ -54,13 +55,16 @@ def decided(query):
         ("what did we use before Argo CD", "temporal"),
     ],
 )
-def test_intents(query, intent):
-    assert decided(query).intent == intent
+def test_intents(query, intent, embedder):
+    assert decided(query, embedder).intent == intent
 
 
 @pytest.mark.parametrize("question", ["what does {} expect", "best way to reach {}", "does {} prefer tabs"])
-def test_only_a_person_has_preferences(question):
-    assert [decided(question.format(name)).intent for name in ("Ana", "Postgres")] == ["preference", "factual"]
+def test_only_a_person_has_preferences(question, embedder):
+    assert [decided(question.format(name), embedder).intent for name in ("Ana", "Postgres")] == [
+        "preference",
+        "factual",
+    ]
 
 
 def test_parameters_follow_the_intent():
@@ -70,9 +74,9 @@ def test_parameters_follow_the_intent():
     assert decided("tell me about Argo CD").entities == ("Argo CD",)
 
 
-def test_the_rules_read_questions_that_they_were_not_made_for():
-    """The file was written after the rules. A rule added for one of its lines makes this figure worthless."""
+def test_it_reads_questions_that_are_not_among_its_examples(embedder):
+    """An example added for one of the file's lines makes this figure worthless."""
     lines = [line.split("\t") for line in Path(__file__).with_name("unseen_questions.tsv").read_text().splitlines()]
-    right = Counter(intent for intent, query in lines if decided(query).intent == intent)
+    right = Counter(intent for intent, query in lines if decided(query, embedder).intent == intent)
     print({intent: f"{right[intent]} of {asked}" for intent, asked in Counter(line[0] for line in lines).items()})
     assert right.total() >= 0.8 * len(lines)

@@ -10,6 +10,7 @@ from clew.encoders.embedder import LocalEmbedder
 from clew.encoders.loading import LazyModel
 from clew.model.errors import Unavailable
 from clew.model.settings import EmbeddingSettings, ReaderSettings, RerankSettings
+from clew.router import examples
 
 EMBEDDER = EmbeddingSettings().model
 RERANKER = RerankSettings().model
@@ -26,6 +27,7 @@ def main():
         except Unavailable as error:
             sys.exit(str(error))
         print(f"{name} is ready")
+    examples.model(LocalEmbedder(EMBEDDER))  # or a server's first routed searches would have a notice
 
 
 if __name__ == "__main__":

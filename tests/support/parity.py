@@ -45,6 +45,7 @@ SEARCH_ONLY = [
     ({"graph": True}, "--graph"),
     ({"hops": 3}, "--hops 3"),
     ({"route": True}, "--route"),
+    ({"queries": ["receipts", "mail"]}, "--also receipts --also mail"),
     ({"synthesize": True}, "--synthesize"),
     ({"rerank": True}, "--rerank"),
     ({"max_tokens": 12}, "--max-tokens 12"),

@@ -235,6 +235,7 @@ TOOLS = {
         _results,
         hints={
             "query": 'Plain words. Also "a phrase", prefix*, AND and OR.',
+            "queries": "Always give 2 or 3 rewordings, in the terms that the answer would use.",
             "limit": "Default: 10.",
             "graph": "Also follow shared entities to memories that the words alone miss.",
             "hops": "Follow up to this many links in a row, for a question that chains several facts. Default: 1.",
