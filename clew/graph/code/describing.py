@@ -1,0 +1,90 @@
+"""What a definition's own lines and the comment above them say about it."""
+
+import re
+
+from tree_sitter import Node
+
+LONGEST = 200
+"""Of a signature or a sentence, in characters."""
+MOST_ABOVE = 200
+"""Lines of comments and attributes."""
+
+_ABOVE = re.compile(rb"\s*(?://(?!!)|/\*|\*(?:\s|/|$)|#(?!!|\s*(?:include|define|if|el|endif|pragma|undef|region))\s*)")
+_MARKS = re.compile(r"^\s*(?:/\*+!?|//+!?|\*+(?!/)|#+)|\*+/\s*$|</?(?:summary|p)>|^\s*#\[.*")
+_NO_PROSE = re.compile(r"@|go:|\+build|eslint|noqa|type:|-\*-|!|frozen_string|:param|<\w|[-=~*]{3}")
+_LICENCE = re.compile(r"copyright|licen[cs]e", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s")
+_TEST = re.compile(
+    r"#\[(?:(?:\w+::)?(?:test|rstest|bench)\b|cfg\((?:all\()?test\b)|@(?:\w*Test|TestFactory)\b"
+    r"|\[(?:Fact|Theory|Test|TestCase|TestMethod)[](,]"
+)
+
+
+def first_row(lines: list[bytes], node: Node) -> int:
+    """Where the comments and attributes directly above it start."""
+    row, column = node.start_point[0], node.start_point[1]
+    if column > LONGEST or lines[row][:column].strip():
+        return row
+    highest = max(row - MOST_ABOVE, 0)
+    while row > highest and _ABOVE.match(lines[row - 1], 0, LONGEST):
+        row -= 1
+    return row
+
+
+def last_row(node: Node) -> int:
+    row = node.end_point[0]
+    return row - 1 if node.end_point[1] == 0 and row > node.start_point[0] else row
+
+
+def is_marked_test(head: str) -> bool:
+    return any(_TEST.match(line.lstrip()) for line in head.split("\n"))
+
+
+def signature(source: bytes, whole: Node, name: Node, body: Node | None) -> str:
+    start = max(whole.start_byte, name.start_byte - min(name.start_point[1], LONGEST))
+    said = source[start : min(body.start_byte if body else whole.end_byte, start + 3 * LONGEST)]
+    said = said if body else re.split(rb"\{\s*\n", said)[0]
+    return " ".join(said.decode(errors="ignore").split()).removesuffix("=>").rstrip(" :{;=")[:LONGEST]
+
+
+def docstring(body: Node | None) -> str:
+    for statement in body.named_children[:8] if body else ():
+        if statement.type != "comment":
+            string = statement.named_child(0) if statement.named_child_count == 1 else None
+            if not string or (statement.type, string.type) != ("expression_statement", "string"):
+                break
+            said = b"".join(it.text or b"" for it in string.children if it.type == "string_content")
+            return _first_sentence(said[: 10 * LONGEST].decode(errors="ignore").split("\n"))
+    return ""
+
+
+def comment(lines: list[bytes]) -> str:
+    prose = (it[: 2 * LONGEST].decode(errors="ignore") for it in lines if not it.lstrip().startswith(b"#["))
+    return _first_sentence([_MARKS.sub("", it) for it in prose])
+
+
+def opening_comment(root: Node) -> str:
+    """The first at the top of a file that is no licence, and is not about the definition below it."""
+    blocks: list[list[Node]] = []
+    for node in root.named_children[:MOST_ABOVE]:
+        adjoins = bool(blocks) and node.start_point[0] <= last_row(blocks[-1][-1]) + 1
+        if "comment" in node.type:
+            blocks += [] if adjoins else [[]]
+            blocks[-1].append(node)
+        elif node.type != "php_tag":
+            if adjoins and not re.search("package|import|use_", node.type):
+                blocks.pop()
+            break
+    texts = (b"\n".join((it.text or b"").rstrip() for it in block) for block in blocks)
+    sentences = (comment(it.split(b"\n")) for it in texts if not _LICENCE.search(it.decode(errors="ignore")))
+    return next(filter(None, sentences), "")
+
+
+def _first_sentence(lines: list[str]) -> str:
+    kept: list[str] = []
+    for line in map(str.strip, lines):
+        if line and not _NO_PROSE.match(line):
+            kept.append(line)
+        elif kept or line.startswith("@"):
+            break
+    return _SENTENCE_END.split(" ".join(" ".join(kept).split()), 1)[0][:LONGEST]

@@ -1,0 +1,1 @@
+"""Each language's query, and how its modules are named and found."""

@@ -1,0 +1,54 @@
+"""Reads what one source file says by itself. Free of pydantic, for thin clients."""
+
+import re
+from collections.abc import Callable
+
+from clew.graph.code.facts import Facts
+from clew.graph.code.languages import go, python, script
+from clew.graph.code.languages.language import Language
+from clew.graph.code.lowering import Lowering
+from clew.graph.code.scopes import Outline
+from clew.ingest.languages import language_of
+
+VERSION = "1"
+"""To be raised when the same text gives other facts, or the same facts give other references."""
+MOST_CHARACTERS = 1024 * 1024
+"""A tree takes far more memory than its text."""
+
+LANGUAGES = {
+    it.name: it for it in (python.PYTHON, go.GO, script.TYPESCRIPT, script.JAVASCRIPT, script.VUE, script.SVELTE)
+}
+_BY_ENDING = {"tsx": script.TSX}
+_MANIFESTS: dict[str, Callable[[str, str, Facts], None]] = {
+    r"go\.mod": go.read_manifest,
+    r"package\.json|[jt]sconfig.*\.json": script.read_manifest,
+}
+
+
+def reads(path: str) -> bool:
+    return bool(language_for(path) or _manifest_reader(path))
+
+
+def read(path: str, source: str) -> Facts | None:
+    """None for a file whose language's references are not read."""
+    language, read_manifest = language_for(path), _manifest_reader(path)
+    if not (language or read_manifest):
+        return None
+    facts = Facts(language.name, typed=language.typed) if language else Facts(language_of(path) or "")
+    source = source.removeprefix("\ufeff")
+    if len(source) > MOST_CHARACTERS:
+        facts.damaged = True
+    elif language:
+        Lowering(Outline(language, path, language.prepare(source).encode(errors="replace"), facts)).run()
+    elif read_manifest:
+        read_manifest(path, source, facts)
+    return facts
+
+
+def language_for(path: str) -> Language | None:
+    return _BY_ENDING.get(path.rpartition(".")[2].lower()) or LANGUAGES.get(language_of(path) or "")
+
+
+def _manifest_reader(path: str) -> Callable[[str, str, Facts], None] | None:
+    name = path.rpartition("/")[2]
+    return next((reader for pattern, reader in _MANIFESTS.items() if re.fullmatch(pattern, name)), None)
