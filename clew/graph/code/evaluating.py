@@ -101,7 +101,7 @@ class Evaluator:
     def _module(self, file: File, module: str, name: str | None) -> Values:
         """What an import names, or else a name that nothing in the file binds."""
         language = file.language
-        if name is None and not (language.packages and language.separator) and language.name != "rust":
+        if name is None and not language.qualifies:
             return (Foreign(module),)
         if found := self._once(self._locate, language, module, file.path):
             return _closest(self.member(found, name, None, language), file) if name else found
@@ -202,10 +202,11 @@ class Evaluator:
             if not isinstance(it, Type) or not (own := self._values(self._own(it, name, called))):
                 continue
             given = (*self._given(it), ("Self", *light([instances((of,))])))
+            nearer = list(found)
             for value in substitute(own, given):
                 if isinstance(value, Function) and value.getter:
                     found += self._returns(value, ())
-                elif not (gathers and isinstance(value, Function) and self.overloads.hides(found, value)):
+                elif not (gathers and isinstance(value, Function) and self.overloads.hides(nearer, value)):
                     found.append(value)
             if found and not gathers:
                 break
@@ -411,8 +412,10 @@ def _closest(values: Values, file: File) -> Values:
     """Where parts of a project each define a class of one full name, a file means that of its own part."""
     if len(values) < 2 or not file.language.packages:
         return values
-    paths = [it.file.path for it in values if isinstance(it, Type) and it.seen_as == "class"]
-    if len(paths) < len(values):
+    types = [it for it in values if isinstance(it, Type) and it.seen_as == "class"]
+    if len(types) < len(values):
         return values
-    kept = nearest(paths, file.path)
-    return tuple(it for it, path in zip(values, paths, strict=True) if path in kept)
+    kept = nearest([it.file.path for it in types], file.path)
+    # Of a class that is opened again and again, the part in the file that is named after it stands for all.
+    ordered = sorted(types, key=lambda it: it.name.lower() + "." in it.file.path.lower().replace("_", ""))
+    return tuple({it.table: it for it in ordered if it.file.path in kept or file.language.reopens}.values())

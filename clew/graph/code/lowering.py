@@ -82,17 +82,18 @@ class Lowering:
                 wanted = [*scope.members, *(self._outline.words(it.node)[-1] for it in scope.marks)]
                 for name in wanted:
                     self._put(by_name(language.family, "interfaces", test), name, [self._scope(scope)])
-        elif kind == "method" or (kind == "function" and not language.typed and not scope.local):
-            if not (scope.local and test) and not scope.getter:
-                fit = self._add("named", (*self._arity(scope), around.role), definition=scope.definition)
-                sort = by_name(language.family, "methods" if kind == "method" else "functions", test)
-                self._put(sort, scope.name, [fit])
+        anywhere = "anywhere" in scope.parts or (language.blankets and around.role == "interface")
+        fit = self._add("fit", (*self._arity(scope), anywhere), definition=scope.definition)
+        if (kind == "method" or anywhere) and not (scope.local and test) and not scope.getter:
+            self._put(by_name(language.family, "methods", test), scope.name, [fit])
+        if kind == "function" and not (language.typed or scope.local or "private" in scope.parts):
+            self._put(by_name(language.family, "functions", test), scope.name, [fit])
         if kind != "method":
             return
         if around.role == "shape":
             of = UNKNOWN if scope.local and test else self._expected(around.node)
-        elif direct := around.role == "extension" and "owner" in around.parts:
-            of = self._either(self._bases(around)) if direct else UNKNOWN
+        elif "owner" in around.parts:
+            of = self._either(self._bases(around))
         else:
             of = self._scope(around)
         if of:
@@ -296,7 +297,8 @@ class Lowering:
         else:
             value = self._name(words[0], scope, byte, called if len(words) == 1 else False) if words[0] else UNKNOWN
         for position, word in enumerate(words[anchored or 1 :], (anchored or 1) + 1):
-            value = self._add("member", (word, called or None if position == len(words) else None), value)
+            last = position == len(words) and not self._language.methods_apart
+            value = self._add("member", (word, called or None if last else None), value)
         return value
 
     def _name(self, name: str, start: Scope, byte: int, called: bool | None) -> int:
@@ -401,7 +403,7 @@ class Lowering:
         steps = binding.steps
         if binding.type and self._text(binding.type) not in ("var", "auto"):
             value = self._type(binding.type)
-            steps = tuple(it for it in steps if it[0] not in ("each", "index") or not binding.value)
+            steps = tuple(it for it in steps if it[0] != "each")
         elif binding.role == "parameter":
             value = self._of("parameter", self._expected(binding.scope.node), binding.detail)
         else:
@@ -412,7 +414,7 @@ class Lowering:
                 steps = steps if role in ("call", "tuple") else steps[1:]
         for operation, constant in steps:
             if operation == "rest":
-                value = value if self._language.exports else self._builtin("list", value)
+                value = value if self._language.exports else self._builtin("array", value)
             elif operation == "member":
                 value = self._add(operation, constant, value)
             else:
@@ -424,7 +426,11 @@ class Lowering:
     def _import(self, imported: Import, scope: Scope) -> int:
         names = list(imported.names)
         if not imported.module:
-            return self._path(names, scope, imported.node.start_byte) if names else UNKNOWN
+            bound = any(it.detail != imported for around in scope.outwards() for it in around.names.get(names[0], ()))
+            if bound or self._language.anchor(names[0], scope.table, self._outline.path):
+                return self._path(names, scope, imported.node.start_byte)
+            # Looking through other wildcards for where a path starts would go round in circles.
+            imported = imported._replace(module=names.pop(0))
         value = self._add("module", (imported.module, names.pop(0) if names else ""))
         for name in names:
             value = self._add("member", (name, None), value)
@@ -443,7 +449,7 @@ class Lowering:
         if scope.role == "module":
             return self._add("space", (scope.table,))
         if scope.role == "extension":
-            around = scope if scope.generics else scope.parent or scope
+            around = scope if "owner" in scope.parts else scope.parent or scope
             return self._path(scope.extended, around, scope.node.start_byte)
         if scope.role == "alias":
             return self._add("alias", generics, self._type(parts["type"][0]), definition=scope.definition)
@@ -461,7 +467,8 @@ class Lowering:
 
     def _arity(self, function: Scope) -> tuple[int, int]:
         listed = [it.parts for it in function.marks]
-        least = 0 if self._language.lenient else sum("optional" not in it and "rest" not in it for it in listed)
+        needed = sum("optional" not in it and "rest" not in it for it in listed)
+        least = 0 if self._language.lenient else max(needed - ("anywhere" in function.parts), 0)
         return least, ANY_NUMBER if any("rest" in it for it in listed) else len(listed)
 
     def _expected(self, node: Node) -> int:

@@ -72,7 +72,8 @@ class Resolver:
             own = []
         classes = [it for it in values if isinstance(it, Type) and (form == "new" or it.seen_as == "class")]
         classes = [it for it in classes if it.definition >= 0 and (it.role != "interface" or language.overloads)]
-        functions += [it for made in classes for it in evaluator.constructors(made)]
+        constructors = [it for made in classes for it in evaluator.constructors(made)]
+        functions += [it for it in constructors if language.typed or count < 0 or it.least <= count <= it.most]
         functions = [it for it in functions if it.definition >= 0]
         if language.overloads and len(functions) > 1:
             functions = evaluator.overloads.choose(functions, count, [self._value(file, it) for it in arguments])
@@ -91,11 +92,10 @@ class Resolver:
         language = file.language
         operation, constant, _, _ = file.facts.expressions[callee]
         known = [it for it in values if not isinstance(it, Named)]
-        only_traits = False
+        lacks = operation == "member" and bool(known)
+        """The value's type is known, and has no such method of its own."""
         if operation == "member":
-            # A trait may be implemented for every type at once.
-            only_traits = language.name == "rust" and any(_is_missing(it) for it in known)
-            if known and not only_traits:
+            if lacks and language.typed and not (language.blankets and any(map(_is_missing, known))):
                 return ()
             tables = [by_name(language.family, "methods", it) for it in {False, test}]
         elif operation == "lookup" and not language.typed and all(isinstance(it, Foreign | Space) for it in known):
@@ -106,17 +106,17 @@ class Resolver:
         name = constant[0]
         found: list[_Target] = []
         for table in tables:
-            fitting = self._tables.once(self._fitting, table, name, count, only_traits)
+            fitting = self._tables.once(self._fitting, table, name, count, lacks)
             if len(found) + len(fitting) > MOST_LIKELY:
                 return (*found, name)
             found += fitting
         return tuple(found)
 
-    def _fitting(self, table: str, name: str, count: int, only_traits: bool) -> tuple[_Target, ...]:
+    def _fitting(self, table: str, name: str, count: int, lacks: bool) -> tuple[_Target, ...]:
         found = []
         for file, at in self._tables.held(table, name):
-            _, (least, most, around), definition, _ = file.facts.expressions[at]
-            if (count < 0 or least <= count <= most) and (around == "interface" or not only_traits):
+            _, (least, most, anywhere), definition, _ = file.facts.expressions[at]
+            if (count < 0 or least <= count <= most) and (anywhere or not lacks):
                 found.append((file, definition, False))
         return tuple(dict.fromkeys(found))
 

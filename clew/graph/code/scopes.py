@@ -357,7 +357,7 @@ class Outline:
             self._declare(self._scope, name, binding)
         else:
             self._scope.names[name] = [binding]
-            self._scope.generics.append(name)
+            self._scope.generics += [name] * (name not in self._scope.generics)
 
     def _parameter(self, found: Mark) -> None:
         scope, parts = self._scope, found.parts

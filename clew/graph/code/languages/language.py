@@ -57,6 +57,8 @@ class Language:
     """A value may have more methods than its type says, and a function's result need not be declared."""
     packages: bool = False
     """Files share a module, and each keeps its imports to itself."""
+    qualifies: bool = False
+    """A module can be named without being imported."""
     exports: bool = False
     """Only what is marked can be imported."""
     reopens: bool = False
@@ -65,6 +67,8 @@ class Language:
     """Methods may be defined outside their type."""
     structural: bool = False
     """A type implements each interface whose methods it has."""
+    blankets: bool = False
+    """An interface may be implemented for every type at once."""
     overloads: bool = False
     implicit_self: bool = False
     methods_apart: bool = False
