@@ -52,7 +52,7 @@ def report_listings(texts: list[str]) -> None:
         listed = [it for it in (Question(text, reader=Reader(embedder)) for text in texts) if it.asks]
         print(f"By {way}, {len(listed)} of {len(texts)} questions ask for a listing")
         for question in listed:
-            print(f"  {question.asks:<14}{question.chance:.2f}  {question.text}")
+            print(f"  {question.asks:<14}{question.asks_chance:.2f}  {question.text}")
 
 
 def main() -> None:

@@ -87,7 +87,7 @@ class Question:
 
     def read(self) -> None:
         """Now, the parts that take longest."""
-        _ = self.subject, self.window, self.wants, self.relations
+        _ = self.subject, self.window, self.relations
 
     @once
     def terms(self) -> list[Term]:
@@ -148,7 +148,7 @@ class Question:
         return None if self.told.asks == "none" else self.told.asks or self.reading.asks
 
     @property
-    def chance(self) -> float:
+    def asks_chance(self) -> float:
         """That it does ask for that listing, or for none. A language model is taken at its word."""
         chances = self.reading.chances
         return 1.0 if self.told.asks else chances[self.asks] if self.asks else 1 - sum(chances.values())

@@ -39,7 +39,7 @@ def test_listings_are_told_from_other_questions(embedder):
 )
 def test_the_likeliest_subjects_come_first(query, subjects):
     question = Question(query)
-    assert question.asks and 0.5 < question.chance <= 1
+    assert question.asks and 0.5 < question.asks_chance <= 1
     assert [(query[slice(*it.span)], it.sort) for it in question.subjects[: len(subjects)]] == subjects
 
 
@@ -53,7 +53,7 @@ def test_it_is_read_again_with_what_the_graph_knows(embedder):
 def test_any_text_can_be_read(query, embedder):
     question = Question(query, reader=Reader(embedder))
     assert question.wants.keys() == set(get_args(Material))
-    assert all(0 <= chance <= 1 for chance in (*question.wants.values(), question.chance))
+    assert all(0 <= chance <= 1 for chance in (*question.wants.values(), question.asks_chance))
 
 
 def test_the_examples_have_only_known_labels():
