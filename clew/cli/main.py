@@ -42,6 +42,9 @@ SECTIONS = {
         "eval": "search:eval_",
         "export": "files:export",
     },
+    "Code": {
+        "impact": "code:impact",
+    },
     "Graph": {
         "entity": "entities:entity",
         "relate": "entities:relate",

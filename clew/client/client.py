@@ -31,7 +31,15 @@ def needs_project(name: str, payload: Json) -> bool:
     """Whether the request, or one of its memories, is to get the current project."""
     if name == "remember_many":
         return any(isinstance(item, str) or "project" not in item for item in payload["items"])
-    return name in OPERATIONS and "project" in OPERATIONS[name].fills.split() and "project" not in payload
+    return name in OPERATIONS and _project_field(OPERATIONS[name], payload) is not None
+
+
+def _project_field(operation: Operation, payload: Json) -> str | None:
+    """The field that is to get the current project."""
+    fills = operation.fills.split()
+    if "prefer_project" in fills:
+        return None if payload.get("project") or "prefer_project" in payload else "prefer_project"
+    return "project" if "project" in fills and "project" not in payload else None
 
 
 class Client:
@@ -75,8 +83,8 @@ class Client:
             filled["items"] = [self.completed("remember", item) for item in items]
         if "session" in fills:
             filled.setdefault("session", profile.session)
-        if "project" in fills and "project" not in filled:
-            filled["project"] = self.project()
+        if field := _project_field(OPERATIONS[name], filled):
+            filled[field] = self.project()
         if "timezone" in fills and not filled.get("timezone"):
             filled["timezone"] = local_zone()
         if "defaults" in fills and profile.search:

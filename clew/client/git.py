@@ -190,6 +190,10 @@ class Git:
             found |= {path for path, hash in zip(there, hashes, strict=True) if committed.get(path) != hash}
         return found
 
+    def commit_named(self, revision: str) -> str | None:
+        found = self._lines("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}", fine=1)
+        return next(filter(HASH.fullmatch, found), None)
+
     def present(self, commits: Iterable[str]) -> set[str]:
         """Those that this clone has. They may come from a server, so anything but a hash is passed over."""
         given = _each(filter(HASH.fullmatch, commits))

@@ -17,6 +17,7 @@ from clew.client.naming import ASK
 from clew.client.profile import CLIENT_SETTINGS, find_home, load_profile
 from clew.client.report import Progress
 from clew.client.transport import HttpTransport, Json
+from clew.model.code import Impact
 from clew.model.documents import SyncReport
 from clew.model.entities import Corrected
 from clew.model.errors import InvalidInput
@@ -95,6 +96,12 @@ class Memory(Methods):
     def relate(self, name: str, verb: str, other: str, *, namespace: str | None = None) -> Corrected:
         """State a relation between two entities."""
         return self.correct("relate", name, other, verb=verb, namespace=namespace)
+
+    def impact_of_diff(self, /, revision: str = "HEAD", **fields: Any) -> Impact:
+        """`impact`, for the definitions that the current checkout has changed since it left `revision`."""
+        from clew.client.touched import impact_of_diff
+
+        return Impact(**impact_of_diff(self.client, revision, fields))
 
     def evaluate(
         self,
@@ -283,6 +290,7 @@ class AsyncMemory(AsyncMethods):
     evaluate = _in_thread(Memory.evaluate)
     import_file = _in_thread(Memory.import_file)
     ingest = _in_thread(Memory.ingest)
+    impact_of_diff = _in_thread(Memory.impact_of_diff)
     sync = _in_thread(Memory.sync)
     watch = _items_in_thread(Memory.watch)
     forget_repository = _in_thread(Memory.forget_repository)

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any, Literal, TypedDict, Unpack
 
 from clew.model import agents as _agents
+from clew.model import code as _code
 from clew.model import documents as _documents
 from clew.model import entities as _entities
 from clew.model import memories as _memories
@@ -163,6 +164,14 @@ class RepositoriesFields(TypedDict, total=False):
     namespace: str | None
     project: str | None
 
+class ImpactFields(TypedDict, total=False):
+    project: str | None
+    prefer_project: str | None
+    namespace: str | None
+    depth: int
+    limit: int
+    lenient: bool
+
 class EntitiesFields(TypedDict, total=False):
     limit: int
     cursor: str | None
@@ -278,6 +287,9 @@ class Methods:
         """The synced repositories and folders, with when and at which commit each was last synced."""
     def export(self, namespaces: Sequence[str] | None = ...) -> Iterator[dict[str, Any]]:
         """Everything needed to restore the store, except its tokens, as JSON Lines."""
+    def impact(self, name: Sequence[str], **fields: Unpack[ImpactFields]) -> _code.Impact:
+        """What a change to some definitions, files or folders reaches: callers, implementers, importers, tests, files
+        that change with it, notes and people."""
     def entities(self, name: str | None = ..., **fields: Unpack[EntitiesFields]) -> _entities.Entities:
         """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
     def entity(self, name: str, *, namespace: str | None = ..., limit: int = ...) -> _entities.EntityContext:
@@ -436,6 +448,9 @@ class AsyncMethods:
         """The synced repositories and folders, with when and at which commit each was last synced."""
     def export(self, namespaces: Sequence[str] | None = ...) -> AsyncIterator[dict[str, Any]]:
         """Everything needed to restore the store, except its tokens, as JSON Lines."""
+    async def impact(self, name: Sequence[str], **fields: Unpack[ImpactFields]) -> _code.Impact:
+        """What a change to some definitions, files or folders reaches: callers, implementers, importers, tests, files
+        that change with it, notes and people."""
     async def entities(self, name: str | None = ..., **fields: Unpack[EntitiesFields]) -> _entities.Entities:
         """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
     async def entity(self, name: str, *, namespace: str | None = ..., limit: int = ...) -> _entities.EntityContext:

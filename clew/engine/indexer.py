@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from clew.changes.index import PairIndex
 from clew.engine.interpreter import give_back_memory, in_bulk
+from clew.graph.code.index import CodeIndex
 from clew.graph.index import GraphIndex
 from clew.index.catalog import Catalog
 from clew.index.runner import STEP, Feed, Runner
@@ -22,6 +23,7 @@ class Indexer:
         self,
         database: Database,
         catalog: Catalog,
+        code: CodeIndex,
         graph: GraphIndex,
         vectors: VectorIndex | None,
         noticing: PairIndex,
@@ -29,14 +31,14 @@ class Indexer:
     ) -> None:
         """When `serving`, large indexes are loaded in the background. Any other process may end before they are."""
         self.database, self.catalog, self.graph, self.vectors = database, catalog, graph, vectors
-        self.noticing = noticing
+        self.code, self.noticing = code, noticing
         self._linking = graph.feed.lock
         self._next_supersession: int | None = None
         self._looking_ahead = threading.Lock()
         """Or a thread that had read it before a write could put its older answer in the place of that write's."""
         self._settle_supersessions()
-        # Linking and embedding go side by side. Pairing needs the vectors.
-        lanes = [[graph.feed], [vectors.feed, noticing.feed] if vectors else [noticing.feed]]
+        # Linking and embedding go side by side. Linking needs the symbols, and pairing the vectors.
+        lanes = [[code.feed, graph.feed], [vectors.feed, noticing.feed] if vectors else [noticing.feed]]
         self._runner = Runner(catalog.feed, lanes, serving, in_bulk)
         if not self._runner.hurried:
             with suppress(StorageFailure):  # the first write reports the cause
@@ -66,6 +68,8 @@ class Indexer:
         self.catalog.postings.clear()
         # Before the vectors, so that an embedder that is down does not keep the graph from being repaired.
         yield "graph", 0, len(rows)
+        self.code.feed.rebuild()
+        self.code.settle()
         self.graph.relink()
         for feed in self._plain_feeds():
             feed.rebuild()
@@ -81,6 +85,7 @@ class Indexer:
 
     def purge(self) -> list[str]:
         """Wipe what is deleted from the record and the indexes. Returns notices, or raises if some may be left."""
+        self.code.feed.follow()
         with self._linking:
             self.graph.link()  # its tables hold text, so a notice would not do
             notices = self.graph.feed.rebuild()

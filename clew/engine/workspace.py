@@ -12,6 +12,7 @@ from clew.encoders.embedder import LocalEmbedder
 from clew.engine import assembly
 from clew.engine.indexer import Indexer
 from clew.engine.jobs import Jobs
+from clew.graph.code.index import CodeIndex
 from clew.graph.history import Histories
 from clew.graph.index import GraphIndex
 from clew.index.catalog import Catalog
@@ -48,12 +49,16 @@ class Workspace:
                 # It would go stale unseen, and no purge would reach it. The record keeps the embeddings.
                 shutil.rmtree(self.database.folder / "vectors")
             self.reranker = assembly.reranker(settings)
+            self.code = CodeIndex(self.database, settings.graph.engine)
+            opened.callback(self.code.close)
             self.graph = GraphIndex(self.database.folder / "graph", self.database, settings)
             opened.callback(self.graph.close)
             self.noticing = PairIndex(self.database, self.vectors)
             self.indexes = Indexes(self.database, self.catalog, self.graph, self.vectors, self.reranker, self.noticing)
             self.indexer = opened.enter_context(
-                closing(Indexer(self.database, self.catalog, self.graph, self.vectors, self.noticing, serving))
+                closing(
+                    Indexer(self.database, self.catalog, self.code, self.graph, self.vectors, self.noticing, serving)
+                )
             )
             self.follower = assembly.follower(self.database, self.indexer, self.activity, self.old_copies)
             """None with SQLite, where no other process writes."""

@@ -1,4 +1,4 @@
-"""The graph in Kùzu or Ladybug; no other module knows either.
+"""The graph in Kùzu or Ladybug; only `code/edges.py` also knows either.
 
 It holds numbers only: memories and entities, who mentions whom, and the relations between entities, with a code for
 each verb. So no user's text reaches Cypher or these files.
@@ -49,15 +49,7 @@ class Projection:
     """Any number of readers, and one writer at a time."""
 
     def __init__(self, folder: Path, engine: str) -> None:
-        if loaded := [other for other in ENGINES if other != engine and other in sys.modules]:
-            # Their native modules register the same types, and the second import crashes the process.
-            raise Unavailable(f"{engine} cannot run in a process that has loaded {loaded[0]}. Start a new process.")
-        try:
-            self._engine = importlib.import_module(engine)
-        except ImportError:
-            raise Unavailable(
-                f"graph.engine is {engine!r}, which is not installed. Install clew[{engine}], or change the setting."
-            ) from None
+        self._engine = engine_named(engine)
         self._folder = folder
         self._database: Any = None
         self._idle: list[Any] = []
@@ -91,7 +83,7 @@ class Projection:
         relations: Iterable[RelationEdge] = (),
     ) -> None:
         """Replace everything. There is a node for each row in the range and each number up to `entities`."""
-        with _explained(), nullcontext() if self._absent else self._alone():
+        with explained(), nullcontext() if self._absent else self._alone():
             try:
                 self._stop()
                 empty(self._folder)
@@ -100,8 +92,8 @@ class Projection:
                 with self._connect() as connection:
                     for statement in SCHEMA:
                         connection.execute(statement)
-                    self._copy(connection, "Memory", ((row,) for row in range(rows[0], rows[1] + 1)))
-                    self._copy(connection, "Entity", ((number,) for number in range(entities + 1)))
+                    copy(connection, "Memory", ((row,) for row in range(rows[0], rows[1] + 1)), self._folder)
+                    copy(connection, "Entity", ((number,) for number in range(entities + 1)), self._folder)
                     self._copy_edges(connection, edges, relations)
                 # Loading filled the pool, and reading needs far less.
                 if ON_DISK and size * BUFFER_BYTES_PER_EDGE > BUFFER_BYTES:
@@ -150,15 +142,15 @@ class Projection:
             )
             if first <= last
         ]
-        statements += [f"{_match(*OF_ROWS, sorted(emptied))} DELETE r"] if emptied else []
-        statements += [f"{_match(*OF_SOURCES, mentioned, in_rows)} DELETE r"] if withdrawn else []
+        statements += [f"{match(*OF_ROWS, sorted(emptied))} DELETE r"] if emptied else []
+        statements += [f"{match(*OF_SOURCES, mentioned, in_rows)} DELETE r"] if withdrawn else []
         if len(edges) + len(relations) <= COPY_EDGES:
             statements += [*(ADD.format(*edge) for edge in edges), *(RELATE.format(*edge) for edge in relations)]
             with self._connection() as connection:
                 _transact(connection, statements)
         else:
             # COPY checkpoints, which no reader may overlap.
-            with self._alone(), _explained(), self._connect() as connection:
+            with self._alone(), explained(), self._connect() as connection:
                 _transact(connection, statements)
                 self._copy_edges(connection, edges, relations)
         self._lowest_row, self._highest_row, self._highest_entity = lowest, highest, entities
@@ -194,14 +186,12 @@ class Projection:
                     seal(self._folder, self._identity(identity), cursor)
 
     def _edges(self, side: tuple[str, str, str], keys: Sequence[int]) -> list[list[int]]:
-        return self._query(f"{_match(*side, keys)} RETURN e.id, r.memory, r.role, r.live") if keys else []
+        return self._query(f"{match(*side, keys)} RETURN e.id, r.memory, r.role, r.live") if keys else []
 
     def _relations(self, side: tuple[str, str, str], entities: Sequence[int], condition: str) -> list[RelationEdge]:
         if not entities:
             return []
-        return list(
-            map(tuple, self._query(f"{_match(*side, entities, condition)} RETURN r.memory, s.id, r.verb, t.id"))
-        )
+        return list(map(tuple, self._query(f"{match(*side, entities, condition)} RETURN r.memory, s.id, r.verb, t.id")))
 
     def _query(self, text: str) -> list[Any]:
         with self._connection() as connection:
@@ -229,7 +219,7 @@ class Projection:
             return
         reusable = False
         try:
-            with _explained():
+            with explained():
                 yield connection
             reusable = True
         finally:
@@ -256,7 +246,7 @@ class Projection:
         buffer = max(BUFFER_BYTES, size * BUFFER_BYTES_PER_EDGE)
         self._size, self._room = size, buffer * 3 // 2 // BUFFER_BYTES_PER_EDGE
         path, buffer = (self._folder / "graph.db", buffer) if ON_DISK else (":memory:", FILE_BYTES)
-        with _explained():
+        with explained():
             # Without both sizes the engine reserves terabytes of address space.
             self._database = self._engine.Database(
                 path, buffer_pool_size=buffer, max_db_size=FILE_BYTES, max_num_threads=1
@@ -271,24 +261,44 @@ class Projection:
             self._database = None
 
     def _copy_edges(self, connection: Any, edges: Iterable[MentionEdge], relations: Iterable[RelationEdge]) -> None:
-        self._copy(connection, "Mentions", ((row, entity, row, role, live) for row, entity, role, live in edges))
-        self._copy(connection, "Related", ((source, target, row, verb) for row, source, verb, target in relations))
-
-    def _copy(self, connection: Any, table: str, lines: Iterable[Sequence[int]]) -> None:
-        path = self._folder / "load.csv"
-        with path.open("w", newline="") as file:
-            csv.writer(file).writerows(lines)
-        if path.stat().st_size:
-            quoted = path.as_posix().replace("\\", "\\\\").replace("'", "\\'")
-            with blank_memory():
-                connection.execute(f"COPY {table} FROM '{quoted}' (header = false, auto_detect = false)")
-        path.unlink()
+        copy(
+            connection, "Mentions", ((row, entity, row, role, live) for row, entity, role, live in edges), self._folder
+        )
+        copy(
+            connection,
+            "Related",
+            ((source, target, row, verb) for row, source, verb, target in relations),
+            self._folder,
+        )
 
     def _identity(self, identity: str) -> str:
         return f"{identity} {self._engine.__name__} {self._engine.__version__} {SCHEMA}"
 
 
-def _match(node: str, pattern: str, order: str, keys: Sequence[int], condition: str = "") -> str:
+def engine_named(engine: str) -> Any:
+    if loaded := [other for other in ENGINES if other != engine and other in sys.modules]:
+        # Their native modules register the same types, and the second import crashes the process.
+        raise Unavailable(f"{engine} cannot run in a process that has loaded {loaded[0]}. Start a new process.")
+    try:
+        return importlib.import_module(engine)
+    except ImportError:
+        raise Unavailable(
+            f"graph.engine is {engine!r}, which is not installed. Install clew[{engine}], or change the setting."
+        ) from None
+
+
+def copy(connection: Any, table: str, lines: Iterable[Sequence[int]], folder: Path) -> None:
+    path = folder / "load.csv"
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(lines)
+    if path.stat().st_size:
+        quoted = path.as_posix().replace("\\", "\\\\").replace("'", "\\'")
+        with blank_memory():
+            connection.execute(f"COPY {table} FROM '{quoted}' (header = false, auto_detect = false)")
+    path.unlink()
+
+
+def match(node: str, pattern: str, order: str, keys: Sequence[int], condition: str = "") -> str:
     """One key uses the primary index. For several, the hint keeps the planner from scanning every edge."""
     also = condition and f" AND {condition}"
     if len(keys) == 1:
@@ -308,7 +318,7 @@ def _transact(connection: Any, statements: list[str]) -> None:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except (RuntimeError, OSError) as error:

@@ -59,6 +59,9 @@ _TEST = re.compile(
     | (?:^|/)(?:test_[^/]*|conftest|tests?|[^/]*(?:[._-](?:test|spec)s?|[a-z0-9](?:Tests?|IT)))\.\w+$""",
     re.VERBOSE,
 )
+_TEST_AFFIX = re.compile(r"^[Tt]est_?|(?:[._-](?:test|spec)s?|Tests?|IT|Spec)$")
+_FOLDERS_OWN = ("__init__", "index", "mod", "")
+_DECLARATIVE = frozenset(("", *"cmake css dockerfile go.mod ini json make toml xml yaml".split()))
 _NOT_OURS = re.compile(
     r"""(?:^|/)(?:_vendor|node_modules|bower_components|site-packages|(?-i:Pods)|\.yarn|__generated__|__snapshots__)/
     | [.-](?:min|bundle)\.\w+$ | [._](?:generated|gen|pb|g|freezed|designer|pb\.gw)\.\w+$ | _pb2(?:_grpc)?\.pyi?$
@@ -108,6 +111,18 @@ def language_of_script(source: str) -> str | None:
 
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
+
+
+def topic_of(path: str) -> str:
+    """What a file's name says that it is about, which a test shares with what it is named after."""
+    file = PurePosixPath(path)
+    stem = _TEST_AFFIX.sub("", file.stem) if is_test(path) else file.stem
+    return re.sub(r"[\W_]", "", (file.parent.name if stem in _FOLDERS_OWN else stem).casefold())
+
+
+def has_references(language: str) -> bool:
+    """Configuration, styles and schemas call nothing."""
+    return language not in _DECLARATIVE
 
 
 def own_vendor_packages(paths: Collection[str]) -> set[str]:

@@ -1,6 +1,7 @@
 """Memories as text for an agent's prompt. Free of pydantic, so that thin clients write the same lines."""
 
 import re
+import textwrap
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, tzinfo
@@ -17,6 +18,7 @@ ENTRY_CHARACTERS = 600
 SHORTEST_ENTRY = 48
 """Below this, an entry would be its label and little else."""
 BY_LATER = {"replaces": "probably outdated by", "may-replace": "may be outdated by", "repeats": "repeated by"}
+LINES_AROUND = 3
 SNIPPET_LEAD_IN = 4
 """How many words a snippet shows before its first match."""
 
@@ -69,7 +71,7 @@ def entry(
 
     text, title = memory["text"], memory["title"]
     if chunk:
-        lines = ":{}-{}".format(*memory["lines"]) if memory["code"] and memory["lines"] else ""
+        lines = ":{}-{}".format(*memory["lines"]) if memory["lines"] else ""
         title = " > ".join([memory["document"] + lines, *memory["headings"]])
     line = flat(
         f"- [{', '.join(label)}] {title}:" if title and not text.startswith(title) else f"- [{', '.join(label)}]"
@@ -80,6 +82,18 @@ def entry(
         if memory[name] and (room >= SHORTEST_ENTRY or len(memory[name]) <= room):
             line += f" ({name.title()}: {excerpt(memory[name], room)})"
     return flat(line, width)
+
+
+def entry_lines(memory: Mapping[str, Any], width: int = ENTRY_CHARACTERS) -> list[str]:
+    """`entry`, but code keeps its lines: on one line a comment would swallow the rest. It gets twice the room."""
+    if not (memory["code"] or "```" in memory["text"] or "~~~" in memory["text"]):
+        return [entry(memory, width)]
+    lines = textwrap.dedent(memory["text"]).splitlines()
+    matched = _place_of(lines, flat(memory.get("snippet") or "").strip("…"))
+    first = 0 if sum(map(len, lines[: matched + LINES_AROUND])) <= 2 * width else max(matched - LINES_AROUND, 0)
+    end = first + max(bisect_right([*accumulate(map(len, lines[first:]))], 2 * width), 1)
+    shown = [*["…"] * (first > 0), *(line[: 2 * width] for line in lines[first:end]), *["…"] * (end < len(lines))]
+    return [entry({**memory, "text": "", "snippet": None}, width), *indented("\n".join(shown))]
 
 
 def later_entries(memory: Mapping[str, Any], shown: Collection[str] = (), width: int = ENTRY_CHARACTERS) -> list[str]:

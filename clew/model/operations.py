@@ -183,6 +183,11 @@ SECTIONS = {
             "Everything needed to restore the store, except its tokens, as JSON Lines.",
             arguments="namespaces", lane="long", stream=LINES),
     ),
+    "Code": (
+        Operation("impact", "GET /v1/impact", "read", "code.AskImpact", "code.Impact",
+            "What a change to some definitions, files or folders reaches: callers, implementers, importers, tests, "
+            "files that change with it, notes and people.", arguments="name", fills="namespace prefer_project"),
+    ),
     "Entities": (
         Operation("entities", "GET /v1/entities", "read", "entities.FindEntities", "entities.Entities",
             "Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets "

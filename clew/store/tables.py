@@ -1,5 +1,6 @@
 """All that one connection can read and write."""
 
+from clew.store.derived.code import CodeTables, SymbolTable
 from clew.store.derived.facets import Facets
 from clew.store.derived.keywords import Keywords
 from clew.store.derived.lessons import LessonTables
@@ -48,6 +49,8 @@ class Tables:
         self.relations = RelationTable(derived)
         self.lessons = LessonTables(derived)
         self.links = LinkTables(derived)
+        self.code = CodeTables(derived)
+        self.symbols = SymbolTable(derived)
         self.pairs = PairTable(derived)
         self.changes = ChangeLog(derived)
         """What the indexes follow. A replica fills its own from the record's."""

@@ -15,13 +15,14 @@ from mcp_types.version import SUPPORTED_PROTOCOL_VERSIONS
 
 from clew.agents.mcp_stdio import listed_tools
 from clew.api.mcp.handshake import STATELESS_VERSION, Handshake
-from clew.api.mcp.tools import described_tools
+from clew.api.mcp.tools import TOOLS, described_tools
+from tests.support import shop_code
 from tests.support.hooks import Agent
 from tests.support.parity import FILTERS, QUERY, SEARCH_ONLY, comparable, serving_shop
 from tests.support.processes import NO_MODELS_TOML, new_store
 
 pytestmark = pytest.mark.anyio
-READERS = {"search", "details", "prime", "search_entity", "traverse_graph", "get_entity_context"}
+READERS = {"impact", "search", "details", "prime", "search_entity", "traverse_graph", "get_entity_context"}
 TRANSPORTS = pytest.mark.parametrize("transport", ["stdio", "http"])
 
 
@@ -128,6 +129,17 @@ async def test_every_tool(served, clients, transport):
 
 
 @TRANSPORTS
+async def test_code_keeps_its_lines_and_its_place(served, clients, transport):
+    client, there = clients[transport], f"code-{transport}"
+    shop_code.save(lambda name, **fields: served.memory.call(name, **fields), namespace=there)
+
+    _, text = await use(client, "search", query="tax comes later", namespaces=[there], limit=1)
+    assert "shop/cart.py:5-13" in text and "# Tax comes later.\n           return rounded(" in text
+    _, text = await use(client, "impact", name=["Cart.total"], namespace=there)
+    assert "Callers (1)\n- shop/pay.py:15 checkout\nTests (1)\n- tests/test_cart.py:5 test_total" in text
+
+
+@TRANSPORTS
 async def test_each_search_option_gives_exactly_what_http_gives(served, clients, transport):
     plain = comparable(served.operation("search", {"query": QUERY}).json())
     for fields, _ in FILTERS + SEARCH_ONLY:
@@ -187,7 +199,7 @@ async def test_two_stdio_servers_share_one_daemon_that_the_handshake_does_not_wa
             over_stdio(cli.home, tmp_path / "shop", "--source", "claude-code") as first,
             over_stdio(cli.home, tmp_path, mode="auto", CLAUDE_PROJECT_DIR=str(tmp_path / "books")) as second,
         ):
-            assert len((await first.list_tools()).tools) == len((await second.list_tools()).tools) == 10
+            assert len((await first.list_tools()).tools) == len((await second.list_tools()).tools) == len(TOOLS)
             assert cli.daemons() == []
 
             async def save(client, text):

@@ -53,6 +53,9 @@ def served(tmp_path_factory):
         )
         owner.remember("Quillon owns herald, which sends the receipts", namespace="vault", pinned=True)
         owner.save_document("plan.md", "# Takeover\n\nherald moves to zanzibar-svc.", namespace="vault")
+        owner.save_document(
+            "mail.py", "def herald():\n    zanzibar()\n\ndef zanzibar():\n    herald()", namespace="vault"
+        )
         served.correction = owner.correct("alias", "herald", "zanzibar-mail", namespace="vault")
         served.entity = owner.entity("zanzibar-svc", namespace="vault")
         owner.remember("herald sends the receipts through Postmark", namespace="team", ref="mailer")

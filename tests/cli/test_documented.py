@@ -7,12 +7,13 @@ from pathlib import Path
 import click
 import pytest
 
-from clew.cli.main import clew
+from clew.cli.main import SECTIONS, clew
 from clew.client.memory import Memory
 from clew.model.operations import OPERATIONS
 from clew.model.settings import Settings
 from clew.store.config_file import flatten
-from tests.support import generated
+from tests.support import generated, shop_code
+from tests.support.repositories import Repo
 from tests.support.serving import NO_MODELS, serving
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -66,6 +67,7 @@ def test_the_examples_run(tmp_path, monkeypatch):
     Path("memories.jsonl").write_text(
         '{"text": "Marek owns `herald` and `ledger`"}\n{"text": "herald uses Postgres"}\n'
     )
+    Repo(tmp_path / "shop").commit("Open the shop", shop_code.FILES)
     Path("questions.jsonl").write_text('{"text": "who sends the receipts?", "gold": ["mailer"]}\n')
     # The commands that delete go last, so that the others find what they name.
     names = sorted(
@@ -75,6 +77,8 @@ def test_the_examples_run(tmp_path, monkeypatch):
     names.sort(key=lambda name: not name.startswith(("remember", "import", "ingest", "token create", "entity alias")))
 
     with serving(tmp_path / "home", **NO_MODELS) as served:
+        served.memory.sync(tmp_path / "shop")
         for name in names:
+            monkeypatch.chdir(tmp_path / "shop" if name in SECTIONS["Code"] else tmp_path)
             for example in examples(COMMANDS[name]):
                 assert served.cli(*shlex.split(example.partition(" > ")[0])).output, example

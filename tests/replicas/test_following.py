@@ -10,6 +10,7 @@ from clew.model.access import owner
 from clew.model.errors import Conflict, Forbidden, LimitExceeded, NotFound, StorageFailure
 from clew.store.postgres import schema
 from clew.store.record.memories import CONTENT
+from tests.support import shop_code
 from tests.support.postgres import query
 from tests.support.processes import wait_for
 from tests.support.stores import token
@@ -237,3 +238,11 @@ def test_a_save_reads_no_more_in_a_large_store(replica, url):
         with store.workspace.database.changing(owner()) as writer:
             writer.insert(BLANK | {"namespace": "default", "text": "one more"})
         assert db.record.value(read) - before < 50
+
+
+def test_a_replica_has_the_references_without_a_checkout(replica):
+    writer, reader = replica("a"), replica("b")
+    shop_code.save(writer)
+    assert shop_code.places(reader("impact", name="Cart.total").callers) == ["shop/pay.py:15"]
+    shop_code.save(writer, {"shop/pay.py": None})
+    assert reader("impact", name="Cart.total").callers == []

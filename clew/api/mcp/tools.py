@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from clew.client.transport import Json
+from clew.model import sections
 from clew.model.agents import Snapshot
 from clew.model.base import refusal
 from clew.model.errors import InvalidInput
 from clew.model.ids import short
-from clew.model.injection import entry, flat, indented, later_entries
+from clew.model.injection import entry, entry_lines, flat, indented, later_entries
 from clew.model.limits import MEDIUM, STRONG
 from clew.model.operations import OPERATIONS
 
@@ -32,7 +33,8 @@ def _results(body: Json) -> Iterator[str]:
         yield "Nothing found. Other words or fewer filters may find more."
     for number, hit in enumerate(body["results"], 1):
         paths = "".join(map(_step, hit["via"]))
-        yield f"{number}. {entry(hit).removeprefix('- ')} ({hit['strength']}{paths})"
+        opening, *code = entry_lines(hit)
+        yield from (f"{number}. {opening.removeprefix('- ')} ({hit['strength']}{paths})", *code)
         above = body["results"][number - 2]["id"] if number > 1 else ""
         yield from (f"   {line}" for line in later_entries(hit, [above]))
 
@@ -121,7 +123,23 @@ def _entity_context(body: Json) -> Iterator[str]:
         yield f"- {flat(' '.join(ends[::-1] if relation['direction'] == 'in' else ends))}{_stated(relation)}"
     if body["memories"]:
         yield "Memories:"
-    yield from (entry(item, 360) for item in body["memories"])
+    yield from (line for item in body["memories"] for line in entry_lines(item, 360))
+
+
+def _impact(body: Json) -> Iterator[str]:
+    yield from _listed(sections.of_impact(body))
+    yield from _notes(body)
+
+
+def _listed(parts: Iterable[sections.Section]) -> Iterator[str]:
+    for title, rows in parts:
+        yield from [title] if title else []
+        yield from (f"- {flat(' '.join(row))}" for row in rows)
+
+
+def _notes(body: Json) -> Iterator[str]:
+    yield from ["Notes"] if body["notes"] else []
+    yield from map(entry, body["notes"])
 
 
 def _step(via: Json) -> str:
@@ -144,6 +162,10 @@ class CallOrigin(NamedTuple):
     source: str
     project: str | None
     session: str | None
+
+    @property
+    def prefer_project(self) -> str | None:
+        return self.project
 
 
 @dataclass(frozen=True)
@@ -320,6 +342,16 @@ TOOLS = {
         hints={"project": "Default: the current project."},
         unlisted=("session", "timezone"),
         from_origin=("project", "session"),
+    ),
+    "impact": Tool(
+        "What a change reaches",
+        "Before you change code: its callers, implementers, importers, the tests to run, the team's notes on it and "
+        "who knows it. Unlike grep, it tells namesakes apart.",
+        "impact",
+        _impact,
+        unlisted=("prefer_project", "lenient"),
+        defaults={"limit": 40},
+        from_origin=("prefer_project",),
     ),
     "search_entity": Tool(
         "Find entities",

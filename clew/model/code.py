@@ -1,0 +1,105 @@
+"""Definitions in a repository, and what a change to one reaches."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from clew.model import limits
+from clew.model.base import Label, Namespace, Request, Response
+from clew.model.memories import StoredMemory
+
+Names = Annotated[
+    list[Label],
+    Field(min_length=1, max_length=limits.IMPACT_NAMES),
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]
+
+
+class InRepository(Request):
+    project: Label | None = None
+    """It may be left out where only one fits."""
+    prefer_project: Label | None = None
+    """The one to try first when `project` is left out. Clients give the current one."""
+    namespace: Namespace | None = None
+    """Default: the active namespace."""
+
+
+class AskImpact(InRepository):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"name": ["Cart.total"]}]})
+
+    name: Names
+    """`Type.method`, a function, a file, a folder, `path:line` or `path:name`."""
+    depth: int = Field(1, ge=1, le=limits.IMPACT_DEPTH)
+    """2 adds the callers' callers, and so on."""
+    limit: int = Field(500, ge=1, le=limits.IMPACT_ITEMS)
+    """The most entries in each list."""
+    lenient: bool = False
+    """Pass over a name that fits nothing, and take all that another fits, as for the names in a diff."""
+
+
+class Defined(Response):
+    """A definition, a file or a folder."""
+
+    name: str
+    path: str
+    line: int | None = None
+    """That of a definition's name."""
+    lines: tuple[int, int] | None = None
+    kind: str
+    """Such as `function`, `method`, `class`, `interface`, `file` or `folder`."""
+    signature: str = ""
+    project: str | None = None
+
+
+class Reference(Response):
+    """A place in the code that refers to another."""
+
+    name: str
+    """The definition that it is in, or else its file's path."""
+    path: str
+    line: int
+    certain: bool = True
+    """False where only a name fits, here or on the way here."""
+    depth: int = 1
+    to: str | None = None
+    """What it calls, imports or is named after."""
+    test: bool = False
+    """On an implementer: it stands in a test."""
+
+
+class Companion(Response):
+    path: str
+    commits: int
+    """How many changed both."""
+
+
+class Expert(Response):
+    name: str
+    commits: int
+    last: datetime
+    """The date of the latest."""
+
+
+class Impact(Response):
+    of: list[Defined]
+    ambiguous: bool = False
+    """A name fits several things. `of` has those to choose from, and the other lists are empty."""
+    callers: list[Reference] = Field(default_factory=list)
+    """One for each call site outside tests, the nearest and the certain first."""
+    through: list[Reference] = Field(default_factory=list)
+    """Calls of the methods that these implement or override."""
+    implementers: list[Reference] = Field(default_factory=list)
+    """Indirect ones too."""
+    importers: list[Reference] = Field(default_factory=list)
+    tests: list[Reference] = Field(default_factory=list)
+    """Calls from tests, and tests that import it or are named after it. With none within `depth`, the nearest."""
+    changes_with: list[Companion] = Field(default_factory=list)
+    """Files that usually change in the same commits."""
+    notes: list[StoredMemory] = Field(default_factory=list)
+    people: list[Expert] = Field(default_factory=list)
+    totals: dict[str, int] = Field(default_factory=dict)
+    """How long each list of references would be without `limit`, as far as the walk went."""
+    complete: bool = True
+    """False, with a notice, if a list was cut or some references are not read."""
+    notices: list[str] = Field(default_factory=list)

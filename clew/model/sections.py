@@ -1,0 +1,82 @@
+"""An answer about code as titled lists, which the command line and MCP both print. Free of pydantic."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+Body = Mapping[str, Any]
+TESTS_OF_A_FILE = 4
+
+
+class Section(NamedTuple):
+    title: str
+    rows: Sequence[tuple[str, str]]
+    """A place or a name, and what there is to say of it. Both may be stored text."""
+
+
+def of_impact(body: Body) -> Iterator[Section]:
+    several = len({it["project"] for it in body["of"]}) > 1
+    subjects = [(place(it), _described(it) + f"  in {it['project']}" * several) for it in body["of"]]
+    yield Section("Which one?" if body["ambiguous"] else "", subjects)
+    if body["ambiguous"]:
+        return
+    one = body["of"][0]["name"] if len(body["of"]) == 1 else None
+
+    def titled(title: str, name: str) -> str:
+        return f"{title} ({body['totals'][name]:,})"
+
+    if body["callers"] or not (body["through"] or body["importers"] or body["implementers"]):
+        title = titled("Callers", "callers") if body["callers"] else "No caller was found outside tests."
+        yield Section(title, references(body["callers"], one))
+    for name, title in (("through", "Called through"), ("implementers", "Implementers"), ("importers", "Importers")):
+        if body[name]:
+            yield Section(titled(title, name), references(body[name], one))
+    yield Section(titled("Tests", "tests") if body["tests"] else "No test was found.", tests(body["tests"]))
+    if body["changes_with"]:
+        yield Section(
+            "Usually changes with", [(it["path"], f"{it['commits']:,} commits") for it in body["changes_with"]]
+        )
+    if body["people"]:
+        yield Section("Who knows it", people(body["people"]))
+
+
+def place(item: Body) -> str:
+    return f"{item['path']}:{item['line']}" if item.get("line") else str(item["path"] or ".")
+
+
+def references(items: Sequence[Body], subject: str | None = None) -> list[tuple[str, str]]:
+    """What each refers to is said unless it is `subject`."""
+    rows = []
+    for it in items:
+        said = [it["name"]] * (it["name"] != it["path"]) + [f"→ {it['to']}"] * (it["to"] not in (None, subject))
+        remarks = (
+            [f"depth {it['depth']}"] * (it["depth"] > 1) + ["likely"] * (not it["certain"]) + ["test"] * it["test"]
+        )
+        rows.append((place(it), " ".join(said + [f"({', '.join(remarks)})"] * bool(remarks))))
+    return rows
+
+
+def tests(items: Sequence[Body]) -> list[tuple[str, str]]:
+    """By file, since that is what one runs."""
+    order = {path: number for number, path in enumerate(dict.fromkeys(it["path"] for it in items))}
+    rows = []
+    for path, same in groupby(sorted(items, key=lambda it: order[it["path"]]), lambda it: it["path"]):
+        own = list(same)
+        names = list(dict.fromkeys(it["name"] for it in own if it["name"] != path))
+        said = ", ".join(names[:TESTS_OF_A_FILE]) + f" and {len(names) - TESTS_OF_A_FILE:,} more" * (
+            len(names) > TESTS_OF_A_FILE
+        )
+        rows.append((place(own[0]), said + " (likely)" * (not any(it["certain"] for it in own))))
+    return rows
+
+
+def people(items: Sequence[Body]) -> list[tuple[str, str]]:
+    return [
+        (it["name"], f"{it['commits']:,} commit{'s' * (it['commits'] != 1)}, last {it['last'][:10]}") for it in items
+    ]
+
+
+def _described(item: Body) -> str:
+    if item["name"] == item["path"] or not item["line"]:
+        return str(item["kind"])
+    return f"{item['name']}  {item['signature'] or item['kind']}"
