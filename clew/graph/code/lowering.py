@@ -221,7 +221,7 @@ class Lowering:
                 return self._path(words, outline.scope_at(node.start_byte), node.start_byte, called)
             case "literal" | "quoted":
                 return self._add("foreign", name)
-            case "function" | "class" | "shape":
+            case "function" | "class" | "shape" | "named":
                 return self._scope(outline.opened[node.id]) if node.id in outline.opened else UNKNOWN
             case "mention":
                 return self._add("foreign", "lambda")

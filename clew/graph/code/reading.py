@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from clew.graph.code.facts import Facts
-from clew.graph.code.languages import go, python, script
+from clew.graph.code.languages import go, included, packaged, python, rust, script
 from clew.graph.code.languages.language import Language
 from clew.graph.code.lowering import Lowering
 from clew.graph.code.scopes import Outline
@@ -16,11 +16,16 @@ MOST_CHARACTERS = 1024 * 1024
 """A tree takes far more memory than its text."""
 
 LANGUAGES = {
-    it.name: it for it in (python.PYTHON, go.GO, script.TYPESCRIPT, script.JAVASCRIPT, script.VUE, script.SVELTE)
+    it.name: it
+    for it in (
+        *(python.PYTHON, go.GO, rust.RUST, script.TYPESCRIPT, script.JAVASCRIPT, script.VUE, script.SVELTE),
+        *(packaged.JAVA, packaged.KOTLIN, packaged.C_SHARP, packaged.PHP, included.C, included.CPP, included.RUBY),
+    )
 }
-_BY_ENDING = {"tsx": script.TSX}
+_BY_ENDING = {"tsx": script.TSX, "h": included.CPP}
 _MANIFESTS: dict[str, Callable[[str, str, Facts], None]] = {
     r"go\.mod": go.read_manifest,
+    r"Cargo\.toml": rust.read_manifest,
     r"package\.json|[jt]sconfig.*\.json": script.read_manifest,
 }
 

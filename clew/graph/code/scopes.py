@@ -20,7 +20,7 @@ TYPES = ("class", "interface", "named", "shape", "extension")
 """The scopes whose names are members."""
 _KINDS = {"class": "class", "interface": "interface", "named": "type", "alias": "type"}
 _BRACKETS = re.compile(r"<[^<>]*>|\[[^][]*\]")
-_TAKEN = {"each": "each", "indexed": "index", "entered": "entered"}
+_TAKEN = {"each": "each", "indexed": "index", "entered": "entered", "rest": "rest", "array": "rest"}
 
 Steps = tuple[tuple[str, Any], ...]
 """Operations, each with its constant, that lead from a value to a part of it."""
@@ -86,6 +86,10 @@ class Binding:
 
 def part(parts: Parts, name: str) -> Node | None:
     return parts[name][0] if name in parts else None
+
+
+def _steps(parts: Parts) -> Steps:
+    return tuple((operation, None) for flag, operation in _TAKEN.items() if flag in parts)
 
 
 def children(node: Node) -> list[Node]:
@@ -198,6 +202,8 @@ class Outline:
             words = self.words(parts["owner"][0])
             scope = self._enter(role, node, parts, " ".join(words[-1].split()))
             scope.extended, scope.test = words, scope.test or self._is_test(node, node)
+        elif "declared" in parts and (self._scope.local or self._scope.role == "function"):
+            return  # `Lock lock(mutex);` looks like a function's declaration
         elif role == "shape" and self._scope.role in _KINDS and self._is_body(node):
             self.opened[node.id] = self._scope
         else:
@@ -221,6 +227,10 @@ class Outline:
 
     def _open_definition(self, role: str, node: Node, parts: Parts) -> None:
         language = self.language
+        if role == "alias" and self._only_repeats(parts):
+            return
+        if role in _KINDS and self._scope.role == "alias":
+            self._scope = self._scope.parent or self.top
         named, whole, home = self._lent.get(node.id) or (part(parts, "name"), node, self._scope)
         if named and named.id in self._claimed:
             named = None
@@ -255,6 +265,12 @@ class Outline:
             self._declare(around, CONSTRUCTORS, Binding("scope", scope))
         elif kind == "method" and name == "__call__":
             self._declare(around, CALLED, Binding("scope", scope))
+
+    def _only_repeats(self, alias: Parts) -> bool:
+        """As C's `typedef struct a a` does."""
+        target = alias["type"][0]
+        tag = target.child_by_field_name("name") if target.type.endswith("_specifier") else None
+        return tag is not None and self.text(tag) == self.text(alias["name"][0])
 
     def _define(self, scope: Scope, kind: str, named: Node, whole: Node) -> None:
         definitions, around = self.facts.definitions, scope.parent or self.top
@@ -362,7 +378,7 @@ class Outline:
     def _parameter(self, found: Mark) -> None:
         scope, parts = self._scope, found.parts
         named, typed = part(parts, "name"), part(parts, "type")
-        if scope.role != "function":
+        if scope.role != "function" or (not named and self.text(found.node) == "void"):
             return
         receiver = named is not None and not scope.marks and self.text(named) in self.language.selves
         if receiver and scope.parent and scope.parent.role in TYPES:
@@ -371,7 +387,7 @@ class Outline:
             scope.marks.append(found)
         if named:
             position = len(scope.marks) - 1
-            for name, steps in self._targets(named, (("rest", None),) if "rest" in parts else ()):
+            for name, steps in self._targets(named, _steps(parts)):
                 binding = Binding("parameter", scope, found.node.end_byte, typed, None, steps, position)
                 binding.start = max(binding.start, typed.end_byte if typed else 0)
                 scope.names.setdefault(self.text(name), []).append(binding)
@@ -406,11 +422,15 @@ class Outline:
 
     def _bind(self, found: Mark, home: Scope | None = None) -> None:
         parts, home = found.parts, home or self._scope
+        if "positional" in parts:
+            for position, field_type in enumerate(sorted(parts["type"], key=lambda it: it.start_byte)):
+                self._declare(home, str(position), Binding("value", home, type=field_type))
+            return
         typed, value, targets = part(parts, "type"), part(parts, "value"), parts["name"]
         named = self.inner(targets[0])
         if named.id in self._claimed:
             return
-        steps: Steps = tuple((operation, None) for flag, operation in _TAKEN.items() if flag in parts)
+        steps = _steps(parts)
         if value and (typed or home.role == "shape"):
             self._expect(value, *(("type", typed) if typed else ("member", (home, self.text(named)))))
         if not steps and len(targets) == 1 and self._lends(named, value or (home.role in TYPES and typed), found, home):
@@ -460,9 +480,9 @@ class Outline:
         """The names that a pattern binds."""
         pattern = self.inner(pattern)
         role, parts = self.role(pattern)
-        if role == "word" or self._own_field(pattern):
+        if role == "word" or "bare" in parts or self._own_field(pattern):
             yield pattern, steps
-        elif depth > DEEPEST_PATTERN or role in ("member", "index", "path"):
+        elif depth > DEEPEST_PATTERN or role in ("member", "index", "path") or pattern.type == "function_declarator":
             return
         elif role == "unwrap":
             yield from self._targets(parts["value"][0], (*steps, ("index", None)), depth + 1)

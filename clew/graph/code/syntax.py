@@ -24,7 +24,7 @@ SCOPES = {
     "shape": "an object literal, or a type without a name",
     "extension": "a block of methods for the type @owner",
     "function": "@name, @result, @owner; @constructor; @callable if calling the object calls it; "
-    "@detached if it has its own `this`; @private; @anywhere if it can be called on values of other types",
+    "@detached if it has its own `this`; @private; @declared if it only may be one; @anywhere if it can be called on values of other types",
     "narrow": "a block in which @name has @type",
 }
 STATEMENTS = {
@@ -34,7 +34,7 @@ STATEMENTS = {
     "generic": "a type parameter: @name, and @type for its bound",
     "parameter": "@name, @type; @optional, @rest",
     "bind": "@name, which may be a pattern, with @type or @value; @each, @indexed or @entered for what is taken "
-    "from the value; @early if it is seen before its place; @constant",
+    "from the value; @early if it is seen before its place; @constant; @array; @positional for fields without names",
     "field": "like `bind`, in the class around it",
     "assign": "@value to a @name that is declared elsewhere",
     "base": "of the class around it: @arguments; @embedded if it only lends its members",
@@ -66,7 +66,7 @@ EXPRESSIONS = {
     "await": "what its child comes to",
     "super": "the object, seen as its bases",
 }
-_VALUES = {*EXPRESSIONS, "function", "class", "shape", "require", "call", "new", "mention"}
+_VALUES = {*EXPRESSIONS, "function", "class", "named", "shape", "require", "call", "new", "mention"}
 # Of roles on one node, those that belong to the scope around it come first.
 _ORDER = {role: at for at, role in enumerate([*STATEMENTS, *reversed(SCOPES)])}
 _BY_TYPE = re.compile(r"^\[((?:\(\w+\) ?)+)\] @([\w.]+)$", re.MULTILINE)

@@ -1,0 +1,70 @@
+"""C, C++ and Ruby: all files share their names, and one includes another by the end of its path."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tree_sitter import Node
+
+from clew.graph.code.facts import FILES, Facts, own_table
+from clew.graph.code.languages.language import Ask, Import, Language, joined, nearest, text
+
+_NAMES = "included/files"
+
+
+def _module(path: str, facts: Facts) -> str:
+    facts.note(_NAMES, path.rpartition("/")[2])
+    facts.note(own_table(path), FILES)
+    return "ruby:" if facts.language == "ruby" else "c:"
+
+
+def _imports(node: Node) -> Iterator[Import]:
+    if node.type == "using_declaration":
+        words = tuple(text(node.named_children[-1]).split("::"))
+        yield Import(node, "*" if "namespace " in text(node) else words[-1], "", words)
+    elif node.type == "call":
+        name = text(node.child_by_field_name("arguments")).strip("()'\" ").removesuffix(".rb")
+        yield Import(node, "", f"{name}.rb")
+    else:
+        yield Import(node, "", text(node.child_by_field_name("path")).strip('<>" ') or ".")
+
+
+def _locate(module: str, path: str, ask: Ask) -> str | None:
+    files = [file for file, _ in ask(_NAMES, module.rpartition("/")[2])]
+    if (beside := joined(path, "..", module)) in files and beside != path:
+        return own_table(beside)
+    fitting = [it for it in files if f"/{it}".endswith(f"/{module}")]
+    if module.endswith(".rb"):
+        fitting = [it for it in fitting if f"/{it}".removesuffix(f"/{module}").endswith(("lib", "spec", "test"))]
+    return next((own_table(it) for it in nearest(fitting, path)), None)
+
+
+C = Language(
+    "c", "c", "tree_sitter_c", ("c",), module=_module, imports=_imports, locate=_locate, typed=False, packages=True
+)
+CPP = replace(
+    C,
+    name="c++",
+    grammar="tree_sitter_cpp",
+    queries=("cpp", "c"),
+    anchor=lambda word, table, path: None if word else "c:",
+    selves={"this": "instance"},
+    reopens=True,
+    extends=True,
+    overloads=True,
+    implicit_self=True,
+    lenient=True,
+)
+RUBY = replace(
+    C,
+    name="ruby",
+    family="ruby",
+    grammar="tree_sitter_ruby",
+    queries=("ruby",),
+    anchor=lambda word, table, path: None if word else "ruby:",
+    selves={"self": "instance"},
+    constructor="initialize",
+    dynamic=True,
+    reopens=True,
+    implicit_self=True,
+    assignment_declares=True,
+)
