@@ -171,7 +171,7 @@ class Evaluator:
             below = Space(f"{space.table}{language.separator}{name}")
             own = [it for it in held if self.module_of(*it) == (space,)]
             return self._values([it for it in held if it not in own]) or (below,) * bool(own)
-        if language.packages:
+        if language.packages and not (language.reopens and space.table.endswith(":")):
             return ()
         for it in self._once(self._wildcards, space, language):
             if isinstance(it, Type):

@@ -57,8 +57,10 @@ def returned(callee: Foreign, arguments: list[Values], dynamic: bool) -> Values:
         if name in _METHODS:
             return _from_container(holder, name)
     elif isinstance(holder, Type):
-        if _METHODS.get(name) == "same":
+        if _METHODS.get(name) == "same" or name in ("valueOf", "default"):
             return callee.of
+        if name == "values":
+            return container("array", callee.of)
     elif isinstance(holder, Foreign) and name == "new":
         return applied(holder, [first])
     elif sort := _FUNCTIONS.get(name):
@@ -84,8 +86,8 @@ def _from_container(holder: Foreign, method: str) -> Values:
             return element(holder)
         case "same":
             return (holder,)
-        case "values":
-            return container("Collection", element(holder))
+        case "values" | "iterator" as sort:
+            return container("Collection" if sort == "values" else "Iterator", element(holder))
         case "keys":
             return container("Set", *holder.arguments[:1])
     pair = holder.arguments if _is_map(holder) else (SOMETHING, element(holder))

@@ -121,8 +121,9 @@ class Lowering:
             elif scope.role == "interface" and self._language.overloads:
                 abstract = [it for it in methods if not it.node.child_by_field_name("body")]
                 entries[CALLED] = [self._scope(it) for it in abstract if len(abstract) == 1]
-        elif not self._language.packages:
-            entries[WILDCARDS] = [self._binding(it) for it in scope.wildcards]
+        else:
+            handed_on = [it for it in scope.wildcards if not self._language.packages or it.detail.exported]
+            entries[WILDCARDS] = [self._binding(it) for it in handed_on]
         for name, held in entries.items():
             if scope.role == "extension":
                 held = [self._add("extension", None, self._scope(scope), it) for it in held if it]
@@ -262,7 +263,7 @@ class Lowering:
 
     def _last_word(self, node: Node) -> str:
         name = self._text(node)
-        return name if name.isidentifier() else self._outline.words(node)[-1]
+        return name if name.rstrip("?!").isidentifier() else self._outline.words(node)[-1]
 
     def _callee(self, found: Mark) -> int:
         parts = found.parts
@@ -277,7 +278,7 @@ class Lowering:
 
     def _arguments(self, found: Mark) -> tuple[int, list[Node]]:
         if "arguments" not in found.parts:
-            return (0 if "name" in found.parts and found.role == "call" else -1), []
+            return (0 if "name" in found.parts and found.role != "mention" else -1), []
         listed = found.parts["arguments"][0]
         if self._outline.role(listed)[0]:
             return 1, [listed]
@@ -333,7 +334,9 @@ class Lowering:
             if name in ("undefined", "nil", "_"):
                 return UNKNOWN
             self._free[name] = None
-            value = self._add("global", name)
+            # Where the scopes are read only roughly, such a name is more likely a variable than a builtin.
+            vague = language.dynamic and not language.typed and not name[:1].isupper()
+            value = UNKNOWN if vague else self._add("global", name)
         return self._add("lookup", (name, called), value, *places) if places else value
 
     def _open_places(self, scope: Scope) -> list[int]:
@@ -358,13 +361,12 @@ class Lowering:
             return None
         if not language.assignment_declares:
             return self._binding(bound[end - 1])
-        reaching = []
+        reaching, declared = [], self._binding(bound[0]) if bound[0].type else UNKNOWN
         for binding in reversed(bound[max(end - MOST_CHOICES, 0) : end]):
             reaching.append(self._binding(binding))
             statement = binding.detail.parent if binding.role == "value" and binding.detail else None
             if statement and (block := statement.parent) and block.end_byte >= byte and not crossed:
-                break
-        declared = self._binding(bound[0]) if bound[0].type else UNKNOWN
+                return self._either([self._either(reaching), declared], "first")
         return self._either([declared, self._either(reaching)], "first")
 
     def _self(self, sort: str, start: Scope) -> int:

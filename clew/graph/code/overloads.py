@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from clew.graph.code import library
-from clew.graph.code.values import Foreign, Function, Named, Type, Value, Values, Variable, concrete
+from clew.graph.code.values import Foreign, Function, Named, Space, Type, Value, Values, Variable, concrete
 
 # What passing an argument costs. A step up to a supertype costs 1.
 AS_OBJECT = 80
@@ -66,12 +66,11 @@ class Overloads:
         return min(spread, sum(self._cost(*both) for both in zip(arguments, as_array, strict=False)))
 
     def _cost(self, argument: Values, parameter: Values) -> int:
-        given = _known(argument)
-        if not given:
-            return 0
-        given = [it for it in given if it != Foreign("null")] or given
         wanted = concrete(parameter) or [Foreign("Object")]
-        return min(self._step(it, to) for it in given for to in wanted)
+        if not (given := _known(argument)):
+            outside = argument and all(isinstance(it, Foreign | Space) for it in argument)
+            return NEVER if outside and all(isinstance(it, Type) for it in wanted) else 0
+        return max(min(self._step(it, to) for to in wanted) for it in given)
 
     def _step(self, given: Value, wanted: Value) -> int:
         primitive = isinstance(wanted, Foreign) and wanted.name in library.FINAL and wanted.name.islower()

@@ -19,7 +19,7 @@ DEEPEST_PATTERN = 8
 TYPES = ("class", "interface", "named", "shape", "extension")
 """The scopes whose names are members."""
 _KINDS = {"class": "class", "interface": "interface", "named": "type", "alias": "type"}
-_BRACKETS = re.compile(r"<[^<>]*>|\[[^][]*\]")
+_BRACKETS = re.compile(r"<[^<>]*>|\[[^][]*\]|@\w+\s+")
 _TAKEN = {"each": "each", "indexed": "index", "entered": "entered", "rest": "rest", "array": "rest"}
 
 Steps = tuple[tuple[str, Any], ...]
@@ -146,7 +146,7 @@ class Outline:
         while found:
             said, found = _BRACKETS.subn("", said)
         said = re.sub(r"^(?:[&*\s]|mut\b|dyn\b|'\w+ )+", "", said)
-        return [it.strip("?'\" \t\r\n") for it in re.split(r"::|[.\\]", said)]
+        return [it.strip("?'\" \t\r\n") for it in re.split(r"(?:::|[.\\])+", said)]
 
     def role(self, node: Node) -> tuple[str, Parts]:
         found = self.values.get(node.id)
@@ -245,6 +245,8 @@ class Outline:
         elif role == "class" and "type" in parts:
             named, home = parts["type"][0], None
             name = f"new {self.words(named)[-1]}"
+        elif "inner" in parts:
+            home = None
         elif language.reopens:
             for word in filter(None, words[:-1]):
                 home = self._enter("module", node, {}, word)

@@ -24,7 +24,8 @@ SCOPES = {
     "shape": "an object literal, or a type without a name",
     "extension": "a block of methods for the type @owner",
     "function": "@name, @result, @owner; @constructor; @callable if calling the object calls it; "
-    "@detached if it has its own `this`; @private; @declared if it only may be one; @anywhere if it can be called on values of other types",
+    "@detached if it has its own `this`; @private; @declared if it only may be one; "
+    "@anywhere if it can be called on values of other types",
     "narrow": "a block in which @name has @type",
 }
 STATEMENTS = {

@@ -26,7 +26,9 @@
   (_ (function_declarator declarator: (identifier) @name))
   (_ (_ (function_declarator declarator: (identifier) @name)))]) @function @declared
 (function_definition (storage_class_specifier) @private (#eq? @private "static")) @function
-(preproc_function_def name: (_) @name) @function
+(declaration (storage_class_specifier) @private declarator: [(function_declarator) (_ (function_declarator))]
+  (#eq? @private "static")) @function @declared
+(preproc_function_def name: (_) @name @private) @function
 (preproc_params (identifier) @name @parameter)
 (parameter_declaration type: (_) @type declarator: (_)? @name) @parameter
 ([(parameter_list) (preproc_params)] @rest @parameter (#match? @rest "[.]{3} *[)]$"))

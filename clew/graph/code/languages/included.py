@@ -1,5 +1,6 @@
 """C, C++ and Ruby: all files share their names, and one includes another by the end of its path."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +10,11 @@ from clew.graph.code.facts import FILES, Facts, own_table
 from clew.graph.code.languages.language import Ask, Import, Language, joined, nearest, text
 
 _NAMES = "included/files"
+# Macros that the grammar cannot know for what they are.
+_LINKAGE = re.compile(
+    r"(?<=class )[A-Z]+_[A-Z_]++(?= +\w+\s*[:{])|(?<!define )\b[A-Z][A-Z0-9_]{0,40}_(?:API|EXPORT)\b(?= +\w)"
+)
+_TEST = re.compile(r"^TEST(?:_[FP])?\((\w+), *(\w+)\)", re.MULTILINE)
 
 
 def _module(path: str, facts: Facts) -> str:
@@ -28,6 +34,10 @@ def _imports(node: Node) -> Iterator[Import]:
         yield Import(node, "", text(node.child_by_field_name("path")).strip('<>" ') or ".")
 
 
+def _prepare(source: str) -> str:
+    return _TEST.sub(r"void \1::\2()", _LINKAGE.sub("", source))
+
+
 def _locate(module: str, path: str, ask: Ask) -> str | None:
     files = [file for file, _ in ask(_NAMES, module.rpartition("/")[2])]
     if (beside := joined(path, "..", module)) in files and beside != path:
@@ -39,7 +49,16 @@ def _locate(module: str, path: str, ask: Ask) -> str | None:
 
 
 C = Language(
-    "c", "c", "tree_sitter_c", ("c",), module=_module, imports=_imports, locate=_locate, typed=False, packages=True
+    "c",
+    "c",
+    "tree_sitter_c",
+    ("c",),
+    prepare=_prepare,
+    module=_module,
+    imports=_imports,
+    locate=_locate,
+    typed=False,
+    packages=True,
 )
 CPP = replace(
     C,
@@ -62,6 +81,7 @@ RUBY = replace(
     queries=("ruby",),
     anchor=lambda word, table, path: None if word else "ruby:",
     selves={"self": "instance"},
+    prepare=str,
     constructor="initialize",
     dynamic=True,
     reopens=True,

@@ -44,6 +44,7 @@
 (field_declaration (modifiers "static" "final") type: (_) @type declarator: (_ name: (_) @name @constant) @bind)
 (constant_declaration type: (_) @type declarator: (_ name: (_) @name @constant) @bind)
 (enum_declaration name: (_) @type body: (_ (enum_constant name: (_) @name @constant !body) @bind))
+(enum_declaration name: (_) @type body: (_ (enum_constant name: (_) @name body: (_)) @bind))
 (enhanced_for_statement type: (_) @type name: (_) @name @bind value: (_) @value @each)
 (resource type: (_) @type name: (_) @name value: (_) @value) @bind
 (catch_formal_parameter (catch_type) @type name: (_) @name) @bind
@@ -54,7 +55,7 @@
 (method_invocation object: (_)? @of name: (_) @name arguments: (_) @arguments) @call
 (object_creation_expression type: (_) @callee arguments: (_) @arguments) @new
 (explicit_constructor_invocation constructor: (_) @callee arguments: (_) @arguments) @new
-(enum_declaration name: (_) @callee body: (_ (enum_constant name: (_) @name arguments: (_) @arguments) @new))
+(enum_declaration name: (_) @callee body: (_ (enum_constant name: (_) @name arguments: (_)? @arguments) @new))
 (method_reference . (_) @of (identifier) @name .) @mention
 (method_reference . (_) @callee "new") @mention
 (field_access object: (_) @type field: (this)) @cast

@@ -26,8 +26,9 @@ def _imports(node: Node) -> Iterator[Import]:
     if node.type == "using_directive":
         alias, _, said = said.rpartition("=")
         alias, said = (alias, said) if alias or "static " in text(node) else ("*", f"{said}.*")
-        alias = alias or "*"
-    elif node.parent and node.parent.type == "namespace_use_group" and node.parent.parent:
+        everywhere = text(node).startswith("global") and not alias.strip("*")
+        return (it._replace(exported=everywhere) for it in _named(node, said, alias.strip() or "*"))
+    if node.parent and node.parent.type == "namespace_use_group" and node.parent.parent:
         said = f"{text(node.parent.parent.named_child(0))}.{said}"
     return _named(node, said, alias.strip())
 
@@ -88,6 +89,7 @@ PHP = Language(
     dynamic=True,
     packages=True,
     qualifies=True,
+    reopens=True,
     methods_apart=True,
     assignment_declares=True,
 )
