@@ -50,6 +50,24 @@ def impact(name: tuple[str, ...], diff: str | None, output: str, **fields: Any) 
     show(output, body, lambda body: [*listed(sections.of_impact(body), most), *notes(body)] if body["of"] else [])
 
 
+@click.command()
+@click.argument("task", nargs=-1)
+@click.option("-l", "--limit", type=click.IntRange(1, limits.RESULTS), help="The most files. Default: 5.")
+@in_repository
+def locate(task: tuple[str, ...], output: str, **fields: Any) -> None:
+    """Find the files to change for a task, with their symbols and tests.
+
+    The TASK may be a whole issue, with its title on the first line.
+
+    \b
+      clew locate "vouchers are missing from the total"
+      gh issue view 12 | clew locate
+    """
+    query = options.text_or_stdin(" ".join(task) if task else None, "a task")
+    body = options.store().call("locate", options.given(fields) | {"query": query})
+    show(output, body, lambda body: [*listed(sections.of_locate(body)), *notes(body)][1:])
+
+
 def from_the_top(name: str) -> str:
     """A path that exists from the working directory, as one from the repository's top. Any other name stays."""
     path, colon, rest = name.partition(":")

@@ -44,6 +44,7 @@ SECTIONS = {
     },
     "Code": {
         "impact": "code:impact",
+        "locate": "code:locate",
     },
     "Graph": {
         "entity": "entities:entity",

@@ -172,6 +172,12 @@ class ImpactFields(TypedDict, total=False):
     limit: int
     lenient: bool
 
+class LocateFields(TypedDict, total=False):
+    project: str | None
+    prefer_project: str | None
+    namespace: str | None
+    limit: int
+
 class EntitiesFields(TypedDict, total=False):
     limit: int
     cursor: str | None
@@ -290,6 +296,9 @@ class Methods:
     def impact(self, name: Sequence[str], **fields: Unpack[ImpactFields]) -> _code.Impact:
         """What a change to some definitions, files or folders reaches: callers, implementers, importers, tests, files
         that change with it, notes and people."""
+    def locate(self, query: str, **fields: Unpack[LocateFields]) -> _code.Located:
+        """The files to change for a task or a pasted issue, each with its symbols, tests and reasons, and the notes on
+        them."""
     def entities(self, name: str | None = ..., **fields: Unpack[EntitiesFields]) -> _entities.Entities:
         """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
     def entity(self, name: str, *, namespace: str | None = ..., limit: int = ...) -> _entities.EntityContext:
@@ -451,6 +460,9 @@ class AsyncMethods:
     async def impact(self, name: Sequence[str], **fields: Unpack[ImpactFields]) -> _code.Impact:
         """What a change to some definitions, files or folders reaches: callers, implementers, importers, tests, files
         that change with it, notes and people."""
+    async def locate(self, query: str, **fields: Unpack[LocateFields]) -> _code.Located:
+        """The files to change for a task or a pasted issue, each with its symbols, tests and reasons, and the notes on
+        them."""
     async def entities(self, name: str | None = ..., **fields: Unpack[EntitiesFields]) -> _entities.Entities:
         """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
     async def entity(self, name: str, *, namespace: str | None = ..., limit: int = ...) -> _entities.EntityContext:

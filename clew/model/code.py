@@ -103,3 +103,35 @@ class Impact(Response):
     complete: bool = True
     """False, with a notice, if a list was cut or some references are not read."""
     notices: list[str] = Field(default_factory=list)
+
+
+class AskLocate(InRepository):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"query": "The cart's total ignores vouchers"}]})
+
+    query: str = Field(min_length=1, max_length=limits.TASK_CHARACTERS)
+    """The task, or a whole issue with its title on the first line."""
+    limit: int = Field(5, ge=1, le=limits.RESULTS)
+    """The most files."""
+
+
+class LocatedSymbol(Response):
+    name: str
+    lines: tuple[int, int]
+
+
+class LocatedFile(Response):
+    path: str
+    project: str | None = None
+    symbols: list[LocatedSymbol] = Field(default_factory=list)
+    """Where to look first."""
+    because: list[str] = Field(default_factory=list)
+    tests: list[str] = Field(default_factory=list)
+    """The files of its tests."""
+
+
+class Located(Response):
+    files: list[LocatedFile]
+    """The likeliest first."""
+    notes: list[StoredMemory] = Field(default_factory=list)
+    """The team's notes on these files."""
+    notices: list[str] = Field(default_factory=list)

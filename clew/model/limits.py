@@ -3,6 +3,7 @@
 QUERY_CHARACTERS = 8_000
 REPHRASINGS = 3
 PROMPT_CHARACTERS = 64_000
+TASK_CHARACTERS = 256_000
 RESULTS = 50
 STRONG, MEDIUM = 0.85, 0.2
 """The relevance at which each strength starts."""

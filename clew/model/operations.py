@@ -187,6 +187,9 @@ SECTIONS = {
         Operation("impact", "GET /v1/impact", "read", "code.AskImpact", "code.Impact",
             "What a change to some definitions, files or folders reaches: callers, implementers, importers, tests, "
             "files that change with it, notes and people.", arguments="name", fills="namespace prefer_project"),
+        Operation("locate", "POST /v1/locate", "read", "code.AskLocate", "code.Located",
+            "The files to change for a task or a pasted issue, each with its symbols, tests and reasons, and the "
+            "notes on them.", arguments="query", fills="namespace prefer_project"),
     ),
     "Entities": (
         Operation("entities", "GET /v1/entities", "read", "entities.FindEntities", "entities.Entities",

@@ -40,6 +40,20 @@ def of_impact(body: Body) -> Iterator[Section]:
         yield Section("Who knows it", people(body["people"]))
 
 
+def of_locate(body: Body) -> Iterator[Section]:
+    several = len({it["project"] for it in body["files"]}) > 1
+    for number, it in enumerate(body["files"], 1):
+        symbols = ["{} ({}-{})".format(symbol["name"], *symbol["lines"]) for symbol in it["symbols"]]
+        rows = [
+            ("symbols", ", ".join(symbols)),
+            ("because", "; ".join(it["because"])),
+            ("tests", ", ".join(it["tests"])),
+        ]
+        yield Section(f"{number}. {it['path']}" + f"  in {it['project']}" * several, [row for row in rows if row[1]])
+    if not body["files"]:
+        yield Section("No source file matches. Add the names, messages or paths that you know.", [])
+
+
 def place(item: Body) -> str:
     return f"{item['path']}:{item['line']}" if item.get("line") else str(item["path"] or ".")
 

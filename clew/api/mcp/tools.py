@@ -131,6 +131,11 @@ def _impact(body: Json) -> Iterator[str]:
     yield from _notes(body)
 
 
+def _located(body: Json) -> Iterator[str]:
+    yield from _listed(sections.of_locate(body))
+    yield from _notes(body)
+
+
 def _listed(parts: Iterable[sections.Section]) -> Iterator[str]:
     for title, rows in parts:
         yield from [title] if title else []
@@ -351,6 +356,14 @@ TOOLS = {
         _impact,
         unlisted=("prefer_project", "lenient"),
         defaults={"limit": 40},
+        from_origin=("prefer_project",),
+    ),
+    "locate": Tool(
+        "Files for a task",
+        "The files to change for a task or a whole pasted issue, with their symbols, tests and the team's notes.",
+        "locate",
+        _located,
+        unlisted=("prefer_project",),
         from_origin=("prefer_project",),
     ),
     "search_entity": Tool(
