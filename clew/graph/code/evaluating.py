@@ -34,6 +34,7 @@ from clew.graph.code.values import (
     light,
     substitute,
     union,
+    unnamed,
 )
 
 MOST_ANCESTORS = 64
@@ -54,12 +55,12 @@ class Evaluator:
         language = file.language
         match operation:
             case "member":
-                return _closest(self.member(self.value(file, operands[0]), *constant, language), file)
+                return _closest(self.member(self.value(file, operands[0]), constant[0], constant[1], language), file)
             case "held":
                 return union(it for held in self._tables.held_in(file, *constant) for it in self.value(file, held))
             case "lookup":
                 for place in operands[1:]:
-                    if found := self.declared(self.value(file, place), *constant, language):
+                    if found := self.declared(self.value(file, place), constant[0], constant[1], language):
                         return _closest(found, file)
                 return self.value(file, operands[0])
             case "global" | "module":
@@ -82,7 +83,7 @@ class Evaluator:
                 return union(it for choice in values for it in choice)
             case "named" | "alias":
                 own = Named(file, definition, constant or (), operation == "named")
-                return (own, *(it for it in values[0] if not isinstance(it, Named)))
+                return (own, *unnamed(values[0]))
             case "instance":
                 return instances(values[0])
             case "variable":
@@ -201,11 +202,11 @@ class Evaluator:
         for it in self._lineage_lazily(of):
             if not isinstance(it, Type) or not (own := self._values(self._own(it, name, called))):
                 continue
-            given = (*self._given(it), ("Self", *light([instances((of,))])))
+            given = (*self._given(it), ("Self", instances((of,))))
             nearer = list(found)
             for value in substitute(own, given):
                 if isinstance(value, Function) and value.getter:
-                    found += self._returns(value, ())
+                    found += self._returns(value)
                 elif not (gathers and isinstance(value, Function) and self.overloads.hides(nearer, value)):
                     found.append(value)
             if found and not gathers:
@@ -309,7 +310,7 @@ class Evaluator:
         if len(functions) > 1:
             functions = self.overloads.choose(functions, count, arguments() if language.overloads else [])
         for function in functions[:8]:
-            result = self._returns(function, ())
+            result = self._returns(function)
             if any(map(_is_open, result)):
                 pairs = zip(self.parameters(function), arguments(), strict=False)
                 result = substitute(result, tuple(it for both in pairs for it in infer(*both)))
@@ -324,9 +325,8 @@ class Evaluator:
                 )
         return union(found)
 
-    def _returns(self, function: Function, given: Given) -> Values:
-        result = tuple(it for it in self.value(function.file, function.result) if not isinstance(it, Named))
-        return substitute(result, function.given + given)
+    def _returns(self, function: Function) -> Values:
+        return substitute(unnamed(self.value(function.file, function.result)), function.given)
 
     # Operations on one value
 
@@ -335,7 +335,7 @@ class Evaluator:
 
     def _by_method(self, of: Value, name: str, language: Language) -> Values:
         methods = self.declared((of,), name, True, language) if isinstance(of, Type) else ()
-        return union(it for method in self.callables(methods) for it in self._returns(method, ()))
+        return union(it for method in self.callables(methods) for it in self._returns(method))
 
     def _index(self, of: Value, constant: None, language: Language) -> Values:
         if isinstance(of, Function) or (isinstance(of, Type) and of.seen_as == "class" and of.role != "shape"):

@@ -3,7 +3,7 @@
 import tomllib
 from importlib.resources import files
 
-from clew.graph.code.values import Foreign, Function, Named, Space, Type, Values, instances, light, union
+from clew.graph.code.values import Foreign, Function, Space, Type, Values, instances, light, union, unnamed
 
 _SAID = tomllib.loads((files("clew.graph.code") / "library.toml").read_text("utf-8"))
 TYPES, _METHODS, _FUNCTIONS, _RESULTS = (
@@ -108,7 +108,7 @@ def _is_map(value: Foreign) -> bool:
 
 
 def _is_foreign(values: Values) -> bool:
-    known = [it for it in values if not isinstance(it, Named)]
+    known = unnamed(values)
     return bool(known) and all(
         isinstance(it, Space) or (not isinstance(it, Type | Function) and _holds_only_foreign(it)) for it in known
     )

@@ -191,7 +191,7 @@ class Lowering:
     def _value(self, node: Node, typed: bool = False, called: bool | None = False) -> int:
         role, parts = self._outline.role(node)
         if role == "word":
-            return self._name(self._text(node), self._outline.scope_at(node.start_byte), node.start_byte, called)
+            return self._name(self._text(node), self._outline.scope_at(node.start_byte), node.start_byte, called, typed)
         key = node.id, typed, called
         if key not in self._done:
             if not role or self._depth > DEEPEST:
@@ -302,7 +302,7 @@ class Lowering:
             value = self._add("member", (word, called or None if last else None), value)
         return value
 
-    def _name(self, name: str, start: Scope, byte: int, called: bool | None) -> int:
+    def _name(self, name: str, start: Scope, byte: int, called: bool | None, typed: bool = False) -> int:
         language = self._language
         if language.selves.get(name) == "type":
             return self._self("type", start)
@@ -320,7 +320,11 @@ class Lowering:
             elif scope.role == "module" or scope.wildcards:
                 places += self._open_places(scope)
             elif scope.role in TYPES and name not in language.selves:
-                if language.implicit_self and scope is not self._inheriting:
+                # C#'s `Color Color { get; }` is not of its own type.
+                namesake = typed and any(
+                    it.role == "value" or it.scope.role == "function" for it in scope.members.get(name, ())
+                )
+                if language.implicit_self and scope is not self._inheriting and not namesake:
                     if scope.marks or name in scope.members or language.reopens or scope.parts.keys() & _INHERITS:
                         places.append(self._of("instance", self._scope(scope)))
                 elif scope is start and scope.role == "class" and language.assignment_declares:
@@ -457,8 +461,7 @@ class Lowering:
             return self._add("alias", generics, self._type(parts["type"][0]), definition=scope.definition)
         if scope.role != "function":
             self._pending.append(scope)
-            constant = scope.table, scope.name, scope.role, generics
-            return self._add("class", constant, definition=scope.definition)
+            return self._add("class", (scope.table, scope.name, scope.role, generics), definition=scope.definition)
         result = self._type(parts["result"][0]) if "result" in parts else UNKNOWN
         if "result" not in parts and (self._language.dynamic or scope.definition < 0):
             self._pending.append(scope)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from clew.graph.code import library
-from clew.graph.code.values import Foreign, Function, Named, Space, Type, Value, Values, Variable, concrete
+from clew.graph.code.values import Foreign, Function, Space, Type, Value, Values, Variable, concrete, unnamed
 
 # What passing an argument costs. A step up to a supertype costs 1.
 AS_OBJECT = 80
@@ -106,7 +106,7 @@ class Overloads:
 
 def alike(one: Values, other: Values) -> bool:
     """Whether two declared types may be the same."""
-    first, second = ([it for it in side if not isinstance(it, Named)] for side in (one, other))
+    first, second = unnamed(one), unnamed(other)
     if not first or not second:
         return not first and not second
     a, b = first[0], second[0]

@@ -6,9 +6,21 @@ from clew.graph.code.evaluating import Evaluator
 from clew.graph.code.facts import BASES, METHODS, Heir, Place, Project, Reference, Resolved, Use, by_name
 from clew.graph.code.overloads import alike
 from clew.graph.code.tables import Tables
-from clew.graph.code.values import File, Foreign, Function, Named, Space, Type, Value, Values, concrete, instances
+from clew.graph.code.values import (
+    File,
+    Foreign,
+    Function,
+    Named,
+    Space,
+    Type,
+    Value,
+    Values,
+    concrete,
+    instances,
+    unnamed,
+)
 
-MOST_LIKELY = 12
+MOST_LIKELY = 20
 """Definitions that one call may go to by its name alone."""
 
 _Target = tuple[File, int, bool]
@@ -72,13 +84,15 @@ class Resolver:
             own = []
         classes = [it for it in values if isinstance(it, Type) and (form == "new" or it.seen_as == "class")]
         classes = [it for it in classes if it.definition >= 0 and (it.role != "interface" or language.overloads)]
-        constructors = [it for made in classes for it in evaluator.constructors(made)]
+        constructors = [it for each in classes for it in evaluator.constructors(each)]
         functions += [it for it in constructors if language.typed or count < 0 or it.least <= count <= it.most]
         functions = [it for it in functions if it.definition >= 0]
         if language.overloads and len(functions) > 1:
             functions = evaluator.overloads.choose(functions, count, [self._value(file, it) for it in arguments])
         targets: list[_Target] = []
-        for group in (functions, [it for it in classes if it.seen_as == "class"]):
+        # `this(...)` and `super(...)` make no new object.
+        made = [it for it in classes if it.seen_as == "class" or (it.seen_as == "instance" and not language.overloads)]
+        for group in (functions, made):
             places = list(dict.fromkeys((it.file, it.definition) for it in group))
             # Those of one name are one function's variants, for other platforms or as stubs.
             names = {it.facts.definitions[at].name for it, at in places}
@@ -91,7 +105,7 @@ class Resolver:
     def _by_name(self, file: File, callee: int, values: Values, count: int, test: bool) -> tuple[_Target | str, ...]:
         language = file.language
         operation, constant, _, _ = file.facts.expressions[callee]
-        known = [it for it in values if not isinstance(it, Named)]
+        known = unnamed(values)
         lacks = operation == "member" and bool(known)
         """The value's type is known, and has no such method of its own."""
         if operation == "member":
@@ -106,6 +120,8 @@ class Resolver:
         name = constant[0]
         found: list[_Target] = []
         for table in tables:
+            if not lacks and len(self._tables.offering(table, name)) > 5 * MOST_LIKELY:
+                return (*found, name)  # without loading them all
             fitting = self._tables.once(self._fitting, table, name, count, lacks)
             if len(found) + len(fitting) > MOST_LIKELY:
                 return (*found, name)

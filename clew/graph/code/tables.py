@@ -30,7 +30,8 @@ class Tables:
         if path not in self._files:
             facts = self._project.facts(path)
             # A manifest has only notes, so its language is never asked for.
-            self._files[path] = facts and File(path, facts, LANGUAGES.get(facts.language, PYTHON), is_test(path))
+            known = File(path, facts, LANGUAGES.get(facts.language, PYTHON), is_test(path)) if facts else None
+            self._files[path] = known
         return self._files[path]
 
     def offering(self, table: str, name: str) -> list[str]:
@@ -71,7 +72,7 @@ class Tables:
             self._trail.append(known[1])
         if depth + known[2] > self._reached:
             self._reached = depth + known[2]
-        return known[0]  # type: ignore[no-any-return]
+        return known[0]
 
     def needs(self, path: str) -> set[str]:
         """The keys that were read since this was last asked, but for those that only this file can offer."""

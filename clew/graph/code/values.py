@@ -108,6 +108,10 @@ def as_foreign(value: Space | Foreign) -> Foreign:
     return Foreign(value.table[max(map(value.table.rfind, ":/.")) + 1 :])
 
 
+def unnamed(values: Values) -> Values:
+    return tuple(it for it in values if not isinstance(it, Named))
+
+
 def concrete(values: Values) -> list[Value]:
     """With each type parameter's bound in its place."""
     return [inner for it in values for inner in (concrete(it.bound) if isinstance(it, Variable) else (it,))]
@@ -140,7 +144,7 @@ def infer(declared: Values, actual: Values) -> Given:
     found: list[tuple[str, Values]] = []
     for it in declared:
         if isinstance(it, Variable):
-            found.append((it.name, *light([tuple(value for value in actual if not isinstance(value, Named))])))
+            found.append((it.name, light([unnamed(actual)])[0]))
         elif isinstance(it, Type | Foreign) and it.arguments:
             for value in actual:
                 if isinstance(value, Type) and value.seen_as == "class" and it.name in ("type", "Type"):

@@ -10,6 +10,11 @@ from clew.graph.code.languages.language import Ask, Import, Language, text
 
 _KEYWORDS = re.compile(r"^(?:(?:global|import|using|static|unsafe|function|const)\s+)+|<.*|;", re.DOTALL)
 
+# Kotlin's grammar loses the whole class if its constructor starts on another line.
+_OWN_LINE = re.compile(
+    r"(\bclass \w++(?:<[^\n]{0,200}>)?)(\n\s{0,80}+)((?:@?\w++(?:\([^()]{0,200}\))?\s++){0,4}?constructor\()"
+)
+
 
 def _named(node: Node, said: str, alias: str = "") -> Iterator[Import]:
     """A package's name ends before the first capital, if it is written in lower case."""
@@ -57,6 +62,7 @@ KOTLIN = replace(
     name="kotlin",
     grammar="tree_sitter_kotlin",
     queries=("kotlin",),
+    prepare=lambda source: _OWN_LINE.sub(r"\1 \3\2", source),
     typed=False,
     dynamic=True,
     methods_apart=False,
