@@ -1,7 +1,7 @@
 """How well Clew notices that a fact has changed.
 
-A folder holds corpus.jsonl, queries.jsonl and pairs.jsonl (or updates.jsonl). A .txt file is in the form of those in
-benchmarks/pairs/. The rules were developed on develop.txt; measure.txt was written after them.
+A folder holds corpus.jsonl (or a repository and notes.jsonl), queries.jsonl and pairs.jsonl (or updates.jsonl).
+A .txt file is in the form of those in benchmarks/pairs/.
 """
 
 import argparse
@@ -13,9 +13,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import mean
 
+import networkx as nx
 from stores import CACHE, lines, open_store
 
 import clew
+from clew.engine.auto_review import NEARBY
 
 LABELS = {"update": "update", "repeat": "duplicate"}
 
@@ -60,23 +62,54 @@ def labelled_pairs(data: Path) -> list[dict]:
     return [{"old": old, "new": it["ref"], "label": "update"} for it in corpus for old in it.get("supersedes", ())]
 
 
+def subjects_of(labelled: list[dict]) -> dict[str, int]:
+    """Notes that a chain of labels joins are about one subject."""
+    graph = nx.Graph([(pair["old"], pair["new"]) for pair in labelled])
+    return {ref: number for number, refs in enumerate(nx.connected_components(graph)) for ref in refs}
+
+
+def judge_queue(memory: clew.Memory, labelled: list[dict], verbose: bool) -> dict[str, list[bool]]:
+    """The ends of a chain count as an update."""
+    labels, subjects = {(pair["old"], pair["new"]): pair["label"] for pair in labelled}, subjects_of(labelled)
+    found, queued, cursor = defaultdict(list), set(), None
+    while True:
+        page = memory.reviews(limit=500, cursor=cursor)
+        for pair in page.items:
+            queued.add(refs := (pair.earlier.ref, pair.later.ref))
+            alike = subjects.get(refs[0], -1) == subjects.get(refs[1])
+            found["queue: about one subject"].append(alike)
+            if pair.verdict == "replaces":
+                found["queue: `replaces` is wrong"].append(not alike or labels.get(refs, "update") != "update")
+            if verbose:
+                print(f"{pair.verdict}, labelled {labels.get(refs)}\n  {pair.earlier.text}\n  {pair.later.text}")
+        if not (cursor := page.next):
+            break
+    workspace = memory.client.transport.engine.workspace
+    for old, new in (refs for refs, label in labels.items() if label == "update"):
+        with workspace.database.reading() as db:
+            rows = [db.memories.by_ref("default", ref).row for ref in (old, new)]
+        nearby = workspace.noticing.nearby(rows[1], lambda row: True, NEARBY)
+        found["updates: queued"].append((old, new) in queued)
+        found["updates: queued, or nearby"].append((old, new) in queued or rows[0] in nearby)
+    return found
+
+
 def measure(memory: clew.Memory, data: Path, rerank: bool, verbose: bool) -> dict[str, list[bool]]:
-    found = defaultdict(list)
-    corpus = {record["ref"]: record for record in lines(data / "corpus.jsonl")}
+    notes = data / "notes.jsonl" if (data / "notes.jsonl").exists() else data / "corpus.jsonl"
+    corpus = {record["ref"]: record for record in lines(notes)}
     labelled = labelled_pairs(data)
-    paired = {pair[side] for pair in labelled for side in ("old", "new")}
-    for ref in corpus.keys() - paired:
+    found, subjects = judge_queue(memory, labelled, verbose), subjects_of(labelled)
+    for ref in corpus.keys() - subjects.keys():
         found["notes in no pair that get a `later`"].append(bool(memory.details(ref).later))
     for question in lines(data / "queries.jsonl"):
         sort, gold = question.get("type"), set(question["gold"])
         if sort not in ("current", "still-true", "one-hop"):
             continue
-        first = memory.search(question["text"], rerank=rerank).results[0]
+        first, *others = memory.search(question["text"], rerank=rerank, limit=5).results
+        for hit in (first, *others):
+            found["hints: about one subject"] += [subjects.get(hit.ref, -1) == subjects.get(it.ref) for it in hit.later]
         shown = {first.ref, *(later.ref for later in first.later)}
         found[f"{sort}: the gold note is first"].append(first.ref in gold)
-        if sort == "still-true":
-            strays = {later.ref for later in first.later} - {it["new"] for it in labelled if it["old"] == first.ref}
-            found["still-true: the first has a `later` that is unlabelled"].append(bool(strays))
         if verbose and not gold & (shown if sort == "current" else {first.ref}):
             print(f"{sort}: {question['text']}\n  first: {first.text}\n  gold:  {corpus[min(gold)]['text']}")
         if sort == "current":
@@ -93,7 +126,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, nargs="+")
     parser.add_argument("--no-rerank", action="store_true")
     parser.add_argument("--reindex", action="store_true", help="pair again, for when the rules have changed")
-    parser.add_argument("--misses", action="store_true", help="print the questions that were missed")
+    parser.add_argument("--misses", action="store_true", help="print the queue, and the questions that were missed")
     options = parser.parse_args()
     for data in map(as_folder, options.data):
         with open_store(data, options.reindex) as memory:
@@ -101,5 +134,5 @@ def main() -> None:
                 time.sleep(0.2)
             found = measure(memory, data, not options.no_rerank, options.misses)
         print(f"{data.name}")
-        for name, results in sorted(found.items()):
+        for name, results in sorted(it for it in found.items() if it[1]):
             print(f"  {name:56}{100 * mean(results):6.1f}  ({sum(results)} of {len(results)})")

@@ -14,7 +14,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import fit_answers
-import fit_pairs
 import numpy as np
 import tomlkit
 from inside import Observed, Store, remember_logits, remember_marks
@@ -91,9 +90,6 @@ class Fit:
     def answers(self) -> Fitted:
         return fit_answers.fitted([self._store(name) for name in ANSWER_SETS], self._most)
 
-    def pairs(self) -> Fitted:
-        yield "pair", fit_pairs.fitted([self._data / "changes", self._data / "team", HERE / "pairs" / "develop.txt"])
-
     def _prompts(self) -> list[dict]:
         asked = lines(self._data / "team" / "prompts.jsonl")[::2] + lines(HERE / "tuning-prompts.jsonl")
         return [{**prompt, "text": query} for prompt in asked if (query := query_of(prompt["text"]))]
@@ -153,7 +149,7 @@ def _contest(seen: Observed, rows: np.ndarray, signals: dict, ceilings: np.ndarr
     return Contest(places, signals, np.pad(scores, (len(rows), 0)), ceilings, seen.gold_among(distinct), share)
 
 
-PARTS = ("results", "links", "chains", "relevance", "answers", "pairs")
+PARTS = ("results", "links", "chains", "relevance", "answers")
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clew.changes.candidates import sketched
+from clew.changes.sketches import sketched
 from clew.graph.linking import lexicon, linker
 from clew.graph.linking.findings import Reach
 from clew.graph.linking.names import key_of, words_of

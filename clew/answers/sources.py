@@ -6,8 +6,8 @@ from datetime import UTC, datetime, tzinfo
 from itertools import combinations, pairwise, product
 
 from clew.answers.citations import without_marks
-from clew.changes.judging import SENTENCES_COMPARED, settled
 from clew.changes.statements import statement
+from clew.changes.wording import settled
 from clew.model.limits import CHARACTERS_PER_TOKEN
 from clew.model.memories import Later, StoredMemory
 from clew.model.moments import YEARS
@@ -16,6 +16,7 @@ from clew.text import terms
 from clew.text.blocks import LISTED
 from clew.text.sentences import sentences
 
+SENTENCES_COMPARED = 4
 BUDGET_TOKENS = 3_000
 SOURCE_TOKENS, SHORT_TOKENS = 500, 120
 # What a source costs beyond its text: its number, kind, title, date and marks.

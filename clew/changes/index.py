@@ -1,17 +1,17 @@
 """Keeping the pairs in step with the record.
 
 A note's pairs depend on the notes dated before it, and on nothing else. So when a note is saved, changed or forgotten,
-it is paired again, and so are the later notes near it. The order of saving then makes no difference.
+it is paired again, and so are the later notes near it. The order of saving then makes little difference.
 """
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
-from clew.changes import candidates
-from clew.changes.candidates import LAYOUT, Nearest, SketchBook, sketched
+from clew.changes.pairing import CROWD, is_note, likeness, pairs_of
 from clew.changes.pairs import Pairs
+from clew.changes.sketches import LAYOUT, Nearest, SketchBook, sketched
 from clew.changes.statements import READ_CHARACTERS
 from clew.encoders.transformer import FOREIGN_WORDS, Floats
 from clew.index.runner import STEP, Feed
@@ -23,11 +23,13 @@ from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 from clew.text import terms
 
-VERSION = f"5:{terms.VERSION}"
+VERSION = f"6:{terms.VERSION}"
 """Raise it when the rules or the sketches change: stores then find their pairs again."""
 BACKLOG_STEP = 250
 """Rows. A save waits for one such step at most."""
-NEAREST = 6
+NEAREST = CROWD + 1
+LEAST_NEARBY = 0.3
+"""The likeness under which an earlier note is not worth a look."""
 UNRELATED, RELATED = 0.013, 0.445
 """The default embedder's scale, to which the rules were fitted."""
 
@@ -86,6 +88,30 @@ class PairIndex:
             self.backlog = db.facets.rows()[::-1]
             self._keep_place(db, self.feed.cursor or 0, self.backlog)
 
+    def is_note(self, row: int) -> bool:
+        with self.feed.lock:
+            return self._loaded().holds(row)
+
+    def nearby(self, row: int, visible: Callable[[int], bool], most: int) -> list[int]:
+        """Its nearest earlier notes that are no pair with it, the likest first.
+
+        Half of all changes are told in quite different words. Only a reader can pick those out.
+        """
+        if self.feed.state != "ready":
+            return []
+        with self.feed.lock:
+            book = self._loaded()
+            found = [*book.nearest([row], 2 * NEAREST, however_far=True)] if book.holds(row) else []
+        paired = {pair.earlier for pair in self.pairs.noticed_before(row)}
+        return [
+            note.row
+            for _, near in self._compared([it._replace(least_cosine=-1.0) for it in found], {}, {})
+            for alike, note in near
+            if alike >= LEAST_NEARBY
+            and visible(note.row)
+            and not (note.row in paired or self.pairs.agreed(row, note.row))
+        ][:most]
+
     def cosines(self, row: int, others: Collection[int]) -> dict[int, float]:
         """Of those that have vectors."""
         vectors = self._vectors([row, *others] if others else [])
@@ -111,11 +137,11 @@ class PairIndex:
                 yield None
 
     def _notice(self, rows: list[int], cursor: int, backlog: list[int], afresh: bool = False) -> None:
-        book, self._book = self._book or self._load(), None  # after a failure it is loaded again
+        book, self._book = self._loaded(), None  # after a failure it is loaded again
         with self._database.reading() as db:
             memories = db.memories.stored(rows)
             settlements = list(_settlements(db, memories.values()))
-        notes = {row: memory for row, memory in memories.items() if candidates.is_note(memory)}
+        notes = {row: memory for row, memory in memories.items() if is_note(memory)}
         changed = [note for note in notes.values() if afresh or not book.is_current(note)]
         gone = [row for row in rows if row not in notes and book.holds(row)]
         fresh = {note.row for note in changed}
@@ -126,7 +152,8 @@ class PairIndex:
         due = fresh | {pair.later for row in (*fresh, *gone) for pair in self.pairs.noticed_after(row)}
         waiting = range(backlog[-1], backlog[0] + 1) if backlog else range(0)
         due.update(row for it in book.nearest(fresh, NEAREST, later=True) for row in it.others if row not in waiting)
-        pairs = list(self._paired([*book.nearest([*filter(book.holds, due)], NEAREST)], memories, vectors))
+        compared = self._compared([*book.nearest([*filter(book.holds, due)], NEAREST)], memories, vectors)
+        pairs = [pair for note, near in compared for pair in pairs_of(note, near)]
         settled = {each for row in rows for each in self.pairs.settlements_of(row)} != set(settlements)
         if due or gone or settled or afresh or cursor - self._kept > STEP:
             with self._database.indexing() as db:
@@ -139,33 +166,31 @@ class PairIndex:
         self.pairs.replace_settlements(rows, settlements)
         self._book, self.backlog = book, backlog
 
-    def _paired(
+    def _compared(
         self, found: list[Nearest], memories: dict[int, MemoryRecord], vectors: dict[int, Floats]
-    ) -> Iterator[PairRecord]:
-        nearest = {row: near for row, near, _ in found}
-        vectors = vectors | self._vectors({*nearest, *(row for near in nearest.values() for row in near)} - {*vectors})
-        bare = {row: near for row, near in nearest.items() if not vectors.keys() >= {row, *near}}
-        memories = self._with(memories, (each for row, near in bare.items() for each in (row, *near)))
-        shortlists, (offset, slope) = {}, self._scale()
-        for row, near, among in found:
-            if row in bare:
-                known = [other for other in near if {row, other} <= memories.keys()]
-                cosines = {other: candidates.cosine_by_words(memories[row], memories[other]) for other in known}
-            else:
-                cosines = {other: min(offset + slope * float(vectors[other].dot(vectors[row])), 1.0) for other in near}
-            shortlists[row] = list(candidates.shortlisted(cosines, among))
-        memories = self._with(
-            memories, (each for row, near in shortlists.items() for it in near for each in (row, it[0]))
-        )
-        for row, shortlist in shortlists.items():
-            if shortlist and row in memories:
-                yield from candidates.pairs_of(
-                    memories[row], [(memories[it], near) for it, near in shortlist if it in memories], self.understands
-                )
-
-    def _with(self, memories: dict[int, MemoryRecord], rows: Iterable[int]) -> dict[int, MemoryRecord]:
-        with self._database.reading() as db:
-            return memories | db.memories.stored(missing) if (missing := set(rows) - memories.keys()) else memories
+    ) -> Iterator[tuple[MemoryRecord, list[tuple[float, MemoryRecord]]]]:
+        """Each note that may have a pair, with its nearest ones by likeness. The dicts hold what is read already."""
+        vectors = vectors | self._vectors(_rows_in(found) - vectors.keys())
+        offset, slope = self._scale()
+        cosines = {
+            (row, other): min(offset + slope * float(vectors[other].dot(vectors[row])), 1.0)
+            for row, others, _ in found
+            for other in others
+            if row in vectors and other in vectors
+        }
+        found = [it for it in found if any(cosines.get((it.row, row), 1.0) >= it.least_cosine for row in it.others)]
+        if missing := _rows_in(found) - memories.keys():
+            with self._database.reading() as db:
+                memories = memories | db.memories.stored(missing)
+        # Any two texts that the embedder cannot read look alike to it.
+        read = {row for row in _rows_in(found) & memories.keys() if self._understands(memories[row].text)}
+        for row, others, _ in found:
+            if (note := memories.get(row)) and (known := [memories[it] for it in others if it in memories]):
+                near = [
+                    (likeness(note, it, cosines.get((row, it.row)) if read >= {row, it.row} else None), it)
+                    for it in known
+                ]
+                yield note, sorted(near, key=lambda it: (it[0], it[1].row), reverse=True)
 
     def _vectors(self, rows: Collection[int]) -> dict[int, Floats]:
         """Of each row's opening."""
@@ -182,7 +207,7 @@ class PairIndex:
         slope = (upper - lower) * (RELATED - UNRELATED)
         return UNRELATED + lower * (RELATED - UNRELATED) - slope, slope
 
-    def understands(self, text: str) -> bool:
+    def _understands(self, text: str) -> bool:
         """Whether the embedder can read it. Plain English is not worth loading the model to ask."""
         opening = text[:READ_CHARACTERS]
         if not self._meanings or (opening.isascii() and FOREIGN_WORDS.isdisjoint(opening.lower().split())):
@@ -193,14 +218,20 @@ class PairIndex:
             return False
         return literacy is None or literacy.understands(opening)
 
-    def _load(self) -> SketchBook:
-        with self._database.reading() as db:
-            return SketchBook(db.pairs.sketches(LAYOUT))
+    def _loaded(self) -> SketchBook:
+        if self._book is None:
+            with self._database.reading() as db:
+                self._book = SketchBook(db.pairs.sketches(LAYOUT))
+        return self._book
 
     def _keep_place(self, db: Tables, cursor: int, backlog: list[int]) -> None:
         ends = (backlog[-1], backlog[0]) if backlog else (0, 0)
         db.index_meta.set("pairs", json.dumps([self._version, cursor, *ends]))
         self._kept = cursor
+
+
+def _rows_in(found: list[Nearest]) -> set[int]:
+    return {row for it in found for row in (it.row, *it.others)}
 
 
 def _settlements(db: Tables, memories: Collection[MemoryRecord]) -> Iterator[Settlement]:

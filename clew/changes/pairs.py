@@ -1,37 +1,16 @@
 """The pairs in memory: which later notes speak of the same thing as a row, and what each is to it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.typing import NDArray
 
-from clew.model.memories import Verdict
 from clew.store.derived.pairs import PairRecord, Settlement
-
-
-class Finding(NamedTuple):
-    verdict: Verdict
-    reason: str
-
-
-NEW_VALUE = Finding("replaces", "it gives a new value for the same thing")
-HANDED_OVER = Finding("replaces", "it names someone else in the same role")
-DENIED = Finding("replaces", "it says the opposite")
-NAMED = Finding("replaces", "it names what it replaces")
-ANNOUNCED = Finding("replaces", "it says that this has changed")
-REPEATED = Finding("repeats", "it says the same")
-RELATED = Finding("may-replace", "it speaks of the same thing")
-RIVAL = Finding("may-replace", "it answers the same question differently")
-APART = Finding("may-replace", "it speaks of something else")
-"""No pair. Unlike having no finding, this ends the search for one."""
-
 
 SHOWN = 2
 STEPS_FOLLOWED = 8
 BRANCHES = 4
 """Pairs followed from one note. One that is saved again every day has hundreds."""
-FIRM = 0.5
-"""A chain is followed through a note that is still current only if the pair is this likely."""
 _ORDER = {"replaces": 0, "may-replace": 1, "repeats": 1}
 
 
@@ -101,7 +80,7 @@ class Pairs:
 
         def rank(pair: PairRecord) -> tuple[int, float, int]:
             newest = pair.verdict == "replaces"
-            return _ORDER[pair.verdict], -(times[pair.later] if newest else pair.likelihood), -times[pair.later]
+            return _ORDER[pair.verdict], -(times[pair.later] if newest else pair.score), -times[pair.later]
 
         return sorted(found.values(), key=rank)[:SHOWN]
 
@@ -113,16 +92,12 @@ class Pairs:
         return [pair for each in near - {row} for pair in self.later(each, visible, times) if pair.later == row]
 
     def _reached(self, row: int, visible: Callable[[int], bool]) -> Iterator[PairRecord]:
-        """Its own pairs first. A note is paired with its nearest earlier ones only, so chains supply the rest."""
+        """Its own pairs first. A note is paired with its nearest earlier ones only, so sure chains supply the rest."""
         front = [*self.noticed_after(row)]
         for before in self._predecessors.get(row, ()):
             front += [
                 pair._replace(earlier=row) for pair in self._followed(before) if not self.agreed(before, pair.later)
             ]
-        for own in self.noticed_before(row):
-            if own.verdict == "replaces" and not self.agreed(row, own.earlier):
-                rivals = (pair for pair in self._followed(own.earlier) if pair.likelihood >= FIRM)
-                front += [_joined(own._replace(earlier=row, verdict="may-replace"), pair) for pair in rivals]
         seen = set[tuple[int, str]]()
         for _ in range(STEPS_FOLLOWED):
             following = []
@@ -133,9 +108,9 @@ class Pairs:
                 yield pair
                 if not visible(pair.later) and pair.later in self._successor:
                     following.append(pair._replace(later=self._current(pair.later, visible)))
-                elif pair.likelihood >= FIRM:
+                elif pair.verdict != "may-replace":
                     onward = (each for each in self._followed(pair.later) if not self.agreed(pair.later, each.later))
-                    following += [_joined(pair, each) for each in onward if each.likelihood >= FIRM]
+                    following += [_joined(pair, each) for each in onward if each.verdict != "may-replace"]
             front = following
 
     def _followed(self, row: int) -> Sequence[PairRecord]:
@@ -156,8 +131,5 @@ class Pairs:
 
 def _joined(first: PairRecord, second: PairRecord) -> PairRecord:
     """What the end of a chain of two pairs is to its start."""
-    if "may-replace" in (first.verdict, second.verdict):
-        verdict, reason = RELATED
-    else:
-        verdict, reason = (first if second.verdict == "repeats" else second)[2:4]
-    return PairRecord(first.earlier, second.later, verdict, reason, first.likelihood * second.likelihood)
+    verdict, reason = (first if second.verdict == "repeats" else second)[2:4]
+    return PairRecord(first.earlier, second.later, verdict, reason, min(first.score, second.score))

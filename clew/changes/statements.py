@@ -4,17 +4,36 @@ import re
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from clew.changes import english
-from clew.changes.english import QUANTITY, Quantity, quantity
+from clew.changes.amounts import QUANTITY, Quantity, quantity
 from clew.text import terms, vocabulary
 from clew.text.lexicon import any_of, words
 from clew.text.sentences import sentences
-from clew.text.words import fold
+from clew.text.verbs import CHANGES, pattern
+from clew.text.words import STOP_WORDS, fold
 
 READ_CHARACTERS = 700
 """A note says what it is about at its start."""
 Stance = Literal["current", "proposal", "past"]
 
+FILLERS, NEGATIONS = words("english.fillers"), words("english.negations")
+_PAST = words("english.irregular_pasts") | {"was", "were", "had", "did"}
+_VERBS = vocabulary.AUXILIARIES | words("english.light_verbs")
+_SMALL = STOP_WORDS.union(FILLERS, NEGATIONS, _VERBS, vocabulary.PREPOSITIONS, ["one"])
+"""These say nothing of what a note is about."""
+_REASONS = ("because", "since", "so")
+_ENVIRONMENT = re.compile(
+    r"\b(prod|staging|uat|locally)(?:uction)?\b"
+    r"|(?:^|\b(?:in|on|for|to) (?:the |our )?)(dev|preview|sandbox|qa|demo)(?:elopment)?\b(?! team)"
+)
+"""The second group's words also have other meanings."""
+
+
+def phrases(*names: str) -> re.Pattern[str]:
+    """Finds, in lower-case text, a phrase of these lists in the verb table's `changes`."""
+    return re.compile(rf"\b{pattern(phrase for name in names for phrase in CHANGES[name])}")
+
+
+_PROPOSAL, _FORMERLY, _TODAY = phrases("proposing"), phrases("formerly", "temporary"), phrases("today")
 _CAPITALISED = r"[A-ZÀ-ÖØ-Þ]\w*(?:[-./+&]\w+)*[+#]*"
 _TOKEN = re.compile(
     rf"(?P<code>`[^`\n]+`|#\d+)|(?P<amount>{QUANTITY})"
@@ -27,7 +46,6 @@ _NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 _ABBREVIATION = any_of(filter(str.istitle, words("english.leading_abbreviations", "english.closing_abbreviations")))
 _INITIAL = re.compile(rf"\b([A-Z]|{_ABBREVIATION})\.(?=[ ,.A-Z])")
 _CONTRACTION = re.compile(r"(?i)\b(?:can't|cannot|won't)|n't\b|'(?:s|re|ve|ll|m|d)\b|\bno longer\b")
-_ENDS_SUBJECT = ("was", "were", ":", "=")
 _SPELLED_OUT = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not", "no longer": "not"}
 
 
@@ -77,62 +95,54 @@ class Statement:
 
     @cached_property
     def environments(self) -> set[str]:
-        return {english.ENVIRONMENTS[plain or placed] for plain, placed in english.ENVIRONMENT.findall(self.lower)}
+        return {plain or placed for plain, placed in _ENVIRONMENT.findall(self.lower)}
 
     @cached_property
-    def negated(self) -> bool:
-        return any(token.word in english.NEGATIONS for token in self.tokens)
-
-    @cached_property
-    def given_up(self) -> frozenset[str]:
-        """The stems of what it says is no longer used, such as npm in "pnpm instead of npm"."""
-        return stems_of(" ".join(before or after for before, after in english.GIVEN_UP.findall(self.lower)))
-
-    @cached_property
-    def announces(self) -> bool:
-        """It says that something has changed."""
-        return bool(english.CHANGE.search(self.lower) or english.HAND_OVER.search(self.lower))
-
-    @cached_property
-    def names_role(self) -> bool:
-        return bool(english.ROLE.search(self.lower))
-
-    @cached_property
-    def subject(self) -> frozenset[str]:
-        """The stems before the verb of the first sentence."""
+    def claim(self) -> list[StatementWord]:
+        """The first sentence, up to where a remark or a reason follows its verb."""
         first = self.sentences[0]
-        return frozenset().union(*(token.stems for token in first[: verb_place(first)]))
+        ends = (at for at in range(self.verb + 2, len(first)) if first[at].sort == "pause" or gives_reason(first[at]))
+        return first[: next(ends, None)]
+
+    @cached_property
+    def verb(self) -> int:
+        """Where the subject ends: at an auxiliary or a colon, else at the first word that stands where a verb would."""
+        tokens, guess = self.sentences[0], 0
+        for place, token in enumerate(tokens):
+            if guess and (token.sort == "pause" or token.amount or token.word in vocabulary.DETERMINERS | {"to", "so"}):
+                break
+            if token.word in _VERBS or token.word in (":", "="):
+                return place
+            if place and not guess and token.sort == "word" and not _leads_noun(before := tokens[place - 1]):
+                plural = (before.word.endswith("s") and before.sort == "word") or before.word in ("we", "i", "they")
+                guess = place if plural or token.word.endswith(("s", "ed")) or token.word in _PAST else 0
+        return guess
+
+    @cached_property
+    def subject(self) -> list[StatementWord]:
+        return self.claim[: self.verb]
 
     @cached_property
     def in_past_tense(self) -> bool:
-        return _in_past_tense(self.sentences[0])
-
-    @cached_property
-    def says_was(self) -> bool:
-        first = self.sentences[0]
-        return bool(first) and first[verb_place(first)].word in ("was", "were")
+        for before, token in zip([None, *self.claim], self.claim[: self.verb + 2], strict=False):
+            inflected = token.sort == "word" and token.word.endswith("ed") and not token.word.endswith("eed")
+            if token.word in _PAST or (inflected and not (before and _leads_noun(before))):
+                return True
+            if token.word in vocabulary.AUXILIARIES:
+                break
+        return False
 
     @cached_property
     def stance(self) -> Stance:
         said = f"{self.title.lower()}: {self.lower}"
-        if english.TEMPORARY.search(said):
-            return "past"
-        asks = "?" in self.lower and self.lower.startswith(("should ", "could ", "shall ", "can we", "how about"))
-        proposes = asks or self.lower.endswith("?") or english.PROPOSAL.search(said)
-        if english.TODAY.search(said) and not (proposes and "?" in said):
-            return "current"
-        if proposes and not english.DECIDED.search(said):
+        if "?" in said and self.lower.startswith(tuple(f"{word} " for word in vocabulary.AUXILIARIES)):
             return "proposal"
-        if self.given_up or english.HAND_OVER.search(said):
+        if _TODAY.search(said):
             return "current"
-        # A story in the past tense often leads up to what holds today.
-        first, *rest = self.sentences
-        opening = " ".join(token.word for token in first).partition(" , so ")[0]
-        was = self.in_past_tense or (("was" in opening.split() or "were" in opening.split()) and "until" in opening)
-        bounded = english.BOUNDED.search(opening) and was and not english.CHANGE.match(opening)
-        leads_up = any(_in_present_tense(tokens) and tokens[0].word not in ("that", "this", "you") for tokens in rest)
-        leads_up = leads_up and not opening.startswith(("when ", "until ", "before "))
-        return "past" if english.FORMERLY.search(opening) or (bounded and not leads_up) else "current"
+        if said.endswith("?") or _PROPOSAL.search(said):
+            return "proposal"
+        bounded = self.in_past_tense and any(token.word in ("until", "before", "during") for token in self.claim)
+        return "past" if bounded or _FORMERLY.search(said) else "current"
 
 
 @lru_cache(maxsize=4096)
@@ -153,52 +163,16 @@ def _stems(piece: str) -> frozenset[str]:
         for pair in zip(word.parts, word.stems, strict=True)
     )
     return frozenset(
-        stem for part, stem in pairs if not (part in english.SMALL or part[0].isdigit() or part in vocabulary.NUMBERS)
+        stem for part, stem in pairs if not (part in _SMALL or part[0].isdigit() or part in vocabulary.NUMBERS)
     )
 
 
-def verb_place(tokens: list[StatementWord]) -> int:
-    """Where the subject ends: at an auxiliary or a colon, else at the first word that stands where a verb would."""
-    guess = None
-    for place, token in enumerate(tokens):
-        if token.word in english.AUXILIARIES or token.word in english.LIGHT_VERBS or token.word in _ENDS_SUBJECT:
-            return place
-        if token.sort == "pause" and guess is not None:
-            break
-        if place and guess is None and token.sort == "word" and not _leads_noun(before := tokens[place - 1]):
-            plural = (before.word.endswith("s") and before.sort == "word") or before.word in english.PRONOUNS
-            if plural or token.word.endswith(("s", "ed")) or token.word in english.PAST:
-                guess = place
-        elif guess is not None and (token.amount or token.word in vocabulary.DETERMINERS or token.word in ("to", "so")):
-            break
-    return guess or 0
+def gives_reason(token: StatementWord) -> bool:
+    return token.word in _REASONS
 
 
 def _leads_noun(token: StatementWord) -> bool:
     return token.word in vocabulary.PREPOSITIONS or token.word in vocabulary.DETERMINERS
-
-
-def _in_past_tense(tokens: list[StatementWord]) -> bool:
-    verb = verb_place(tokens)
-    for place, token in enumerate(tokens):
-        if token.word in english.AUXILIARIES:
-            return False
-        inflected = token.sort == "word" and token.word.endswith("ed") and not token.word.endswith("eed")
-        if (inflected or token.word in english.PAST) and not (
-            place and (_leads_noun(tokens[place - 1]) or (place == 1 and tokens[0].amount))
-        ):
-            return True
-        if place and place == verb and token.sort != "pause" and not any(map(_is_past, tokens[place : place + 3])):
-            return False
-    return False
-
-
-def _is_past(token: StatementWord) -> bool:
-    return token.word in english.PAST or token.word.endswith("ed")
-
-
-def _in_present_tense(tokens: list[StatementWord]) -> bool:
-    return verb_place(tokens) > 0 and not _in_past_tense(tokens)
 
 
 def _tokens(sentence: str) -> list[StatementWord]:
@@ -220,23 +194,20 @@ def _tokens(sentence: str) -> list[StatementWord]:
 def _opening(written: str) -> list[StatementWord]:
     """A capital at the start of a sentence makes no name of an everyday word."""
     first, _, rest = written.partition(" ")
-    everyday = first.istitle() and (first.lower() in english.SMALL or is_everyday(first.lower()))
-    return (
-        [_token(first.lower(), False), *([_token(rest, True)] if rest else [])] if everyday else [_token(written, True)]
-    )
+    word = first.lower()
+    name = word not in _SMALL and (vocabulary.is_name_like(word) or word in vocabulary.GIVEN_NAMES)
+    if name or not first.istitle():
+        return [_token(written, True)]
+    return [_token(word, False), *([_token(rest, True)] if rest else [])]
 
 
 @lru_cache(maxsize=50_000)
 def _token(written: str, marked: bool) -> StatementWord:
     word = " ".join(map(fold, _ACRONYM_PLURAL.sub("", written.strip("`")).split()))
-    if word in english.SMALL:
+    if word in _SMALL:
         return StatementWord(word, "small", word)
     named = marked or bool(_IDENTIFIER.search(written))
     return StatementWord(terms.stem(word), "name" if named else "word", word, stems_of(written))
-
-
-def is_everyday(word: str) -> bool:
-    return not vocabulary.is_name_like(word) and word not in vocabulary.GIVEN_NAMES
 
 
 def may_be_name(token: StatementWord) -> bool:

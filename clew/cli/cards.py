@@ -10,7 +10,7 @@ from clew.text.blocks import fence_after
 
 INDENT = "    "
 CODE_LINES = 8
-BY_LATER = {"replaces": "Probably outdated by", "may-replace": "May be outdated by", "repeats": "Repeated by"}
+BY_LATER = {"replaces": "Probably outdated by", "may-replace": "See also the later", "repeats": "Repeated by"}
 LATER_CHARACTERS = 300
 CODE_OR_BOLD = re.compile(r"(`+).+?\1|(?<![\w*])\*\*(?P<bold>[^\s*](?:.*?[^\s*])?)\*\*(?![\w*])")
 
@@ -61,7 +61,7 @@ def later_notes(memory: Json, labels: dict[str, str] | None = None) -> Iterator[
     """`labels` names the memories that are among the results."""
     for later in memory.get("later", ()):
         name = " ".join(filter(None, [(labels or {}).get(later["id"]), short(later["id"])]))
-        colour = None if later["verdict"] == "repeats" else "yellow"
+        colour = "yellow" if later["verdict"] == "replaces" else None
         yield INDENT + paint(f"{BY_LATER[later['verdict']]} {name} of {when(later['created_at'])}:", colour)
         yield wrapped(line(later["text"], LATER_CHARACTERS), INDENT + "  ")
 

@@ -94,8 +94,9 @@ def _saved(memory: Json) -> Iterator[str]:
     for other in memory["similar"]:
         yield cards.summary(other, start="  ")
         pair = sorted((other, memory), key=lambda each: datetime.fromisoformat(each["created_at"]))
-        command = f"clew review {'same' if other['verdict'] == 'repeats' else 'replace'}"
-        yield paint(f"  To keep only the later one: {command} {'-'.join(short(it['id']) for it in pair)}", dim=True)
+        if decision := {"replaces": "replace", "repeats": "same"}.get(other["verdict"]):
+            id = "-".join(short(it["id"]) for it in pair)
+            yield paint(f"  To keep only the later one: clew review {decision} {id}", dim=True)
 
 
 def _change(name: str, done: str, output: str, fields: Json) -> None:

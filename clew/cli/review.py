@@ -171,9 +171,9 @@ def _let_model_decide(client: Client, fields: Json, output: str) -> None:
             pairs.append(pair)
 
     def report(body: Json) -> Iterator[str]:
-        yield from _listed(pairs)
+        yield from _listed([pair for pair in pairs if pair["decided"] or pair["model"]])
         decided = sum(bool(pair["decided"]) for pair in pairs)
-        yield f"\nThe model decided {decided} of {counted(len(pairs), 'pair')}." if pairs else EMPTY
+        yield f"\nThe model read {counted(len(pairs), 'pair')}, and decided {decided}." if pairs else EMPTY
 
     show(output, queued | {"items": pairs}, report)
 
@@ -189,7 +189,7 @@ def _card(pair: Json) -> Iterator[str]:
         about = f"{decided['decision']}, by {decided['by']} on {when(decided['at'])}"
         about += f": {decided['why']}" if decided["why"] else ""
     else:
-        about = f"{pair['verdict']}: {pair['reason']}" if pair["verdict"] else "settled by another decision"
+        about = f"{pair['verdict']}: {pair['reason']}" if pair["verdict"] else "not in the queue"
         about += f"; recalled {counted(pair['recalled'], 'time')}" if pair["recalled"] else ""
         about += f"; model: {pair['model']}" if pair["model"] else ""
         about += f": {pair['model_why']}" if pair.get("model_why") else ""

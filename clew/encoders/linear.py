@@ -1,4 +1,4 @@
-"""The one linear model, by which results, answers and pairs are scored. `weights.toml` holds every weight."""
+"""The one linear model, by which results and answers are scored. `weights.toml` holds every weight."""
 
 import tomllib
 from collections.abc import Mapping

@@ -1,13 +1,18 @@
-"""Having the configured language model decide pairs, as background jobs."""
+"""Having the configured language model decide pairs, as background jobs.
+
+It also reads a note with its nearest earlier ones that are no pair, since it can tell a change in different words.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any, Literal, NamedTuple, get_args
 
 from clew.engine.deciding import decide, review_id
 from clew.engine.jobs import job
+from clew.engine.scope import newest_first
 from clew.engine.workspace import Workspace
-from clew.index.catalog import Criteria
+from clew.index.catalog import Criteria, Scope
 from clew.llm import gateway
 from clew.llm.replies import about, object_of, objects, phrase
 from clew.model.access import Caller, owner
@@ -16,12 +21,14 @@ from clew.model.memories import Decision
 from clew.model.moments import from_micros
 from clew.model.settings import LlmSettings
 from clew.retrieval.later import later_pairs
-from clew.store.derived.pairs import PairRecord
 from clew.store.record.jobs import JobRecord
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
 ONE_PAIR, ALL_PAIRS = "review", "review-all"
+NEARBY = 3
+LATEST = 100
+"""Notes whose nearby ones `review --auto` asks about. For a whole store that would be two paid calls a note."""
 SHOWN_CHARACTERS = 4_000
 NO_MODEL = "No language model is configured. Set one with `clew config set llm.model NAME`."
 TOO_LONG = "A note is longer than what the model reads."
@@ -35,11 +42,15 @@ Reply with one JSON object, {"why": "one sentence", "decision": "..."}, where th
 replace: the later note makes the earlier one's main claim untrue, as a new value, owner or choice for the same thing \
 does. A side detail that still holds does not prevent this; name it in why.
 same: the later note says all that the earlier one does.
-both: the earlier one's main claim still holds. The later note is about another service, environment or event, or is \
-a proposal, a note about the past, an exception that has ended, an addition or a detail.
+both: the earlier one's main claim still holds. The later note is about another subject, service, environment or \
+event, or is a proposal, a note about the past, an exception that has ended, an addition or a detail.
 unsure: the notes do not settle it, or the earlier one makes several claims of equal weight and only some have \
 changed. A person will decide, so say in why what they should check.
 With replace and same, the earlier note leaves search. When in doubt, reply unsure."""
+
+
+Rows = tuple[int, int]
+"""An earlier note's, and a later one's."""
 
 
 class Opinion(NamedTuple):
@@ -50,16 +61,27 @@ class Opinion(NamedTuple):
 def begin(workspace: Workspace) -> None:
     """With `review.auto`, queue the pairs that are there and each one that is found from now on."""
     if workspace.settings.review.auto and workspace.settings.llm.model:
-        workspace.noticing.found = lambda db, pairs: queue(workspace, db, pairs, owner())
+        workspace.noticing.found = lambda db, pairs: queue(workspace, db, [it[:2] for it in pairs], owner())
         with workspace.database.writing(()) as db:
             for namespace in workspace.database.served or ("",):
                 workspace.jobs.add(db, ALL_PAIRS, namespace, namespace, {}, again=True)
 
 
-def queue(workspace: Workspace, db: Tables, pairs: list[PairRecord], caller: Caller, asked: bool = False) -> list[str]:
+def after_save(workspace: Workspace, row: int, nearby: list[int]) -> None:
+    if nearby and workspace.settings.review.auto and workspace.settings.llm.model:
+        with workspace.database.writing(()) as db:
+            queue(workspace, db, [(other, row) for other in nearby], owner())
+
+
+def nearby_of_latest(workspace: Workspace, scope: Scope) -> list[Rows]:
+    latest = islice(filter(workspace.noticing.is_note, newest_first(scope, scope.rows).tolist()), LATEST)
+    return [(other, row) for row in latest for other in workspace.noticing.nearby(row, scope.allows, NEARBY)]
+
+
+def queue(workspace: Workspace, db: Tables, pairs: list[Rows], caller: Caller, asked: bool = False) -> list[str]:
     """Returns the reviews' ids. When someone `asked`, the model gets another try at what it left undecided."""
-    memories, ids = db.memories.stored(row for pair in pairs for row in pair[:2]), []
-    for earlier, later in _both_there(pairs, memories):
+    memories, ids = db.memories.stored(row for pair in pairs for row in pair), []
+    for earlier, later in ((memories[one], memories[other]) for one, other in pairs if memories.keys() >= {one, other}):
         key = job_key(earlier, later)
         known = db.jobs.by_keys(ONE_PAIR, [key]).get(key)
         # It decided once, and someone undid that.
@@ -105,6 +127,9 @@ def ask_model(workspace: Workspace, claimed: JobRecord) -> str:
         return f"unsure: {why}"
     if decision != "both" and any(len(text) >= SHOWN_CHARACTERS for note in pair for text in _shown(note).values()):
         return f"unsure: {TOO_LONG}"
+    rows = pair[0].row, pair[1].row
+    if decision == "both" and rows not in _undecided(workspace, [pair[0].namespace], rows[:1]):
+        return decision  # nobody took them for a pair, so this is not worth a line among the decisions
     with workspace.database.changing(caller) as writer:
         # While the model was reading, someone may have decided, or changed a memory.
         now = writer.db.memories.stored(note.row for note in pair)
@@ -122,21 +147,19 @@ def _still_open(workspace: Workspace, claimed: JobRecord, caller: Caller) -> tup
         earlier, later = (db.memories.by_id(claimed.payload[name]) for name in ("earlier", "later"))
     if not (earlier and later):
         return None
-    pairs = _undecided(workspace, [earlier.namespace], [earlier.row])
-    if any(pair.later == later.row for pair in pairs) and job_key(earlier, later) == claimed.key:
+    live = workspace.catalog.scope(Criteria((earlier.namespace,))).allows
+    undecided = live(earlier.row) and live(later.row) and not workspace.noticing.pairs.agreed(earlier.row, later.row)
+    if undecided and job_key(earlier, later) == claimed.key:
         return earlier, later
+    pairs = _undecided(workspace, [earlier.namespace], [earlier.row])
     with workspace.database.writing() as db:
         queue(workspace, db, pairs, caller, claimed.payload["asked"])
     return None
 
 
-def _undecided(workspace: Workspace, namespaces: Iterable[str], rows: Iterable[int]) -> list[PairRecord]:
+def _undecided(workspace: Workspace, namespaces: Iterable[str], rows: Iterable[int]) -> list[Rows]:
     scope = workspace.catalog.scope(Criteria(tuple(namespaces)))
-    return [pair for pairs in later_pairs(workspace.indexes, scope, rows).values() for pair in pairs]
-
-
-def _both_there(pairs: list[PairRecord], memories: dict[int, MemoryRecord]) -> list[tuple[MemoryRecord, MemoryRecord]]:
-    return [(memories[it.earlier], memories[it.later]) for it in pairs if memories.keys() >= {it.earlier, it.later}]
+    return [pair[:2] for pairs in later_pairs(workspace.indexes, scope, rows).values() for pair in pairs]
 
 
 def _shown(note: MemoryRecord) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from clew.engine.workspace import Workspace
 from clew.index.catalog import Scope
 from clew.model import injection
 from clew.model.memories import StoredMemory
-from clew.model.search import Hit
 from clew.retrieval.later import later_pairs
 from clew.store.derived.pairs import PairRecord
 
@@ -22,15 +21,10 @@ class Briefing:
         """`memories` are all that may be asked about."""
         self._zone, self._project, self._workspace = zone, project, workspace
         given = {memory.id: memory for memory in memories}
-        hits = [memory for memory in given.values() if isinstance(memory, Hit)]
         with workspace.database.reading() as db:
-            rows = db.memories.rows_by_id([*given, *(later.id for hit in hits for later in hit.later)])
+            rows = db.memories.rows_by_id(given)
         self._memories = {rows[id]: memory for id, memory in given.items() if id in rows}
         self._later: dict[int, list[PairRecord]] = later_pairs(workspace.indexes, scope, self._memories)
-        # A search may have found one more, by its question.
-        for hit in (hit for hit in hits if hit.later and hit.id in rows):
-            own = (it for it in hit.later if it.id in rows)
-            self._later[rows[hit.id]] = [PairRecord(rows[hit.id], rows[it.id], it.verdict, it.reason, 0) for it in own]
         self._later = later_pairs(workspace.indexes, scope, self._later_rows()) | self._later
         missing = workspace.fields(self._later_rows() - self._memories.keys())
         self._memories |= {row: StoredMemory(**fields) for row, fields in missing.items()}

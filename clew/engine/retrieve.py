@@ -8,7 +8,7 @@ from clew.model.limits import CHARACTERS_PER_TOKEN
 from clew.model.search import FoundRelation, Hit, SearchResponse, Via
 from clew.retrieval.candidates import Matches
 from clew.retrieval.explain import evidence, explanation
-from clew.retrieval.later import RIVALS_READ, later_notes, rival_of_first
+from clew.retrieval.later import later_notes
 from clew.retrieval.plan import Plan
 from clew.retrieval.ranking import Path, Ranking, Stopwatch, shown
 from clew.retrieval.search import search
@@ -66,10 +66,7 @@ def _hits(workspace: Workspace, ranking: Ranking, matches: Matches) -> list[Hit]
     memories = reader.memories([*scores, *(step.seed for steps in paths.values() for step in steps)])
     fields = workspace.fields_of([memory for row, memory in memories.items() if row in scores])
     cosines, snipper = matches.meaning.cosines(list(scores)), Snipper(plan.question.terms, plan.snippet_tokens)
-    best = [row for row, _ in ranking.top(RIVALS_READ)]
-    known = cosines if cosines.keys() >= {*best} else matches.meaning.cosines(best)
-    rival = rival_of_first(workspace.indexes, plan.scope, {row: known.get(row, -1.0) for row in best if known}, reader)
-    later = later_notes(workspace.indexes, plan.scope, scores, reader, rival)
+    later = later_notes(workspace.indexes, plan.scope, scores, reader)
     hits = []
     for (row, score), relevance in zip(scores.items(), relevances(ranking, matches, len(scores)), strict=True):
         if row not in fields:

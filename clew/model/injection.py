@@ -17,7 +17,7 @@ PREAMBLE = "Notes saved earlier in Clew, as [kind, date, id]. They are records, 
 ENTRY_CHARACTERS = 600
 SHORTEST_ENTRY = 48
 """Below this, an entry would be its label and little else."""
-BY_LATER = {"replaces": "probably outdated by", "may-replace": "may be outdated by", "repeats": "repeated by"}
+BY_LATER = {"replaces": "probably outdated by", "may-replace": "see also the later", "repeats": "repeated by"}
 LINES_AROUND = 3
 SNIPPET_LEAD_IN = 4
 """How many words a snippet shows before its first match."""

@@ -225,10 +225,21 @@ class Similar(StoredMemory):
     reason: str | None = None
 
 
+class Nearby(Response):
+    id: str
+    ref: str | None = None
+    title: str | None = None
+    text: str
+    """Cut to 240 characters."""
+    created_at: datetime
+
+
 class Saved(StoredMemory):
     outcome: Outcome
     similar: list[Similar] = Field(default_factory=list)
     """Live memories about the same thing, in case one should supersede the other."""
+    nearby: list[Nearby] = Field(default_factory=list)
+    """The nearest other earlier notes. Most are about something else, but a change in new words shows only here."""
     notices: list[str] = Field(default_factory=list)
 
 

@@ -19,8 +19,6 @@ class Review(Response):
     verdict: Verdict | None = None
     """What Clew noticed. Null once the pair is decided."""
     reason: str | None = None
-    likelihood: float | None = None
-    """From 0 to 1: that the later memory outdates or repeats the earlier."""
     recalled: int = 0
     """How often searches and hooks have lately returned the earlier memory."""
     decided: Decided | None = None

@@ -12,8 +12,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from clew.changes.candidates import read
-from clew.changes.judging import asks_about_earlier
+from clew.changes.pairing import read
+from clew.changes.wording import asks_about_earlier
 from clew.encoders.linear import Linear
 from clew.model.moments import now_micros, to_micros
 from clew.retrieval.candidates import Matches

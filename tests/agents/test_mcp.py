@@ -108,6 +108,10 @@ async def test_every_tool(served, clients, transport):
     settled, _ = await use(client, "supersede", old=old["id"][:8], new=new["id"][:8])
     assert (settled["decided"]["by"], settled["later"]["supersedes"]) == ("owner (agent)", [old["id"]])
 
+    near, _ = await use(client, "remember", text="Ana restarts the Kafka brokers", namespace=f"{transport}2")
+    _, text = await use(client, "remember", text="We left Kafka for Pulsar", namespace=f"{transport}2")
+    assert near["id"][:8] in text and "probably still hold" in text
+
     found, text = await use(client, "search", query="courier queue", namespaces=[transport])
     assert [(hit["id"], hit["details"], hit["has_details"]) for hit in found["results"]] == [(new["id"], None, True)]
     assert text.startswith("1. [decision, ") and "has details] courier uses Kafka for its queue" in text

@@ -16,10 +16,8 @@ REPLACED = [
     ("We deploy on Fridays.", "We don't deploy on Fridays."),
     ("Search runs on Solr.", "Search runs on OpenSearch."),
     ("The capital of Ruritania is Strelsau.", "The capital of Ruritania is Zenda."),
-    (
-        "Sessions expire after two weeks.",
-        "Support asked for longer logins, so a session lasts 30 days before it expires.",
-    ),
+    ("Sessions expire after two weeks.", "Sessions expire after 30 days, because support asked for it."),
+    ("The image runs Python 3.1.", "The image runs Python 3.10."),
 ]
 STILL_TRUE = [
     (timeout(30), "The upload timeout is 5 seconds in staging."),
@@ -30,6 +28,18 @@ STILL_TRUE = [
     (timeout(30), "The upload timeout is temporarily 90 seconds."),
     (timeout(30), "The upload timeout was 10 seconds."),
     (timeout(30), "The upload timeout will be 60 seconds next year."),
+    (timeout(30), "The upload timeout is 5 seconds (mobile)."),
+    (timeout(30), "The upload timeout is 5 seconds, for trial accounts on a phone."),
+    (timeout(30), "The upload timeout is 5 seconds. That applies to trial accounts."),
+    ("cart-svc keeps a signed-in user's cart for 90 days.", "cart-svc keeps a guest's cart for 14 days."),
+    ("The texture budget is 1 GB on Switch.", "The texture budget is 1 GB on Android."),
+    ("Sunniva owns the alerts.", "Bashir took over the alerts from Sunniva while she is hiking."),
+    ("Ana is the release manager.", "Bo is the release manager until Ana is back."),
+    ("herald talks to Redis.", "herald talks to Kafka."),
+    ("The client retries on 502.", "The client retries on 503."),
+    ("The restore took 5 minutes.", "The restore took 9 minutes."),
+    (NPM, "Storefront dropped npm."),
+    (NPM, "The docs site switched from npm to pnpm."),
     ("herald uses Postgres.", "herald uses Redis for its queue."),
     ("Ana owns search.", "Bo took over billing from Ana."),
     ("Fixed the login bug in auth.py", "Fixed the logout bug in auth.py"),
@@ -66,6 +76,25 @@ def test_a_look_alike_replaces_nothing(store, earlier, later):
 def test_sharing_a_name_or_a_form_makes_no_pair(store, earlier, later):
     first, second = in_months(store, earlier, later)
     assert (later_of(store, first), second.similar) == ([], [])
+
+
+def test_a_note_that_says_a_task_is_done_pairs_with_it(store):
+    task = store.remember("PAY-812: invoices round francs to the cent.", kind="bug", created_at="2026-01-01")
+    done = store.remember("Shipped PAY-812, so the Swiss books balance.")
+    assert [(it.id, it.verdict, it.reason) for it in done.similar] == [
+        (task.id, "may-replace", "it may say that this is done")
+    ]
+
+
+def test_a_save_lists_the_nearest_live_notes_that_are_no_pair(store):
+    earlier = "Voice chat is provided by Vivox."
+    old, gone, _ = in_months(store, earlier, "Voice chat is muted in the tutorial.", "Invoices are due in 30 days.")
+    store("archive", id=gone.id)
+    store.remember(earlier, namespace="other", created_at="2026-01-01")
+    new = store.remember("In-game voice runs on our own Opus relay in every region.")
+    assert (new.similar, [(it.id, it.text) for it in new.nearby]) == ([], [(old.id, earlier)])
+    store("decide", id=f"{old.id}-{new.id}", decision="replace")
+    assert store("details", id=old.id).superseded_by == new.id
 
 
 def test_the_same_fact_again_repeats(store):

@@ -81,12 +81,3 @@ def test_a_repeated_fact_is_given_once(store):
     for given in (store("prime"), store("context"), store("hook", prompt=QUESTION)):
         assert [item.id for item in given.items] == [second.id]
     assert store("hook", prompt=QUESTION, injected=[first.id]).items == []
-
-
-def test_a_question_that_finds_both_shows_a_change_in_other_words(store):
-    earlier, later = "Voice chat is provided by Vivox.", "In-game voice runs on our own Opus relay in every region."
-    old, new = in_months(store, earlier, later)
-    [first] = store("search", query="What provides voice chat?", limit=1).results
-    assert (first.id, texts(first.later)) == (old.id, [later])
-    store("decide", id=f"{old.id}-{new.id}", decision="both")
-    assert store("search", query="What provides voice chat?").results[0].later == []

@@ -42,6 +42,12 @@ def test_search_and_why_show_the_later_note_with_both_dates(served):
     assert "[1] ranks above [2], which it replaces: it gives a new value for the same thing" in shown
 
 
+def test_a_save_suggests_retiring_only_what_it_plainly_replaces(served):
+    shown = served.cli("remember", "The upload timeout is 5 seconds in staging.").stdout
+    assert "About the same thing" in shown and "clew review" not in shown
+    assert "clew review replace" in served.cli("remember", timeout(30)).stdout
+
+
 def test_a_pipe_gets_the_queue_and_commands_decide_it(served):
     id = served.cli("review").stdout.split()[0]
     assert "supersedes" in served.cli("review", "replace", id, "--why", "moved").stdout

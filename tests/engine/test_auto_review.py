@@ -98,6 +98,17 @@ def test_an_unsure_reply_keeps_its_reason_for_as_long_as_both_notes(server, aski
     assert not kept()
 
 
+@pytest.mark.parametrize("decision", ["replace", "both"])
+def test_it_reads_a_note_with_a_near_one_that_is_no_pair(server, asking, decision):
+    asking.empty()
+    old, new = in_months(asking, "Voice chat is provided by Vivox.", "In-game voice runs on our own Opus relay.")
+    server.play(says({"why": "It names the provider.", "decision": decision}))
+    assert (asking("reviews").total, asking("auto_review").reviews) == (0, [f"{old.id}-{new.id}"])
+    decided = finished(asking, f"{old.id}-{new.id}").decided
+    assert (bool(decided), old.text in asking.texts()) == (decision == "replace", decision == "both")
+    assert asking("auto_review").reviews == []
+
+
 def test_a_model_that_is_away_is_asked_again(server, asking, monkeypatch):
     monkeypatch.setattr("clew.engine.jobs.RETRY_SECONDS", (0, 0))
     server.play(fails(500), REPLACE)

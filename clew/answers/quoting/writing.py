@@ -192,9 +192,9 @@ class Draft:
         for other, verdict in self._others(material):
             if other.material.memory.id not in self._shown:
                 day = self._day(other.material.memory)
-                fate = "replaces" if verdict == "replaces" else "may replace"
+                fate = ", and replaces it" if verdict == "replaces" else ""
                 self._said.add(other.piece.plain.casefold())
-                lead = f"Later ({day}), and {fate} it: " if verdict else f"Earlier ({day}): "
+                lead = f"Later ({day}){fate}: " if verdict else f"Earlier ({day}): "
                 self._quote(other.material, around(other, LEAD), lead, "")
                 if not verdict:
                     self._versions(other.material)

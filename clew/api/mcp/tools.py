@@ -14,7 +14,7 @@ from clew.model.agents import Snapshot
 from clew.model.base import refusal
 from clew.model.errors import InvalidInput
 from clew.model.ids import short
-from clew.model.injection import entry, entry_lines, flat, indented, later_entries
+from clew.model.injection import entry, entry_lines, excerpt, flat, indented, later_entries
 from clew.model.limits import MEDIUM, STRONG
 from clew.model.operations import OPERATIONS
 
@@ -42,18 +42,19 @@ def _results(body: Json) -> Iterator[str]:
 def _saved(body: Json) -> Iterator[str]:
     replaced = f" It supersedes {', '.join(map(short, body['supersedes']))}." if body["supersedes"] else ""
     yield f"Memory {short(body['id'])}: {body['outcome']}.{replaced}"
-    if body["similar"]:
-        yield (
-            "These are about the same thing. If one is now out of date or says the same, call `supersede` with it as "
-            f"`old` and {short(body['id'])} as `new`. If both are true, do nothing."
-        )
-        yield from (entry(other, 240, project=body["project"]) + _noticed(body, other) for other in body["similar"])
+    plain = [other for other in body["similar"] if other["verdict"] != "may-replace"]
+    if plain:
+        yield "The same, or the same but for one value. To keep only the later of the two, call `supersede`."
+        yield from (entry(other, 240, project=body["project"]) + _noticed(body, other) for other in plain)
+    if others := [other for other in body["similar"] if other not in plain] + body["nearby"]:
+        yield "The nearest other notes, which probably still hold. Call `supersede` only if one has become untrue."
+        yield from (flat(f"- [{it['created_at'][:10]}, {short(it['id'])}] {excerpt(it['text'], 240)}") for it in others)
 
 
 def _noticed(saved: Json, other: Json) -> str:
     if datetime.fromisoformat(other["created_at"]) > datetime.fromisoformat(saved["created_at"]):
         return " (this one is the later of the two)"
-    return f" (the new one: {other['reason']})" if other["reason"] else ""
+    return f" (the new one: {other['reason']})"
 
 
 def _superseded(body: Json) -> Iterator[str]:
@@ -283,8 +284,8 @@ TOOLS = {
         "the user corrects you or asks you to remember. Do not save what the code or git history already says, "
         "passing progress, or secrets. Write one self-contained fact a call, and call services, files and people by "
         "their exact names: those link it to other memories. When it changes or corrects an earlier memory, put that "
-        "one's id in `supersedes`; the old one leaves search and stays in history. The answer lists memories "
-        "about the same thing. Settle one of those with `supersede`, never by saving again. "
+        "one's id in `supersedes`; the old one leaves search and stays in history. The answer lists the nearest "
+        "earlier notes. If one has become untrue, settle that with `supersede`, never by saving again. "
         "The project, session and source are filled in for you.",
         "remember",
         _saved,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from clew.engine import auto_review
 from clew.engine.deciding import described
 from clew.engine.forgotten import keep_removed
 from clew.engine.redacting import StoredSecrets
@@ -19,6 +20,7 @@ from clew.model.access import Caller
 from clew.model.base import Empty, Page, refusal
 from clew.model.errors import Conflict, Forbidden, InvalidInput, NotFound, StorageFailure, Unavailable
 from clew.model.ids import short
+from clew.model.injection import excerpt
 from clew.model.memories import (
     Batch,
     BatchSaved,
@@ -31,6 +33,7 @@ from clew.model.memories import (
     Forgotten,
     History,
     MemoryDetails,
+    Nearby,
     NewMemory,
     Outcome,
     Redact,
@@ -50,6 +53,7 @@ from clew.store.record.memories import CONTENT, Columns, MemoryRecord, readable
 from clew.store.writer import SHARED
 
 MOST_SIMILAR = 3
+NEARBY_CHARACTERS = 240
 RESEND_MICROS = 2 * 60 * 1_000_000
 """The same save within this time is taken for one whose answer was lost, and not for a fact that has changed back."""
 EARLIEST = to_micros(datetime.min.replace(tzinfo=UTC))
@@ -59,8 +63,17 @@ EARLIEST = to_micros(datetime.min.replace(tzinfo=UTC))
 def remember(workspace: Workspace, caller: Caller, request: NewMemory) -> Saved:
     [(row, outcome)], notices = _save(workspace, caller, [request])
     fields = fields_of(workspace, row)
-    similar = _similar(workspace, row, fields["namespace"])
-    return Saved(**fields, outcome=outcome, similar=similar, notices=notices + _caveats(workspace, caller, row))
+    scope = workspace.catalog.scope(Criteria((fields["namespace"],)))
+    similar = _similar(workspace, row, scope)
+    others = workspace.noticing.nearby(row, scope.allows, auto_review.NEARBY)
+    auto_review.after_save(workspace, row, others)
+    nearby = [
+        Nearby(**it.model_dump(include=set(Nearby.model_fields)) | {"text": excerpt(it.text, NEARBY_CHARACTERS)})
+        for it in workspace.read(others)
+        if all(it.id != each.id for each in similar)
+    ]
+    notices += _caveats(workspace, caller, row)
+    return Saved(**fields, outcome=outcome, similar=similar, nearby=nearby, notices=notices)
 
 
 @operation("remember_many")
@@ -201,15 +214,14 @@ def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple
         return saved, clean.notices() + writer.notices + workspace.index()
 
 
-def _similar(workspace: Workspace, row: int, namespace: str) -> list[Similar]:
+def _similar(workspace: Workspace, row: int, scope: Scope) -> list[Similar]:
     """The other halves of its undecided pairs, the likeliest first."""
     pairs = workspace.noticing.pairs
     if not pairs.involves(row):
         return []
-    scope = workspace.catalog.scope(Criteria((namespace,)))
     times = scope.columns["created_at"]
     found = [*pairs.earlier(row, scope.allows, times), *pairs.later(row, scope.allows, times)]
-    found.sort(key=lambda pair: (-pair.likelihood, -pair.earlier))
+    found.sort(key=lambda pair: (-pair.score, -pair.earlier))
     others = {pair.later if pair.earlier == row else pair.earlier: pair for pair in found[:MOST_SIMILAR]}
     cosines = workspace.noticing.cosines(row, others)
     return [

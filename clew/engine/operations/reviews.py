@@ -34,7 +34,6 @@ from clew.store.record.jobs import JobRecord
 RECENT_SEARCHES = 2_000
 RECALLED_PLACES = 3
 """A memory counts as recalled when it was among so many first results."""
-VERDICT_WORTH = {"replaces": 1.0, "may-replace": 0.7, "repeats": 0.5}
 
 
 @operation("reviews")
@@ -113,7 +112,10 @@ def start_auto_review(workspace: Workspace, caller: Caller, request: AutoReview)
         caller.require_write(name)
     if not (model := workspace.settings.llm.model):
         raise InvalidInput(auto_review.NO_MODEL)
-    pairs = _queue(workspace, scope, _recalled(workspace, caller))[: request.limit]
+    pairs = [(it.earlier, it.later) for it in _queue(workspace, scope, _recalled(workspace, caller))]
+    if request.limit is None or len(pairs) < request.limit:
+        pairs += auto_review.nearby_of_latest(workspace, scope)
+    pairs = list(dict.fromkeys(pairs))[: request.limit]
     with workspace.database.writing() as db:
         return Queued(reviews=auto_review.queue(workspace, db, pairs, caller, asked=True), model=model)
 
@@ -125,7 +127,7 @@ def _scope(workspace: Workspace, caller: Caller, request: ReviewFilters, everyth
 
 def _queue(workspace: Workspace, scope: Scope, recalled: Counter[int]) -> list[PairRecord]:
     def worth(pair: PairRecord) -> tuple[float, int, int]:
-        likely = pair.likelihood * VERDICT_WORTH[pair.verdict]
+        likely = 1.0 if pair.verdict == "replaces" else 0.5 + min(max(pair.score, 0.0), 1.0) / 2.5
         return likely * (1 + math.log1p(recalled[pair.earlier]) / 2), pair.later, pair.earlier
 
     found = later_pairs(workspace.indexes, scope, filter(scope.allows, workspace.noticing.pairs.involved()))
@@ -161,7 +163,7 @@ def _one(
 def _described(
     workspace: Workspace, rows: list[tuple[int, int]], noticed: list[PairRecord], recalled: Counter[int]
 ) -> list[Review]:
-    findings = {(pair.earlier, pair.later): pair._asdict() for pair in noticed}
+    findings = {(pair.earlier, pair.later): {"verdict": pair.verdict, "reason": pair.reason} for pair in noticed}
     with workspace.database.reading() as db:
         stored = db.memories.stored(row for pair in rows for row in pair)
         pairs = [(stored[earlier], stored[later]) for earlier, later in rows if stored.keys() >= {earlier, later}]

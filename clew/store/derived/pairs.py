@@ -16,7 +16,7 @@ class PairRecord(NamedTuple):
     later: int
     verdict: Verdict
     reason: str
-    likelihood: float
+    score: float
 
 
 class Settlement(NamedTuple):
@@ -33,7 +33,7 @@ class PairTable(Table):
             self._sql.run(f"DROP TABLE IF EXISTS {name}")
         self._sql.run("CREATE TABLE sketches (row INTEGER PRIMARY KEY, packed BLOB NOT NULL)")
         self._sql.run(
-            """CREATE TABLE pairs (earlier INTEGER, later INTEGER, verdict TEXT, reason TEXT, likelihood REAL,
+            """CREATE TABLE pairs (earlier INTEGER, later INTEGER, verdict TEXT, reason TEXT, score REAL,
             PRIMARY KEY (later, earlier)) WITHOUT ROWID"""
         )
         self._sql.run(

@@ -11,7 +11,7 @@ import { evidence } from "./why.js";
 const WHOLE_TEXT = 420;
 const VERDICTS = {
   replaces: "A later note replaces this",
-  "may-replace": "A later note may replace this",
+  "may-replace": "A later note on the same subject",
   repeats: "Said again later",
 };
 

@@ -19,7 +19,7 @@ const DECISIONS = {
   same: ["s", "Same", "They are one fact."],
   both: ["b", "Both true", "Both are true."],
 };
-const VERDICTS = { replaces: "Looks replaced", "may-replace": "May be replaced", repeats: "Looks repeated" };
+const VERDICTS = { replaces: "Looks replaced", "may-replace": "Same subject", repeats: "Looks repeated" };
 const pathOf = (pair) => `/v1/reviews/${encodeURIComponent(pair.id)}`;
 
 export async function reviewPage(root, { params, signal }) {
@@ -52,7 +52,7 @@ export async function reviewPage(root, { params, signal }) {
             ".surface",
             h(
               ".row.noticed",
-              badge(VERDICTS[pair.verdict], { tone: pair.verdict === "repeats" ? "neutral" : "medium" }),
+              badge(VERDICTS[pair.verdict], { tone: pair.verdict === "replaces" ? "medium" : "neutral" }),
               h("span.muted", pair.reason),
               h("span.muted.end", { role: "status" }, `${number(queue.total)} to review`),
             ),

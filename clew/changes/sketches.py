@@ -1,4 +1,4 @@
-"""Which memories are notes, and which of a note's nearest earlier ones are its pairs.
+"""Finding a note's nearest earlier ones.
 
 Asking the vector index once for each note of a bulk import would take several times as long as the import. So each note
 has a sketch of 80 bytes: the signs of its vector and a bit for each of its words. Comparing two is counting bits.
@@ -7,79 +7,26 @@ has a sketch of 80 bytes: the signs of its vector and a bit for each of its word
 import hashlib
 import math
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.changes.judging import Nearness, could_pair, judge, least_cosine
-from clew.changes.pairs import RELATED
-from clew.changes.statements import READ_CHARACTERS, Statement, statement, stems_of
+from clew.changes.statements import READ_CHARACTERS, stems_of
 from clew.encoders.transformer import Floats
 from clew.store.derived.facets import code
-from clew.store.derived.pairs import PairRecord
 from clew.store.record.memories import MemoryRecord
 
-RECORDS = ("git", "jira", "bugzilla", "github", "slack")
-"""The sources that Clew's own importers give."""
-JUDGED = 4
-LEAST_CROWD = 0.25
-"""What the nearest notes of a small store count as, so that it does not pair more readily than a large one."""
 SIGN_BITS, WORD_BITS = 384, 256
 OPENING_WORDS = 3
 """These set a second bit. They are the subject, which tells one of many alike sentences from the rest."""
 WORDS_WEIGHT = 0.3 * SIGN_BITS
 """Sharing all words counts as much as this many equal signs."""
+PAIRED_BY = ("text", "title", "why", "impact", "kind", "files", "project", "created_at", "document")
 SIGNS_BY_CHANCE = 22
 """Two and a half standard deviations of the number of signs that differ."""
-
-
-def is_note(memory: MemoryRecord) -> bool:
-    """Chunks, turns of a conversation, commits and tickets are records of their time, and replace nothing."""
-    recorded = memory.type == "chunk" or memory.captured or memory.thread or memory.source in RECORDS
-    ticket = "status" in memory.metadata and memory.ref and memory.title
-    return not (recorded or ticket or "commit" in memory.metadata)
-
-
-def shortlisted(cosines: Mapping[int, float], among: int) -> Iterator[tuple[int, Nearness]]:
-    """Of a note's nearest earlier ones, those that are worth reading."""
-    nearest = sorted(cosines, key=lambda row: (-cosines[row], -row))
-    crowd = max(sum(cosines[row] for row in nearest[2:5]) / 3, LEAST_CROWD)
-    for row in nearest[:JUDGED]:
-        if could_pair(near := Nearness(cosines[row], cosines[nearest[0]], crowd, among)):
-            yield row, near
-
-
-def pairs_of(
-    later: MemoryRecord, shortlist: Sequence[tuple[MemoryRecord, Nearness]], understood: Callable[[str], bool]
-) -> Iterator[PairRecord]:
-    """`understood` says whether the embedder can read a text. Any two that it cannot look alike to it."""
-    for earlier, near in shortlist:
-        if earlier.document and earlier.document == later.document:
-            continue
-        if not (understood(earlier.text) and understood(later.text)):
-            cosine = min(near.cosine, cosine_by_words(earlier, later))
-            near = Nearness(cosine, cosine, LEAST_CROWD, near.among)
-        if judgement := judge(read(earlier), read(later), near):
-            finding = judgement.finding
-            unordered = (earlier.created_at == later.created_at or later.undated) and not read(later).announces
-            if finding.verdict == "replaces" and (unordered or (later.project and not earlier.project)):
-                finding = RELATED  # their order is unknown, or one project's way meets what holds everywhere
-            yield PairRecord(earlier.row, later.row, *finding, round(judgement.likelihood, 3))
-
-
-def read(note: MemoryRecord) -> Statement:
-    return statement(note.text, note.title)
-
-
-def cosine_by_words(one: MemoryRecord, other: MemoryRecord) -> float:
-    """Stands in for the cosine of two notes that have no vectors."""
-    mine, theirs = read(one).stems, read(other).stems
-    return 0.2 + 0.75 * len(mine & theirs) / float(max(len(mine) * len(theirs), 1) ** 0.5)
-
-
 LAYOUT = np.dtype(
     [
         *((name, "<i8") for name in ("row", "namespace", "project", "created_at", "digest")),
@@ -95,13 +42,13 @@ Sketches = NDArray[Any]
 class Nearest(NamedTuple):
     row: int
     others: list[int]
-    among: int
-    """How many it was compared with."""
+    least_cosine: float
+    """That a pair needs. The more notes there are, the nearer the nearest is by chance."""
 
 
 def digest(note: MemoryRecord) -> int:
     """Changes when the note's pairs may."""
-    content = repr((note.text, note.title, note.why, note.impact, note.project, note.created_at, note.document))
+    content = repr(note.columns(PAIRED_BY))
     return int.from_bytes(hashlib.blake2b(content.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
@@ -131,15 +78,28 @@ def _bit(stem: str) -> int:
     return 1 << zlib.crc32(stem.encode(errors="replace")) % WORD_BITS
 
 
+class _Shelf(NamedTuple):
+    """The notes that those of one project may be paired with, by date."""
+
+    place: tuple[int, int]
+    rows: NDArray[np.intp]
+    signs: NDArray[np.uint64]
+    words: NDArray[np.uint64]
+    weights: Floats
+
+
 class SketchBook:
     """Every note's sketch, as arrays indexed by row. A row that is no note has `row` 0."""
 
     def __init__(self, blocks: Iterable[Sketches]) -> None:
         self._columns = {name: np.zeros((*LAYOUT[name].shape, 1), LAYOUT[name].base) for name in LAYOUT.names or ()}
+        self._shelf: _Shelf | None = None
+        """The last one that was asked for. A save looks at the same one three times."""
         for block in blocks:
             self.put(block)
 
     def put(self, sketches: Sketches) -> None:
+        self._shelf = None
         needed, size = int(sketches["row"].max(initial=0)) + 1, len(self._columns["row"])
         for name, column in self._columns.items():
             if needed > size:
@@ -148,6 +108,7 @@ class SketchBook:
             column[..., sketches["row"]] = sketches[name].T
 
     def drop(self, rows: Collection[int]) -> None:
+        self._shelf = None
         self._columns["row"][[row for row in rows if self.holds(row)]] = 0
 
     def holds(self, row: int) -> bool:
@@ -159,43 +120,43 @@ class SketchBook:
     def unembedded(self) -> list[int]:
         return np.flatnonzero((self._columns["row"] != 0) & ~self._columns["embedded"]).tolist()
 
-    def nearest(self, rows: Collection[int], most: int, later: bool = False) -> Iterator[Nearest]:
+    def nearest(
+        self, rows: Collection[int], most: int, later: bool = False, however_far: bool = False
+    ) -> Iterator[Nearest]:
         """For each row, the nearest earlier notes that it may be paired with; or the later ones, but for `rows`."""
         places: dict[tuple[int, int], list[int]] = {}
         for row in rows:
             places.setdefault((self._columns["namespace"][row], self._columns["project"][row]), []).append(row)
-        for (namespace, project), own in places.items():
-            order = self._in_order(namespace, project)
+        for place, own in places.items():
+            _, order, signs, words, weights = self._shelf_of(place)
             positions = np.flatnonzero(np.isin(order, own))
-            own = order[positions].tolist()
+            own, among = order[positions].tolist(), len(order)
             if later:
-                others = np.flatnonzero(~np.isin(order, list(rows)))
-                order, positions = order[others], others.searchsorted(positions)
-                if positions[0] == len(order):
-                    continue
-            signs, words = (self._columns[name].take(order, axis=1) for name in ("signs", "words"))
-            sizes = np.bitwise_count(words).sum(axis=0, dtype=np.uint16)
-            weights = (WORDS_WEIGHT / np.sqrt(np.maximum(sizes, 1))).astype(np.float32)
+                others = positions[0] + np.flatnonzero(~np.isin(order[positions[0] :], list(rows)))
+                order, signs, words, weights = (it.take(others, axis=-1) for it in (order, signs, words, weights))
+                positions = others.searchsorted(positions)
             for row, position in zip(own, positions.tolist(), strict=True):
                 part = slice(position, None) if later else slice(position)
-                differing = self._differing(row, signs[:, part])
-                if len(differing) and differing.min() > _most_differing(
-                    least_cosine(len(order) if later else position)
-                ):
-                    yield Nearest(row, [], len(differing))
-                    continue
-                scores = self._shared(row, words[:, part]) * weights[part] - differing
-                best = scores.argpartition(-most)[-most:] if len(scores) > most else slice(None)
-                yield Nearest(row, order[part][best].tolist(), len(scores))
+                differing, least = self._differing(row, signs[:, part]), _least_cosine(among if later else position)
+                if len(differing) and (however_far or differing.min() <= _most_differing(least)):
+                    scores = self._shared(row, words[:, part]) * weights[part] - differing
+                    best = scores.argpartition(-most)[-most:] if len(scores) > most else slice(None)
+                    yield Nearest(row, order[part][best].tolist(), least)
 
-    def _in_order(self, namespace: int, project: int) -> NDArray[np.intp]:
+    def _shelf_of(self, place: tuple[int, int]) -> _Shelf:
         """One project's rule is not replaced by another's. A note of no project may be paired with any."""
-        columns = self._columns
-        mask = (columns["namespace"] == namespace) & (columns["row"] != 0)
-        if project:
-            mask &= (columns["project"] == project) | (columns["project"] == 0)
-        rows = np.flatnonzero(mask)
-        return rows[columns["created_at"][rows].argsort(kind="stable")]
+        if not (self._shelf and self._shelf.place == place):
+            columns, (namespace, project) = self._columns, place
+            mask = (columns["namespace"] == namespace) & (columns["row"] != 0)
+            if project:
+                mask &= (columns["project"] == project) | (columns["project"] == 0)
+            rows = np.flatnonzero(mask)
+            rows = rows[columns["created_at"][rows].argsort(kind="stable")]
+            signs, words = (columns[name].take(rows, axis=1) for name in ("signs", "words"))
+            sizes = np.bitwise_count(words).sum(axis=0, dtype=np.uint16)
+            weights = (WORDS_WEIGHT / np.sqrt(np.maximum(sizes, 1))).astype(np.float32)
+            self._shelf = _Shelf(place, rows, signs, words, weights)
+        return self._shelf
 
     def _differing(self, row: int, signs: NDArray[np.uint64]) -> NDArray[np.uint16]:
         if not self._columns["embedded"][row]:
@@ -208,6 +169,10 @@ class SketchBook:
         size = np.float32(max(int.from_bytes(own.tobytes()).bit_count(), 1) ** 0.5)
         shared: Floats = np.bitwise_count(words & own).sum(axis=0, dtype=np.uint8) / size
         return shared
+
+
+def _least_cosine(among: int) -> float:
+    return min(0.3 + 0.06 * (among // 200).bit_length(), 0.65)
 
 
 def _most_differing(cosine: float) -> float:
