@@ -88,7 +88,7 @@ def judge_queue(memory: clew.Memory, labelled: list[dict], verbose: bool) -> dic
     for old, new in (refs for refs, label in labels.items() if label == "update"):
         with workspace.database.reading() as db:
             rows = [db.memories.by_ref("default", ref).row for ref in (old, new)]
-        nearby = workspace.noticing.nearby(rows[1], lambda row: True, NEARBY)
+        nearby = [it.row for it in workspace.noticing.nearby(rows[1], lambda row: True, NEARBY)]
         found["updates: queued"].append((old, new) in queued)
         found["updates: queued, or nearby"].append((old, new) in queued or rows[0] in nearby)
     return found

@@ -17,7 +17,7 @@ from stores import CACHE, arguments
 import clew
 from clew.engine.operations import memories as saving
 from clew.engine.workspace import Workspace
-from clew.index.catalog import Criteria
+from clew.index.catalog import Scope
 from clew.model.limits import BATCH_ITEMS
 
 SEARCHES, SAVES, BATCHES = 300, 100, 4
@@ -25,14 +25,14 @@ SEARCHES, SAVES, BATCHES = 300, 100, 4
 
 @contextmanager
 def without_noticing(workspace: Workspace) -> Iterator[None]:
-    def nearest(workspace: Workspace, row: int, namespace: str) -> list:
-        scope = workspace.catalog.scope(Criteria((namespace,), captured=False, chunks=False))
+    def nearest(workspace: Workspace, row: int, scope: Scope) -> list:
         workspace.vectors.nearest(workspace.vectors.embeddings.of_rows([row])[1][0], scope, 4)
         return []
 
     with ExitStack() as patched:
         patched.enter_context(mock.patch.object(workspace.noticing.feed, "catch_up", lambda until: []))
         patched.enter_context(mock.patch.object(workspace.noticing.pairs, "involves", lambda row: False))
+        patched.enter_context(mock.patch.object(workspace.noticing, "nearby", lambda row, visible, most: []))
         patched.enter_context(mock.patch.object(saving, "_similar", nearest))
         yield
     workspace.index()

@@ -170,6 +170,7 @@ def scifact(data: Path) -> None:
 
 SETS = {
     **{build.__name__: build for build in (team, changes, adrs, runbooks, httpx, bugs, locomo, scifact)},
+    "httpx-team": httpx,
     "company": write_company,
     "2wiki": partial(wikipedia, "2wikimultihopqa.json"),
     "hotpotqa": partial(wikipedia, "hotpotqa.json"),

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
-from clew.changes.pairing import CROWD, is_note, likeness, pairs_of
+from clew.changes.pairing import CROWD, is_note, least_cosine, likeness, pairs_of
 from clew.changes.pairs import Pairs
 from clew.changes.sketches import LAYOUT, Nearest, SketchBook, sketched
 from clew.changes.statements import READ_CHARACTERS
@@ -92,7 +92,7 @@ class PairIndex:
         with self.feed.lock:
             return self._loaded().holds(row)
 
-    def nearby(self, row: int, visible: Callable[[int], bool], most: int) -> list[int]:
+    def nearby(self, row: int, visible: Callable[[int], bool], most: int) -> list[MemoryRecord]:
         """Its nearest earlier notes that are no pair with it, the likest first.
 
         Half of all changes are told in quite different words. Only a reader can pick those out.
@@ -103,14 +103,10 @@ class PairIndex:
             book = self._loaded()
             found = [*book.nearest([row], 2 * NEAREST, however_far=True)] if book.holds(row) else []
         paired = {pair.earlier for pair in self.pairs.noticed_before(row)}
-        return [
-            note.row
-            for _, near in self._compared([it._replace(least_cosine=-1.0) for it in found], {}, {})
-            for alike, note in near
-            if alike >= LEAST_NEARBY
-            and visible(note.row)
-            and not (note.row in paired or self.pairs.agreed(row, note.row))
-        ][:most]
+        rest = [it for near in found for it in near.others if visible(it) and it not in paired]
+        rest = [it for it in rest if not self.pairs.agreed(row, it)][: most + 2]
+        compared = self._compared([Nearest(row, rest, 0)] if rest else [], {}, {}, however_far=True)
+        return [note for _, near, _ in compared for alike, note in near if alike >= LEAST_NEARBY][:most]
 
     def cosines(self, row: int, others: Collection[int]) -> dict[int, float]:
         """Of those that have vectors."""
@@ -153,7 +149,7 @@ class PairIndex:
         waiting = range(backlog[-1], backlog[0] + 1) if backlog else range(0)
         due.update(row for it in book.nearest(fresh, NEAREST, later=True) for row in it.others if row not in waiting)
         compared = self._compared([*book.nearest([*filter(book.holds, due)], NEAREST)], memories, vectors)
-        pairs = [pair for note, near in compared for pair in pairs_of(note, near)]
+        pairs = [pair for each in compared for pair in pairs_of(*each)]
         settled = {each for row in rows for each in self.pairs.settlements_of(row)} != set(settlements)
         if due or gone or settled or afresh or cursor - self._kept > STEP:
             with self._database.indexing() as db:
@@ -167,8 +163,12 @@ class PairIndex:
         self._book, self.backlog = book, backlog
 
     def _compared(
-        self, found: list[Nearest], memories: dict[int, MemoryRecord], vectors: dict[int, Floats]
-    ) -> Iterator[tuple[MemoryRecord, list[tuple[float, MemoryRecord]]]]:
+        self,
+        found: list[Nearest],
+        memories: dict[int, MemoryRecord],
+        vectors: dict[int, Floats],
+        however_far: bool = False,
+    ) -> Iterator[tuple[MemoryRecord, list[tuple[float, MemoryRecord]], int]]:
         """Each note that may have a pair, with its nearest ones by likeness. The dicts hold what is read already."""
         vectors = vectors | self._vectors(_rows_in(found) - vectors.keys())
         offset, slope = self._scale()
@@ -178,19 +178,22 @@ class PairIndex:
             for other in others
             if row in vectors and other in vectors
         }
-        found = [it for it in found if any(cosines.get((it.row, row), 1.0) >= it.least_cosine for row in it.others)]
+        if not however_far:
+            found = [
+                it for it in found if max(cosines.get((it.row, row), 1) for row in it.others) >= least_cosine(it.among)
+            ]
         if missing := _rows_in(found) - memories.keys():
             with self._database.reading() as db:
                 memories = memories | db.memories.stored(missing)
         # Any two texts that the embedder cannot read look alike to it.
         read = {row for row in _rows_in(found) & memories.keys() if self._understands(memories[row].text)}
-        for row, others, _ in found:
+        for row, others, among in found:
             if (note := memories.get(row)) and (known := [memories[it] for it in others if it in memories]):
                 near = [
                     (likeness(note, it, cosines.get((row, it.row)) if read >= {row, it.row} else None), it)
                     for it in known
                 ]
-                yield note, sorted(near, key=lambda it: (it[0], it[1].row), reverse=True)
+                yield note, sorted(near, key=lambda it: (it[0], it[1].row), reverse=True), among
 
     def _vectors(self, rows: Collection[int]) -> dict[int, Floats]:
         """Of each row's opening."""

@@ -1,14 +1,14 @@
 """Which memories are notes, and which of a note's nearest earlier ones are about its subject.
 
-Two notes are a pair when they are much more alike than the later one and its other neighbours. That needs no figure of
-the whole store, so it holds for three notes as for a million, and a new note disturbs only those near it.
+Two notes are a pair when they are much more alike than the later one and its other neighbours. That needs no mean or
+word counts of the whole store, so it holds for three notes too, and a new note disturbs only those near it.
 """
 
 import re
 from collections.abc import Iterator
 
 from clew.changes.statements import Statement, phrases, statement
-from clew.changes.wording import Finding, about_two_things, announces, settled
+from clew.changes.wording import Finding, about_two_things, announces, hints_at_change, settled
 from clew.store.derived.pairs import PairRecord
 from clew.store.record.memories import MemoryRecord
 
@@ -19,9 +19,11 @@ RECORDS = ("git", "jira", "bugzilla", "github", "slack")
 CROWD = 5
 LEAST_CROWD = 0.3
 """What a missing or distant neighbour counts as, so that a small store does not pair more readily than a large one."""
-LEAST_SCORE = 0.52
-DONE_BONUS = 0.15
-"""A task and the note that ends it are written in different words."""
+LEAST_SCORE = 0.53
+LEAST_WITH_CHANGE, LEAST_WHEN_DONE = 0.43, 0.37
+"""Less will do where the words give a second reason."""
+LONG_PENALTY = 0.2
+"""Two long texts from one field are alike without being about one subject."""
 _DONE, _TICKET = phrases("done"), re.compile(r"#\d+|\b[A-Z]{2,}-\d+")
 
 
@@ -43,13 +45,23 @@ def likeness(one: MemoryRecord, other: MemoryRecord, cosine: float | None) -> fl
     return (0.15 + 0.75 * words if cosine is None else cosine) + words / 2
 
 
-def pairs_of(later: MemoryRecord, near: list[tuple[float, MemoryRecord]]) -> Iterator[PairRecord]:
-    """`near` has its nearest earlier notes, each after its likeness, the likest first."""
+def by_chance(among: int) -> float:
+    """How much higher the best cosine is among so many notes than in a small store, if none is about the subject."""
+    return min(0.06 * (among // 200).bit_length(), 0.35)
+
+
+def least_cosine(among: int) -> float:
+    """Under this, two notes are not worth reading."""
+    return 0.3 + by_chance(among)
+
+
+def pairs_of(later: MemoryRecord, near: list[tuple[float, MemoryRecord]], among: int) -> Iterator[PairRecord]:
+    """`near` has its nearest earlier notes, each after its likeness, the likest first. It has `among` in all."""
     best, *others = (alike for alike, _ in near)
     crowd = sum(max(alike, LEAST_CROWD) for alike in [*others, *[0.0] * CROWD][:CROWD]) / CROWD
     for alike, earlier in near:
         if not (earlier.document and earlier.document == later.document):
-            score = alike - crowd / 2 - (best - alike)
+            score = alike - crowd / 2 - (best - alike) - by_chance(among // 2) / 2
             if finding := _finding(earlier, later, score):
                 yield PairRecord(earlier.row, later.row, *finding, round(score, 3))
 
@@ -59,10 +71,13 @@ def _finding(earlier: MemoryRecord, later: MemoryRecord, score: float) -> Findin
     # Reading sentences costs ten times as much as comparing words.
     if 3 * len(old.stems & new.stems) >= min(len(old.stems), len(new.stems)) and (finding := settled(old, new)):
         return finding if finding.verdict == "repeats" or _may_reorder(earlier, later) else RELATED
+    if not (old.whole and new.whole):
+        score -= LONG_PENALTY
     if earlier.kind in ("task", "bug") and later.kind != "task" and _DONE.search(f"{new.title.lower()} {new.lower}"):
         same_ticket = set(_TICKET.findall(old.text)) & set(_TICKET.findall(new.text))
-        return DONE if same_ticket or score + DONE_BONUS >= LEAST_SCORE else None
-    return RELATED if score >= LEAST_SCORE and not about_two_things(old, new) else None
+        return DONE if same_ticket or score >= LEAST_WHEN_DONE else None
+    alike = score >= LEAST_SCORE or (score >= LEAST_WITH_CHANGE and hints_at_change(old, new))
+    return RELATED if alike and not about_two_things(old, new) else None
 
 
 def _may_reorder(earlier: MemoryRecord, later: MemoryRecord) -> bool:

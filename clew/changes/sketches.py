@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from clew.changes.pairing import least_cosine
 from clew.changes.statements import READ_CHARACTERS, stems_of
 from clew.encoders.transformer import Floats
 from clew.store.derived.facets import code
@@ -42,8 +43,9 @@ Sketches = NDArray[Any]
 class Nearest(NamedTuple):
     row: int
     others: list[int]
-    least_cosine: float
-    """That a pair needs. The more notes there are, the nearer the nearest is by chance."""
+    """The nearest first."""
+    among: int
+    """How many it was compared with."""
 
 
 def digest(note: MemoryRecord) -> int:
@@ -137,11 +139,11 @@ class SketchBook:
                 positions = others.searchsorted(positions)
             for row, position in zip(own, positions.tolist(), strict=True):
                 part = slice(position, None) if later else slice(position)
-                differing, least = self._differing(row, signs[:, part]), _least_cosine(among if later else position)
+                differing, least = self._differing(row, signs[:, part]), least_cosine(among if later else position)
                 if len(differing) and (however_far or differing.min() <= _most_differing(least)):
                     scores = self._shared(row, words[:, part]) * weights[part] - differing
-                    best = scores.argpartition(-most)[-most:] if len(scores) > most else slice(None)
-                    yield Nearest(row, order[part][best].tolist(), least)
+                    best = scores.argpartition(-most)[-most:] if len(scores) > most else np.arange(len(scores))
+                    yield Nearest(row, order[part][best[(-scores[best]).argsort(kind="stable")]].tolist(), len(scores))
 
     def _shelf_of(self, place: tuple[int, int]) -> _Shelf:
         """One project's rule is not replaced by another's. A note of no project may be paired with any."""
@@ -169,10 +171,6 @@ class SketchBook:
         size = np.float32(max(int.from_bytes(own.tobytes()).bit_count(), 1) ** 0.5)
         shared: Floats = np.bitwise_count(words & own).sum(axis=0, dtype=np.uint8) / size
         return shared
-
-
-def _least_cosine(among: int) -> float:
-    return min(0.3 + 0.06 * (among // 200).bit_length(), 0.65)
 
 
 def _most_differing(cosine: float) -> float:

@@ -67,6 +67,17 @@ def announces(note: Statement) -> bool:
     return bool(_CHANGE.search(note.lower))
 
 
+def hints_at_change(earlier: Statement, later: Statement) -> bool:
+    """The later note announces one, gives another amount of the same sort, or also says who holds a role."""
+    if later.in_past_tense and any(it.amount and it.amount.dimension == "date" for it in later.claim):
+        return False  # the story of an incident, which tells of its fix and its figures
+    gone, come = (
+        {it.dimension.replace("period", "duration") for it in one.amounts - other.amounts}
+        for one, other in ((earlier, later), (later, earlier))
+    )
+    return announces(later) or bool(gone & come) or all(_ROLE.search(note.lower) for note in (earlier, later))
+
+
 def about_two_things(earlier: Statement, later: Statement) -> bool:
     """They share only a name, or only a form: "herald listens on port 8120" and "ledger listens on port 8140"."""
     shared, notes = earlier.stems & later.stems, (earlier, later)

@@ -75,7 +75,7 @@ def after_save(workspace: Workspace, row: int, nearby: list[int]) -> None:
 
 def nearby_of_latest(workspace: Workspace, scope: Scope) -> list[Rows]:
     latest = islice(filter(workspace.noticing.is_note, newest_first(scope, scope.rows).tolist()), LATEST)
-    return [(other, row) for row in latest for other in workspace.noticing.nearby(row, scope.allows, NEARBY)]
+    return [(other.row, row) for row in latest for other in workspace.noticing.nearby(row, scope.allows, NEARBY)]
 
 
 def queue(workspace: Workspace, db: Tables, pairs: list[Rows], caller: Caller, asked: bool = False) -> list[str]:

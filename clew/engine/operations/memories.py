@@ -66,10 +66,14 @@ def remember(workspace: Workspace, caller: Caller, request: NewMemory) -> Saved:
     scope = workspace.catalog.scope(Criteria((fields["namespace"],)))
     similar = _similar(workspace, row, scope)
     others = workspace.noticing.nearby(row, scope.allows, auto_review.NEARBY)
-    auto_review.after_save(workspace, row, others)
+    auto_review.after_save(workspace, row, [it.row for it in others])
     nearby = [
-        Nearby(**it.model_dump(include=set(Nearby.model_fields)) | {"text": excerpt(it.text, NEARBY_CHARACTERS)})
-        for it in workspace.read(others)
+        Nearby(
+            **it.columns(("id", "ref", "title")),
+            text=excerpt(it.text, NEARBY_CHARACTERS),
+            created_at=from_micros(it.created_at),
+        )
+        for it in others
         if all(it.id != each.id for each in similar)
     ]
     notices += _caveats(workspace, caller, row)
