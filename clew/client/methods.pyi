@@ -236,7 +236,7 @@ class Methods:
     def remember_many(
         self, items: Iterable[str | Mapping[str, Any]], *, idempotency_key: str | None = ...
     ) -> _memories.BatchSaved:
-        """Save up to 1,000 memories, all or none. `similar` and `nearby` stay empty."""
+        """Save up to 1,000 memories, all or none. It lists no `similar` or `nearby`."""
     def list(self, **fields: Unpack[ListFields]) -> Page[_memories.StoredMemory]:
         """Memories, newest first."""
     def details(self, id: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
@@ -398,7 +398,7 @@ class AsyncMethods:
     async def remember_many(
         self, items: Iterable[str | Mapping[str, Any]], *, idempotency_key: str | None = ...
     ) -> _memories.BatchSaved:
-        """Save up to 1,000 memories, all or none. `similar` and `nearby` stay empty."""
+        """Save up to 1,000 memories, all or none. It lists no `similar` or `nearby`."""
     async def list(self, **fields: Unpack[ListFields]) -> Page[_memories.StoredMemory]:
         """Memories, newest first."""
     async def details(self, id: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:

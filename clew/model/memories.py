@@ -177,14 +177,19 @@ class StoredMemory(Response):
     entities: list[Mention] = Field(default_factory=list)
 
 
-class Later(Response):
-    """A later memory about the same thing, which nobody has decided on."""
+class Note(Response):
+    """Enough of a memory to show it beside another."""
 
     id: str
     ref: str | None = None
     title: str | None = None
     text: str
     created_at: datetime
+
+
+class Later(Note):
+    """A later memory about the same thing, which nobody has decided on."""
+
     verdict: Verdict
     reason: str = ""
     """Why Clew thinks so, such as "it gives a new value for the same thing"."""
@@ -225,21 +230,12 @@ class Similar(StoredMemory):
     reason: str | None = None
 
 
-class Nearby(Response):
-    id: str
-    ref: str | None = None
-    title: str | None = None
-    text: str
-    """Cut to 240 characters."""
-    created_at: datetime
-
-
 class Saved(StoredMemory):
     outcome: Outcome
     similar: list[Similar] = Field(default_factory=list)
     """Live memories about the same thing, in case one should supersede the other."""
-    nearby: list[Nearby] = Field(default_factory=list)
-    """The nearest other earlier notes. Most are about something else, but a change in new words shows only here."""
+    nearby: list[Note] = Field(default_factory=list)
+    """The nearest other earlier notes, shortened. Most still hold, but a change in new words shows only here."""
     notices: list[str] = Field(default_factory=list)
 
 

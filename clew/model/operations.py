@@ -79,7 +79,8 @@ SECTIONS = {
             "Save a memory. The answer lists the live ones about the same thing, in case one should supersede the "
             "other.", arguments="text", fills="namespace project session timezone"),
         Operation("remember_many", "POST /v1/memories/batch", "write", "memories.Batch", "memories.BatchSaved",
-            "Save up to 1,000 memories, all or none. `similar` is left empty.", arguments="items", lane="bulk"),
+            "Save up to 1,000 memories, all or none. It lists no `similar` or `nearby`.", arguments="items",
+            lane="bulk"),
         Operation("list", "GET /v1/memories", "read", "search.ListMemories", "Page[memories.StoredMemory]",
             "Memories, newest first.", fills="namespaces timezone"),
         Operation("details", "GET /v1/memories/{id}", "read", "memories.ById", "memories.MemoryDetails",

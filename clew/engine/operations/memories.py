@@ -33,8 +33,8 @@ from clew.model.memories import (
     Forgotten,
     History,
     MemoryDetails,
-    Nearby,
     NewMemory,
+    Note,
     Outcome,
     Redact,
     Redacted,
@@ -68,7 +68,7 @@ def remember(workspace: Workspace, caller: Caller, request: NewMemory) -> Saved:
     others = workspace.noticing.nearby(row, scope.allows, auto_review.NEARBY)
     auto_review.after_save(workspace, row, [it.row for it in others])
     nearby = [
-        Nearby(
+        Note(
             **it.columns(("id", "ref", "title")),
             text=excerpt(it.text, NEARBY_CHARACTERS),
             created_at=from_micros(it.created_at),
