@@ -231,7 +231,10 @@ def _watch(output: str, start: Callable[[Callable[[str, int, int], None]], Itera
 def _bar(update: Callable[[str], None]) -> Callable[[str, int, int], None]:
     def draw(source: str, done: int, total: int) -> None:
         filled = BAR * done // max(total, 1)
-        update(f"[{'#' * filled}{'-' * (BAR - filled)}] {done:,} of {total:,}  {LABELS.get(source, source).lower()}")
+        label = (
+            "vectors; keywords and the graph are ready" if source == "vectors" else LABELS.get(source, source).lower()
+        )
+        update(f"[{'#' * filled}{'-' * (BAR - filled)}] {done:,} of {total:,}  {label}")
 
     return draw
 

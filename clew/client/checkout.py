@@ -38,7 +38,8 @@ class Checkout:
         version = hashlib.sha256(f"{__version__} {state} {extra!a}".encode()).hexdigest()[:24]
         origin: Json = {"version": version, "host": self.host, "root": str(self.root)}
         if self.git:
-            origin |= {"uncommitted": not blob, "shallow": bool(self.git.cut_off) or self.git.lacks_trees}
+            origin |= {"uncommitted": not blob, "shallow": bool(self.git.cut_off) or self.git.is_partial}
+            origin["by_line"] = True
         return origin | (at._asdict() if at else {})
 
     def own_changes(self, default: str | None) -> set[str]:

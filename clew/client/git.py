@@ -17,6 +17,7 @@ HASH = re.compile(r"[0-9a-f]{40,64}")
 _SETTINGS = (
     *("core.fsmonitor=false", "log.showSignature=false", "log.follow=false", "log.showRoot=true", "color.ui=false"),
     *("diff.relative=false", "i18n.logOutputEncoding=UTF-8", "core.splitIndex=false", f"core.hooksPath={os.devnull}"),
+    *("core.quotePath=true", "diff.suppressBlankEmpty=false", "diff.indentHeuristic=true"),
 )
 # Inside a git hook these name the repository that is committing, which may not be this one.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY")
@@ -75,9 +76,7 @@ class Commit(NamedTuple):
     @property
     def by_bot(self) -> bool:
         """Routine upkeep. What a coding agent wrote, or a bot did with a person, is work like any other."""
-        if _UPKEEP.search(self.author):
-            return True
-        return bool(is_bot(self.author, self.email) and not self.coauthors and not _AGENT.search(self.author))
+        return is_upkeep(self.author, self.email) and (bool(_UPKEEP.search(self.author)) or not self.coauthors)
 
     def credit(self) -> dict[str, str]:
         """Its author and date, as a request takes them. Git allows a commit without either."""
@@ -88,6 +87,10 @@ class Commit(NamedTuple):
 def person_name(written: str) -> str:
     """Some give their address as their name. Its domain is left out."""
     return _ADDRESS.sub("", written.encode(errors="replace").decode()).strip()[:200] or "unknown"
+
+
+def is_upkeep(name: str, address: str) -> bool:
+    return bool(_UPKEEP.search(name)) or (is_bot(name, address) and not _AGENT.search(name))
 
 
 def is_bot(name: str, address: str) -> bool:
@@ -206,7 +209,7 @@ class Git:
         if not (present := self.present(wanted)):
             return wanted
         given = _each([*present, *(f"^{tip}" for tip in ends)])
-        return (wanted - present) | present.intersection(self._stream("rev-list", "--stdin", given=given))
+        return (wanted - present) | present.intersection(self.stream("rev-list", "--stdin", given=given))
 
     def contains(self, tip: str, commit: str) -> bool:
         """A shallow clone still names the parents of its oldest commits."""
@@ -243,14 +246,14 @@ class Git:
 
     def written_at(self, tips: Sequence[str], known: Iterable[str] = ()) -> Iterator[tuple[str, int]]:
         """Each commit's hash and its author's time, in Unix seconds."""
-        for line in self._stream("log", "--format=%H %at", *_between(tips, known)) if tips else ():
+        for line in self.stream("log", "--format=%H %at", *_between(tips, known)) if tips else ():
             hash, _, time = line.partition(" ")
             yield hash, int(time or 0)
 
     def ancestry(self, tips: Iterable[str], known: Iterable[str] = ()) -> Iterator[tuple[str, list[str]]]:
         """Each commit and its parents, before any of them."""
         given = _each([*tips, *(f"^{commit}" for commit in known)])
-        for line in self._stream("rev-list", "--topo-order", "--parents", "--stdin", given=given) if given else ():
+        for line in self.stream("rev-list", "--topo-order", "--parents", "--stdin", given=given) if given else ():
             commit, *parents = line.split()
             yield commit, parents
 
@@ -333,6 +336,10 @@ class Git:
         size, output = self._ask("--batch", blob)
         return output.read(size + 1)[:size]
 
+    def stream(self, *arguments: str, given: str = "") -> Iterator[str]:
+        """The lines of a command's output that are not empty."""
+        return self._fields(*arguments, given=given, end=b"\n")
+
     def _ask(self, option: str, blob: str) -> tuple[int, IO[bytes]]:
         if option not in self._readers:
             started = self._start(["cat-file", option], subprocess.PIPE, subprocess.DEVNULL, {})
@@ -353,9 +360,7 @@ class Git:
 
     def _missing_in(self, commit: str) -> set[str]:
         """The hashes of what a partial clone has not fetched."""
-        listed = (
-            self._stream("rev-list", "--objects", "--no-walk", "--missing=print", commit) if self.is_partial else ()
-        )
+        listed = self.stream("rev-list", "--objects", "--no-walk", "--missing=print", commit) if self.is_partial else ()
         return {line[1:] for line in listed if line.startswith("?")}
 
     def _commits(self, *revisions: str, files: bool) -> Iterator[Commit]:
@@ -380,9 +385,6 @@ class Git:
         self, *arguments: str, given: str = "", fine: int = 0, variables: dict[str, str] | None = None
     ) -> list[str]:
         return list(self._fields(*arguments, given=given, fine=fine, variables=variables, end=b"\n"))
-
-    def _stream(self, *arguments: str, given: str = "") -> Iterator[str]:
-        return self._fields(*arguments, given=given, end=b"\n")
 
     def _fields(
         self,

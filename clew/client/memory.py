@@ -167,9 +167,17 @@ class Memory(Methods):
         on_progress: Progress | None = None,
     ) -> SyncReport:
         """Bring a repository or folder in, or up to date. Default: the repository that holds the working directory."""
+        from clew.client.sync.run import VECTORS
         from clew.client.sync.syncing import sync
 
-        step = (lambda _, done, total: on_progress(done, total)) if on_progress else None
+        totals: dict[bool, int] = {}
+
+        def step(source: str, done: int, total: int) -> None:
+            totals[source == VECTORS] = total
+            stored = totals.get(False, 0) if source == VECTORS else 0
+            if on_progress:
+                on_progress(stored + done, stored + total)
+
         how: Json = {"force": force, "checkout": checkout, "include_forgotten": include_forgotten}
         return SyncReport(**sync(self.client, path, namespace=namespace, project=project, on_step=step, **how))
 

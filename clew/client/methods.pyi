@@ -131,6 +131,7 @@ class SaveDocumentFields(TypedDict, total=False):
     extract: bool
     author: str | None
     created_at: date | str | None
+    lines_by: Sequence[Mapping[str, Any]] | None
     metadata: Mapping[str, Any]
     timezone: str | None
     origin: Mapping[str, Any] | None

@@ -10,11 +10,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from clew.client.blame import Run, blame
 from clew.client.checkout import LFS_POINTER, Checkout, is_gone
 from clew.client.git import Commit
 from clew.client.profile import local_zone
 from clew.client.report import Call, Report, paged
 from clew.client.transport import Json
+from clew.ingest.formats import reader_of
 from clew.model import limits
 from clew.model.errors import InvalidInput, LimitExceeded
 from clew.text.decoding import decode, is_binary
@@ -49,13 +51,20 @@ Batch = list[tuple[File, Json]]
 class Mirror:
     """For one run. `send` may be called from several threads."""
 
-    def __init__(self, call: Call, scope: Json, project: str | None, head: str | None = None) -> None:
-        """`scope` has the namespace. With `head`, writes are refused once the project has moved on from that commit."""
-        self._call, self._scope, self._project, self._head = call, scope, project, head
+    def __init__(
+        self, call: Call, scope: Json, project: str | None, head: str | None = None, later: bool = False
+    ) -> None:
+        """`scope` has the namespace. With `head`, writes are refused once the project has moved on from that commit.
+
+        With `later`, a write does not wait for its vectors.
+        """
+        self._call, self._scope, self._project = call, scope, project
+        self._terms = {"head": head} | ({"embed_later": True} if later else {})
         self._lock = threading.Lock()
         self._gone: dict[Key, None] = {}
         self._by_name: dict[str, list[Key]] = defaultdict(list)
         self._edits: dict[Key, Commit] = {}
+        self._lines_by: dict[Key, list[Run]] = {}
         self.failed: list[Path] = []
         self.saved: set[Key] = set()
         self.left_out: dict[Path, str] = {}
@@ -93,13 +102,15 @@ class Mirror:
         return {key["path"] for answer in answers for key in answer["items"]}
 
     def newest_first(self, files: list[File]) -> list[File]:
-        """By their last edit, which also gives each its date and author."""
+        """By their last edit, which gives each its date and author. Those of its lines are found too."""
         committed = defaultdict(list)
         for file in files:
             if file.checkout.git and not file.origin["uncommitted"]:
                 committed[file.checkout.git, file.origin["commit"], file.key.project].append(file.key.path)
         for (git, tip, project), paths in committed.items():
             self._edits |= {Key(project, path): commit for path, commit in git.last_edits(tip, paths).items()}
+            texts = [it for it in paths if it in git.files_in(tip) and reader_of(it) != "pdf"]
+            self._lines_by |= {Key(project, path): runs for path, runs in blame(git, tip, texts).items()}
         return sorted(files, key=lambda file: getattr(self._edits.get(file.key), "date", "now"), reverse=True)
 
     def batches(self, files: Iterable[File], report: Report, options: Json) -> Iterator[Batch]:
@@ -161,7 +172,7 @@ class Mirror:
         return {key.path: key for key in reversed(self.stored) if is_full_path(key.path)}
 
     def _save(self, request: Json) -> Json:
-        answer: Json = self._call("save_documents", request | self._scope | {"head": self._head})
+        answer: Json = self._call("save_documents", request | self._scope | self._terms)
         return answer
 
     def _request(self, file: File, report: Report) -> Json | None:
@@ -180,6 +191,8 @@ class Mirror:
         request |= {"metadata": file.metadata or {}, "timezone": local_zone(), "unless_forgotten": not file.asked_for}
         if commit := self._edits.get(file.key):
             request |= commit.credit()
+        if file.key in self._lines_by and request["format"] != "pdf":
+            request["lines_by"] = self._lines_by[file.key]
         if file.key not in self.stored:
             request["moved_from"] = [key._asdict() for key in self._earlier_names(file.key)]
         return request

@@ -27,7 +27,9 @@ NEIGHBOURS = 30
 class NewChunk(NamedTuple):
     columns: Columns
     if_new: Columns
-    """The date and author of the file's latest edit, which are not those of a passage that the edit left alone."""
+    """A date and an author. If they are only those of the file's latest edit, a passage that stays keeps its own."""
+    own: bool = False
+    """They are those of its own lines."""
 
 
 class ChunkKeeper:
@@ -48,7 +50,7 @@ class ChunkKeeper:
         for place, chunk in enumerate(chunks):
             columns = chunk.columns | {"document": document.number}
             if kept := stay.get(place):
-                columns |= {"pinned": kept.pinned} | (chunk.if_new if restate or kept.undated else {})
+                columns |= {"pinned": kept.pinned} | (chunk.if_new if restate or chunk.own or kept.undated else {})
                 if self._writer.update(kept, columns, None):
                     self._point_facts(self._db.memories.extracted_from(kept), kept.id)
             else:
@@ -168,7 +170,7 @@ def _matched(old: list[MemoryRecord], new: Sequence[NewChunk]) -> tuple[dict[int
         unused = defaultdict(list)
         for chunk in reversed(old):
             unused[key(chunk.text, chunk.headings)].append(chunk)
-        for place, (columns, _) in enumerate(new if old else ()):
+        for place, (columns, *_) in enumerate(new if old else ()):
             if place not in stay and (same := unused[key(columns["text"], columns["headings"])]):
                 stay[place] = same.pop()
         taken = {chunk.row for chunk in stay.values()}

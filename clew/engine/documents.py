@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import re
+from collections import Counter
 from datetime import datetime
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,7 +19,7 @@ from clew.model import limits
 from clew.model.documents import Chunk, DocumentKey, NewDocument, Outline
 from clew.model.errors import LimitExceeded
 from clew.model.memories import Outcome
-from clew.model.moments import to_micros, zone
+from clew.model.moments import from_micros, to_micros, zone
 from clew.store.record.documents import DocumentRecord
 from clew.store.record.memories import CONTENT, Columns, encoded
 from clew.store.record.removals import document_keys, line_keys, paragraph_keys, passage_key
@@ -24,6 +27,7 @@ from clew.store.writer import Writer
 
 MOVED_LIKENESS = 0.5
 """How much of its wording a new file must share with one that is gone, to be that file."""
+LAST_SECOND = 2**37
 OUTDATED = ("superseded", "deprecated")
 FROM_THE_CLIENT = (None, "git", "given")
 """The values of `dated_by` for a document that states no date itself."""
@@ -82,18 +86,57 @@ def cut_document(request: NewDocument, namespace: str, clean: Cleaner) -> Cut:
     )
     code = ("test" if is_test(within) else "source") if reader == "code" else None
     common = _common_columns(request, document, cut, clean)
-    chunks = []
+    chunks, credits = [], _Credits(request, clean)
     for position, chunk in enumerate(cut.chunks):
         # A changelog's unreleased section has no date of its own.
         own = said.section_dates[position] if said.dated_by == "changelog" else said.date
         extras = {"title": chunk.title or document.title, "code": code, "metadata": metadata | chunk.metadata}
         columns = common | _chunk_columns(chunk, position, [path] if code else []) | extras
         if_new: Columns = {}
-        when = own or request.created_at
+        writer, written_at = credits.of(chunk)
+        when = own or written_at
         (columns if own else if_new).update({"undated": not when} | ({"created_at": micros(when)} if when else {}))
-        (columns if said.authors else if_new).update(author=author)
-        chunks.append(NewChunk(columns, if_new))
+        (columns if said.authors else if_new).update(author=author if said.authors else writer)
+        chunks.append(NewChunk(columns, if_new, credits.is_sure(chunk)))
     return Cut(request, document, chunks)
+
+
+class _Credits:
+    """Who wrote a chunk and when, as far as the request says."""
+
+    def __init__(self, request: NewDocument, clean: Cleaner) -> None:
+        self._request, self._clean = request, cache(clean)
+        self._lines: list[tuple[int, str | None, int | None]] = []
+        """The length, author and time of each."""
+        texts = request.content.removesuffix("\n").split("\n") if request.lines_by else []
+        # Git counts otherwise for a file in LFS, or one whose lines end in a bare carriage return.
+        if sum(run[0] for run in request.lines_by or ()) == len(texts) and not re.search("\r(?!\n)", request.content):
+            writers = (writer for count, *writer in request.lines_by or () for _ in range(count))
+            self._lines = [(len(text.strip()), *writer) for text, writer in zip(texts, writers, strict=True)]
+
+    def of(self, chunk: Chunk) -> tuple[str | None, datetime | None]:
+        """Whoever wrote most of it, and when one of its lines last changed. A bot's upkeep counts for neither."""
+        if self._request.lines_by is None:
+            return self._request.author and self._clean(self._request.author), self._request.created_at
+        own, shares = self._own(chunk), Counter[str]()
+        for length, name, _ in own:
+            shares.update({name: length} if name else {})
+        unknown = sum(length for length, _, time in own if time is None)
+        (name, most), (_, second), *_ = [*shares.most_common(2), (None, 0), (None, 0)]
+        times = [time for _, name, time in own if name and time] or [time for *_, time in own if time]
+        latest = max((time for time in times if 0 < time < LAST_SECOND), default=None)
+        author = self._clean(name) if name and most >= second + unknown else None
+        return author, None if latest is None else from_micros(latest * 1_000_000)
+
+    def is_sure(self, chunk: Chunk) -> bool:
+        """Whether that is to replace what a stored chunk has. A shallow clone may know less than the store."""
+        origin, own = self._request.origin, self._own(chunk)
+        if self._request.lines_by is None or not (origin and origin.shallow):
+            return self._request.lines_by is not None
+        return bool(own) and all(time is not None for *_, time in own)
+
+    def _own(self, chunk: Chunk) -> list[tuple[int, str | None, int | None]]:
+        return [line for line in self._lines[chunk.lines[0] - 1 : chunk.lines[1]] if line[0]]
 
 
 class Shelver:
@@ -136,7 +179,9 @@ class Shelver:
         document = self._db.documents.put(new)
         outdated = {"outdated": _outdated(document)}
         was_draft = bool(before and _is_unmerged(before))
-        chunks = [NewChunk(it.columns | outdated, it.if_new) for it in cut.chunks]
+        chunks = [it._replace(columns=it.columns | outdated) for it in cut.chunks]
+        if before and new.origin and new.origin.get("by_line"):
+            self._withdraw_credit(before)
         self._keeper.replace(document, chunks, restate, was_draft)
         if before and moved:
             self._projects.add((before.namespace, before.project))
@@ -165,6 +210,14 @@ class Shelver:
         for namespace, project in self._projects:
             settle_successors(self._writer, namespace, project)
         return self._keeper.notices() + self._notices
+
+    def _withdraw_credit(self, before: DocumentRecord) -> None:
+        """Release 0.2 credited each chunk to whoever had last edited its file."""
+        if before.origin and not before.origin.get("by_line") and not before.metadata.keys() & {"author", "authors"}:
+            for part in self._db.memories.of_document(before.number):
+                if part.type == "chunk":
+                    undated = before.dated_by == "git" and part.position is not None
+                    self._writer.update(part, {"author": None, "undated": part.undated or undated}, None)
 
     def _stays_forgotten(self, cut: Cut, moved: DocumentRecord | None) -> bool:
         """A document that is only moving is not taken for a forgotten one that it resembles."""
@@ -198,7 +251,7 @@ class Shelver:
         for chunk, text in zip(cut.chunks, texts, strict=True):
             rest = "\n\n".join(part for part in text.split("\n\n") if part not in forgotten)
             if rest and text not in forgotten:
-                chunks.append(NewChunk(chunk.columns | {"text": rest}, chunk.if_new))
+                chunks.append(chunk._replace(columns=chunk.columns | {"text": rest}))
         if forgotten:
             self._notices.append(
                 f"A passage of {path} that someone forgot stays out. `clew ingest` that file to store it."
@@ -212,7 +265,7 @@ class Shelver:
             return cut
         given = [tag for tag in first.tags if tag not in tags_of(before.metadata)]
         labels = {"source": first.source, "tags": list(dict.fromkeys(given + cut.chunks[0].columns["tags"]))}
-        return cut._replace(chunks=[NewChunk(chunk.columns | labels, chunk.if_new) for chunk in cut.chunks])
+        return cut._replace(chunks=[chunk._replace(columns=chunk.columns | labels) for chunk in cut.chunks])
 
     def _moved(self, cut: Cut) -> DocumentRecord | None:
         """Among the documents whose files the client found gone, the one that this file most resembles."""

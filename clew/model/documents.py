@@ -19,6 +19,7 @@ Folder = Annotated[str, StringConstraints(max_length=1024)]
 FilePath = Annotated[str, StringConstraints(pattern=r"\S", max_length=1024)]
 """A space at either end is part of a file's name."""
 Sign = Annotated[str, StringConstraints(pattern=r"^[a-z]{1,16}:[0-9a-f]{1,64}$")]
+LinesBy = tuple[Annotated[int, Field(ge=1, le=limits.DOCUMENT_BYTES)], Label | None, int | None]
 RENAMED_TO = " => "
 """Between the two paths of a rename, in a commit's `metadata.renamed`."""
 
@@ -45,7 +46,9 @@ class Origin(Response):
     private: bool = False
     """That was only because the store was their own, so it goes when the store becomes shared."""
     shallow: bool = False
-    """The clone could not say when it was last edited."""
+    """The clone lacked some of its history."""
+    by_line: bool = False
+    """Its chunks have the dates and authors of their own lines. Release 0.2 gave them those of the file's last edit."""
     walked: bool = False
     """An ingest found it in a folder, so it goes once it is ignored."""
     synced: bool = False
@@ -72,6 +75,9 @@ class NewDocument(Request):
     author: Label | None = None
     created_at: Moment | None = None
     """Like `author`, this counts only where the document does not say."""
+    lines_by: list[LinesBy] | None = None
+    """From the top, runs of lines: how many, their author, and their time in Unix seconds. Null for what is not known.
+    Each chunk then has the author and date of its own lines, in place of the two above."""
     metadata: NewMetadata = Field(default_factory=dict)
     """For every chunk, under what the document's own front matter says."""
     timezone: Zone | None = None
@@ -91,6 +97,8 @@ class DocumentBatch(Request):
     """For those that name none."""
     head: CommitHash | None = None
     """Refuse the batch unless its project's history is still at this commit."""
+    embed_later: bool = False
+    """Return once keywords and the graph have them. Their vectors follow, and `embed` waits for those."""
 
 
 class Chunk(Response):
@@ -263,6 +271,7 @@ class CommitBatch(Request):
     """Also store those that someone has forgotten."""
     partial: bool = False
     """The clone lacks some history, so what is stored of a commit's files and names counts for more."""
+    embed_later: bool = False
     retag: bool = False
     """Their tags replace those that are stored, which otherwise stay: the clone may lack some."""
     head: CommitHash | None = None
@@ -372,6 +381,19 @@ class SyncState(RepositoryKey):
     """Added to those that are known."""
     head: CommitHash | None = None
     """Refuse this unless the project's history is still at this commit."""
+
+
+class Embed(Request):
+    project: Label | None = None
+    namespace: Namespace | None = None
+
+
+class Embedded(Response):
+    done: int = 0
+    waiting: int = 0
+    """How many memories still lack their vectors."""
+    notices: list[str] = Field(default_factory=list)
+    """Why none could be made. Clew tries again by itself."""
 
 
 class Repository(Response):

@@ -104,6 +104,8 @@ def meaning_matches(plan: Plan, embedding: Searched | None, vectors: VectorIndex
     except Unavailable as error:
         return Meaning(notices=(f"Search by meaning was skipped. {error}",))
     notices = [f"The newest memories have no vectors yet. {vectors.outage}"] if vectors.outage else []
+    if waiting := vectors.waiting(plan.scope.namespaces):
+        notices.append(f"Vectors are still being made for {waiting:,} synced item(s). Keywords find them meanwhile.")
     if not understood:
         notices.append(f"The embedder does not know this language, so relevance rests on keywords. {MULTILINGUAL}")
     settled = {row: cosine for row, cosine in cosines.items() if not second or row not in second[1]}

@@ -106,6 +106,8 @@ class Database(ABC):
                 self._allowance.charge(writer)
                 db.record_changes.log("memory", rows)
                 self._describe(db, rows)
+                if writer.embed_later:
+                    db.unembedded.add(rows)
 
     def revoke(self, digests: Iterable[str] = ()) -> None:
         """Remove these tokens for good, and any that a restore has brought back."""

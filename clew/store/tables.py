@@ -6,7 +6,7 @@ from clew.store.derived.keywords import Keywords
 from clew.store.derived.lessons import LessonTables
 from clew.store.derived.links import EntityTable, LinkTables, MentionTable, RelationTable
 from clew.store.derived.pairs import PairTable
-from clew.store.derived.passages import EmbeddingTable, VectorCopies
+from clew.store.derived.passages import Backlog, EmbeddingTable, VectorCopies
 from clew.store.record.changes import ChangeLog
 from clew.store.record.decisions import CorrectionTable, DecisionTable
 from clew.store.record.documents import DocumentTable, MarksTable
@@ -38,6 +38,7 @@ class Tables:
         self.texts = Texts(record)
         self.tokens = TokenTable(record)
         self.embeddings = EmbeddingTable(record)
+        self.unembedded = Backlog(record)
         self.record_changes = ChangeLog(record)
         self.meta = Meta(record)
 

@@ -39,6 +39,8 @@ class Writer:
         self.touched: dict[int, None] = {}
         self.written = 0
         """How many characters this has added to the record, at most."""
+        self.embed_later = False
+        """Whether the indexes may take this write in before it has its vectors."""
         self.notices: list[str] = []
 
     def notify(self, notice: str) -> None:

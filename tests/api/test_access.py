@@ -27,6 +27,7 @@ OF_A_PROJECT = (
     "commits",
     "save_commits",
     "releases",
+    "embed",
     "save_releases",
     "save_history",
     "save_repository",

@@ -175,3 +175,44 @@ def test_history_follows_renames_and_answers_within_a_scope(memory, shop, tmp_pa
         assert subjects("app") == moved[1:]
         scope = store.workspace.catalog.scope(Criteria(("elsewhere",)))
         assert not (subjects() or history.releases(scope) or history.person(scope, "Ana Ruiz") or history.churn(scope))
+
+
+def function(name, body="1"):
+    steps = "".join(f"    {name}_{step} = compute('{name}', {step})\n" for step in range(12))
+    return f"def {name}():\n{steps}    return {body}\n\n\n"
+
+
+def credits(memory):
+    chunks = memory.list(chunks=True, code=True, limit=1000).items
+    return {it.metadata["symbol"]: (it.author, None if it.undated else it.created_at.year) for it in chunks}
+
+
+@pytest.mark.parametrize("few_files", [0, 50])
+def test_a_chunk_has_the_author_and_date_of_its_own_lines(memory, shop, tmp_path, monkeypatch, few_files):
+    def by(author, year):
+        return {"author": author, "date": f"{year}-06-01T00:00:00Z"}
+
+    monkeypatch.setattr("clew.client.blame.FEW_FILES", few_files)
+    pay, mail, ship, tax = map(function, ("pay", "mail", "ship", "tax"))
+    shop.commit("Begin", {"a.py": pay + mail}, **by("Ana Ruiz", 2011))
+    shop.git("checkout", "-q", "-b", "side")
+    shop.commit("Ship", {"a.py": pay + mail + ship}, **by("Li Wei", 2012))
+    shop.git("checkout", "-q", "main")
+    shop.commit("Tax", {"a.py": None, 'b "é".py': tax + pay + mail}, **by("Marek Novak", 2013))
+    shop.git("merge", "-q", "side", **by("Max Merger", 2014))
+    shop.commit("Tweak", {'b "é".py': tax + function("pay", "2") + mail + ship}, **by("Tom Tweaker", 2015))
+    shop.commit(
+        "Lint", {'b "é".py': function("tax", "0x1") + function("pay", "2") + mail + ship}, **by("lint[bot]", 2016)
+    )
+    memory.sync(shop.clone(tmp_path / "shallow", "--depth=3").root, project="shop")
+    assert credits(memory)["mail"] == (None, None)
+    memory.sync(shop.root)
+    right = {
+        "pay": ("Ana Ruiz", 2015),
+        "mail": ("Ana Ruiz", 2011),
+        "ship": ("Li Wei", 2012),
+        "tax": ("Marek Novak", 2013),
+    }
+    assert credits(memory) == right
+    memory.sync(tmp_path / "shallow", force=True)
+    assert credits(memory) == right

@@ -134,6 +134,7 @@ class Commits:
         if not (items or request.get("abandoned")):
             return
         terms = {"head": plan.head and plan.head.commit, "include_forgotten": plan.include_forgotten}
+        terms["embed_later"] = True
         terms["partial"] = bool(self._git and (self._git.cut_off or self._git.is_partial))
         try:
             answer = self._job.call("save_commits", request | self._job.scope | terms)

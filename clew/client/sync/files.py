@@ -13,7 +13,7 @@ class _Files:
     formats: tuple[str | None, ...]
 
     def __init__(self, job: Job) -> None:
-        tree, self._mirror = job.tree, job.tree.mirror
+        tree, self._tree, self._mirror = job.tree, job.tree, job.tree.mirror
         self.report = new_report()
         self.report.counts["unchanged"] = sum(tree.unchanged[format] for format in self.formats)
         self._changed = [file for file in tree.changed if file.format in self.formats]
@@ -30,7 +30,8 @@ class _Files:
         return sum(news) + len(self._gone)
 
     def steps(self) -> Iterator[Step]:
-        for batch in self._mirror.batches(self._mirror.newest_first(self._changed), self.report, {}):
+        files = (file for file in self._tree.newest_first if file.format in self.formats)
+        for batch in self._mirror.batches(files, self.report, {}):
             yield Step(len(batch), partial(self._mirror.send, batch, self.report))
 
     def finish(self) -> None:

@@ -25,10 +25,12 @@ from clew.model.errors import InvalidInput
 SOURCES: tuple[type[Source], ...] = (Documents, Owners, Code, Commits)
 """In the order in which they are sent."""
 IN_FLIGHT = 2
-"""The store cuts and saves one step while it embeds the one before."""
+"""The store cuts and saves one step while it links the one before."""
+VECTORS = "vectors"
 
 OnStep = Callable[[str, int, int], None]
-"""Called with the name of the source that is being sent, and how many items of all sources are done and waiting."""
+"""Called with the name of the source that is being sent, and how many items of all sources are done and waiting.
+Then with VECTORS, and a count of its own."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Sync:
         self._line: Line | None = None
         self._own: Own = "send"
         self._shared = False
+        self._said: list[str] = []
         if git := self._checkout.git:
             known = self._call("histories", self._namespace)
             self._shared = known["shared"] or _is_served(client)
@@ -103,6 +106,7 @@ class Sync:
             for source in self._sources:
                 source.finish()
             self._record(finished=True, reaches=reaches_of(self._plan))
+            self._embed(on_step or (lambda *_: None))
         return self._report()
 
     def lag(self) -> Counter[str]:
@@ -147,7 +151,7 @@ class Sync:
     @cached_property
     def _tree(self) -> Tree:
         project, head = self.project if self._line else None, self._plan.head
-        return Tree(self._plan, Mirror(self._call, self._namespace, project, head and head.commit))
+        return Tree(self._plan, Mirror(self._call, self._namespace, project, head and head.commit, later=True))
 
     @cached_property
     def _sources(self) -> list[Source]:
@@ -176,6 +180,17 @@ class Sync:
             while running:
                 done += await_one()
                 on_step(source.name, done if running else total, total)
+
+    def _embed(self, on_step: OnStep) -> None:
+        """Keywords and the graph have everything by now. If this is cut short, the store goes on by itself."""
+        done = 0
+        while True:
+            answer = self._call("embed", self._scope)
+            done, self._said = done + answer["done"], answer["notices"]
+            if done or answer["waiting"]:
+                on_step(VECTORS, done, done + answer["waiting"])
+            if self._said or not answer["waiting"]:
+                return
 
     def _record(self, **state: object) -> None:
         where = {"folder": self.part, "host": self._checkout.host, "root": str(self._checkout.root)}
@@ -222,7 +237,7 @@ class Sync:
             whole.problems += report.problems
             whole.notify(*report.as_json()["notices"])
             totals.update(report.counts)
-        whole.notify(*self._notices(), *lfs_notice(left_out.values()))
+        whole.notify(*self._notices(), *self._said, *lfs_notice(left_out.values()))
         sources = {source.name: dict(new_report().counts) for source in SOURCES}
         sources |= {source.name: dict(source.report.counts) for source in self._sources}
         place = {"project": self.project, "root": str(self.folder), **self._position()}

@@ -99,6 +99,11 @@ class Tree:
             return git.uncommitted | git.differing(default.commit, head.commit)
         return self._checkout.own_changes(default and default.commit)
 
+    @cached_property
+    def newest_first(self) -> list[File]:
+        """Those that have changed. All at once, since it takes a walk through the history."""
+        return self.mirror.newest_first(self.changed)
+
     def is_in_part(self, path: str) -> bool:
         return not (self._git and self.plan.part) or path.startswith(f"{self.plan.part}/")
 
@@ -111,6 +116,7 @@ class Tree:
                 continue
             # A whole clone knows the dates that a shallow one could not give.
             dated = file.origin.get("shallow") or not before.get("shallow")
+            dated = dated and file.origin.get("by_line", False) == before.get("by_line", False)
             if (
                 before.get("synced")
                 and before["version"] == file.origin["version"]

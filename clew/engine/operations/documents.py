@@ -1,6 +1,5 @@
 """Operations on ingested documents."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from clew.engine.checkouts import require_unshared
@@ -39,7 +38,7 @@ from clew.store.tables import Tables
 
 @operation("save_document")
 def save_document(workspace: Workspace, caller: Caller, request: NewDocument) -> SavedDocument:
-    saved = _save(workspace, caller, workspace.namespace(request.namespace), [request], [], None)
+    saved = _save(workspace, caller, workspace.namespace(request.namespace), DocumentBatch(items=[request]))
     if not saved.items:
         raise Conflict(f"Someone has forgotten {request.path!r}. Send it without `unless_forgotten` to store it again.")
     return saved.items[0].model_copy(update={"notices": saved.notices + saved.items[0].notices})
@@ -49,7 +48,7 @@ def save_document(workspace: Workspace, caller: Caller, request: NewDocument) ->
 def save_documents(workspace: Workspace, caller: Caller, request: DocumentBatch) -> DocumentsSaved:
     with in_bulk():
         namespace = workspace.namespace(request.namespace)
-        return _save(workspace, caller, namespace, request.items, request.drop, request.head)
+        return _save(workspace, caller, namespace, request)
 
 
 @operation("forgotten_documents")
@@ -120,20 +119,15 @@ def forget_document(workspace: Workspace, caller: Caller, request: ForgetDocumen
     return finish_forgetting(workspace, caller, len(parts), request.purge)
 
 
-def _save(
-    workspace: Workspace,
-    caller: Caller,
-    namespace: str,
-    items: Sequence[NewDocument],
-    drop: Sequence[DocumentKey],
-    head: str | None,
-) -> DocumentsSaved:
+def _save(workspace: Workspace, caller: Caller, namespace: str, batch: DocumentBatch) -> DocumentsSaved:
+    items, drop, head = batch.items, batch.drop, batch.head
     namespaces = {namespace, *(item.namespace or namespace for item in items)}
     for name in namespaces:
         caller.require_write(name)
     clean = Cleaner(workspace)
     cuts = [cut_document(item, item.namespace or namespace, clean) for item in items]
     with workspace.database.changing(caller, namespaces) as writer:
+        writer.embed_later = batch.embed_later and workspace.vectors is not None
         synced = [it for it in items if it.origin and it.origin.synced and it.origin.commit]
         projects = {it.project or "" for it in synced} | {key.project or "" for key in drop if head}
         require_head(writer.db, namespace, projects, head)

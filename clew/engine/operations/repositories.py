@@ -8,6 +8,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from clew.engine.checkouts import PRIVATE, is_shared, require_unshared
 from clew.engine.documents import settle_successors
 from clew.engine.forgotten import words_key
+from clew.engine.interpreter import in_bulk
 from clew.engine.operations.memories import finish_forgetting
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner, to_columns
@@ -19,6 +20,8 @@ from clew.model.base import Page
 from clew.model.documents import (
     RENAMED_TO,
     CommitBatch,
+    Embed,
+    Embedded,
     Histories,
     HistoryState,
     ListCommits,
@@ -139,8 +142,9 @@ def save_commits(workspace: Workspace, caller: Caller, request: CommitBatch) -> 
     caller.require_write(namespace)
     clean = Cleaner(workspace)
     project = clean.key(request.project, "project")
-    with workspace.database.changing(caller, [namespace]) as writer:
+    with in_bulk(), workspace.database.changing(caller, [namespace]) as writer:
         require_head(writer.db, namespace, [project] if request.head else [], request.head)
+        writer.embed_later = request.embed_later and workspace.vectors is not None
         if request.private:
             require_unshared(workspace, writer.db)
         saved = [_save_commit(writer, namespace, project, it, clean, request) for it in request.items]
@@ -188,6 +192,20 @@ def save_repository(workspace: Workspace, caller: Caller, request: SyncState) ->
         reaches = [*dict.fromkeys(repository.reaches + (before.reaches if before else []))]
         db.repositories.put(repository := repository._replace(reaches=reaches[:REACHES]))
         return _described(db, repository)
+
+
+@operation("embed")
+def embed(workspace: Workspace, caller: Caller, request: Embed) -> Embedded:
+    namespace, vectors = workspace.namespace(request.namespace), workspace.vectors
+    caller.require_write(namespace)
+    if not (vectors and (before := vectors.waiting([namespace], request.project))):
+        return Embedded()
+    vectors.leave_backlog()
+    with in_bulk():
+        notices = vectors.embed_waiting([namespace], request.project)
+        workspace.index()
+    waiting = vectors.waiting([namespace], request.project)
+    return Embedded(done=max(before - waiting, 0), waiting=waiting, notices=notices)
 
 
 @operation("repositories")

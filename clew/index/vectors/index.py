@@ -1,5 +1,7 @@
 """The vector index: a Qdrant collection that follows the change log, and the nearest rows within a scope."""
 
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, groupby
 
@@ -21,6 +23,10 @@ SCANNED_PER_READ, QUANTISED_PER_READ = 64, 200
 RETURNED_PER_READ = 4
 QUANTISED_ERROR = 0.06
 """Divided by the root of a vector's width, it is nine standard deviations of a quantised cosine's error."""
+BACKLOG_STEP = 128
+"""Rows. A save waits for one such step at most."""
+QUIET_SECONDS = 10.0
+"""The backlog is left to a sync that is at work. After this long without a sign of it, it is taken to have stopped."""
 REBUILDING = "The vector index is being rebuilt; this search used keywords alone."
 
 
@@ -33,6 +39,11 @@ class VectorIndex:
         self._database = database
         self._rebuilding = False
         """Searches of a small scope scan the record's vectors meanwhile, which is slower and just as exact."""
+        self._working_off = threading.Lock()
+        self._left_until = 0.0
+        self._backlog: tuple[object, dict[tuple[str, str], int]] = (None, {})
+        """Its counts, and when they were true."""
+        self._steps = 0
         self.feed = self.feed_type(
             database,
             self,
@@ -42,6 +53,7 @@ class VectorIndex:
             unfinished=self._unfinished,
             needs=lambda: {} if embeddings.changed else {"memory": self.feed.cursor or 0},
             meanwhile=self._embed,  # a new note is paired by its vector, whether or not the collection has that yet
+            work_off=self._work_off,
             explain=self._explain,
         )
 
@@ -61,13 +73,44 @@ class VectorIndex:
 
     def lag(self) -> int:
         """How many rows are waiting for their vectors."""
-        return self.feed.lag()
+        return self.feed.lag() + self.waiting(self._database.served)
+
+    def waiting(self, namespaces: Sequence[str] | None, project: str | None = None) -> int:
+        """How many rows are in the backlog."""
+        with self._database.reading() as db:
+            now, (then, counts) = (db.changes.head("memory"), self._steps), self._backlog
+            if now != then:
+                self._backlog = now, (counts := db.unembedded.counts())
+        own = {it: count for it, count in counts.items() if namespaces is None or it[0] in namespaces}
+        return sum(count for it, count in own.items() if project in (None, it[1]))
+
+    def leave_backlog(self) -> None:
+        """For a while. Embedding would take the cores from a sync that is still storing and linking."""
+        self._left_until = time.monotonic() + QUIET_SECONDS
+
+    def embed_waiting(self, namespaces: Sequence[str] | None, project: str | None = None) -> list[str]:
+        """One step through the backlog. Returns notices, which say why it could not be taken."""
+        if notices := self.feed.catch_up():
+            return notices
+        with self._working_off:
+            with self._database.reading() as db:
+                rows = db.unembedded.first(BACKLOG_STEP, namespaces, project)
+            try:
+                for batch in self.embeddings.batches(rows):
+                    self.embeddings.embed(batch)
+                    self._take_in(batch)
+            except runner.FAILURES as error:
+                return [self.feed.fail(error)]
+            finally:
+                self._steps += 1
+        return []
 
     def apply(self, rows: list[int], cursor: int | None) -> None:
         before, batches = self.feed.cursor, self.embeddings.batches(rows)
         try:
             for batch in batches:
                 replaced = [] if before is None else batch  # a collection that is being filled has none of them
+                self._embed_due(batch)
                 self.collection.replace(replaced, self._entries(batch), cursor if batch is batches[-1] else before)
         except CollectionFailure:
             # Only a whole step counts, so it starts small again: a slow or rate-limited server then gets some done.
@@ -189,10 +232,34 @@ class VectorIndex:
     def _embed(self, rows: list[int]) -> None:
         for batch in self.embeddings.batches(rows):
             self.feed.stop_if_closing()
-            self.embeddings.embed(batch)
+            self._embed_due(batch)
+
+    def _embed_due(self, rows: list[int]) -> None:
+        with self._database.reading() as db:
+            later = db.unembedded.among(rows)
+        if later:
+            self.leave_backlog()
+        self.embeddings.embed([row for row in rows if row not in later])
+
+    def _work_off(self) -> bool:
+        served = self._database.served
+        if time.monotonic() < self._left_until or self.embeddings.changed or not self.waiting(served):
+            return False
+        return not self.embed_waiting(served)
+
+    def _take_in(self, rows: list[int]) -> None:
+        """Rows of the backlog that have their vectors now."""
+        with self.feed.lock:
+            # Replicas learn of them from the log. One process spares its other indexes that.
+            by_log = self._database.shared or self.feed.cursor is None
+            if not by_log:
+                self.embeddings.embed(rows)  # one may have changed meanwhile
+                self.collection.replace(rows, self._entries(rows), self.feed.cursor)
+            with self._database.writing(()) as db:
+                db.unembedded.remove(rows)
+                db.record_changes.log("memory", rows if by_log else ())
 
     def _entries(self, rows: Sequence[int]) -> list[Entry]:
-        self.embeddings.embed(rows)
         owners, vectors = self.embeddings.for_index(rows)
         with self._database.reading() as db:
             payloads = {

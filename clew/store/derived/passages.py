@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.store.record.memories import Columns, MemoryRecord
-from clew.store.sql import IN_LIST, Table, Values, listed
+from clew.store.sql import IN_LIST, Table, Values, among, listed
 
 # A passage's point is `row * PER_ROW + its number`.
 PER_ROW = 4096
@@ -144,6 +144,34 @@ class EmbeddingTable(Table):
 
     def drop_other_models(self, model: str) -> None:
         self._sql.run("DELETE FROM embeddings WHERE model != ?", model)
+
+
+class Backlog(Table):
+    """The rows that a sync has stored, and whose vectors are to follow."""
+
+    def add(self, rows: Sequence[int]) -> None:
+        """Those of these that lack a vector."""
+        lacking = f"""SELECT DISTINCT point / {PER_ROW} FROM {_OF_ROWS}
+        WHERE NOT EXISTS (SELECT 1 FROM embeddings WHERE embeddings.digest = passages.digest)"""
+        statement = f"""INSERT INTO unembedded SELECT row, namespace, coalesce(project, '') FROM memories
+        WHERE row {IN_LIST} ON CONFLICT DO NOTHING"""
+        self._sql.run(statement, listed(self._sql.column(lacking, listed(rows))))
+
+    def among(self, rows: Sequence[int]) -> set[int]:
+        return set(self._sql.column(f"SELECT row FROM unembedded WHERE row {IN_LIST}", listed(rows)))
+
+    def first(self, limit: int, namespaces: Iterable[str] | None, project: str | None) -> list[int]:
+        condition, values = among(namespaces)
+        query = f"SELECT row FROM unembedded WHERE {condition} {'AND project = ?' * bool(project)} ORDER BY row LIMIT ?"
+        return self._sql.column(query, *values, *filter(None, [project]), limit)
+
+    def counts(self) -> dict[tuple[str, str], int]:
+        """By namespace and project."""
+        query = "SELECT namespace, project, count(*) FROM unembedded GROUP BY namespace, project"
+        return {(namespace, project): count for namespace, project, count in self._sql.all(query)}
+
+    def remove(self, rows: Sequence[int]) -> None:
+        self._sql.run(f"DELETE FROM unembedded WHERE row {IN_LIST}", listed(rows))
 
 
 class VectorCopies(Table):

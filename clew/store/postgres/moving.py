@@ -28,6 +28,7 @@ TABLES = {
     "tokens": "name",
     "jobs": "number",
     "embeddings": "digest, model",
+    "unembedded": "row",
 }
 """Each after those that it refers to, with what orders its rows."""
 NUMBERED = {"documents": "number", "memories": "row", "corrections": "number", "jobs": "number"}

@@ -223,6 +223,13 @@ CREATE TABLE releases (
     PRIMARY KEY (namespace, project, tag)
 );
 
+-- Rows whose vectors no write waits for.
+CREATE TABLE unembedded (
+    row INTEGER PRIMARY KEY REFERENCES memories ON DELETE CASCADE,
+    namespace TEXT NOT NULL,
+    project TEXT NOT NULL
+);
+
 ALTER TABLE memories ADD COLUMN stamps TEXT;  -- on an imported row, how recent each field's value is
 ALTER TABLE memories ADD COLUMN above TEXT;  -- on a chunk of code, the lines before it that no chunk holds
 ALTER TABLE memories ADD COLUMN below TEXT;  -- on a file's last, those after it

@@ -35,6 +35,7 @@ _HOLDERS = {
     "passage_marks": _Holder(("namespace", "project", "digest"), as_json=("marks",), dropped_for=("project",)),
     "repositories": _Holder(("namespace", "project", "folder"), dropped_for=("project", "folder", "branch")),
     "histories": _Holder(("namespace", "project"), ("branch",), dropped_for=("project",)),
+    "unembedded": _Holder(("row",), ("project",)),
     "releases": _Holder(("namespace", "project", "tag"), dropped_for=("project", "tag")),
 }
 
@@ -81,7 +82,7 @@ def _cleaned(row: dict[str, Any], holder: _Holder, clean: Clean) -> dict[str, An
         before = json.loads(row[name])
         if (after := clean(before)) != before:
             changed[name] = json.dumps(after, ensure_ascii=False)
-    if changed.keys() & {"project", "path"}:
+    if "path" in row and changed.keys() & {"project", "path"}:
         # Two documents must not become one.
         changed["path"] = f"{changed.get('path', row['path'])} ({row['number']})"
     return changed
