@@ -60,7 +60,7 @@ def blame(git: Git, tip: str, paths: Collection[str]) -> dict[str, list[Run]]:
 
 
 def _of_file(git: Git, tip: str, path: str) -> Writers:
-    said, commits = defaultdict[str, dict[str, str]](dict), {}
+    said, commits = defaultdict[str, dict[str, str]](dict), dict[int, str]()
     commit = ""
     for line in git.stream(
         "blame", "--incremental", "--root", "--no-textconv", "--no-ignore-revs-file", tip, "--", path

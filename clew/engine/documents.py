@@ -111,7 +111,7 @@ class _Credits:
         texts = request.content.removesuffix("\n").split("\n") if request.lines_by else []
         # Git counts otherwise for a file in LFS, or one whose lines end in a bare carriage return.
         if sum(run[0] for run in request.lines_by or ()) == len(texts) and not re.search("\r(?!\n)", request.content):
-            writers = (writer for count, *writer in request.lines_by or () for _ in range(count))
+            writers = ((name, time) for count, name, time in request.lines_by or () for _ in range(count))
             self._lines = [(len(text.strip()), *writer) for text, writer in zip(texts, writers, strict=True)]
 
     def of(self, chunk: Chunk) -> tuple[str | None, datetime | None]:

@@ -24,6 +24,7 @@ SIGNALS = {
     "favoured_project": "It belongs to the favoured project.",
     "favoured_namespace": "It is in the favoured namespace.",
     "successor": "Its document supersedes another that matched.",
+    "hash": "Your question has its hash.",
     "tested": "A test of it matched.",
     "outdated": "It ranks lower because its document is superseded or deprecated.",
     "test": "It ranks lower because it is a test.",

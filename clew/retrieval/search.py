@@ -6,6 +6,7 @@ import numpy as np
 
 from clew.retrieval.candidates import Matches, candidates
 from clew.retrieval.constraints import constrain
+from clew.retrieval.hashes import with_named_commits
 from clew.retrieval.plan import Indexes, Plan
 from clew.retrieval.ranking import Ranking, Scored, Stopwatch
 from clew.retrieval.rerank import rerank
@@ -25,7 +26,7 @@ def search(plan: Plan, indexes: Indexes, watch: Stopwatch) -> tuple[Ranking, Mat
         ranking = watch.lap("other queries", _with_rephrasings(ranking, plan, indexes))
     if plan.graph or plan.question.relations:
         ranking = watch.lap("walk", walk(ranking, matches))
-    return watch.lap("constraints", constrain(ranking, matches)), matches
+    return watch.lap("constraints", with_named_commits(constrain(ranking, matches), matches)), matches
 
 
 def _with_rephrasings(ranking: Ranking, plan: Plan, indexes: Indexes) -> Ranking:

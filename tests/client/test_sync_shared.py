@@ -446,7 +446,9 @@ def test_a_store_that_release_0_2_synced_finds_its_repository_again(tmp_path):
         assert sync(memory, other)["project"] == "other-shop"
         assert [sync(memory, stale)[name] for name in ("project", "behind")] == ["shop", True]
         report = sync(memory, clone)
-        assert [report[name] for name in ("project", "created", "updated", "removed")] == ["shop", 0, 0, 2]
+        assert [report[name] for name in ("project", "created", "updated", "removed")] == ["shop", 0, 4, 2]
+        assert report["sources"]["commits"]["updated"] == 2  # they gain the files that they added
+        assert {it.author for it in memory.list(chunks=True, projects=["shop"]).items} == {"Ana Ruiz"}
         assert sorted(held(memory, "shop")) == ["deploy.md", "refunds.py"]
         assert messages(memory, projects=["shop"]) == ["Describe the deploy", "Round refunds down"]
         assert {it.id for it in memory.list(chunks=True, projects=["shop"], limit=100).items} < before

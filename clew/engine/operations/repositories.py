@@ -191,7 +191,10 @@ def save_repository(workspace: Workspace, caller: Caller, request: SyncState) ->
         before = db.repositories.find(*repository[:3])
         reaches = [*dict.fromkeys(repository.reaches + (before.reaches if before else []))]
         db.repositories.put(repository := repository._replace(reaches=reaches[:REACHES]))
-        return _described(db, repository)
+        described = _described(db, repository)
+    if request.finished:
+        workspace.code.settle()
+    return described
 
 
 @operation("embed")
