@@ -1,30 +1,32 @@
 """What one `clew sync` of a repository finds, how quiet the hook stays on it, and what syncing costs.
 
-python benchmarks syncing REPOSITORY [--questions DATA] [--prompts FILE] [--speed] [--memory]
+python benchmarks syncing REPOSITORY [--questions DATA] [--prompts FILE] [--speed [--rename NAME]] [--memory]
 
 DATA holds passages.jsonl, whose questions have a `type`. In FILE, a prompt with an empty `gold` should get nothing.
-The store for those two is kept between runs. `--speed` syncs a clone into a new store, through the real command.
+The store for those two is kept between runs. `--speed` syncs a clone into a new store, through the daemon, on Linux.
 """
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 
+import numpy as np
 from inside import remember_logits
+from numpy.typing import NDArray
 from stores import CACHE, NOW, lines, questions
 
 import clew
-from clew.encoders.embedder import LocalEmbedder
+from clew.client.address import read_address
+from clew.client.sync.run import VECTORS
+from clew.client.sync.syncing import sync
 from clew.engine.operations.evaluation import scores
 from clew.model.access import owner
-from clew.model.settings import EmbeddingSettings
-from clew.store.derived.passages import passages
 
 CLEW = Path(sys.executable).parent / "clew"
 WAYS = {"default": {}, "--graph --route": {"graph": True, "route": True}}
@@ -87,32 +89,55 @@ def command(home: Path, *arguments: object, **variables: str) -> tuple[float, in
     return time.perf_counter() - started, int(peak)
 
 
-def speed(repository: Path, folder: Path) -> None:
+def speed(repository: Path, folder: Path, rename: str | None) -> None:
     home, clone = folder / "store", folder / repository.name
     git(folder, "clone", "-q", repository, clone)
+
+    def clocks() -> NDArray[np.float64]:
+        """The time, and the CPU seconds of the daemon, the client and git."""
+        ticks = Path(f"/proc/{daemon}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return np.array([time.time(), sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(os.times()[:4])])
+
+    def synced() -> NDArray[np.float64]:
+        started = clocks()
+        command(home, "sync", clone)
+        return clocks() - started
+
+    def note_phase(source: str, done: int, total: int) -> None:
+        if source == VECTORS and not stored:
+            stored.append(clocks())
+
+    took, stored = {}, []
     try:
         # The daemon's start and the loading of its models belong to neither side.
         command(home, "remember", "Ana warms up `herald`.", "--namespace", "other")
-        first, _ = command(home, "sync", clone)
-        unchanged = median(command(home, "sync", clone)[0] for _ in range(REPEATS))
+        daemon = read_address(home).pid
+        with clew.open(home) as memory:
+            started = clocks()
+            sync(memory.client, clone, on_step=note_phase)
+            first = clocks() - started
+            # The CPU time includes the first step of the vectors, after which the client hears of them.
+            ready = [memory.repositories().items[0].synced_at.timestamp(), stored[0][1]]
+        took["Keywords and edges"] = ready - started
+        took["Nothing changed"] = np.median([synced() for _ in range(REPEATS)], axis=0)
         after_commit = []
         for number in range(REPEATS):
             with next(clone.glob("README*")).open("a") as file:
                 file.write(f"\n## Note {number}\n\nThis paragraph is number {number} of those that a benchmark adds.\n")
             git(clone, "commit", "-qam", f"Add note {number}")
-            after_commit.append(command(home, "sync", clone)[0])
+            after_commit.append(synced())
+        took["After one commit"] = np.median(after_commit, axis=0)
+        if rename:
+            files = subprocess.check_output(["git", "grep", "-lw", rename], cwd=clone, text=True).splitlines()
+            for file in (clone / name for name in files):
+                file.write_bytes(re.sub(rf"\b{rename}\b".encode(), f"{rename}Anew".encode(), file.read_bytes()))
+            git(clone, "commit", "-qam", f"Rename {rename}")
+            took[f"After a rename in {len(files)} files"] = synced()
     finally:
         command(home, "stop")
-    with clew.open(home, embedded=True) as memory, memory.client.transport.engine.workspace.database.reading() as db:
-        texts = list({text for stored in db.memories.stored(db.memories.rows()).values() for text in passages(stored)})
-    embedder = LocalEmbedder(EmbeddingSettings().model)
-    embedder.embed_passages(texts[:20])
-    started = time.perf_counter()
-    embedder.embed_passages(texts)
-    alone = time.perf_counter() - started
-    print(f"\nA first sync: {first:.1f} s, {alone / first:.0%} of the speed of embedding {len(texts):,} passages alone")
-    for label, took in (("With nothing changed", unchanged), ("After one commit", median(after_commit))):
-        print(f"{label}: {took:.2f} s, {took / first:.1%} of the first")
+    print(f"\n{'':<32}{'Seconds':>10}{'Share':>8}{'CPU':>10}{'Share':>8}")
+    for label, each in {"A first sync": first, **took}.items():
+        print(f"{label:<32}", *(f"{it:>9.2f} {it / whole:>7.1%}" for it, whole in zip(each, first, strict=True)))
 
 
 def memory_by_history(folder: Path) -> None:
@@ -152,6 +177,7 @@ def main() -> None:
     parser.add_argument("--questions", type=Path, metavar="DATA", help="measure passage recall")
     parser.add_argument("--prompts", type=Path, metavar="FILE", help="measure the hook's silence")
     parser.add_argument("--speed", action="store_true", help="time a first sync and later ones")
+    parser.add_argument("--rename", metavar="NAME", help="with --speed: also a commit that renames this function")
     parser.add_argument("--memory", action="store_true", help="compare memory for ten times the history")
     options = parser.parse_args()
     repository = options.repository.resolve()
@@ -169,6 +195,6 @@ def main() -> None:
                 recall_of_docs_alone(home, asked)
     with tempfile.TemporaryDirectory() as folder:
         if options.speed:
-            speed(repository, Path(folder))
+            speed(repository, Path(folder), options.rename)
         if options.memory:
             memory_by_history(Path(folder))

@@ -24,6 +24,8 @@ from clew.text.decoding import decode, is_binary
 BATCH_FILES = 100
 BATCH_CHARACTERS = 60_000
 """A second or two of work, so that progress shows and an interruption is quick."""
+CHARACTERS_UNEMBEDDED = 400_000
+"""The same, for a batch that does not wait for its vectors. Each batch costs the graph about as much as 50,000."""
 FORGOTTEN = "someone forgot it"
 NOT_PULLED = "Git LFS has not fetched it"
 
@@ -59,6 +61,7 @@ class Mirror:
         With `later`, a write does not wait for its vectors.
         """
         self._call, self._scope, self._project = call, scope, project
+        self._room = CHARACTERS_UNEMBEDDED if later else BATCH_CHARACTERS
         self._terms = {"head": head} | ({"embed_later": True} if later else {})
         self._lock = threading.Lock()
         self._gone: dict[Key, None] = {}
@@ -124,7 +127,7 @@ class Mirror:
             except (InvalidInput, LimitExceeded) as refusal:
                 self.fail(report, file.location, str(refusal))
                 continue
-            if batch and (len(batch) == BATCH_FILES or size + len(request["content"]) > BATCH_CHARACTERS):
+            if batch and (len(batch) == BATCH_FILES or size + len(request["content"]) > self._room):
                 yield batch
                 batch, size = [], 0
             batch.append((file, request | options))

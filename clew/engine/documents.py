@@ -5,7 +5,6 @@ import json
 import re
 from collections import Counter
 from datetime import datetime
-from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -105,7 +104,7 @@ class _Credits:
     """Who wrote a chunk and when, as far as the request says."""
 
     def __init__(self, request: NewDocument, clean: Cleaner) -> None:
-        self._request, self._clean = request, cache(clean)
+        self._request, self._clean = request, clean
         self._lines: list[tuple[int, str | None, int | None]] = []
         """The length, author and time of each."""
         texts = request.content.removesuffix("\n").split("\n") if request.lines_by else []

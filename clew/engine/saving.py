@@ -3,6 +3,7 @@
 import hmac
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -29,11 +30,12 @@ class Cleaner:
 
     def __init__(self, workspace: Workspace) -> None:
         self._redactor = workspace.redactor
+        self._redact = lru_cache(1024)(self._redactor.redact)  # a batch repeats its paths and names
         self._removed: dict[str, None] = {}
 
     def __call__(self, text: str) -> str:
         # SQLite's text functions stop at a NUL.
-        clean, kinds = self._redactor.redact(text.replace("\0", " "))
+        clean, kinds = self._redact(text.replace("\0", " "))
         self._removed.update(dict.fromkeys(kinds))
         return clean
 

@@ -83,6 +83,8 @@ def candidates(plan: Plan, indexes: Indexes, watch: Stopwatch) -> Matches:
     plan.question.read()
     watch.lap("names", None)
     meaning = watch.lap("vector", meaning_matches(plan, embedding, indexes.vectors))
+    if meaning.incomplete and plan.mode == "hybrid":
+        meaning = replace(meaning, guesses=np.minimum(keywords.total / np.float32(keywords.attainable), 1))
     matches = Matches(plan, indexes, Reader(indexes.database), keywords, meaning)
     materials = _materials(plan.scope) if plan.mode == "hybrid" else {}
     return _with_materials(matches, materials) if materials else matches

@@ -36,6 +36,10 @@ class Meaning:
     """Those of the nearest rows. Any other row's is worked out once, when it is asked for."""
     _to_authors: tuple[Floats, frozenset[int]] | None = None
     """A second vector, and the rows of the authors whom the query names. Each keeps the better of its two cosines."""
+    incomplete: bool = False
+    """Some rows have no vectors yet."""
+    guesses: Floats | None = None
+    """By row, the closeness that such a one is taken to have. Without it, any row with a vector would outrank it."""
 
     @property
     def searched(self) -> bool:
@@ -57,11 +61,16 @@ class Meaning:
             return np.zeros(len(rows), np.float32)
         wanted = rows.tolist()
         cosines = self.cosines(wanted)
-        return self.embeddings.closeness(np.array([cosines[row] for row in wanted], np.float32))
+        own = np.array([cosines[row] for row in wanted], np.float32)
+        closeness = self.embeddings.closeness(own)
+        return (
+            closeness if self.guesses is None else np.where(own == 0, self.guesses.take(rows, mode="clip"), closeness)
+        )
 
     def relative(self, rows: Rows) -> Floats:
         """Closeness as a share of the nearest row's."""
         best = self.closeness(np.array(self.nearest[:1], np.int64)).max(initial=1e-6)
+        best = best if self.guesses is None else max(best, self.guesses.max())
         shares: Floats = self.closeness(rows) / np.float32(best)
         return shares
 
@@ -109,7 +118,7 @@ def meaning_matches(plan: Plan, embedding: Searched | None, vectors: VectorIndex
     if not understood:
         notices.append(f"The embedder does not know this language, so relevance rests on keywords. {MULTILINGUAL}")
     settled = {row: cosine for row, cosine in cosines.items() if not second or row not in second[1]}
-    meaning = Meaning(vectors.embeddings, vector, understood, (), tuple(notices), settled, second)
+    meaning = Meaning(vectors.embeddings, vector, understood, (), tuple(notices), settled, second, bool(waiting))
     nearest = meaning.cosines([*cosines, *own])
     return replace(meaning, nearest=tuple(sorted(nearest, key=lambda row: -nearest[row])))
 

@@ -15,7 +15,8 @@ COMMITS = [
 
 
 @pytest.fixture
-def store(tmp_path):
+def store(tmp_path, monkeypatch):
+    monkeypatch.setattr("clew.index.vectors.index.QUIET_SECONDS", 600)
     with Store(tmp_path) as store:
         store("save_commits", project="shop", items=COMMITS, embed_later=True)
         yield store

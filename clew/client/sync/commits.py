@@ -22,7 +22,7 @@ from clew.model import limits
 from clew.model.errors import InvalidInput
 
 T = TypeVar("T")
-BATCH_COMMITS = 200
+BATCH_COMMITS = 800
 EDITION = "e"
 """Starts what follows a reach's colon. With another, every commit is sent once more, to gain what is new."""
 OWN = "0"
@@ -132,6 +132,10 @@ class Commits:
     def _send(self, request: Json) -> None:
         items, plan = request["items"], self._plan
         if not (items or request.get("abandoned")):
+            return
+        if len(items) > 1 and len(json.dumps(items)) > limits.BODY_BYTES // 2:
+            for half in _batches(items, (len(items) + 1) // 2):
+                self._send(request | {"items": half})
             return
         terms = {"head": plan.head and plan.head.commit, "include_forgotten": plan.include_forgotten}
         terms["embed_later"] = True

@@ -6,7 +6,7 @@ from clew.engine.checkouts import require_unshared
 from clew.engine.documents import Shelver, cut_document, settle_successors
 from clew.engine.interpreter import in_bulk
 from clew.engine.operations.memories import finish_forgetting
-from clew.engine.operations.repositories import require_head
+from clew.engine.operations.repositories import embed_later, require_head
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner
 from clew.engine.scope import look_up
@@ -127,7 +127,7 @@ def _save(workspace: Workspace, caller: Caller, namespace: str, batch: DocumentB
     clean = Cleaner(workspace)
     cuts = [cut_document(item, item.namespace or namespace, clean) for item in items]
     with workspace.database.changing(caller, namespaces) as writer:
-        writer.embed_later = batch.embed_later and workspace.vectors is not None
+        embed_later(workspace, writer, batch.embed_later)
         synced = [it for it in items if it.origin and it.origin.synced and it.origin.commit]
         projects = {it.project or "" for it in synced} | {key.project or "" for key in drop if head}
         require_head(writer.db, namespace, projects, head)

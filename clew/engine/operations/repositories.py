@@ -114,6 +114,12 @@ def require_head(db: Tables, namespace: str, projects: Iterable[str], head: str 
             raise Conflict(MOVED.format(project=project) if head else outdated)
 
 
+def embed_later(workspace: Workspace, writer: Writer, wanted: bool) -> None:
+    if wanted and workspace.vectors:
+        writer.embed_later = True
+        workspace.vectors.leave_backlog()
+
+
 @operation("commits")
 def list_commits(workspace: Workspace, caller: Caller, request: ListCommits) -> Page[StoredCommit]:
     namespace = workspace.namespace(request.namespace)
@@ -144,7 +150,7 @@ def save_commits(workspace: Workspace, caller: Caller, request: CommitBatch) -> 
     project = clean.key(request.project, "project")
     with in_bulk(), workspace.database.changing(caller, [namespace]) as writer:
         require_head(writer.db, namespace, [project] if request.head else [], request.head)
-        writer.embed_later = request.embed_later and workspace.vectors is not None
+        embed_later(workspace, writer, request.embed_later)
         if request.private:
             require_unshared(workspace, writer.db)
         saved = [_save_commit(writer, namespace, project, it, clean, request) for it in request.items]

@@ -170,6 +170,7 @@ WORD_HINTS = (
     *("contraseña", "senha", "kennwort", "wachtwoord", "hasło", "lösenord", "пароль", "パスワード", "密码", "비밀번호"),
 )
 _TELLING_WORD = re.compile("|".join(WORD_HINTS), re.IGNORECASE)
+_TELLING_IN_LOWER_CASE = re.compile(_TELLING_WORD.pattern)
 _LONE_VALUE = re.compile(
     r"""(?:(?<=[\s"'`(|,=>：])|(?<=/p:))[\w!#$%*+@^~][\w!#$%*+@^~/-]{13,200}+={0,2}(?=[.,;)]?(?:[\s"'`|<]|\Z))""",
     re.ASCII,
@@ -186,7 +187,8 @@ _REACH = 80
 def after_words(text: str) -> Iterator[Span]:
     """A generated value that stands alone, a little after a word such as `password`, whatever is between them."""
     read = 0
-    for word in _TELLING_WORD.finditer(text):
+    # Ignoring case makes the search several times slower.
+    for word in _TELLING_IN_LOWER_CASE.finditer(text.lower()) if text.isascii() else _TELLING_WORD.finditer(text):
         start = max(word.end(), read)
         rest = _REST.match(text, word.end(), word.end() + _REACH)
         read = rest.end() if rest else start
