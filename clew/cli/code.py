@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from clew.cli import cards, options
-from clew.cli.terminal import ending, line, paint, show
+from clew.cli.terminal import clean, ending, line, paint, show, wrapped
 from clew.client.project import current_project
 from clew.client.transport import Json
 from clew.model import limits, sections
@@ -68,11 +68,28 @@ def locate(task: tuple[str, ...], output: str, **fields: Any) -> None:
     show(output, body, lambda body: [*listed(sections.of_locate(body)), *notes(body)][1:])
 
 
-def from_the_top(name: str) -> str:
+@click.command()
+@click.argument("path", required=False)
+@click.option(
+    "--max-tokens", type=click.IntRange(min=limits.LEAST_TOKENS), help="A budget for the text. Default: 1000."
+)
+@in_repository
+def overview(path: str | None, output: str, **fields: Any) -> None:
+    """Show a project's main parts, what each is for, and who knows it.
+
+    \b
+      clew overview
+      clew overview shop --max-tokens 300
+    """
+    body = options.store().call("overview", options.given(fields | {"path": path and from_the_top(path, True)}))
+    show(output, body, lambda body: clean(body["text"]).splitlines())
+
+
+def from_the_top(name: str, is_path: bool = False) -> str:
     """A path that exists from the working directory, as one from the repository's top. Any other name stays."""
     path, colon, rest = name.partition(":")
     root = current_project(Path.cwd()).root
-    if root and ("/" in path or "." in path) and os.path.exists(path):  # noqa: PTH110 (Path's may raise)
+    if root and (is_path or "/" in path or "." in path) and os.path.exists(path):  # noqa: PTH110 (Path's may raise)
         found = Path(path).resolve()
         return found.relative_to(root).as_posix() + colon + rest if found.is_relative_to(root) else name
     return name
@@ -82,7 +99,7 @@ def listed(parts: Iterable[sections.Section], most: int = SHOWN_ROWS) -> Iterato
     for title, rows in parts:
         indent, shown = "  " if title else "", [(line(first), rest) for first, rest in rows[:most]]
         width = min(max((len(first) for first, _ in shown), default=0), WIDEST_PLACE)
-        yield from ["", paint(title, bold=True)] if title else []
+        yield from ["", paint(wrapped(line(title), ""), bold=True)] if title else []
         yield from (ending(f"{indent}{paint(first.ljust(width), 'blue')}  ", rest).rstrip() for first, rest in shown)
         if len(rows) > most:
             yield paint(f"{indent}… and {len(rows) - most:,} more; --limit shows them", dim=True)

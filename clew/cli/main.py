@@ -45,6 +45,7 @@ SECTIONS = {
     "Code": {
         "impact": "code:impact",
         "locate": "code:locate",
+        "overview": "code:overview",
     },
     "Graph": {
         "entity": "entities:entity",

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from clew.cli import cards, options
+from clew.cli import cards, code, options
 from clew.cli.cards import AnswerFlow, rendered
 from clew.cli.options import Query
 from clew.cli.terminal import WIDEST, columns, counted, line, notice, paint, short, show, table, when, wrapped
 from clew.client.client import Client
 from clew.client.transport import Json
-from clew.model import limits
+from clew.model import limits, sections
 
 STRENGTH_COLOURS = {"strong": "green", "medium": "yellow", "weak": "red"}
 WHOLE_CHARACTERS = 400
@@ -101,7 +101,7 @@ def search_fields(client: Client, values: Json) -> Json:
 
 
 def advise_if_empty(body: Json) -> None:
-    if not body["results"] and not body["relations"]:
+    if not (body["results"] or body["relations"] or body.get("listing")):
         notice("Nothing found. Try other words, fewer filters or --all-namespaces; `clew status` shows what is stored.")
 
 
@@ -110,6 +110,9 @@ def response(body: Json) -> Iterator[str]:
     if body["answer"]:
         yield rendered(body["answer"]["text"])
         yield _byline(body["answer"])
+    elif listing := body.get("listing"):
+        yield from [*code.listed([sections.of_listing(listing, code.SHOWN_ROWS)])][1:]
+        yield ""
     yield from results(body)
 
 

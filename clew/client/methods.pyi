@@ -179,6 +179,12 @@ class LocateFields(TypedDict, total=False):
     namespace: str | None
     limit: int
 
+class OverviewFields(TypedDict, total=False):
+    project: str | None
+    prefer_project: str | None
+    namespace: str | None
+    max_tokens: int
+
 class EntitiesFields(TypedDict, total=False):
     limit: int
     cursor: str | None
@@ -300,6 +306,9 @@ class Methods:
     def locate(self, query: str, **fields: Unpack[LocateFields]) -> _code.Located:
         """The files to change for a task or a pasted issue, each with its symbols, tests and reasons, and the notes on
         them."""
+    def overview(self, path: str | None = ..., **fields: Unpack[OverviewFields]) -> _code.Overview:
+        """What a project or folder is, and its main parts: what each is for, defines and depends on, and who knows
+        it."""
     def entities(self, name: str | None = ..., **fields: Unpack[EntitiesFields]) -> _entities.Entities:
         """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
     def entity(self, name: str, *, namespace: str | None = ..., limit: int = ...) -> _entities.EntityContext:
@@ -464,6 +473,9 @@ class AsyncMethods:
     async def locate(self, query: str, **fields: Unpack[LocateFields]) -> _code.Located:
         """The files to change for a task or a pasted issue, each with its symbols, tests and reasons, and the notes on
         them."""
+    async def overview(self, path: str | None = ..., **fields: Unpack[OverviewFields]) -> _code.Overview:
+        """What a project or folder is, and its main parts: what each is for, defines and depends on, and who knows
+        it."""
     async def entities(self, name: str | None = ..., **fields: Unpack[EntitiesFields]) -> _entities.Entities:
         """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
     async def entity(self, name: str, *, namespace: str | None = ..., limit: int = ...) -> _entities.EntityContext:

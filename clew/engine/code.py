@@ -1,6 +1,7 @@
 """What the operations on a repository's code share: which project is meant, what a name is, and what may be missing."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 from clew.engine.workspace import Workspace
 from clew.graph.code import lookup
@@ -13,6 +14,7 @@ from clew.model.access import Caller
 from clew.model.code import Companion, Defined, Expert, InRepository
 from clew.model.errors import NotFound
 from clew.model.moments import from_micros
+from clew.store.derived.code import SourceFile
 from clew.store.tables import Tables
 
 SHOWN_PATHS = 3
@@ -86,12 +88,19 @@ def gaps(db: Tables, subjects: Sequence[Subject]) -> list[str]:
         if untyped := sorted({it.language for it in own if it.lack == "untyped"}):
             notices.append(f"In {', '.join(untyped)}, calls are matched by name and number of arguments alone.")
         languages = {it.language for it in own}
-        lacking = [it for it in db.symbols.lacking(namespace, project) if it[1] in languages]
+        lacking = [it for it in db.symbols.lacking(namespace, project) if it.language in languages]
+        names = {it.symbol.own_name if it.definition and it.symbol else PurePosixPath(it.path).stem for it in subjects}
+        lacking = [it for it in lacking if it.lack != "damaged" or _may_name(db, it, names)]
         for lack, said in (
             ("damaged", "did not parse whole, so calls from there may be missing: {}."),
             ("partial", "are stored only in part: {}. Unless a passage was archived or forgotten, run `clew sync`."),
         ):
-            if paths := [path for it, _, path in lacking if it == lack]:
+            if paths := [it.path for it in lacking if it.lack == lack]:
                 shown = ", ".join(paths[:SHOWN_PATHS]) + (", …" if paths[SHOWN_PATHS:] else "")
                 notices.append(f"{len(paths):,} file(s) {said.format(shown)}")
     return notices
+
+
+def _may_name(db: Tables, file: SourceFile, names: set[str]) -> bool:
+    texts = (text for chunk in db.memories.chunks_of(file.number) for text in (chunk.text, chunk.above or ""))
+    return any(name in text for text in texts for name in names)

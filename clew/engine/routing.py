@@ -4,8 +4,9 @@ from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
+from clew.engine.listing import listing_for
 from clew.engine.planning import steered
-from clew.engine.retrieve import retrieve
+from clew.engine.retrieve import NOTHING_GOOD, retrieve
 from clew.engine.timeline import Timeline
 from clew.engine.workspace import Workspace
 from clew.model.errors import Unavailable
@@ -45,12 +46,22 @@ def routed(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchRe
     hints = ("kinds", "entities") if request.queries else ("kinds", "entities", "queries")
     chosen |= {name: list(values) for name in hints if (values := getattr(decision, name))}
 
+    listing, said = listing_for(workspace, plan)
+    notices += said
+    if listing and listing.items:
+        # The results now only stand beside the answer, and are not worth the wait for the slow stages.
+        spared = {name: False for name in ("rerank", "graph") if getattr(plan, name) and getattr(request, name) is None}
+        if request.hops is None:
+            plan, chosen = replace(plan, hops=1, **spared), {k: v for k, v in chosen.items() if k != "hops"} | spared
+
     time = None
     if decision.time and not (request.since or request.until or request.as_of):
         found, time, filters = Timeline(workspace, plan, decision).search(decision.time)
         chosen |= {name: value for name, value in filters.items() if not getattr(request, name)}
     else:
         found = retrieve(workspace, plan)
+    found.listing = listing
+    found.notices = [notice for notice in found.notices if not listing or notice != NOTHING_GOOD]
     found.route = Route(intent=decision.intent, by=decision.by, set=chosen, time=time)
     found.notices[:0] = notices
     found.took_ms = round((perf_counter() - started) * 1000, 2)

@@ -103,6 +103,13 @@ class Scope:
         total = np.einsum("i,i", self.columns["length"], self.population, dtype=np.int64)
         return max(float(total) / max(self.population_size, 1), 1.0)
 
+    @cached_property
+    def synced_projects(self) -> set[int]:
+        """The codes of those that it has source files or commits of."""
+        return set(
+            np.unique(self.columns["project"][self.mask & (self.columns["code"] | self.columns["commit"])]).tolist()
+        )
+
     def allows(self, row: int) -> bool:
         return row < len(self.mask) and bool(self.mask[row])
 
@@ -266,13 +273,13 @@ class Catalog:
         with self._database.reading() as db:
             passing = [db.facets.labelled(field, values, among) for field, values in wanted if values is not None]
             if criteria.paths is not None:
-                matches = partial(_matches, criteria.paths)
+                matches = partial(path_matches, criteria.paths)
                 documents = [it.number for it in db.documents.of_namespaces(criteria.namespaces) if matches(it.path)]
                 passing.append(db.memories.rows_of_documents(documents) + db.facets.with_file(matches))
         return [np.array(rows, np.int64) for rows in passing]
 
 
-def _matches(globs: tuple[str, ...], path: str) -> bool:
+def path_matches(globs: tuple[str, ...], path: str) -> bool:
     """`*` also crosses folders, a folder stands for all that it holds, and a bare name is found in any folder."""
     for glob in globs:
         whole = glob.removeprefix("./").rstrip("/")

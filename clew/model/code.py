@@ -1,7 +1,8 @@
 """Definitions in a repository, and what a change to one reaches."""
 
 from datetime import datetime
-from typing import Annotated
+from operator import not_
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
@@ -64,8 +65,6 @@ class Reference(Response):
     depth: int = 1
     to: str | None = None
     """What it calls, imports or is named after."""
-    test: bool = False
-    """On an implementer: it stands in a test."""
 
 
 class Companion(Response):
@@ -93,7 +92,7 @@ class Impact(Response):
     """Indirect ones too."""
     importers: list[Reference] = Field(default_factory=list)
     tests: list[Reference] = Field(default_factory=list)
-    """Calls from tests, and tests that import it or are named after it. With none within `depth`, the nearest."""
+    """Tests that call, implement or import it, or are named after it. With none within `depth`, the nearest."""
     changes_with: list[Companion] = Field(default_factory=list)
     """Files that usually change in the same commits."""
     notes: list[StoredMemory] = Field(default_factory=list)
@@ -135,3 +134,64 @@ class Located(Response):
     notes: list[StoredMemory] = Field(default_factory=list)
     """The team's notes on these files."""
     notices: list[str] = Field(default_factory=list)
+
+
+class AskOverview(InRepository):
+    path: Label | None = None
+    """A folder or a file. Default: the whole project."""
+    max_tokens: int = Field(1000, ge=limits.LEAST_TOKENS, le=20_000)
+    """A budget for the text, at four bytes a token."""
+
+
+class ProjectPart(Response):
+    path: str
+    """A folder or a file. A folder stands without the subfolders that are parts themselves."""
+    about: str
+    """In the project's own words. Empty where it has none."""
+    files: int
+    lines: int
+    symbols: list[Defined]
+    """Those that most other files use."""
+    depends_on: list[str]
+    people: list[str] = Field(default_factory=list)
+
+
+class Overview(Response):
+    project: str | None
+    path: str
+    about: str
+    text: str
+    parts: list[ProjectPart]
+    """Those in the text, the largest first."""
+    notices: list[str] = Field(default_factory=list)
+
+
+class ListingItem(Response):
+    """It has only the fields that fit its listing."""
+
+    name: str
+    """A definition, a file, a person, or a commit's subject line."""
+    path: str | None = Field(None, exclude_if=not_)
+    line: int | None = Field(None, exclude_if=not_)
+    certain: bool = Field(True, exclude_if=bool)
+    to: str | None = Field(None, exclude_if=not_)
+    """Which of several subjects it refers to."""
+    about: str | None = Field(None, exclude_if=not_)
+    commit: str | None = Field(None, exclude_if=not_)
+    author: str | None = Field(None, exclude_if=not_)
+    date: datetime | None = Field(None, exclude_if=not_)
+    """A commit's, or that of a person's latest."""
+    commits: int | None = Field(None, exclude_if=not_)
+
+
+class Listing(Response):
+    """The graph's own answer to a question about a repository."""
+
+    asks: Literal["callers", "implementers", "tests", "experts", "changes", "files", "overview"]
+    of: str
+    about: str | None = Field(None, exclude_if=not_)
+    """On an overview: what the whole is."""
+    total: int
+    complete: bool
+    """False if `items` has fewer than `total`, or a notice says what may be missing."""
+    items: list[ListingItem]

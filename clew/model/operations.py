@@ -194,6 +194,9 @@ SECTIONS = {
         Operation("locate", "POST /v1/locate", "read", "code.AskLocate", "code.Located",
             "The files to change for a task or a pasted issue, each with its symbols, tests and reasons, and the "
             "notes on them.", arguments="query", fills="namespace prefer_project"),
+        Operation("overview", "GET /v1/overview", "read", "code.AskOverview", "code.Overview",
+            "What a project or folder is, and its main parts: what each is for, defines and depends on, and who "
+            "knows it.", arguments="path", fills="namespace prefer_project"),
     ),
     "Entities": (
         Operation("entities", "GET /v1/entities", "read", "entities.FindEntities", "entities.Entities",

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, fiel
 
 from clew.model import limits
 from clew.model.base import Bound, BoundOrTag, Label, Moment, Namespace, Paged, Request, Response, Zone
+from clew.model.code import Listing
 from clew.model.kinds import Kind
 from clew.model.memories import Later, NewMetadata, StoredMemory
 from clew.model.moments import YEARS
@@ -259,6 +260,8 @@ class SearchResponse(Response):
     query: str
     took_ms: float = 0.0
     notices: list[str] = Field(default_factory=list)
+    listing: Listing | None = None
+    """On a routed search, for a question about callers, tests, changes and the like."""
     results: list[Hit]
     entity: EntityRef | None = None
     relations: list[FoundRelation] = Field(default_factory=list)

@@ -6,6 +6,15 @@ from typing import Any, NamedTuple
 
 Body = Mapping[str, Any]
 TESTS_OF_A_FILE = 4
+LISTINGS = {
+    "callers": "Callers of {}",
+    "implementers": "Implementers of {}",
+    "tests": "Tests of {}",
+    "experts": "Who knows {}",
+    "changes": "Changes to {}",
+    "files": "Files to change",
+    "overview": "Parts of {}",
+}
 
 
 class Section(NamedTuple):
@@ -54,6 +63,21 @@ def of_locate(body: Body) -> Iterator[Section]:
         yield Section("No source file matches. Add the names, messages or paths that you know.", [])
 
 
+def of_listing(listing: Body, most: int) -> Section:
+    items, total = listing["items"][:most], listing["total"]
+    count = "none found" if not total else f"{len(items):,} of {total:,}" if len(items) < total else f"{total:,}"
+    title = f"{LISTINGS[listing['asks']].format(listing['of'])} ({count})"
+    if listing["asks"] == "changes":
+        rows = [(f"{it['commit'][:8]} {it['date'][:10]}", f"{it['name']} ({it['author']})") for it in items]
+    elif listing["asks"] == "experts":
+        rows = people([{**it, "last": it["date"]} for it in items])
+    elif listing["asks"] in ("files", "overview"):
+        rows = [(place(it), it.get("about", "")) for it in items]
+    else:
+        rows = references([{"certain": True, "depth": 1, "to": None, **it} for it in items])
+    return Section(f"{title}: {listing['about']}" if "about" in listing else title, rows)
+
+
 def place(item: Body) -> str:
     return f"{item['path']}:{item['line']}" if item.get("line") else str(item["path"] or ".")
 
@@ -63,9 +87,7 @@ def references(items: Sequence[Body], subject: str | None = None) -> list[tuple[
     rows = []
     for it in items:
         said = [it["name"]] * (it["name"] != it["path"]) + [f"→ {it['to']}"] * (it["to"] not in (None, subject))
-        remarks = (
-            [f"depth {it['depth']}"] * (it["depth"] > 1) + ["likely"] * (not it["certain"]) + ["test"] * it["test"]
-        )
+        remarks = [f"depth {it['depth']}"] * (it["depth"] > 1) + ["likely"] * (not it["certain"])
         rows.append((place(it), " ".join(said + [f"({', '.join(remarks)})"] * bool(remarks))))
     return rows
 
@@ -93,4 +115,4 @@ def people(items: Sequence[Body]) -> list[tuple[str, str]]:
 def _described(item: Body) -> str:
     if item["name"] == item["path"] or not item["line"]:
         return str(item["kind"])
-    return f"{item['name']}  {item['signature'] or item['kind']}"
+    return f"{item['name']}  {('(' in item['signature'] and item['signature']) or item['kind']}"

@@ -22,7 +22,17 @@ from tests.support.parity import FILTERS, QUERY, SEARCH_ONLY, comparable, servin
 from tests.support.processes import NO_MODELS_TOML, new_store
 
 pytestmark = pytest.mark.anyio
-READERS = {"impact", "locate", "search", "details", "prime", "search_entity", "traverse_graph", "get_entity_context"}
+READERS = {
+    "overview",
+    "impact",
+    "locate",
+    "search",
+    "details",
+    "prime",
+    "search_entity",
+    "traverse_graph",
+    "get_entity_context",
+}
 TRANSPORTS = pytest.mark.parametrize("transport", ["stdio", "http"])
 
 

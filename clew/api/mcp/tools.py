@@ -19,6 +19,7 @@ from clew.model.limits import MEDIUM, STRONG
 from clew.model.operations import OPERATIONS
 
 SCOPE = {"type": "boolean", "description": "Only this project and this session."}
+LISTED_ITEMS = 40
 ENTITY = "An entity's name, alias or id."
 
 
@@ -26,10 +27,12 @@ def _results(body: Json) -> Iterator[str]:
     if body["answer"]:
         # On one line, two commands would read as one.
         yield from ("Answer:", *indented(body["answer"]["text"]))
+    elif body["listing"]:
+        yield from _listed([sections.of_listing(body["listing"], LISTED_ITEMS)])
     for relation in body["relations"]:
         said = flat(f"{relation['source']['name']} {relation['verb']} {relation['target']['name']}")
         yield f"Relation: {said}{' (declared by a user)' * relation['declared']}{_stated(relation)}"
-    if not body["results"] and not body["relations"]:
+    if not (body["results"] or body["relations"] or body["listing"]):
         yield "Nothing found. Other words or fewer filters may find more."
     for number, hit in enumerate(body["results"], 1):
         paths = "".join(map(_step, hit["via"]))
@@ -139,7 +142,7 @@ def _located(body: Json) -> Iterator[str]:
 
 def _listed(parts: Iterable[sections.Section]) -> Iterator[str]:
     for title, rows in parts:
-        yield from [title] if title else []
+        yield from [flat(title)] if title else []
         yield from (f"- {flat(' '.join(row))}" for row in rows)
 
 
@@ -364,6 +367,14 @@ TOOLS = {
         "The files to change for a task or a whole pasted issue, with their symbols, tests and the team's notes.",
         "locate",
         _located,
+        unlisted=("prefer_project",),
+        from_origin=("prefer_project",),
+    ),
+    "overview": Tool(
+        "Map a project",
+        "A map of the project or one folder: its main parts, their key symbols and dependencies, and who knows each.",
+        "overview",
+        lambda body: [body["text"]],
         unlisted=("prefer_project",),
         from_origin=("prefer_project",),
     ),

@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Collection
 from itertools import chain, zip_longest
+from math import ceil
 
 import numpy as np
 
 from clew.engine.briefing import Briefing, Group
+from clew.engine.overview import in_brief
 from clew.engine.planning import planned
 from clew.engine.registry import operation
 from clew.engine.retrieve import retrieve
 from clew.engine.scope import newest_first, visible
 from clew.engine.workspace import Workspace
 from clew.index.catalog import Rows, Scope
-from clew.model import injection
+from clew.model import injection, limits
 from clew.model.access import Caller
 from clew.model.agents import Context, ContextRequest, ListPods, Pod, Primed, PrimeRequest
 from clew.model.base import Page
@@ -35,6 +37,8 @@ BY_KIND: dict[str, tuple[Kind, ...]] = {
 }
 PRIMED_CHARACTERS = 360
 SHORTEST_PINNED = 90
+OVERVIEW_SHARE, OVERVIEW_TOKENS = 6, 300
+"""The map of the project takes a sixth of the budget, up to this."""
 COMPARED = 500
 """How many of each section's newest memories are checked for copies."""
 
@@ -120,12 +124,18 @@ def snapshot(workspace: Workspace, caller: Caller, request: PrimeRequest, withou
     most = injection.room_in(request.max_tokens) // injection.SHORTEST_ENTRY + 1
     memories = {heading: workspace.read(rows[:most]) for heading, rows in sections.items()}
     briefing = Briefing(workspace, scope, chain(*memories.values()), zone(request.timezone), request.project)
-    page = _Briefing(briefing, request.max_tokens)
+    # A resumed session has had the map.
+    tokens = min(request.max_tokens // OVERVIEW_SHARE, OVERVIEW_TOKENS) if request.project and not without else 0
+    everything = visible(workspace, caller, Filters(namespaces=scope.namespaces))
+    lines = in_brief(workspace, everything, request.project or "", tokens) if tokens >= limits.LEAST_TOKENS else []
+    page = _Briefing(
+        briefing, request.max_tokens - ceil(sum(map(injection.size, lines), len(lines)) / limits.CHARACTERS_PER_TOKEN)
+    )
     page.fill(memories)
     notices = []
     if left_out := len(sections[PINNED]) - page.covered[PINNED]:
         notices.append(f"{left_out} pinned memories did not fit in {request.max_tokens} tokens. Unpin some.")
-    lines, items = [], []
+    items = []
     for heading, groups in page.groups.items():
         if new := [memory for group in groups if any(it.id not in without for it in group) for memory in group]:
             lines += [heading, *(page.lines[memory.id] for memory in new)]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from clew.answers.listed import listed_events
 from clew.engine.answering import answer_events
+from clew.engine.listing import advice
 from clew.engine.planning import planned
 from clew.engine.registry import operation
 from clew.engine.retrieve import retrieve
@@ -35,11 +37,13 @@ def answer(workspace: Workspace, caller: Caller, request: SearchRequest) -> Iter
 
 
 def _answered(workspace: Workspace, plan: Plan, request: SearchRequest) -> Iterator[AnswerEvent]:
-    return answer_events(workspace, _found(workspace, plan, request), plan)
+    found = _found(workspace, plan, request)
+    return listed_events(found, found.listing) if found.listing else answer_events(workspace, found, plan)
 
 
 def _found(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchResponse:
     found = routed(workspace, plan, request) if plan.route else retrieve(workspace, plan)
+    found.notices += [] if plan.route or request.route is False else advice(workspace, plan)
     if not found.explain:
         return found
     with workspace.database.reading() as db:

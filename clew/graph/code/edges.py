@@ -59,13 +59,13 @@ class CodeEdges:
 
     def lineage(self, symbols: Collection[int], upward: bool) -> dict[int, int]:
         """What implements these, or what they do, directly or not: each with the number of steps to it."""
-        found = dict.fromkeys(symbols, 0)
+        found: dict[int, int] = {}
         frontier = set(symbols)
         for steps in range(1, LONGEST_LINEAGE):
             edges = self.out_of(frontier, IMPLEMENTS) if upward else self.into(frontier, IMPLEMENTS)
             frontier = {edge.target if upward else edge.source for edge in edges} - found.keys()
             found |= dict.fromkeys(frontier, steps)
-        return {number: steps for number, steps in found.items() if steps}
+        return found
 
     def change(self, gone: set[CodeEdge], new: set[CodeEdge]) -> None:
         """Past a few hundred edges, loading them all again is quicker."""

@@ -19,6 +19,7 @@ from typing import Literal, NamedTuple
 from clew.graph.code import reading
 from clew.graph.code.edges import CodeEdges
 from clew.graph.code.facts import Definition, Facts, Place
+from clew.graph.code.layout import Layout
 from clew.graph.code.resolving import Resolver
 from clew.index.runner import SPARE_CHANGES, Feed
 from clew.ingest.code.cutting import source_of
@@ -57,6 +58,7 @@ class CodeIndex:
         self.edges = CodeEdges(database, engine)
         self._written_at = time.monotonic()
         self._unsettled = True
+        self._layouts: dict[tuple[str, str], Layout] = {}
         with database.reading() as db:
             version, self._noted = json.loads(db.index_meta.get("code", "[null, null]"))
         if version != VERSION:
@@ -103,7 +105,7 @@ class CodeIndex:
             self.edges.change(lost, set())
         self._noted = cursor
         if changed:
-            self._unsettled, self._written_at = True, time.monotonic()
+            self._unsettled, self._written_at, self._layouts = True, time.monotonic(), {}
 
     def settle(self) -> list[str]:
         """Resolve the stale files. Returns notices."""
@@ -113,7 +115,7 @@ class CodeIndex:
                     stale = db.code.stale()
                 for project, files in groupby(stale, lambda file: (file.namespace, file.project)):
                     self._resolve(_Project(self._database, *project), files)
-                self._unsettled = False
+                self._unsettled, self._layouts = False, {}
         return self.notices
 
     @contextmanager
@@ -122,6 +124,13 @@ class CodeIndex:
         notices = self.settle()
         with self.edges.lock, self._database.reading() as db:
             yield db, notices
+
+    def layout(self, db: Tables, namespace: str, project: str) -> Layout:
+        # Held in a local, so that a reader who loses a race with a write fills only the discarded cache.
+        layouts = self._layouts
+        if (namespace, project) not in layouts:
+            layouts[namespace, project] = Layout(db, namespace, project)
+        return layouts[namespace, project]
 
     def close(self) -> None:
         self.feed.close()
@@ -151,7 +160,7 @@ class CodeIndex:
             with self._database.indexing() as db:
                 db.code.reset()
                 db.index_meta.set("code", json.dumps([VERSION, None]))
-        self._noted = None
+        self._noted, self._layouts = None, {}
 
 
 class _Project:

@@ -4,6 +4,7 @@ import difflib
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from clew.store.derived.code import FILE, Symbol
@@ -66,7 +67,12 @@ def definitions(db: Tables, namespace: str, project: str | None, name: str) -> l
         if symbol.kind != FILE and in_module and named.casefold() == written.casefold():
             # A constructor that is named after its class is not what that name means.
             lesser = symbol.test or symbol.local or (symbol.kind == "constructor" and shared < len(own))
-            found.append(((named != written, bool(lesser), shared < len(own)), symbol))
+            # `http.Handler` is the one in that package, before those in the packages below it.
+            nearest = {
+                it.casefold() for it in (PurePosixPath(symbol.path).stem, PurePosixPath(symbol.path).parent.name)
+            }
+            further = len(parts) > shared and parts[-shared - 1].casefold() not in nearest
+            found.append(((named != written, bool(lesser), shared < len(own), further), symbol))
     return found
 
 

@@ -25,6 +25,11 @@ class Listed(NamedTuple):
     total: int
     """At least this many, where the walk was cut."""
 
+    def each_once(self) -> "Listed":
+        """A definition with several sites at its first. Those at the top of a file all stay."""
+        first = {(it.path, it.line if it.name == it.path else it.name): it for it in reversed(self.items)}
+        return Listed([*first.values()][::-1], self.total - len(self.items) + len(first))
+
 
 class Calls(NamedTuple):
     callers: Listed
@@ -110,12 +115,13 @@ class Reach:
         return Listed([_at(called[it], certain=certain[it]) for it in certain if it in called], len(certain))
 
     def implementers(self) -> Listed:
-        """Direct ones first, and tests last."""
-        types = [it for it in self._db.symbols.by_numbers(self._whole).values() if it.kind in TYPES]
-        return self._lineage([*self._definitions, *types], upward=False)
+        """Direct ones first. Those in tests are among the tests."""
+        found = [it for test, it in self._heirs if not test]
+        return Listed(found[: self._limit], len(found))
 
     def implemented(self) -> Listed:
-        return self._lineage(self._definitions, upward=True)
+        found = [it for _, it in self._lineage(self._definitions, upward=True)]
+        return Listed(found[: self._limit], len(found))
 
     def importers(self) -> Listed:
         """Of the files. One that imports several of them is listed once."""
@@ -127,6 +133,11 @@ class Reach:
         own = {file.number for file in self.files}
         files = self._db.symbols.by_numbers({edge.target for edge in self._edges.out_of(own, IMPORTS)} - own)
         return Listed([_at(file) for file in files.values()][: self._limit], len(files))
+
+    @cached_property
+    def _heirs(self) -> list[tuple[bool, Reference]]:
+        types = [it for it in self._db.symbols.by_numbers(self._whole).values() if it.kind in TYPES]
+        return self._lineage([*self._definitions, *types], upward=False)
 
     @cached_property
     def _in_files(self) -> list[int]:
@@ -173,17 +184,18 @@ class Reach:
                 found.setdefault((site.source, site.line), reference)
         return sorted(found.values(), key=lambda it: (not it.certain, it.path, it.line))
 
-    def _lineage(self, symbols: Iterable[Symbol], upward: bool) -> Listed:
+    def _lineage(self, symbols: Iterable[Symbol], upward: bool) -> list[tuple[bool, Reference]]:
+        """Each with whether it stands in a test."""
         steps = self._edges.lineage({it.number for it in symbols}, upward)
-        found = sorted(self._db.symbols.by_numbers(steps).values(), key=lambda it: (it.test, steps[it.number]))
-        return Listed([_at(it, depth=steps[it.number], test=bool(it.test)) for it in found[: self._limit]], len(found))
+        found = sorted(self._db.symbols.by_numbers(steps).values(), key=lambda it: steps[it.number])
+        return [(it.test, _at(it, depth=steps[it.number])) for it in found]
 
     def _other_tests(self, calling: list[Reference]) -> list[Reference]:
-        """Those that are named after a subject, and the files of tests that import one."""
+        """Those that implement a subject or are named after one, and the files of tests that import one."""
         known = {(it.path, it.name) for it in calling}
         files = self._db.symbols.in_files({it.file for it in self._definitions}, whole=True) + self.files[: self._limit]
         named_after = {file.file: self._test_files(file) for file in files}
-        found = [_at(it) for it in self._definitions if it.test]
+        found = [_at(it) for it in self._definitions if it.test] + [it for test, it in self._heirs if test]
         for subject in self._definitions:
             names = {_plain(subject.name), _plain(subject.own_name)}
             for test in self._db.symbols.in_files((it.file for it in named_after[subject.file]), whole=False):
@@ -199,7 +211,9 @@ class Reach:
     def _test_files(self, file: Symbol) -> list[Symbol]:
         """Those that are named after it. Where it has namesakes, they must also import it or lie beside it."""
         stored = self._db.symbols.file(file.file)
-        alike = self._db.symbols.on_topic(stored) if stored and not file.test else []
+        alike = (
+            self._db.symbols.on_topic(file.namespace, file.project, stored.topic) if stored and not file.test else []
+        )
         tests = [it for it in alike if it.test]
         if tests and len(alike) - len(tests) > 1:
             importing = {edge.source for edge in self._edges.into([file.number], IMPORTS)}

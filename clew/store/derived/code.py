@@ -209,10 +209,9 @@ class SymbolTable(Table):
         query = "SELECT path FROM code_files WHERE namespace = ? AND project = ? AND instr('/' || path || '/', ?)"
         return self._sql.column(query, namespace, project, f"/{ending}/")
 
-    def lacking(self, namespace: str, project: str) -> list[tuple[str, str, str]]:
-        """The lack, language and path of each file that has one."""
-        query = "SELECT lack, language, path FROM code_files WHERE namespace = ? AND project = ? AND lack NOT NULL"
-        return self._sql.all(query, namespace, project)
+    def lacking(self, namespace: str, project: str) -> list[SourceFile]:
+        query = f"{_FILES} WHERE namespace = ? AND project = ? AND lack NOT NULL ORDER BY path"
+        return list(map(SourceFile._make, self._sql.all(query, namespace, project)))
 
     def by_numbers(self, numbers: Iterable[int]) -> dict[int, Symbol]:
         return {it.number: it for it in self._select(f"symbols.number {IN_LIST}", listed(numbers))}
@@ -227,6 +226,17 @@ class SymbolTable(Table):
         condition = f"file {IN_LIST} AND place >= 0 AND (name = ?2 OR name > ?2 || '.' AND name < ?2 || '/')"
         return self._select(condition, listed(files), name)
 
+    def outermost(self, files: Iterable[int]) -> list[Symbol]:
+        return self._select(f"file {IN_LIST} AND place >= 0 AND NOT local AND NOT instr(name, '.')", listed(files))
+
+    def uses_between_files(self, namespace: str, project: str) -> Iterator[tuple[int, int, str, str]]:
+        """A file, and the file, name and kind of a symbol elsewhere that it certainly refers to, outside tests."""
+        query = """SELECT DISTINCT own.file, used.file, used.name, used.kind FROM code_files
+            CROSS JOIN symbols AS own ON own.file = code_files.number CROSS JOIN code_sites ON source = own.number
+            CROSS JOIN symbols AS used ON used.number = target
+            WHERE namespace = ? AND project = ? AND certain AND NOT own.test AND own.file != used.file"""
+        return self._sql.each(query, namespace, project)
+
     def numbers_in(self, files: Iterable[int]) -> list[int]:
         return self._sql.column(f"SELECT number FROM symbols WHERE file {IN_LIST}", listed(files))
 
@@ -235,9 +245,9 @@ class SymbolTable(Table):
         condition = f"+namespace = ?1 AND (?2 IS NULL OR project = ?2) AND word {IN_LIST.replace('?', '?3')}"
         return self._select(condition, namespace, project, listed({name.casefold() for name in names}))
 
-    def on_topic(self, file: SourceFile) -> list[Symbol]:
-        """The files whose names say that they are about the same thing, itself too."""
-        return self._select("topic = ? AND +namespace = ? AND project = ? AND place = -1", *file[4:5], *file[1:3])
+    def on_topic(self, namespace: str, project: str, topic: str) -> list[Symbol]:
+        """The files whose names say that they are about this."""
+        return self._select("topic = ? AND +namespace = ? AND project = ? AND place = -1", topic, namespace, project)
 
     def words_like(self, namespace: str, word: str) -> list[str]:
         """The own names, folded, that hold this one or may be a slip for it. A slip seldom changes both ends."""

@@ -1,0 +1,100 @@
+"""A project's main parts, the symbols that matter in each, and how the parts depend on each other."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from clew.ingest.languages import has_references
+from clew.store.derived.code import FILE, Symbol
+from clew.store.tables import Tables
+
+LARGEST_PART = 1 / 3
+"""A folder with more of the code than this is shown as its subfolders."""
+LARGEST_HEAP = 0.6
+"""A folder's own files are one part up to this share, and past it are each a part."""
+LEAST_DEPENDENCY = 0.08
+"""The share of a part's outward references that another must get, to be named."""
+FEWEST_SYMBOLS = 3
+TYPE_WEIGHT = 2
+"""A type says more of what a part is for than a helper with as many users does."""
+
+
+class Part(NamedTuple):
+    path: str
+    """A folder or a file. A folder stands without the subfolders that are parts themselves."""
+    files: list[Symbol]
+
+    @property
+    def lines(self) -> int:
+        return sum(file.last for file in self.files)
+
+
+class Layout:
+    """As the project was at one moment. Only certain references outside tests count."""
+
+    def __init__(self, db: Tables, namespace: str, project: str) -> None:
+        stored = [it for it in db.symbols.files(namespace, project) if has_references(it.language)]
+        self.languages = {it.number: it.language for it in stored}
+        self.files = db.symbols.in_files(self.languages, whole=True)
+        self._uses: dict[int, Counter[int]] = defaultdict(Counter)
+        """By file, how many of each other file's symbols it refers to."""
+        users: dict[tuple[int, str], set[int]] = defaultdict(set)
+        for user, file, name, kind in db.symbols.uses_between_files(namespace, project):
+            self._uses[user][file] += 1
+            if kind != FILE:  # whoever uses a method uses its type
+                users[file, name.partition(".")[0]].add(user)
+        self._users = {symbol: len(files) for symbol, files in users.items()}
+
+    def within(self, path: str, tests: bool) -> list[Symbol]:
+        inside = (it for it in self.files if not path or it.path == path or it.path.startswith(f"{path}/"))
+        return [file for file in inside if file.test == tests]
+
+    def parts(self, path: str) -> list[Part]:
+        """The largest first. Tests count only where there is nothing else."""
+        whole = Part(path, self.within(path, tests=False) or self.within(path, tests=True))
+        due, parts, lines = _divided(whole), [], whole.lines
+        while due:
+            part = due.pop()
+            inner = _divided(part)
+            if len(inner) > 1 and part.lines > LARGEST_PART * lines:
+                due += inner
+            elif len(part.files) > 1 and part.lines > LARGEST_HEAP * lines:
+                parts += (Part(file.path, [file]) for file in part.files)
+            else:
+                parts.append(part if len(part.files) > 1 else Part(part.files[0].path, part.files))
+        return sorted(parts, key=lambda part: (-part.lines, part.path))
+
+    def key_symbols(self, db: Tables, part: Part, count: int) -> list[Symbol]:
+        """Those at the top of their files that most other files use, and then the longest."""
+
+        def weight(it: Symbol) -> tuple[int, int]:
+            users = self._users.get((it.file, it.name), 0)
+            return -users * (TYPE_WEIGHT if it.kind in ("class", "interface", "type") else 1), it.first - it.last
+
+        outer = db.symbols.outermost(file.file for file in part.files)
+        ranked = sorted((it for it in outer if not it.test or part.files[0].test), key=weight)
+        used = [it for place, it in enumerate(ranked) if place < FEWEST_SYMBOLS or weight(it)[0]][: 2 * count]
+        return [*{it.name: it for it in reversed(used)}.values()][::-1][:count]
+
+    def depends_on(self, part: Part, parts: Iterable[Part]) -> list[str]:
+        """The parts that it refers to most. A file outside them all counts for its folder."""
+        owners = {file.file: posixpath.dirname(file.path) for file in self.files}
+        owners |= {file.file: other.path for other in parts for file in other.files}
+        counts: Counter[str] = Counter()
+        for file in part.files:
+            for used, count in self._uses.get(file.file, {}).items():
+                counts[owners.get(used, part.path)] += count
+        del counts[part.path]
+        return [path for path, count in counts.most_common() if count >= LEAST_DEPENDENCY * counts.total()]
+
+
+def _divided(part: Part) -> list[Part]:
+    """Its own files, and each subfolder. A folder that holds only one other stands for that."""
+    if not part.files:
+        return []
+    top = posixpath.commonpath(posixpath.dirname(file.path).lstrip("/") for file in part.files)
+    groups: dict[str, list[Symbol]] = defaultdict(list)
+    for file in part.files:
+        groups["".join(file.path.lstrip("/").removeprefix(top).lstrip("/").split("/")[:-1][:1])].append(file)
+    return [Part(posixpath.commonpath(posixpath.dirname(it.path) for it in own), own) for own in groups.values()]
