@@ -72,7 +72,8 @@ def opening_comment(root: Node) -> str:
             blocks += [] if adjoins else [[]]
             blocks[-1].append(node)
         elif node.type != "php_tag":
-            if adjoins and not re.search("package|import|use_", node.type):
+            inward = adjoins and (blocks[-1][0].text or b"").startswith((b"//!", b"/*!"))
+            if adjoins and not inward and not re.search("package|import|use_|include", node.type):
                 blocks.pop()
             break
     texts = (b"\n".join((it.text or b"").rstrip() for it in block) for block in blocks)

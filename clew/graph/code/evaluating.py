@@ -1,6 +1,7 @@
 """Works out what an expression is, across the files of a project."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from clew.graph.code import library
@@ -75,6 +76,9 @@ class Evaluator:
                 return (Function(file, definition, operands[0], operands[1:], *constant),)
             case "first":
                 return next(filter(None, (self.value(file, it) for it in operands)), ())
+            case "all":
+                known = list(takewhile(bool, (self.value(file, it) for it in operands)))
+                return union(it for choice in known for it in choice) if len(known) == len(operands) else ()
             case "call" | "new":
                 return self._result(file, operation == "new", constant, operands)
         values = [self.value(file, it) for it in operands]

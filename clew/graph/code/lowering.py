@@ -30,6 +30,8 @@ from clew.graph.code.syntax import Mark, Parts
 from clew.ingest.languages import is_test
 
 DEEPEST = 60
+TALLEST = 48
+"""Of an expression, which stays within what the resolver follows."""
 MOST_CHOICES = 6
 """Of the values that one name may have."""
 MOST_OPERANDS = 16
@@ -41,6 +43,7 @@ class Lowering:
         self._outline, self._language, self._facts = outline, outline.language, outline.facts
         self._text = outline.text
         self._places: dict[Expression, int] = {}
+        self._heights = {UNKNOWN: 0}
         self._done: dict[object, int] = {}
         self._depth = 0
         self._pending = [it for it in outline.scopes if it.role in ("module", "extension")]
@@ -102,7 +105,11 @@ class Lowering:
 
     def _fill(self, scope: Scope) -> None:
         if scope.role == "function":
-            self._put(scope.table, RESULT, map(self._value, scope.returns[-MOST_CHOICES:]))
+            results = [self._value(it) for it in scope.returns[-MOST_OPERANDS:] if it.type != "none"]
+            if self._language.assignment_declares and len(results) > 1:
+                # No compiler holds the others to the type of the one that is known.
+                results = [self._add("all", None, *results)]
+            self._put(scope.table, RESULT, results)
             return
         entries: dict[str, list[int]] = {}
         for name, bindings in scope.members.items():
@@ -170,7 +177,11 @@ class Lowering:
     def _add(self, operation: str, constant: Any = None, *operands: int, definition: int = -1) -> int:
         expression = operation, constant, definition, operands
         if (place := self._places.get(expression)) is None:
+            height = max((self._heights[it] for it in operands), default=0)
+            if height >= TALLEST and definition < 0:
+                return UNKNOWN
             place = self._places[expression] = len(self._facts.expressions)
+            self._heights[place] = height + 1
             self._facts.expressions.append(expression)
         return place
 
@@ -431,6 +442,8 @@ class Lowering:
 
     def _import(self, imported: Import, scope: Scope) -> int:
         names = list(imported.names)
+        if not (imported.module or names):
+            return UNKNOWN
         if not imported.module:
             bound = any(it.detail != imported for around in scope.outwards() for it in around.names.get(names[0], ()))
             if bound or self._language.anchor(names[0], scope.table, self._outline.path):

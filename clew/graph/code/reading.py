@@ -1,7 +1,9 @@
 """Reads what one source file says by itself. Free of pydantic, for thin clients."""
 
+import gc
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from clew.graph.code.facts import Facts
 from clew.graph.code.languages import go, included, packaged, python, rust, script
@@ -44,10 +46,23 @@ def read(path: str, source: str) -> Facts | None:
     if len(source) > MOST_CHARACTERS:
         facts.damaged = True
     elif language:
-        Lowering(Outline(language, path, language.prepare(source).encode(errors="replace"), facts)).run()
+        with _without_collection():
+            Lowering(Outline(language, path, language.prepare(source).encode(errors="replace"), facts)).run()
     elif read_manifest:
         read_manifest(path, source, facts)
     return facts
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A file's many nodes all live until its end. Looking through them meanwhile takes a quarter of the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def language_for(path: str) -> Language | None:

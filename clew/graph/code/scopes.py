@@ -99,10 +99,9 @@ def children(node: Node) -> list[Node]:
 class Outline:
     def __init__(self, language: Language, path: str, source: bytes, facts: Facts) -> None:
         self.language, self.path, self.source, self.facts = language, path, source, facts
-        root, statements, self.values, self._by_type = mark(language, source)
-        facts.damaged = root.has_error
+        root, statements, self.values, self._by_type, facts.damaged = mark(language, source)
         facts.about = describing.docstring(root) if language.name == "python" else describing.opening_comment(root)
-        table = language.module(path, facts) if language.module else f"{language.family}:"
+        table = language.module(path, root, facts) if language.module else f"{language.family}:"
         self.top = Scope("module", root, {}, None, len(source) + 1, table)
         self.scopes = [self.top]
         self.opened: dict[int, Scope] = {}

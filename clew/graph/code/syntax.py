@@ -4,6 +4,7 @@ In each pattern one capture is a role, and the others are its parts. Patterns th
 """
 
 import re
+import time
 from functools import cache
 from importlib import import_module
 from importlib.resources import files
@@ -76,6 +77,10 @@ DEEPEST = 250
 """Of the nodes that are read. The query's work at a node grows with its depth."""
 MOST_PENDING = 512
 """Matches that the query has begun at one time."""
+SECONDS = 2.0
+SECONDS_A_BYTE = 1e-5
+"""Of CPU, about ten times the usual. Parsing and searching text that is no program can take quadratic time."""
+_PIECE = 4096
 
 Parts = dict[str, list[Node]]
 
@@ -94,6 +99,7 @@ class Marked(NamedTuple):
     """By a node's id."""
     by_type: dict[str, str]
     """The roles that all nodes of a type have. They are too many to be searched for."""
+    damaged: bool
 
 
 class _Compiled(NamedTuple):
@@ -105,13 +111,21 @@ class _Compiled(NamedTuple):
 
 def mark(language: Language, source: bytes) -> Marked:
     grammar, query, by_type, roles = _compile(language.grammar, language.queries)
-    root = Parser(grammar).parse(source).root_node
+    deadline = time.thread_time() + SECONDS + SECONDS_A_BYTE * len(source)
+
+    def late(*progress: object) -> bool:
+        return time.thread_time() > deadline
+
+    try:
+        root = Parser(grammar).parse(lambda at, _: source[at : at + _PIECE], progress_callback=late).root_node
+    except ValueError:  # it was stopped
+        return Marked(Parser(grammar).parse(b"").root_node, [], {}, by_type, True)
     cursor = QueryCursor(query, match_limit=MOST_PENDING)
     cursor.set_max_start_depth(DEEPEST)
     statements: dict[tuple[int, str], Mark] = {}
     values: dict[int, Mark] = {}
     ranks: dict[int, int] = {}
-    for pattern, parts in cursor.matches(root):
+    for pattern, parts in cursor.matches(root, progress_callback=late):
         if not parts:
             continue
         if not (role := roles.get(pattern)):
@@ -124,7 +138,7 @@ def mark(language: Language, source: bytes) -> Marked:
         elif (role in _VALUES or "." in role) and pattern < ranks.get(at, pattern + 1):
             values[at], ranks[at] = found, pattern
     ordered = sorted(statements.values(), key=lambda it: (it.node.start_byte, -it.node.end_byte, _ORDER[it.role]))
-    return Marked(root, ordered, values, by_type)
+    return Marked(root, ordered, values, by_type, root.has_error or late())
 
 
 def _role(parts: Parts) -> str:

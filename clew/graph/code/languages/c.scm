@@ -1,6 +1,7 @@
 [(identifier) (type_identifier) (field_identifier) (primitive_type)] @word
 [(parenthesized_expression) (pointer_expression) (pointer_declarator) (array_declarator) (init_declarator)] @through
 [(parenthesized_declarator) (type_descriptor)] @through
+[(type_definition) (declaration)] @wrapper
 [(string_literal) (number_literal) (char_literal)] @literal
 
 [(compound_statement) (for_statement)] @scope

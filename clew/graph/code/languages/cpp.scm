@@ -1,6 +1,7 @@
 [(this) (namespace_identifier) (auto)] @word
 [(qualified_identifier) (nested_namespace_specifier)] @path
 [(reference_declarator) (template_function) (template_method)] @through
+[(template_declaration)] @wrapper
 
 (for_range_loop) @scope
 (using_declaration) @import

@@ -1,6 +1,7 @@
 [(identifier) (type_identifier) (package_identifier) (field_identifier)] @word
 [(pointer_type) (parenthesized_expression) (parenthesized_type) (slice_expression) (type_elem)] @through
 [(type_constraint) (literal_element)] @through
+[(type_declaration) (var_declaration) (const_declaration)] @wrapper
 [(expression_list)] @tuple
 [(interpreted_string_literal) (raw_string_literal) (int_literal) (float_literal) (rune_literal)] @literal
 [(variadic_argument)] @spread

@@ -17,7 +17,7 @@ _LINKAGE = re.compile(
 _TEST = re.compile(r"^TEST(?:_[FP])?\((\w+), *(\w+)\)", re.MULTILINE)
 
 
-def _module(path: str, facts: Facts) -> str:
+def _module(path: str, root: Node, facts: Facts) -> str:
     facts.note(_NAMES, path.rpartition("/")[2])
     facts.note(own_table(path), FILES)
     return "ruby:" if facts.language == "ruby" else "c:"

@@ -1,6 +1,7 @@
 [(identifier) (type_identifier) (this) (super) (integral_type) (floating_point_type) (boolean_type)] @word
 [(scoped_identifier) (scoped_type_identifier)] @path
 [(parenthesized_expression) (update_expression) (unary_expression)] @through
+[(field_declaration) (constant_declaration)] @wrapper
 [(type_bound) (catch_type)] @either
 [(string_literal)] @literal.String
 [(character_literal)] @literal.char

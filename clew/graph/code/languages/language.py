@@ -35,7 +35,7 @@ class Language:
     """The package, and after a colon its function if that is not `language`."""
     queries: tuple[str, ...]
 
-    module: Callable[[str, Facts], str] | None = None
+    module: Callable[[str, Node, Facts], str] | None = None
     """The table of a file's top level, if that is not the family's root. It may leave notes for `locate`."""
     imports: Callable[[Node], Iterable[Import]] = lambda node: ()
     locate: Callable[[str, str, Ask], str | None] = lambda module, path, ask: None

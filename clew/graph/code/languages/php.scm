@@ -1,6 +1,7 @@
 [(name) (variable_name) (relative_scope)] @word
 [(qualified_name) (namespace_name)] @path
 [(parenthesized_expression) (named_type) (optional_type)] @through
+[(const_declaration)] @wrapper
 [(union_type) (intersection_type) (type_list)] @either
 [(string) (encapsed_string) (integer)] @literal
 

@@ -13,7 +13,7 @@ _MODULES = "python/modules"
 _PACKAGES = "python/packages"
 
 
-def _module(path: str, facts: Facts) -> str:
+def _module(path: str, root: Node, facts: Facts) -> str:
     stem = path.rpartition(".")[0]
     if stem.rpartition("/")[2] == "__init__":
         stem = stem.rpartition("/")[0]

@@ -29,7 +29,7 @@ def read_manifest(path: str, source: str, facts: Facts) -> None:
             facts.note(_CRATES, name.replace("-", "_"))
 
 
-def _module(path: str, facts: Facts) -> str:
+def _module(path: str, root: Node, facts: Facts) -> str:
     folder, _, name = path.rpartition(".")[0].rpartition("/")
     is_root = name in ("mod", "lib", "main") or (
         folder.rpartition("/")[2] in _ROOTS[1:] and (folder.endswith("src/bin") or "/src/" not in f"/{folder}")

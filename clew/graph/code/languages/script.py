@@ -57,7 +57,7 @@ def _texts(value: Any, depth: int = 0) -> Iterator[str]:
             yield from _texts(inner, depth + 1)
 
 
-def _module(path: str, facts: Facts) -> str:
+def _module(path: str, root: Node, facts: Facts) -> str:
     facts.note(_STEMS, _ENDING.sub("", path))
     facts.note(own_table(path), FILES)
     return own_table(path)
