@@ -10,7 +10,8 @@ MOST_ABOVE = 200
 """Lines of comments and attributes."""
 
 _ABOVE = re.compile(rb"\s*(?://(?!!)|/\*|\*(?:\s|/|$)|#(?!!|\s*(?:include|define|if|el|endif|pragma|undef|region))\s*)")
-_MARKS = re.compile(r"^\s*(?:/\*+!?|//+!?|\*+(?!/)|#+)|\*+/\s*$|</?(?:summary|p)>|^\s*#\[.*")
+_MARKS = re.compile(r"^\s*(?:/\*+!?|//+!?|\*+(?!/)|#+)|\*+/\s*$|</?(?:summary|p|b|i|c|em|code)>")
+_LINK = re.compile(r'\{@\w+ #?([^{}]*)\}|<\w+ (?:cref|name|langword)="([^"]*)" ?/>')
 _NO_PROSE = re.compile(r"@|go:|\+build|eslint|noqa|type:|-\*-|!|frozen_string|:param|<\w|[-=~*]{3}")
 _LICENCE = re.compile(r"copyright|licen[cs]e", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s")
@@ -88,4 +89,5 @@ def _first_sentence(lines: list[str]) -> str:
             kept.append(line)
         elif kept or line.startswith("@"):
             break
-    return _SENTENCE_END.split(" ".join(" ".join(kept).split()), 1)[0][:LONGEST]
+    prose = _LINK.sub(r"\1\2", " ".join(" ".join(kept).split()))
+    return _SENTENCE_END.split(prose, 1)[0][:LONGEST]

@@ -323,10 +323,12 @@ class Evaluator:
             if isinstance(it, Type) and it.role != "shape" and (it.seen_as == "class" or not language.dynamic):
                 found += instances((it,))
             elif isinstance(it, Foreign | Space):
-                builtin = not language.structural or (isinstance(it, Foreign) and not it.of)
-                found += (
-                    library.returned(as_foreign(it), arguments(), language.dynamic) if builtin else library.SOMETHING
+                # Go's libraries give our types back only as `any`, unless they are generic.
+                outside = as_foreign(it)
+                plain = (
+                    language.structural and outside.of and not any(map(library.holds_ours, [outside.of, *arguments()]))
                 )
+                found += library.SOMETHING if plain else library.returned(outside, arguments(), language.dynamic)
         return union(found)
 
     def _returns(self, function: Function) -> Values:

@@ -76,6 +76,11 @@ def returned(callee: Foreign, arguments: list[Values], dynamic: bool) -> Values:
     return SOMETHING if all(map(_is_foreign, [*arguments, *([callee.of] if callee.of else [])])) else ()
 
 
+def holds_ours(values: Values) -> bool:
+    held = (inner for it in values if isinstance(it, Foreign) for argument in it.arguments for inner in argument)
+    return any(isinstance(it, Type) for it in held)
+
+
 def wider(name: str) -> list[str]:
     return FINAL.get(name) or next((types for ending, types in _WIDER.items() if name.endswith(ending)), [])
 

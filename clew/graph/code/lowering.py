@@ -3,6 +3,7 @@
 A local variable is replaced by what it holds, so only the names of modules and types are left for the resolver.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from typing import Any
@@ -36,6 +37,8 @@ MOST_CHOICES = 6
 """Of the values that one name may have."""
 MOST_OPERANDS = 16
 ANY_NUMBER = 999
+_NO_TYPES = ("var", "auto", "Final", "ClassVar", "TypeAlias")
+_INHERITS = {"type", "inner"}
 
 
 class Lowering:
@@ -216,6 +219,8 @@ class Lowering:
         outline = self._outline
         role, _, name = role.partition(".")
         match role:
+            case "member" if typed and self._language.selves.get(self._text(parts["name"][0])) == "type":
+                return self._self("type", outline.scope_at(node.start_byte))
             case "member":
                 of = self._value(parts["of"][0], typed) if "of" in parts else UNKNOWN
                 return self._add("member", (self._last_word(parts["name"][0]), None if typed else called), of)
@@ -227,10 +232,14 @@ class Lowering:
                 callee = self._callee(found)
                 if role == "new" and "type" in parts:
                     callee = self._add("apply", None, callee, *map(self._type, children(parts["type"][0])))
+                elif (listed := node.child_by_field_name("type_arguments")) and not self._language.overloads:
+                    # What another project's function is told of our types, it may give back.
+                    arguments += children(listed)[:1]
                 return self._add(role, given, callee, *map(self._value, arguments)) if callee else UNKNOWN
-            case "path" | "quoted" if role == "path" or typed:
-                words = [it.partition("|")[0].strip() for it in outline.words(node)]
-                return self._path(words, outline.scope_at(node.start_byte), node.start_byte, called)
+            case "path":
+                return self._path(outline.words(node), outline.scope_at(node.start_byte), node.start_byte, called)
+            case "quoted" if typed:
+                return self._spelled(re.findall(r"[\w.]+|[][,|]", self._text(node))[::-1], node.start_byte)
             case "literal" | "quoted":
                 return self._add("foreign", name)
             case "function" | "class" | "shape" | "named":
@@ -245,9 +254,12 @@ class Lowering:
                 return self._self("super", outline.scope_at(node.start_byte))
             case "index" | "apply":
                 of = self._value(parts["of"][0], typed or role == "apply", called)
-                if role == "apply" or typed:
+                generic = self._text(parts["of"][0]).rpartition(".")[2]
+                if role == "apply" or typed or generic in ("Union", "Optional"):
                     listed = children(parts["arguments"][0]) if "arguments" in parts else children(node)[1:]
                     listed = [it for it in listed[:MOST_OPERANDS] if it.type != "lifetime"]
+                    if generic == "ReturnType" and listed:
+                        return self._of("call", self._value(listed[0]), -1)
                     return self._add("apply", None, of, *map(self._type, listed))
                 return self._of("index", of)
         within = (parts.get("value") or children(node))[:MOST_OPERANDS]
@@ -271,6 +283,21 @@ class Lowering:
                     items += [self._type(item) if typed else self._value(item)] * max(repeats, 1)
                 return items[0] if len(items) == 1 and self._language.structural else self._builtin("tuple", *items)
         return UNKNOWN
+
+    def _spelled(self, tokens: list[str], byte: int) -> int:
+        """A type that is written in a string. Its tokens are taken from the end of the list."""
+        choices: list[int] = []
+        while tokens and tokens[-1] not in ",]":
+            token = tokens.pop()
+            if token == "[":
+                arguments = [self._spelled(tokens, byte)]
+                while tokens and tokens.pop() == ",":
+                    arguments.append(self._spelled(tokens, byte))
+                choices[-1:] = [self._add("apply", None, it, *arguments) for it in choices[-1:]]
+            elif token not in ("|", "None"):
+                words = ["Self"] if token.endswith(".Self") else token.split(".")
+                choices.append(self._path(words, self._outline.scope_at(byte), byte))
+        return self._of("instance", self._either(choices))
 
     def _last_word(self, node: Node) -> str:
         name = self._text(node)
@@ -418,7 +445,7 @@ class Lowering:
         if binding.role == "generic":
             return self._add("variable", binding.detail, self._either(map(self._type, binding.later)))
         steps = binding.steps
-        if binding.type and self._text(binding.type) not in ("var", "auto"):
+        if binding.type and self._text(binding.type).rpartition(".")[2] not in _NO_TYPES:
             value = self._type(binding.type)
             steps = tuple(it for it in steps if it[0] != "each")
         elif binding.role == "parameter":
@@ -507,9 +534,6 @@ class Lowering:
             value = self._of("call", self._expected(detail.node), -1)
         self._depth -= 1
         return value
-
-
-_INHERITS = {"type", "inner"}
 
 
 def _strongest(bindings: list[Binding]) -> list[Binding]:

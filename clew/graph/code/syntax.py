@@ -111,6 +111,8 @@ class _Compiled(NamedTuple):
 
 def mark(language: Language, source: bytes) -> Marked:
     grammar, query, by_type, roles = _compile(language.grammar, language.queries)
+    # As a name, the mark that redaction leaves fits wherever a value stood.
+    source = source.replace(b"[REDACTED]", b"_REDACTED_")
     deadline = time.thread_time() + SECONDS + SECONDS_A_BYTE * len(source)
 
     def late(*progress: object) -> bool:

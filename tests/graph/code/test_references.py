@@ -159,6 +159,11 @@ def test_a_name_that_too_many_have_is_dropped_and_said_to_be():
             [("A", "class", 4, 3, 4, "A struct{}", "A holds."), ("B", "interface", 5), ("B.M", "method", 5)],
         ),
         (
+            "a.go",
+            "package a\n\n// A holds.\ntype A struct {\n}\n",
+            [("A", "class", 4, 3, 5, "type A struct", "A holds.")],
+        ),
+        (
             "a.ts",
             "/** Reads. */\nexport function f(a: 1): void\nexport function f(a) {}\nconst o = { m() {} }\n",
             [("f", "function", 3, 1, 3, "export function f(a)", "Reads."), ("o", "constant", 4), ("o.m", "method", 4)],
@@ -180,6 +185,11 @@ def test_a_file_that_does_not_parse_keeps_what_does():
     project = Project({"a.py": "def f(): pass\ndef g():\n    f([REDACTED])\n\ndef broken(:\n"})
     assert project.read["a.py"].damaged
     assert ("calls", ("a.py", "g", 0), 3, ("a.py", "f", 0), True) in project.edges(project.resolve()["a.py"])
+
+
+def test_a_redacted_value_damages_nothing():
+    facts = read("a.go", "package a\nfunc f(key string) {\n\tkey = [REDACTED]\n\tf(key)\n}\n")
+    assert (facts.damaged, [it.line for it in facts.calls]) == (False, [4])
 
 
 @pytest.mark.parametrize("path", ["a.py", "a.ts", "a.go", "A.java", "a.rs", "package.json", "Cargo.toml"])

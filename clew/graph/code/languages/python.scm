@@ -41,6 +41,13 @@
 (for_in_clause left: (_) @name @early right: (_) @value @each) @bind
 (with_item value: (as_pattern . (_) @value @entered alias: (_) @name)) @bind
 (except_clause (as_pattern . (_) @type alias: (_) @name) @bind)
+(assert_statement
+  . (call function: (identifier) @_f arguments: (argument_list . (identifier) @name . [(identifier) (attribute)] @type))
+  @bind (#eq? @_f "isinstance"))
+(elif_clause
+  condition: (call function: (identifier) @_f arguments: (argument_list . (identifier) @name . (_) @type))
+  consequence: (_) @narrow
+  (#eq? @_f "isinstance"))
 (if_statement
   condition: (call function: (identifier) @_f arguments: (argument_list . (identifier) @name . (_) @type))
   consequence: (_) @narrow
