@@ -8,11 +8,13 @@ from clew.graph.code import lookup
 from clew.graph.code.index import is_too_common
 from clew.graph.code.lookup import Subject
 from clew.graph.history import History
+from clew.graph.notes import notes_naming
 from clew.index.catalog import Scope
 from clew.ingest.languages import has_references
 from clew.model.access import Caller
 from clew.model.code import Companion, Defined, Expert, InRepository
 from clew.model.errors import NotFound
+from clew.model.memories import StoredMemory
 from clew.model.moments import from_micros
 from clew.store.derived.code import SourceFile
 from clew.store.tables import Tables
@@ -61,6 +63,15 @@ def experts(workspace: Workspace, scope: Scope, subjects: Sequence[Subject], lim
     """History knows files, so a definition's are those of its file."""
     found = [it for history, paths in _histories(workspace, subjects) for it in history.experts(scope, paths, limit)]
     return [Expert(name=it.name, commits=it.commits, last=from_micros(it.last_at)) for it in found[:limit]]
+
+
+def notes_on(workspace: Workspace, scope: Scope, subjects: Sequence[Subject], limit: int) -> list[StoredMemory]:
+    """The most specific first."""
+    with workspace.database.reading() as db:
+        places = ((it.project, it.path, it.definition and it.definition.name) for it in subjects)
+        found = [it for place in dict.fromkeys(places) for it in notes_naming(workspace.graph, db, scope, *place)]
+    found.sort(key=lambda it: it.distance)
+    return workspace.read(list(dict.fromkeys(it.row for it in found))[:limit])
 
 
 def _histories(workspace: Workspace, subjects: Sequence[Subject]) -> Iterator[tuple[History, set[str]]]:

@@ -11,7 +11,8 @@ from heapq import nlargest
 from itertools import combinations, pairwise, product
 from typing import Any
 
-from clew.graph.index import GraphIndex, to_ref
+from clew.graph.index import UNTYPED, GraphIndex, to_ref
+from clew.graph.linking.code_names import CodeNames, Context, Form
 from clew.graph.linking.names import TECHNOLOGIES, key_of
 from clew.model.entities import CO_MENTION, Edge, Entities, Entity, FoundEntity, Graph, Node, Paths, Place, Relation
 from clew.model.search import EntityRef
@@ -40,10 +41,13 @@ def by_name(graph: GraphIndex, db: Tables, namespace: str, name: str) -> EntityR
     """`the herald service` finds herald, unless something has that whole name."""
     words = name.split()
     bare = words[words[0].lower() == "the" :]
-    for form in (words, bare, bare[:-1] if bare and bare[-1].lower() == "service" else []):
-        if form and (entity := graph.entity_named(db, namespace, " ".join(form))) and entity.shown:
-            return entity
-    return None
+    forms = (words, bare, bare[:-1] if bare and bare[-1].lower() == "service" else [])
+    named = (graph.entity_named(db, namespace, " ".join(form)) for form in forms if form)
+    plain = next((it for it in named if it and it.shown), None)
+    if plain and (plain.thing or plain.type not in UNTYPED):
+        return plain
+    things = CodeNames(db, namespace, [name]).meant(name, Form.MARKED, Context(), any_case=not plain)
+    return next((it for it in graph.entities_for(db, namespace, things).values() if it.shown), plain)
 
 
 def find(
@@ -73,9 +77,9 @@ def similar(db: Tables, namespaces: list[str], name: str, listed: Container[int]
     """Those that are spelt nearly the same, then those whose name holds this one. None of `listed` is among them."""
     key = key_of(name)
     near = [entity for entity in db.entities.resembling(namespaces, key) if entity.number not in listed] if key else []
-    close = difflib.get_close_matches(key, dict.fromkeys(entity.key for entity in near), SUGGESTIONS, cutoff=0.7)
-    spelt = [entity for other in close for entity in near if entity.key == other]
-    return list(dict.fromkeys(spelt + [entity for entity in near if key in entity.key]))[:MOST_SIMILAR]
+    close = difflib.get_close_matches(key, dict.fromkeys(entity.word for entity in near), SUGGESTIONS, cutoff=0.7)
+    spelt = [entity for other in close for entity in near if entity.word == other]
+    return list(dict.fromkeys(spelt + [entity for entity in near if key in entity.word]))[:MOST_SIMILAR]
 
 
 def joined_by(graph: GraphIndex, db: Tables, namespace: str, old_id: str) -> EntityRecord | None:

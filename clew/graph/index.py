@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.graph.linking import linker
+from clew.graph.linking import code_names, linker
+from clew.graph.linking.code_names import key_for
 from clew.graph.linking.identities import name_key
 from clew.graph.linking.linker import Linker
 from clew.graph.projection import Projection, RelationEdge
@@ -17,12 +18,14 @@ from clew.model.search import EntityRef
 from clew.model.settings import Settings
 from clew.store.database import Database
 from clew.store.derived.facets import code
-from clew.store.derived.links import EntityRecord, MentionEdge, RelationRecord
+from clew.store.derived.links import FOLDER, EntityRecord, MentionEdge, RelationRecord, Thing
 from clew.store.record.changes import ALL, Topic
 from clew.store.tables import Tables
 
 HUB_DEGREE = 100
 """An entity that more memories name is a hub."""
+UNTYPED = ("identifier", "file", "other")
+"""The types that say no more of a name than its spelling does. Code of that name goes before such an entity."""
 RELOAD_ROWS = 5_000
 MANY_EDGES = 50_000
 """Nobody waits while a projection of more is loaded."""
@@ -53,6 +56,7 @@ class GraphIndex:
             needs=self._cursors,
             large=lambda db: db.mentions.count() > MANY_EDGES,
             prepare=self._link_in_steps,
+            work_off=self._link_leftovers,
         )
         self.feed.open()
         if self.feed.cursor is None:
@@ -121,20 +125,27 @@ class GraphIndex:
         """The fields of each row's Mentions."""
         found: dict[int, list[dict[str, str]]] = {row: [] for row in rows}
         with self.database.reading() as db:
-            for row, _, written, entity in db.mentions.in_rows(found):
-                found[row].append({"id": entity.id, "name": entity.name, "type": entity.type, "mention": written})
+            for row, role, written, entity in db.mentions.in_rows(found):
+                if role != FOLDER:
+                    found[row].append({"id": entity.id, "name": entity.name, "type": entity.type, "mention": written})
         return found
 
     def entity_named(self, db: Tables, namespace: str, name: str) -> EntityRecord | None:
-        """The entity that this name or alias stands for."""
-        identities = self.linker.identities(db, namespace, [name_key(name)])
-        key = identities.resolve(identities.own_key(name))
-        return None if identities.ignored_by(key) else db.entities.by_key(namespace, key)
+        """The entity that this name or alias stands for, as a correction would take it."""
+        key, ignored = self._outcome(db, namespace, name)
+        return None if ignored else db.entities.by_key(namespace, key)
 
     def ignored_by(self, db: Tables, namespace: str, name: str) -> str | None:
         """The id of the correction that hides this name."""
-        identities = self.linker.identities(db, namespace, [name_key(name)])
-        return identities.ignored_by(identities.resolve(identities.own_key(name)))
+        return self._outcome(db, namespace, name)[1]
+
+    def entities_for(self, db: Tables, namespace: str, things: Iterable[Thing]) -> dict[Thing, EntityRecord]:
+        """After renames and corrections. What is ignored or in no memory is left out."""
+        own = {thing: key_for(thing) for thing in things}
+        identities = self.linker.identities(db, namespace, [key for thing, key in own.items() if thing.type == "file"])
+        keys = {thing: identities.resolve(key) for thing, key in own.items()}
+        found = db.entities.by_keys(namespace, (key for key in keys.values() if not identities.ignored_by(key)))
+        return {thing: found[key] for thing, key in keys.items() if key in found}
 
     def rows_of(self, db: Tables, entity: EntityRecord) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Its memories, visible or not, and its role in each. A hub's are kept, since it takes long to read them."""
@@ -145,6 +156,20 @@ class GraphIndex:
         if entity.number not in hubs:
             hubs[entity.number] = db.mentions.rows_of(entity.number)
         return hubs[entity.number]
+
+    def _outcome(self, db: Tables, namespace: str, name: str) -> tuple[str, str | None]:
+        thing = code_names.corrected(db, namespace, [name]).get(name)
+        identities = self.linker.identities(db, namespace, [key_for(thing) if thing else name_key(name)])
+        is_code = thing and name_key(name) not in identities.corrected
+        return identities.outcome(key_for(thing) if thing and is_code else identities.own_key(name))
+
+    def _link_leftovers(self) -> bool:
+        """The code index leaves some when it is rebuilt in the background, after the last write."""
+        with self.database.reading() as db:
+            waiting = db.lessons.pending(1)
+        if waiting and self.feed.state == "ready":
+            self.feed.catch_up()
+        return False
 
     def _current_identity(self) -> str:
         with self.database.reading() as db:

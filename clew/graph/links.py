@@ -1,18 +1,29 @@
 """What a search asks of the graph. A mask gives the rows that it may see, and applies before any count or limit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.graph.index import HUB_DEGREE, GraphIndex, to_ref
+from clew.graph.index import HUB_DEGREE, UNTYPED, GraphIndex, to_ref
 from clew.graph.linking import lexicon
+from clew.graph.linking.code_names import CodeNames, Context, Form, Written, written_as_code
 from clew.graph.linking.findings import Reach
 from clew.graph.linking.lexicon import Match, Words
 from clew.model.search import EntityRef
 from clew.store.derived.facets import code
-from clew.store.derived.links import AUTHOR, MENTION, SUBJECT, EntityRecord, MentionRecord, RelationRecord
+from clew.store.derived.links import (
+    AUTHOR,
+    FOLDER,
+    MENTION,
+    SUBJECT,
+    EntityRecord,
+    MentionRecord,
+    RelationRecord,
+    Thing,
+)
+from clew.store.tables import Tables
 from clew.text.vocabulary import FUNCTION_WORDS
 
 Numbers = NDArray[np.int64]
@@ -21,6 +32,8 @@ Mask = NDArray[np.bool_]
 MOST_ABOUT, MOST_MENTIONING = 200, 30
 """How many of a hub's memories a link leads to: of those that are about it, and of those that mention it."""
 MOST_NAMED_ROWS = 2_000
+MOST_NAMESAKES = 20
+JOINED_WORDS, SHORT_QUESTION = 4, 30
 
 
 class Named(NamedTuple):
@@ -46,36 +59,87 @@ class Reachable(NamedTuple):
 
 
 def named(graph: GraphIndex, query: str, namespaces: Iterable[str], mask: Mask) -> list[Named]:
-    """The entities that a query names, in its order. Where names overlap, the longest counts."""
+    """The entities that a query names, in its order. Where names overlap, the longest counts.
+
+    A name that fits several definitions has the memories of them all.
+    """
     words = Words.of(query)
+    written = list(_maybe_code(query, words))
     found = []
     with graph.database.reading() as db:
         for namespace in namespaces:
-            taken: set[int] = set()
-            seen: set[int] = set()
             [matches] = lexicon.find(db, namespace, [words])
-            for match in sorted(matches, key=lambda match: (match.first - match.last, match.first)):
-                places = range(match.first, match.last + 1)
-                span = (words.starts[match.first], words.ends[match.last])
-                if not taken.isdisjoint(places) or not _is_meant(query, words, match):
+            plain = {(words.starts[it.first], words.ends[it.last]) for it in matches if _is_meant(query, words, it)}
+            code = _code_in(db, namespace, written, len(words.folded))
+            taken = bytearray(len(query))
+            seen: set[int] = set()
+            for start, end in sorted(plain | code.keys(), key=lambda span: (span[0] - span[1], span[0])):
+                if any(taken[start:end]):
                     continue
-                if entity := graph.entity_named(db, namespace, query[span[0] : span[1]]):
-                    taken.update(places)
+                things = code.get((start, end))
+                meant = list(graph.entities_for(db, namespace, things).values()) if things else []
+                if (start, end) in plain and (entity := graph.entity_named(db, namespace, query[start:end])):
+                    meant.insert(len(meant) if entity.type in UNTYPED else 0, entity)
+                if meant:
+                    taken[start:end] = b"\1" * (end - start)
+                    entity, rows, roles = _together(graph, db, meant, mask)
                     if entity.number not in seen:
                         seen.add(entity.number)
-                        rows, roles = (it[:MOST_NAMED_ROWS] for it in _visible(*graph.rows_of(db, entity), mask))
-                        found.append(Named(to_ref(entity), span, rows, roles, entity.number))
+                        found.append(Named(to_ref(entity), (start, end), rows, roles, entity.number))
     return sorted(found, key=lambda each: each.span)
+
+
+def _maybe_code(query: str, words: Words) -> Iterator[tuple[Written, int]]:
+    """Each with its end. A question is written less carefully than a note: `merge lines` may be `merge_lines`."""
+    for it in written_as_code(query):
+        yield it, it.start + len(it.text)
+    for at, (start, end) in enumerate(zip(words.starts, words.ends, strict=True)):
+        word = query[start:end]
+        if _continues(query[max(0, start - 2) : start][::-1]) or _continues(query[end : end + 2]):
+            continue
+        if len(words.folded) == 1 or not (word[at == 0 :].islower() or words.folded[at] in FUNCTION_WORDS):
+            yield Written(word, Form.MARKED if len(words.folded) == 1 else Form.SHAPED, start), end
+        for last in range(at + 1, min(at + JOINED_WORDS, len(words.folded)) if at < SHORT_QUESTION else 0):
+            yield Written("_".join(words.folded[at : last + 1]), Form.SHAPED, start), words.ends[last]
+
+
+def _code_in(
+    db: Tables, namespace: str, written: list[tuple[Written, int]], length: int
+) -> dict[tuple[int, int], list[Thing]]:
+    known = CodeNames(db, namespace, {it.text for it, _ in written})
+    found: dict[tuple[int, int], list[Thing]] = {}
+    for (name, form, start), end in written:
+        any_case = length == 1 or "_" in name
+        if (start, end) not in found and (things := known.meant(name, form, Context(), any_case)):
+            found[start, end] = things[:MOST_NAMESAKES]
+    return found
+
+
+def _together(
+    graph: GraphIndex, db: Tables, entities: list[EntityRecord], mask: Mask
+) -> tuple[EntityRecord, Numbers, Numbers]:
+    """The first that has visible memories, and the rows and roles of all. Lying in a folder is not naming it."""
+    each = [_visible(*graph.rows_of(db, entity), mask) for entity in entities]
+    first = next((entity for entity, (rows, _) in zip(entities, each, strict=True) if len(rows)), entities[0])
+    rows, roles = each[0]
+    if len(each) > 1:
+        rows, roles = (np.concatenate(column) for column in zip(*each, strict=True))
+        order = np.lexsort((-rows, roles))
+        order = order[np.sort(np.unique(rows[order], return_index=True)[1])]
+        rows, roles = rows[order], roles[order]
+    count = min(int(roles.searchsorted(FOLDER)), MOST_NAMED_ROWS)
+    return first, rows[:count], roles[:count]
 
 
 def ways_out(graph: GraphIndex, rows: Sequence[int], most: int) -> list[MentionRecord]:
     """The mentions in these rows that may lead on, about `most` for each: what a row is about, then the rarest.
 
-    Having one author says nothing about what two memories mean, so an author leads nowhere.
+    Having one author says nothing about what two memories mean, so an author leads nowhere. Nor does
+    the release or the folder that they are in.
     """
     with graph.database.reading() as db:
         mentions = db.mentions.in_rows(rows)
-    onward = [it for it in mentions if it.role != AUTHOR and max(it.entity.degree, it.entity.shown) > 1]
+    onward = [it for it in mentions if it.role < AUTHOR and max(it.entity.degree, it.entity.shown) > 1]
     onward.sort(key=lambda mention: (mention.role > SUBJECT, mention.entity.degree, mention.entity.id))
     return onward[: most * len(rows)]
 

@@ -31,7 +31,7 @@ def synced(shared_store, tmp_path_factory):
         subprocess.run(["git", *command], cwd=folder, check=True)
     space = Space(shared_store)
     space.sync(folder)
-    space.save("cart.py is too slow for big orders.")
+    space.remember("cart.py is too slow for big orders.", project=folder.name)
     return space
 
 
@@ -45,7 +45,6 @@ def test_source_code_names_only_its_file_symbols_tickets_and_people(synced):
         "shop/cart.py": "file",
         "Cart": "identifier",
         "Cart.merge_lines": "identifier",
-        "merge_lines": "identifier",
         "PAY-1423": "ticket",
         "Marta Nowak": "person",
         "acme/checkout": "organization",
@@ -61,9 +60,10 @@ def test_symbols_files_and_tickets_join_the_sources(synced):
 
 
 def test_owners_authors_and_definitions_are_relations(synced):
-    assert {relation for relation in synced.stated() if "shop/" in relation} == {
-        "acme/checkout owns shop/",
-        "ines owns shop/",
+    assert {relation for relation in synced.stated() if "shop" in relation} == {
+        "acme/checkout owns shop",
+        "ines owns shop",
+        "shop contains shop/cart.py",
         "acme/checkout owns shop/cart.py",
         "ines owns shop/cart.py",
         "Marta Nowak changed shop/cart.py",
@@ -72,8 +72,12 @@ def test_owners_authors_and_definitions_are_relations(synced):
     }
 
 
-def test_a_file_name_that_two_folders_hold_stands_for_neither(space):
+def test_a_file_name_means_the_few_files_that_it_may(space):
+    [note, other] = space.save("setup.md is out of date.", "setup.md is long, and web/setup.md is the one I mean.")
     for path in ("web/setup.md", "api/setup.md"):
         space.save_document(path, "Install it.")
-    [note] = space.save("setup.md is out of date, and so is web/setup.md.")
-    assert space.names(note) == ["setup.md", "web/setup.md"]
+    assert space.names(note) == ["api/setup.md", "web/setup.md"]
+    assert space.names(other) == ["web/setup.md"]
+    for path in ("cli/setup.md", "app/setup.md"):
+        space.save_document(path, "Install it.")
+    assert space.names(note) == ["setup.md"]

@@ -1,6 +1,15 @@
 """What a change reaches."""
 
-from clew.engine.code import changes_with, experts, gaps, projects_of, subjects_called, to_defined, unknown_name
+from clew.engine.code import (
+    changes_with,
+    experts,
+    gaps,
+    notes_on,
+    projects_of,
+    subjects_called,
+    to_defined,
+    unknown_name,
+)
 from clew.engine.registry import operation
 from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
@@ -12,7 +21,7 @@ from clew.model.search import Filters
 from clew.store.tables import Tables
 
 SHOWN_NAMES = 5
-MOST_COMPANIONS, MOST_PEOPLE = 8, 5
+MOST_COMPANIONS, MOST_NOTES, MOST_PEOPLE = 8, 10, 5
 
 
 @operation("impact")
@@ -33,6 +42,7 @@ def impact(workspace: Workspace, caller: Caller, request: AskImpact) -> Impact:
         reached = _reached(workspace, db, subjects, request, notices)
     scope = visible(workspace, caller, Filters(namespaces=[namespace]))
     reached.changes_with = changes_with(workspace, scope, subjects, min(request.limit, MOST_COMPANIONS))
+    reached.notes = notes_on(workspace, scope, subjects, min(request.limit, MOST_NOTES))
     reached.people = experts(workspace, scope, subjects, min(request.limit, MOST_PEOPLE))
     return reached
 

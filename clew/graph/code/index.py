@@ -25,7 +25,7 @@ from clew.index.runner import SPARE_CHANGES, Feed
 from clew.ingest.code.cutting import source_of
 from clew.ingest.languages import topic_of
 from clew.store.database import Database
-from clew.store.derived.code import CALLS, FILE, IMPLEMENTS, IMPORTS, Site, SourceFile, Symbol
+from clew.store.derived.code import CALLS, FILE, IMPLEMENTS, IMPORTS, Defined, Site, SourceFile, Symbol
 from clew.store.derived.facets import code
 from clew.store.record.documents import DocumentRecord
 from clew.store.record.memories import MemoryRecord
@@ -99,8 +99,10 @@ class CodeIndex:
             with self._database.indexing() as db:
                 gone = [number for number, read in changed.items() if not read]
                 lost = set(db.code.edges(gone)) if self.edges.loaded else set()
+                before = db.symbols.defined_in(changed)
                 for number, read in changed.items():
                     _store(db, number, read)
+                _tell_linker(db, before, db.symbols.defined_in(changed))
                 db.index_meta.set("code", json.dumps([VERSION, cursor]))
             self.edges.change(lost, set())
         self._noted = cursor
@@ -264,6 +266,15 @@ def _symbols(
             it.local,
             *(document.namespace, document.project, document.path),
         )
+
+
+def _tell_linker(db: Tables, before: dict[int, list[Defined]], after: dict[int, list[Defined]]) -> None:
+    """It must read the chunks again whose definitions have changed, and the texts that may name those."""
+    db.lessons.add_pending(row for row in before.keys() | after.keys() if before.get(row) != after.get(row))
+    old, new = ({it for each in side.values() for it in each} for side in (before, after))
+    for namespace, own in groupby(sorted(old ^ new), lambda it: it.namespace):
+        words = {it.name.rpartition(".")[2].casefold() for it in own}
+        db.lessons.add_pending(db.lessons.rows_needing(namespace, words))
 
 
 def _store(db: Tables, number: int, read: _Read | None) -> None:

@@ -5,12 +5,13 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from clew.graph.linking.code_names import Context, Written
 from clew.graph.linking.identities import name_key
 from clew.graph.linking.names import AMBIGUOUS, LONGEST_NAME, TECHNOLOGIES, key_of, parts_of, words_of
 from clew.graph.linking.spotting import Evidence, Spot
 from clew.graph.linking.versions import NUMBERED
 from clew.store.derived.lessons import Alias, Lesson
-from clew.store.derived.links import MENTION
+from clew.store.derived.links import MENTION, Thing
 from clew.store.record.decisions import CorrectionRecord
 from clew.text import vocabulary
 from clew.text.blocks import Span
@@ -36,6 +37,9 @@ class Stated(NamedTuple):
     role: int
     type: str
     evidence: int
+    thing: Thing | None = None
+    plain: bool = False
+    """It stays a name, whatever code it may also mean."""
 
 
 @dataclass
@@ -47,6 +51,12 @@ class Reading:
     live: bool = True
     archived: bool = False
     in_document: bool = False
+    in_project: bool = False
+    """Its document has a path from a project's top."""
+    structured: bool = False
+    """It is a commit or a piece of code. Its fields say how its files, symbols and people belong together."""
+    file: Thing | None = None
+    """A chunk's document."""
     text: str = ""
     body: int = 0
     """Where the text goes on after a descriptive title."""
@@ -56,13 +66,28 @@ class Reading:
     """Headings, code, and sections on what was not chosen. They state no relation."""
     spots: list[Spot] = field(default_factory=list)
     stated: list[Stated] = field(default_factory=list)
-    declared: list[tuple[str, str, str]] = field(default_factory=list)
+    declared: list[tuple[str | Thing, str, str | Thing]] = field(default_factory=list)
     lessons: set[Lesson] = field(default_factory=set)
     aliases: set[Alias] = field(default_factory=set)
+    places: set[Lesson] = field(default_factory=set)
+    """The paths and tags that it shows to exist."""
+    code: list[Written] = field(default_factory=list)
+    context: Context = field(default_factory=Context)
+    meant: dict[str, list[Thing]] = field(default_factory=dict)
+    """The code that some of its names stand for."""
+    corrected: list[str] = field(default_factory=list)
+    """The names in the corrections that it is or states."""
+    needs: set[str] = field(default_factory=set)
+    """It is linked again when the code that is filed under one of these words changes."""
 
-    def names(self) -> list[str]:
+    def names(self) -> list[str | Thing]:
         spotted = [self.text[spot.start : spot.end] for spot in self.spots]
-        return [*spotted, *(stated.name for stated in self.stated), *(end for it in self.declared for end in it[::2])]
+        ends = (end for it in self.declared for end in it[::2])
+        meant = (thing for things in self.meant.values() for thing in things)
+        return [*spotted, *(stated.thing or stated.name for stated in self.stated), *ends, *meant]
+
+    def hold(self, thing: Thing, role: int, written: str | None = None) -> None:
+        self.stated.append(Stated(written or thing.name, role, thing.type, Evidence.CERTAIN, thing))
 
     def state(self, stated: Stated) -> None:
         if len(stated.name) <= LONGEST_NAME:
@@ -80,6 +105,7 @@ class Reading:
             self.aliases.add(Alias(key, means))
 
     def declare(self, correction: CorrectionRecord) -> None:
+        self.corrected += filter(None, (correction.name, correction.other))
         if correction.action == "relate" and correction.verb and correction.other:
             self.declared.append((correction.name, correction.verb, correction.other))
         elif correction.action == "declare":

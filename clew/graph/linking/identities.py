@@ -17,8 +17,11 @@ LONGEST_CHAIN = 3
 class Identities:
     """The corrections replayed in the order in which they were made, so that a later one overrides an earlier."""
 
-    def __init__(self, corrections: Sequence[CorrectionRecord], learned: Mapping[str, str] | None = None) -> None:
-        self._corrections = corrections
+    def __init__(
+        self, corrections: Sequence[CorrectionRecord], code: Mapping[str, str], learned: Mapping[str, str] | None = None
+    ) -> None:
+        """`code` has the key of each of their names that stands for a definition, a file or a folder."""
+        self._corrections, self._code = corrections, code
         self._learned = learned or {}
         self._joined: dict[str, str] = {}
         self._apart: dict[str, str] = {}
@@ -34,14 +37,14 @@ class Identities:
     def knowing(self, learned: Mapping[str, str]) -> "Identities":
         """With these learned aliases, which corrections treat as they do the well-known ones."""
         if not self.corrected.isdisjoint(learned):
-            return Identities(self._corrections, learned)
+            return Identities(self._corrections, self._code, learned)
         knowing = copy.copy(self)
         knowing._learned = learned
         return knowing
 
     def own_key(self, name: str) -> str:
         """The key before any alias applies. A spelling that was split from its variants has one of its own."""
-        return self._apart.get(name) or name_key(name)
+        return self._apart.get(name) or self._code.get(name) or name_key(name)
 
     def resolve(self, key: str) -> str:
         while (target := self._step(key)) != key:
@@ -67,7 +70,7 @@ class Identities:
         return self._joined.get(key) or TECHNOLOGIES.get(key) or self._learned.get(key, key)
 
     def _apply(self, action: str, name: str, other: str | None, correction_id: str) -> None:
-        touched = keys_touched(name, other)
+        touched = keys_touched(name, other, self._code)
         self._groups.append(touched | {self._learned.get(key, key) for key in touched})
         key, other_key = self.own_key(name), self.own_key(other or name)
         if action == "ignore":
@@ -120,8 +123,8 @@ def name_key(name: str) -> str:
     return key_of(name)
 
 
-def keys_touched(name: str, other: str | None) -> set[str]:
-    keys = {key for spelling in (name, other or name) for key in (name_key(spelling), _apart_key(spelling))}
+def keys_touched(name: str, other: str | None, code: Mapping[str, str]) -> set[str]:
+    keys = {key for it in (name, other or name) for key in (code.get(it) or name_key(it), _apart_key(it))}
     return keys | {TECHNOLOGIES.get(key, key) for key in keys}
 
 

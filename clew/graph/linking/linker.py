@@ -5,22 +5,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from clew.graph.linking import lexicon
+from clew.graph.code import index as code_index
+from clew.graph.linking import code_names, lexicon, repository
+from clew.graph.linking.code_names import PLACE, CodeNames, key_for, words_for
 from clew.graph.linking.findings import Reach, Reading, read_correction
 from clew.graph.linking.identities import ACTIONS, Identities, keys_touched, learned_aliases, name_key
 from clew.graph.linking.lexicon import Words
 from clew.graph.linking.mentions import Joiner, spotted_words, written_as_name
+from clew.graph.linking.names import key_of
 from clew.graph.linking.prose import Pipeline
 from clew.graph.linking.reading import MemoryReader, searchable_text
 from clew.store.database import Database
 from clew.store.derived.lessons import Lesson, Teacher
-from clew.store.derived.links import Links
+from clew.store.derived.links import Links, Thing
 from clew.store.record.changes import ALL, Topic
 from clew.store.record.decisions import CorrectionRecord
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
-RULES_VERSION = 15
+RULES_VERSION = 16
 """Raise it when the rules or the tables change: stores are then linked again."""
 BATCH_ROWS = 1_000
 BATCH_CHARACTERS = 400_000
@@ -45,7 +48,7 @@ class Linker:
         self._model = model
         self._reader: MemoryReader | None = None
         self._identities: dict[str, Identities] = {}
-        self._version = json.dumps([RULES_VERSION, model])
+        self._version = json.dumps([RULES_VERSION, code_index.VERSION, model])
         with database.reading() as db:
             current = db.index_meta.get("links:version") == self._version
             current = current and all(at >= db.changes.floor(topic) for topic, at in cursors(db).items())
@@ -61,7 +64,8 @@ class Linker:
         # Held in a local, so that a reader who loses a race with a correction fills only the discarded cache.
         cache = self._identities
         if namespace not in cache:
-            cache[namespace] = Identities(db.corrections.of_actions(namespace, ACTIONS))
+            corrections = db.corrections.of_actions(namespace, ACTIONS)
+            cache[namespace] = Identities(corrections, _code_in(db, namespace, corrections))
         corrected = cache[namespace]
         return corrected.knowing(learned_aliases(db, namespace, corrected.corrected.union(keys)))
 
@@ -76,6 +80,7 @@ class Linker:
             db.lessons.add_pending([*db.facets.rows(), *(-number for number in corrections)])
             db.index_meta.set("links:version", self._version)
             db.index_meta.set("links:generation", generation(db) + 1)
+        self._identities = {}
         if self.problem:
             self._reader = None
 
@@ -108,37 +113,69 @@ class Linker:
         return reading
 
     def _write(self, db: Tables, batch: LinkBatch, readings: list[Reading], words: dict[int, Words]) -> None:
-        touches = {
-            -it.number: sorted(keys_touched(it.name, it.other)) for it in batch.corrections if it.action in ACTIONS
-        }
         before = db.lessons.teachers(batch.rows)
-        after = [
-            Teacher(it.row, it.namespace, list(it.lessons), list(it.aliases), touches.get(it.row, []))
-            for it in readings
-        ]
+        after: list[Teacher] = []
         changed: set[int] = set()
         stale = set(db.memories.rows_by_id(it.memory for it in batch.corrections if it.memory).values())
-        for namespace in {teacher.namespace for teacher in before + after}:
-            olds, news = ([it for it in teachers if it.namespace == namespace] for teachers in (before, after))
+        # Read here and not earlier, since no change to the symbols can come between this and the batch's end.
+        defined = db.symbols.defined_in({it.document for it in batch.memories if it.code and it.document})
+        for reading in readings:
+            repository.add_definitions(reading, defined.get(reading.row, ()))
+        for namespace in {it.namespace for it in before} | {it.namespace for it in readings}:
+            olds = [it for it in before if it.namespace == namespace]
+            own = [it for it in readings if it.namespace == namespace]
+            stale |= self._learn_places(db, namespace, olds, own)
+            self._resolve_code(db, namespace, own)
+            corrections = [it for it in batch.corrections if it.namespace == namespace and it.action in ACTIONS]
+            code = _code_in(db, namespace, corrections)
+            touches = {-it.number: sorted(keys_touched(it.name, it.other, code)) for it in corrections}
+            news = [
+                Teacher(it.row, namespace, [*it.lessons, *it.places], list(it.aliases), touches.get(it.row, []))
+                for it in own
+            ]
             stale |= self._learn_aliases(db, namespace, olds, news)
             stale |= self._learn(db, namespace, olds, news) | self._corrected(db, namespace, olds, news)
-            joined = self._join(db, namespace, [it for it in readings if it.namespace == namespace], words)
+            joined = self._join(db, namespace, own, words)
             changed |= db.links.replace(namespace, {old.row: Links() for old in olds} | joined)
+            after += news
         db.lessons.replace_teachers([old.row for old in before], after)
+        db.lessons.replace_needs([old.row for old in before], [(it.row, it.namespace, it.needs) for it in readings])
         db.lessons.remove_pending(batch.rows)
         db.lessons.add_pending(stale.difference(batch.rows))
         db.changes.log("links", sorted(changed))
         for topic, at in batch.cursors.items():
             db.index_meta.set(CURSORS[topic], at)
 
+    def _learn_places(self, db: Tables, namespace: str, olds: list[Teacher], news: list[Reading]) -> set[int]:
+        """Returns the rows with a name that may now mean other paths."""
+        change = Counter(lesson for new in news for lesson in new.places)
+        change.subtract(lesson for old in olds for lesson in old.lessons if lesson.key.startswith(PLACE))
+        gained, lost = lexicon.teach(db, namespace, change)
+        return set(db.lessons.rows_needing(namespace, {lesson.key for lesson in gained + lost}))
+
+    def _resolve_code(self, db: Tables, namespace: str, readings: list[Reading]) -> None:
+        written = [list(repository.candidates(reading)) for reading in readings]
+        names = map(repository.names_to_know, readings, written)
+        known = CodeNames(db, namespace, {name for each in names for name in each})
+        corrected = self.identities(db, namespace).corrected
+        for reading, own in zip(readings, written, strict=True):
+            repository.resolve(reading, own, known, corrected)
+            if reading.corrected:
+                reading.needs.update(word for name in reading.corrected for word in words_for(name))
+                code = code_names.corrected(db, namespace, reading.corrected)
+                reading.meant |= {name: [thing] for name, thing in code.items()}
+                keys = set(map(key_of, code))
+                reading.lessons = {lesson for lesson in reading.lessons if lesson.key not in keys}
+
     def _corrected(self, db: Tables, namespace: str, olds: list[Teacher], news: list[Teacher]) -> set[int]:
         """The rows whose entities a new or undone correction changes."""
         # A correction that is linked again only because of another one must not set off a third round.
-        if {it.row for it in olds if it.touches} == {it.row for it in news if it.touches}:
+        if {it.row: it.touches for it in olds if it.touches} == {it.row: it.touches for it in news if it.touches}:
             return set()
         touched = {key for teacher in olds + news for key in teacher.touches}
         touched.update(learned_aliases(db, namespace, touched).values())
-        return set(db.links.rows_naming(namespace, self.identities(db, namespace).affected_by(touched)))
+        affected = self.identities(db, namespace).affected_by(touched)
+        return {*db.links.rows_naming(namespace, affected), *db.lessons.rows_needing(namespace, touched)}
 
     def _learn_aliases(self, db: Tables, namespace: str, olds: list[Teacher], news: list[Teacher]) -> set[int]:
         """Returns the rows with a name that now stands for another entity."""
@@ -157,8 +194,8 @@ class Linker:
 
     def _learn(self, db: Tables, namespace: str, olds: list[Teacher], news: list[Teacher]) -> set[int]:
         """Update the namespace's names. Returns the rows, linked before, that must now be linked again."""
-        change = Counter(lesson for new in news for lesson in new.lessons)
-        change.subtract(lesson for old in olds for lesson in old.lessons)
+        change = Counter(lesson for new in news for lesson in new.lessons if not lesson.key.startswith(PLACE))
+        change.subtract(lesson for old in olds for lesson in old.lessons if not lesson.key.startswith(PLACE))
         gained, lost = lexicon.teach(db, namespace, change)
         stale: set[int] = set()
         if lost := [lesson for lesson in lost if lesson.reach]:
@@ -171,7 +208,8 @@ class Linker:
         texts = [words[reading.row] for reading in news]
         found = lexicon.find(db, namespace, texts)
         keys = {match.key for matches in found for match in matches}
-        keys.update(name_key(name) for reading in news for name in reading.names())
+        names = {name for reading in news for name in reading.names()}
+        keys.update(key_for(name) if isinstance(name, Thing) else name_key(name) for name in names)
         joiner = Joiner(self.identities(db, namespace, keys))
         links: dict[int, Links] = {}
         seen: set[str] = set()
@@ -183,6 +221,11 @@ class Linker:
             loose.update([word for word, owner in zip(text.folded, owners, strict=True) if owner < 0])
         lexicon.note_words(db, namespace, seen, loose)
         return links
+
+
+def _code_in(db: Tables, namespace: str, corrections: list[CorrectionRecord]) -> dict[str, str]:
+    names = (name for it in corrections for name in (it.name, it.other) if name)
+    return {name: key_for(thing) for name, thing in code_names.corrected(db, namespace, names).items()}
 
 
 def cursors(db: Tables) -> dict[Topic, int]:

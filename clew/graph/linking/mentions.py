@@ -6,8 +6,9 @@ from functools import cache
 from itertools import groupby
 from operator import attrgetter
 
+from clew.graph.linking.code_names import key_for
 from clew.graph.linking.definitions import is_personal
-from clew.graph.linking.findings import Reach, Reading
+from clew.graph.linking.findings import Reach, Reading, Stated
 from clew.graph.linking.identities import Identities
 from clew.graph.linking.lexicon import Match, Words
 from clew.graph.linking.names import COMPANIES, TECHNOLOGY_NAMES
@@ -15,7 +16,7 @@ from clew.graph.linking.prose import covered
 from clew.graph.linking.relations import Name, stated_in
 from clew.graph.linking.spotting import Evidence, Spot
 from clew.graph.linking.versions import NUMBERED, with_version
-from clew.store.derived.links import IGNORED, MENTION, SUBJECT, TITLE, Linked, Links
+from clew.store.derived.links import AUTHOR, IGNORED, MENTION, SUBJECT, TITLE, Linked, Links, Thing
 from clew.text import vocabulary
 from clew.text.vocabulary import is_ordinary
 
@@ -45,13 +46,15 @@ class Joiner:
         links = Links(reading.live, reading.stated_at)
         for stated in reading.stated:
             if stated.role == TITLE:
-                self._add(links, stated.name, stated.role, stated.type, stated.evidence)
+                self._add(links, reading, stated)
         placed: list[Name] = []
         runtimes: dict[str, str] = {}
         only_headed: set[str] = set()
+        namesakes: dict[str, list[str]] = {}
         for spot in _with_known(reading, words, owners, matches):
             written = reading.text[spot.start : spot.end]
-            key = self._add(links, written, MENTION, spot.type, spot.evidence)
+            key, *others = self._add(links, reading, Stated(written, MENTION, spot.type, spot.evidence)) or [""]
+            namesakes[key] = others
             if key and spot.start < reading.body:
                 only_headed.add(key)
             elif key in only_headed:
@@ -67,41 +70,58 @@ class Joiner:
             self._mark_subject(links, reading, placed)
         for stated in reading.stated:
             if stated.role != TITLE:
-                self._add(links, stated.name, stated.role, stated.type, stated.evidence)
+                self._add(links, reading, stated, reading.structured and bool(stated.thing or stated.role >= AUTHOR))
         _relate(links, reading, placed, runtimes)
-        for name, verb, other in reading.declared:
-            source, target = (self._add(links, end, MENTION, "other", Evidence.NONE) for end in (name, other))
-            if source and target and source != target:
-                links.relations.add((source, verb, target))
+        for source, verb, target in list(links.relations):
+            sources, targets = ([end, *namesakes.get(end, ())] for end in (source, target))
+            links.relations.update((one, verb, other) for one in sources for other in targets if one != other)
+        for name, verb, other_name in reading.declared:
+            sources, targets = self._ends(links, reading, name), self._ends(links, reading, other_name)
+            links.relations.update((one, verb, other) for one in sources for other in targets if one != other)
         return links
 
-    def _add(self, links: Links, mention: str, role: int, kind: str, evidence: int) -> str | None:
-        """The entity's key, unless it is ignored."""
-        voted = self._votes(mention, role, kind, evidence)
-        if not voted:
-            return None
-        key, role, votes = voted
-        if known := links.mentions.get(key):
-            votes = (*min(known[3:5], votes[:2]), *min(known[5:], votes[2:]))
-            links.mentions[key] = Linked(min(known.role, role), known.position, known.mention, *votes)
-        else:
-            links.mentions[key] = Linked(role, len(links.mentions), mention, *votes)
-        return None if role == IGNORED else key
+    def _ends(self, links: Links, reading: Reading, end: str | Thing) -> list[str]:
+        """Being in a relation changes no role: an author who changed a file is still only an author."""
+        name, thing = (end.name, end) if isinstance(end, Thing) else (end, None)
+        return self._add(links, reading, Stated(name, MENTION, "other", Evidence.NONE, thing), only_new=True)
+
+    def _add(
+        self, links: Links, reading: Reading, stated: Stated, given: bool = False, only_new: bool = False
+    ) -> list[str]:
+        """The keys of the entities that it stands for, but for those that are ignored."""
+        mention, role, kind, evidence, thing, plain = stated
+        meant = [thing] if thing else None if plain or role == AUTHOR else reading.meant.get(mention)
+        keys = []
+        for each in meant or (None,):
+            if not (voted := self._votes(mention, role, kind, evidence, each)):
+                continue
+            key, own_role, votes = voted
+            if not (known := links.mentions.get(key)):
+                links.mentions[key] = Linked(own_role, len(links.mentions), mention, *votes, given)
+            elif not only_new:
+                votes = (*min(known[3:5], votes[:2]), *min(known[5:7], votes[2:]))
+                links.mentions[key] = Linked(min(known.role, own_role), *known[1:3], *votes, known.given and given)
+            keys += [key] * (own_role != IGNORED)
+        return keys
 
     def _vote(
-        self, mention: str, role: int, kind: str, evidence: int
+        self, mention: str, role: int, kind: str, evidence: int, thing: Thing | None
     ) -> tuple[str, int, tuple[int, str, int, str]] | None:
         """The entity's key, its role, and this mention's votes on its name and type."""
         identities = self.identities
-        own = identities.own_key(mention)
+        own = key_for(thing) if thing else identities.own_key(mention)
         if not own:
             return None
         key = identities.resolve(own)
-        if key in TECHNOLOGY_NAMES:
+        if code := thing if thing and key == own else Thing.of(key):
+            name_rank, name = 0, code.name
+            if evidence > Evidence.DECLARED:
+                kind, evidence = code.type, Evidence.CERTAIN
+        elif key in TECHNOLOGY_NAMES:
             name_rank, name = 0, TECHNOLOGY_NAMES[key]
             if evidence > Evidence.DECLARED:
                 kind, evidence = "organization" if key in COMPANIES else "technology", Evidence.CERTAIN
-        elif own != key:
+        elif own != key and (role != AUTHOR or key in identities.corrected):
             name_rank, name = 9, identities.names.get(key, mention)
             # What is merged in lends its type only to an entity that has none to speak of.
             evidence = evidence if evidence <= Evidence.DECLARED else max(evidence, Evidence.GUESSED)
@@ -238,5 +258,5 @@ def _with_known(reading: Reading, words: Words, owners: list[int], matches: list
                 if (" " not in text[spots[number].start : spots[number].end] or not titled)
                 and spots[number][:2] != (start, end)
             )
-    kept = [spot for number, spot in enumerate(spots) if number not in swallowed]
+    kept = [it for at, it in enumerate(spots) if at not in swallowed or text[it.start : it.end] in reading.meant]
     return sorted(kept + added, key=lambda spot: (spot.start, -spot.end))

@@ -1,15 +1,12 @@
-"""Reading one memory by itself: the names that it spells out, and what it says of them.
-
-Source code is not English, so nothing in it is a name but its definitions and the tickets in its comments.
-"""
+"""Reading one memory by itself: the names that it spells out, and what it says of them."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import PurePath, PurePosixPath
+from pathlib import PurePath
 
-from clew.graph.linking import definitions
+from clew.graph.linking import definitions, repository
 from clew.graph.linking.capitals import (
     KIND_OF_OBJECT,
     PLACEHOLDER,
@@ -19,14 +16,14 @@ from clew.graph.linking.capitals import (
     singular_of,
     title_name,
 )
-from clew.graph.linking.definitions import OF_DOCUMENTS, Duty, duties_in, is_personal
+from clew.graph.linking.code_names import Context, file_at, written_as_code
+from clew.graph.linking.definitions import OF_DOCUMENTS, Duty, duties_in
 from clew.graph.linking.findings import Reading, Stated
-from clew.graph.linking.names import LONGEST_NAME, TECHNOLOGIES, TICKET, Shape, key_of, parts_of, shape_of, words_of
+from clew.graph.linking.names import LONGEST_NAME, TECHNOLOGIES, TICKET, Shape, key_of, shape_of, words_of
 from clew.graph.linking.prose import HEADING, Pipeline, code_apart, covered, labels_in, readable
 from clew.graph.linking.spotting import Evidence, SentenceRules, Spot
 from clew.graph.linking.versions import NUMBERED, numbered_in
-from clew.store.derived.lessons import Alias
-from clew.store.derived.links import AUTHOR, MENTION, SUBJECT, TITLE
+from clew.store.derived.links import MENTION, TITLE, Thing
 from clew.store.record.memories import MemoryRecord
 from clew.text import blocks, vocabulary
 from clew.text.blocks import Span
@@ -59,17 +56,23 @@ class MemoryReader:
         reading = Reading(
             memory.row, memory.namespace, memory.created_at, live, memory.archived, memory.type == "chunk"
         )
+        commit = repository.is_commit(memory)
+        reading.structured = commit or bool(memory.code)
+        reading.in_project = bool(memory.project and path and path == _portable(path))
         path = _portable(path) if path else None
-        if is_ownership(memory):
-            read_ownership(reading, memory)
+        reading.file = file_at(memory.project or "", path) if path else None
+        near = {path} if path else set(memory.files[: repository.MOST_CHANGED_FILES] if commit else ())
+        reading.context = Context(memory.project, near, far=not (commit or reading.in_project))
+        if repository.is_ownership(memory):
+            repository.read_ownership(reading, memory)
             return reading
         if memory.code:
-            read_code(reading, memory)
+            repository.read_code(reading, memory)
         else:
             self._read_prose(reading, memory, path)
         if memory.ref and TICKET.fullmatch(memory.ref):
             reading.state(Stated(memory.ref, TITLE, "ticket", Evidence.CERTAIN))
-        read_files_and_authors(reading, memory, path)
+        (repository.read_commit if commit else repository.read_fields)(reading, memory)
         return reading
 
     def _read_prose(self, reading: Reading, memory: MemoryRecord, path: str | None) -> None:
@@ -77,13 +80,16 @@ class MemoryReader:
         if path and NUMBERED_FILE.search(title) and title == PurePath(path).stem:
             title = ""
         name = title_name(title, memory.text, reading.in_document) if title else None
-        aliases = listed_in(memory, "aliases") if reading.in_document else []
+        aliases = repository.listed_in(memory, "aliases") if reading.in_document else []
         name = title if aliases and title and len(title) <= LONGEST_NAME else name
         headings = [title] if title and not name else []
         headings += (heading for heading in memory.headings[-1:] if heading != title)
         heading = "".join(f"{line}\n\n" for line in headings)
         original = heading + "\n\n".join(filter(None, (memory.text, memory.why, memory.impact, memory.details)))
+        if repository.is_commit(memory):
+            original = repository.without_labels(reading, memory, original)
         reading.text, prose, fenced = code_apart(readable(original))
+        reading.code = list(written_as_code(reading.text, covered(len(prose), fenced) if fenced else None))
         reading.body = len(heading)
         tables = list(blocks.tables(prose))
         labels = [(0, reading.body), *labels_in(prose, tables, reading.in_document)]
@@ -118,7 +124,7 @@ class MemoryReader:
         reading.stated += (Stated(team, MENTION, "organization", evidence) for team, evidence in defined.teams)
         reading.unasserted = [(0, reading.body), *fenced, *_unasserted(prose, memory.headings)]
         for duty in duties:
-            _assign(reading, duty, name, path, memory.headings)
+            _assign(reading, duty, name, memory.headings)
 
     def _spots(self, reading: Reading, prose: str, labels: list[Span]) -> list[Spot]:
         spots: list[Spot] = []
@@ -212,19 +218,19 @@ def _unasserted(prose: str, trail: list[str]) -> Iterator[Span]:
             yield heading.start(), end if NOT_CHOSEN.search(heading[0]) else heading.end()
 
 
-def _assign(reading: Reading, duty: Duty, name: str | None, path: str | None, trail: list[str]) -> None:
+def _assign(reading: Reading, duty: Duty, name: str | None, trail: list[str]) -> None:
     """A duty with no subject of its own is for what its section or its title names, or else for the document."""
-    text, subject = reading.text, name or (path if duty.verb in ("owns", "contact for") else None)
+    text = reading.text
+    subject: str | Thing | None = name or (reading.file if duty.verb in ("owns", "contact for") else None)
     if duty.subject:
         subject = text[duty.subject.start : duty.subject.end]
     elif duty.verb in OF_DOCUMENTS:
-        subject = path or name
+        subject = reading.file or name
     elif trail and trail[-1] and " " not in trail[-1] and not is_ordinary(trail[-1].lower()):
         subject = trail[-1].strip("`")
     if duty.verb and subject and len(subject) <= LONGEST_NAME:
-        if not duty.subject:
-            kind, evidence = ("file", Evidence.CERTAIN) if subject == path else ("other", Evidence.NONE)
-            reading.state(Stated(subject, MENTION, kind, evidence))
+        if isinstance(subject, str) and not duty.subject:
+            reading.state(Stated(subject, MENTION, "other", Evidence.NONE))
         reading.declared.append((text[duty.holder.start : duty.holder.end], duty.verb, subject))
 
 
@@ -261,112 +267,3 @@ def _overlaid(spots: list[Spot], extra: list[Spot]) -> list[Spot]:
         elif not (before := bisect_right(places, (spot.end, 0))) or places[before - 1][1] <= spot.start:
             merged[spot[:2]] = spot
     return sorted(merged.values())
-
-
-COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*|--|\*) .*", re.MULTILINE)
-# `#123` is also a colour, and `SHA-256` no ticket.
-TICKET_IN_COMMENT = re.compile(r"(?<![\w#&/-])(?:[A-Z][A-Z0-9]{1,9}-\d{2,7}|#[1-9]\d{1,4})(?![\w-])")
-STANDARDS = ("RFC-", "PEP-", "BSD-", "GPL-", "CP-", "UCS-", "CRC-", "ECMA-", "IEEE-")
-SEVERAL_PEOPLE = re.compile(r"\s*(?:[,;&]| and )\s*")
-ADDRESS_AFTER = re.compile(r"(?<=\w)[ -]+[<(]?\S+@\S+$")
-MOST_SYMBOLS = 40
-MOST_CHANGED_FILES = 20
-"""A commit to more files than this is a sweep, which says little of who knows each."""
-
-
-def is_ownership(memory: MemoryRecord) -> bool:
-    return memory.type == "chunk" and isinstance(memory.metadata.get("owned"), str) and "owners" in memory.metadata
-
-
-def read_ownership(reading: Reading, rule: MemoryRecord) -> None:
-    """One rule of a CODEOWNERS file."""
-    pattern = str(rule.metadata["owned"]).lstrip("/")
-    if key_of(pattern):
-        reading.state(Stated(pattern, SUBJECT, "file", Evidence.CERTAIN))
-    _state_owners(reading, rule, pattern if key_of(pattern) else None, MENTION)
-
-
-def read_code(reading: Reading, chunk: MemoryRecord) -> None:
-    path = chunk.files[0] if chunk.files else None
-    for symbol in listed_in(chunk, "symbols")[:MOST_SYMBOLS]:
-        own_name = symbol.rpartition(".")[2]
-        if symbol == own_name and symbol.islower() and vocabulary.is_generic(symbol.strip("_")):
-            continue
-        _state_symbol(reading, symbol, TITLE)
-        if own_name != symbol and not own_name.endswith("__") and not _is_plain_word(own_name):
-            _state_symbol(reading, own_name, SUBJECT)
-        if path:
-            reading.declared.append((path, "defines", symbol))
-            # Documents write `httpx.Client` for the `Client` in `httpx/_client.py`.
-            for module in {PurePosixPath(path).parent.name, PurePosixPath(path).stem} - {""}:
-                reading.define(f"{module}.{symbol}", symbol)
-    for comment in COMMENT.findall(chunk.text):
-        for ticket in TICKET_IN_COMMENT.findall(comment):
-            if TICKET.fullmatch(ticket) and not ticket.startswith(STANDARDS):
-                reading.state(Stated(ticket, MENTION, "ticket", Evidence.CERTAIN))
-
-
-def read_files_and_authors(reading: Reading, memory: MemoryRecord, path: str | None) -> None:
-    """`path` is that of a chunk's document. Its first chunk stands for it."""
-    commit = "commit" in memory.metadata and memory.source == "git"
-    opens = path if memory.position == 0 else None
-    for file in dict.fromkeys(filter(None, (*memory.files, opens))):
-        kind = "file" if commit or path or shape_of(file) == Shape.FILE or "/" in file else "identifier"
-        reading.state(Stated(file, MENTION, kind, Evidence.CERTAIN))
-        if commit or file == opens:
-            _teach_path(reading, file, exists=not commit)
-    if opens and not memory.code and (record := TICKET.match(PurePosixPath(opens).name)):
-        reading.state(Stated(record[0], SUBJECT, "ticket", Evidence.CERTAIN))
-    if opens:
-        _state_owners(reading, memory, opens, AUTHOR)
-    for person in _people(memory):
-        # A document may be by a team.
-        personal = memory.type != "chunk" or memory.code or person.islower() or is_personal(person)
-        reading.state(Stated(person, AUTHOR, *(("person", Evidence.STATED) if personal else ("other", Evidence.NONE))))
-        if commit and len(memory.files) <= MOST_CHANGED_FILES:
-            reading.declared += ((person, "changed", file) for file in memory.files)
-        elif opens and not memory.code and ("author" in memory.metadata or "authors" in memory.metadata):
-            reading.declared.append((person, "created", opens))
-
-
-def _people(memory: MemoryRecord) -> list[str]:
-    named = [memory.author or ""]
-    if memory.type == "chunk" and memory.author:
-        named = [ADDRESS_AFTER.sub("", name) for name in SEVERAL_PEOPLE.split(memory.author)]
-    return [name.lstrip("@") for name in (*named, *listed_in(memory, "coauthors")) if name]
-
-
-def _state_owners(reading: Reading, memory: MemoryRecord, owned: str | None, role: int) -> None:
-    for owner in listed_in(memory, "owners"):
-        name = owner.lstrip("@")
-        team = "/" in name or not vocabulary.TEAM_WORDS.isdisjoint(parts_of(name))
-        reading.state(Stated(name, role, "organization" if team else "person", Evidence.STATED))
-        if owned:
-            reading.declared.append((name, "owns", owned))
-
-
-def _state_symbol(reading: Reading, symbol: str, role: int) -> None:
-    reading.stated.append(Stated(symbol, role, "identifier", Evidence.LIKELY))
-    # Like a file's name, it counts in prose only where it is written as code.
-    reading.teach(symbol, Spot(0, 0, "file"))
-
-
-def _teach_path(reading: Reading, path: str, exists: bool) -> None:
-    """The end of a path names its file, unless it is also the end of another, or the whole of one."""
-    parts = path.split("/")
-    if len(parts) <= 2:
-        reading.aliases.add(Alias(key_of(path), key_of(path)))
-    if exists and "." in parts[-1]:
-        for ending in {"/".join(parts[-length:]) for length in (1, 2)} - {path}:
-            reading.define(ending, path)
-            reading.teach(ending, Spot(0, 0, "file"))
-
-
-def _is_plain_word(name: str) -> bool:
-    parts = parts_of(name)
-    return len(parts) < 2 and (not parts or len(parts[0]) < 4 or is_ordinary(parts[0]))
-
-
-def listed_in(memory: MemoryRecord, field: str) -> list[str]:
-    values = memory.metadata.get(field)
-    return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []

@@ -81,6 +81,17 @@ class Symbol(NamedTuple):
         return self.name if self.kind == FILE else self.name.rpartition(".")[2]
 
 
+class Defined(NamedTuple):
+    """What a name in a text can tell of a definition that is not local."""
+
+    namespace: str
+    project: str
+    path: str
+    name: str
+    kind: str
+    test: bool
+
+
 class Site(NamedTuple):
     source: int
     target: int
@@ -105,6 +116,8 @@ class CodeEdge(NamedTuple):
 _OWN = Symbol._fields.index("namespace")
 _SYMBOLS = f"""SELECT symbols.{", ".join(Symbol._fields)}
     FROM symbols JOIN code_files ON code_files.number = symbols.file"""
+_DEFINED = f"""SELECT row, {", ".join(Defined._fields)}
+    FROM symbols JOIN code_files ON code_files.number = symbols.file WHERE place >= 0 AND NOT local"""
 _FILES = f"SELECT {', '.join(SourceFile._fields)} FROM code_files"
 _EDGES = "SELECT source, target, verb, max(certain), max(test), count(*) FROM code_sites"
 _WITHIN = "namespace = ?1 AND project = ?2 AND (path = ?3 OR ?3 = '' OR path > ?3 || '/' AND path < ?3 || '0')"
@@ -244,6 +257,25 @@ class SymbolTable(Table):
         """Those whose own name is one of these, in any case."""
         condition = f"+namespace = ?1 AND (?2 IS NULL OR project = ?2) AND word {IN_LIST.replace('?', '?3')}"
         return self._select(condition, namespace, project, listed({name.casefold() for name in names}))
+
+    def defined(self, namespace: str, words: Iterable[str]) -> list[Defined]:
+        """Those whose own name, folded, is one of these."""
+        found = self._sql.all(f"{_DEFINED} AND +namespace = ? AND word {IN_LIST}", namespace, listed(words))
+        return [Defined._make(it[1:]) for it in found]
+
+    def defined_in(self, files: Iterable[int]) -> dict[int, list[Defined]]:
+        """By the chunk that each begins in."""
+        found: dict[int, list[Defined]] = {}
+        for it in self._sql.all(f"{_DEFINED} AND file {IN_LIST} ORDER BY file, place", listed(files)):
+            found.setdefault(it[0], []).append(Defined._make(it[1:]))
+        return found
+
+    def at(self, namespace: str, places: Iterable[tuple[str, str, str]]) -> list[Symbol]:
+        """The definitions with each project, path and name. Overloads share those."""
+        chosen = """symbols.number IN (SELECT symbols.number FROM json_each(?2) CROSS JOIN code_files
+            ON (namespace, project, code_files.path) = (?1, json_extract(value, '$[0]'), json_extract(value, '$[1]'))
+            CROSS JOIN symbols ON file = code_files.number AND place >= 0 AND name = json_extract(value, '$[2]'))"""
+        return self._select(chosen, namespace, listed(places))
 
     def on_topic(self, namespace: str, project: str, topic: str) -> list[Symbol]:
         """The files whose names say that they are about this."""

@@ -1,6 +1,7 @@
 """What the linker has learned: each namespace's names, which row taught them, and the rows that it must read again."""
 
 import json
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
@@ -11,6 +12,7 @@ T = TypeVar("T")
 _TABLES = {
     "link_rows": "(row INTEGER PRIMARY KEY, namespace TEXT, lessons TEXT, aliases TEXT, touches TEXT)",
     "link_pending": "(row INTEGER PRIMARY KEY)",
+    "link_needs": "(mark INTEGER, row INTEGER, PRIMARY KEY (mark, row)) WITHOUT ROWID",
     "link_words": "(mark INTEGER PRIMARY KEY)",
     "link_names": """(namespace TEXT, key TEXT, spelling TEXT, reach INTEGER, titled INTEGER, teachers INTEGER,
         PRIMARY KEY (namespace, key, spelling, reach, titled)) WITHOUT ROWID""",
@@ -52,6 +54,7 @@ class LessonTables(Table):
         for table, columns in _TABLES.items():
             self._sql.run(f"DROP TABLE IF EXISTS {table}")
             self._sql.run(f"CREATE TABLE {table} {columns}")
+        self._sql.run("CREATE INDEX link_needs_row ON link_needs (row)")
 
     def known(self, namespace: str, keys: Iterable[str]) -> dict[str, list[Lesson]]:
         query = f"SELECT key, spelling, reach, titled FROM link_names WHERE namespace = ? AND key {IN_LIST}"
@@ -114,6 +117,16 @@ class LessonTables(Table):
             [(*it[:2], *(_packed(part) if part else None for part in it[2:])) for it in teachers],
         )
 
+    def replace_needs(self, rows: Iterable[int], needs: Iterable[tuple[int, str, Iterable[str]]]) -> None:
+        """For each row, with its namespace: the words under which it looked for code."""
+        self._sql.run(f"DELETE FROM link_needs WHERE row {IN_LIST}", listed(rows))
+        marks = sorted({(_mark(namespace, word), row) for row, namespace, words in needs for word in words})
+        self._sql.run_many("INSERT OR IGNORE INTO link_needs VALUES (?, ?)", marks)
+
+    def rows_needing(self, namespace: str, words: Iterable[str]) -> list[int]:
+        marks = listed(_mark(namespace, word) for word in words)
+        return self._sql.column(f"SELECT DISTINCT row FROM link_needs WHERE mark {IN_LIST}", marks)
+
     def pending(self, limit: int) -> list[int]:
         """Corrections first."""
         return self._sql.column("SELECT row FROM link_pending ORDER BY row LIMIT ?", limit)
@@ -126,6 +139,11 @@ class LessonTables(Table):
 
     def remove_pending(self, rows: Iterable[int]) -> None:
         self._sql.run(f"DELETE FROM link_pending WHERE row {IN_LIST}", listed(rows))
+
+
+def _mark(namespace: str, word: str) -> int:
+    """A collision costs only a needless linking."""
+    return zlib.crc32(f"{namespace} {word}".encode())
 
 
 def _unpacked(packed: str | None, make: Callable[[Any], T]) -> list[T]:

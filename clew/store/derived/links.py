@@ -15,8 +15,11 @@ from numpy.typing import NDArray
 
 from clew.store.sql import IN_LIST, Table, Values, listed
 
-TITLE, SUBJECT, MENTION, AUTHOR = range(4)
-"""Roles: what an entity is to a memory, the strongest first. With the first two, the memory is about it."""
+TITLE, SUBJECT, MENTION, AUTHOR, RELEASE, FOLDER = range(6)
+"""Roles: what an entity is to a memory, the strongest first. With the first two, the memory is about it.
+
+The last three only say whose it is and where it lies.
+"""
 IGNORED = 9
 """The role of a mention that a correction hides. It is kept so that undoing the correction finds the memory."""
 
@@ -25,9 +28,10 @@ _TABLES = {
     # ignored ones.
     "entities": """(number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, namespace TEXT, key TEXT,
         name_rank INTEGER, name TEXT, type_rank INTEGER, type TEXT, uses INTEGER, degree INTEGER, live INTEGER,
-        shown INTEGER)""",
+        shown INTEGER, project TEXT, path TEXT)""",
     "mentions": """(row INTEGER, entity INTEGER, live INTEGER, role INTEGER, position INTEGER, mention TEXT,
-        name_rank INTEGER, name TEXT, type_rank INTEGER, type TEXT, PRIMARY KEY (row, entity)) WITHOUT ROWID""",
+        name_rank INTEGER, name TEXT, type_rank INTEGER, type TEXT, given INTEGER,
+        PRIMARY KEY (row, entity)) WITHOUT ROWID""",
     # `ended_by` is the row of the first ending that is no older than the relation.
     "relations": """(row INTEGER, source INTEGER, verb TEXT, target INTEGER, stated_at INTEGER,
         ended_by INTEGER, PRIMARY KEY (row, source, verb, target)) WITHOUT ROWID""",
@@ -36,6 +40,7 @@ _TABLES = {
 }
 _INDEXES = (
     "entities_key ON entities (namespace, key)",
+    "entities_path ON entities (namespace, project, path) WHERE path NOT NULL",
     "mentions_entity ON mentions (entity, role, row DESC, live)",
     "relations_source ON relations (source)",
     "relations_target ON relations (target)",
@@ -57,7 +62,28 @@ _LAST_CHARACTER = chr(0x10FFFF)
 _EDGES = f"SELECT row, entity, role, live FROM mentions WHERE role != {IGNORED}"
 _STATED = "relations r JOIN mentions m ON (m.row, m.entity) = (r.row, source) AND m.live AND ended_by IS NULL"
 _BESIDE = f"""mentions own JOIN mentions beside USING (row)
-    WHERE own.entity = ?1 AND own.live AND beside.entity != ?1 AND beside.role != {IGNORED}"""
+    WHERE own.entity = ?1 AND own.live AND beside.entity != ?1 AND max(own.role, beside.role) <= {AUTHOR}
+    AND NOT (own.given AND beside.given)"""
+_WORD = "substr(key, 1, instr(key || ' ', ' ') - 1)"
+
+
+class Thing(NamedTuple):
+    """A definition, a file, a folder or a tag. Its entity's key is its name's key, a space, and these as JSON."""
+
+    type: str
+    """`identifier`, `file`, `directory` or `release`."""
+    project: str
+    path: str
+    name: str
+
+    @classmethod
+    def of(cls, key: str) -> "Thing | None":
+        word, _, rest = key.partition(" ")
+        return cls.parse(key) if rest and "~" not in word else None
+
+    @classmethod
+    def parse(cls, key: str) -> "Thing":
+        return cls._make(json.loads(key.partition(" ")[2]))
 
 
 class Linked(NamedTuple):
@@ -70,6 +96,8 @@ class Linked(NamedTuple):
     name: str
     type_rank: int
     type: str
+    given: bool = False
+    """By a commit's or a source file's structure. Two such are not `mentioned with` each other."""
 
 
 @dataclass
@@ -108,7 +136,7 @@ class LinkTables(Table):
         old_mentions = set(sql.all(f"SELECT * FROM mentions WHERE row {IN_LIST}", rows))
         gone, new = old_mentions - mentions, sorted(mentions - old_mentions)
         sql.run_many("DELETE FROM mentions WHERE row = ? AND entity = ?", [mention[:2] for mention in gone])
-        sql.run_many("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", new)
+        sql.run_many("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", new)
         related = self._replace_relations(links, numbers, {mention[1] for mention in (*gone, *new)})
         self._settle(gone, new)
         edges = {mention[:4] for mention in gone} ^ {mention[:4] for mention in new}
@@ -142,8 +170,9 @@ class LinkTables(Table):
         query = f"SELECT key, number FROM entities WHERE namespace = ? AND key {IN_LIST}"
         numbers: dict[str, int] = dict(self._sql.all(query, namespace, listed(keys)))
         if new := sorted(keys - numbers.keys()):
-            insert = "INSERT INTO entities VALUES (NULL, ?, ?, ?, 99, '', 99, '', 0, 0, 0, 0)"
-            self._sql.run_many(insert, [(entity_id(namespace, key), namespace, key) for key in new])
+            insert = "INSERT INTO entities VALUES (NULL, ?, ?, ?, 99, '', 99, '', 0, 0, 0, 0, ?, ?)"
+            places = {key: thing[1:3] if (thing := Thing.of(key)) else (None, None) for key in new}
+            self._sql.run_many(insert, [(entity_id(namespace, key), namespace, key, *places[key]) for key in new])
             numbers.update(self._sql.all(query, namespace, listed(new)))
         return numbers
 
@@ -165,10 +194,10 @@ class LinkTables(Table):
                     live += sign * (row > 0 and is_live)
                     shown += sign * is_live
                 if sign < 0:
-                    lost_name, lost_type = lost_name or linked[3:5] == name, lost_type or linked[5:] == kind
+                    lost_name, lost_type = lost_name or linked[3:5] == name, lost_type or linked[5:7] == kind
                 else:
-                    lost_name, lost_type = lost_name and linked[3:5] > name, lost_type and linked[5:] > kind
-                    name, kind = min(name, linked[3:5]), min(kind, linked[5:])
+                    lost_name, lost_type = lost_name and linked[3:5] > name, lost_type and linked[5:7] > kind
+                    name, kind = min(name, linked[3:5]), min(kind, linked[5:7])
             if not uses:
                 orphans.append((number,))
                 continue
@@ -203,6 +232,15 @@ class EntityRecord(NamedTuple):
     """How many of those are neither archived nor superseded."""
     shown: int
     """Those, and the corrections that name it. Without any, users do not see it."""
+
+    @property
+    def word(self) -> str:
+        """The key of its name alone."""
+        return self.key.partition(" ")[0]
+
+    @property
+    def thing(self) -> Thing | None:
+        return Thing.of(self.key)
 
 
 class MentionRecord(NamedTuple):
@@ -239,6 +277,15 @@ class EntityTable(Table):
         """Whether or not it is shown."""
         return next(iter(self._select("namespace = ? AND key = ?", namespace, key)), None)
 
+    def by_keys(self, namespace: str, keys: Iterable[str]) -> dict[str, EntityRecord]:
+        """Whether or not they are shown."""
+        return {it.key: it for it in self._select(f"namespace = ? AND key {IN_LIST}", namespace, listed(keys))}
+
+    def within(self, namespace: str, project: str, path: str) -> list[EntityRecord]:
+        """A file and its definitions, or a folder and all in it."""
+        inside = "path >= ?3 AND path < ?3 || '0' AND (path = ?3 OR path > ?3 || '/')" if path else "path > ?3"
+        return self._select(f"namespace = ?1 AND project = ?2 AND {inside} AND shown", namespace, project, path)
+
     def by_id(self, id: str) -> EntityRecord | None:
         return next(iter(self._select("id = ? AND shown", id)), None)
 
@@ -273,10 +320,11 @@ class EntityTable(Table):
     def resembling(self, namespaces: Iterable[str], key: str) -> list[EntityRecord]:
         """Those whose key holds this one or may be a slip for it, the most mentioned first."""
         # A slip seldom changes both ends of a name, so only names that share one are compared.
-        near = """number IN (SELECT number FROM entities WHERE namespace IN (SELECT value FROM json_each(?1))
-            AND (length(?2) > 2 AND instr(key, ?2) OR abs(length(key) - length(?2)) < 4
-            AND (substr(key, 1, 2) = substr(?2, 1, 2) OR substr(key, -2) = substr(?2, -2)
-                OR substr(key, 1, 1) || substr(key, -1) = substr(?2, 1, 1) || substr(?2, -1))))
+        near = f"""number IN (SELECT number FROM
+            (SELECT number, {_WORD} AS word FROM entities WHERE namespace IN (SELECT value FROM json_each(?1)))
+            WHERE length(?2) > 2 AND instr(word, ?2) OR abs(length(word) - length(?2)) < 4
+            AND (substr(word, 1, 2) = substr(?2, 1, 2) OR substr(word, -2) = substr(?2, -2)
+                OR substr(word, 1, 1) || substr(word, -1) = substr(?2, 1, 1) || substr(?2, -1)))
             AND shown ORDER BY live DESC, key LIMIT 5000"""
         return self._select(near, listed(namespaces), key)
 
@@ -311,6 +359,12 @@ class MentionTable(Table):
         rows, roles = np.divmod(np.fromstring(self._sql.value(query, entity) or "", np.int64, sep=","), IGNORED)
         order = np.lexsort((-rows, roles))
         return rows[order], roles[order]
+
+    def naming(self, entities: Iterable[int]) -> list[tuple[int, int, str]]:
+        """The row, the entity and the name as written, wherever a live memory's own words name one of these."""
+        query = f"""SELECT row, entity, mention FROM mentions
+            WHERE entity {IN_LIST} AND role <= {MENTION} AND row > 0 AND live AND NOT given"""
+        return self._sql.all(query, listed(entities))
 
     def live_roles(self, entity: int) -> dict[int, int]:
         """Its role in each live memory, by row."""
