@@ -14,13 +14,13 @@ from stores import CACHE, NOW, open_store, sample, scored
 
 from clew.encoders.cross_encoders import SKIMMED, Marked, Reranker, SpanReader
 from clew.engine.operations.evaluation import finders
-from clew.engine.planning import planned
+from clew.engine.planning import planned, question_of
 from clew.model.access import owner
 from clew.model.evaluation import Question
 from clew.model.memories import StoredMemory
 from clew.model.search import SearchRequest
 from clew.retrieval import search as stages
-from clew.retrieval.candidates import Matches
+from clew.retrieval.candidates import Matches, candidates
 from clew.retrieval.ranking import Ranking, Stopwatch
 
 
@@ -68,12 +68,16 @@ class Store:
         namespaces = [question.get("namespace", "default")]
         request = SearchRequest(query=question["text"], namespaces=namespaces, now=NOW, timezone="UTC", **search)
         plan = planned(self.workspace, owner(), request)
-        indexes, key = self.workspace.indexes, (request.query, *namespaces, plan.mode)
-        if key not in self._matches:
-            self._matches[key] = stages.candidates(plan, indexes, Stopwatch())
-        matches = replace(self._matches[key], plan=plan)
-        with patch.object(stages, "candidates", lambda *_: matches):
-            ranking, _ = stages.search(plan, indexes, Stopwatch())
+        others = tuple(question_of(self.workspace, plan, text) for text in question.get("queries", ()))
+        plan = replace(plan, question=replace(plan.question, rephrasings=others))
+
+        def remembered(plan, indexes, watch) -> Matches:
+            if (key := (plan.question.text, *namespaces, plan.mode)) not in self._matches:
+                self._matches[key] = candidates(plan, indexes, watch)
+            return replace(self._matches[key], plan=plan)
+
+        with patch.object(stages, "candidates", remembered):
+            ranking, matches = stages.search(plan, self.workspace.indexes, Stopwatch())
         labelled = question.get("gold") or question.get("passages")
         tests = finders(Question(**question)).values() if labelled else ()
         return Observed(ranking, matches, [lambda row, test=test: test(self.stored[row]) for test in tests])

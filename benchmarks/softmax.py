@@ -24,13 +24,15 @@ class Contest(NamedTuple):
     gold: np.ndarray
     """A line for each thing to be found, and a column for each row."""
     share: float
+    sharpness: float = 1.0
+    """What a point of score is worth in log-odds."""
 
 
 class Problem:
     """All questions in flat arrays of entries, and a grid with a line for each question and a place for each row."""
 
-    def __init__(self, contests: list[Contest], names: list[str], sharpness: float) -> None:
-        self.shape, self.sharpness = (len(contests), max(it.gold.shape[1] for it in contests)), sharpness
+    def __init__(self, contests: list[Contest], names: list[str]) -> None:
+        self.shape = len(contests), max(it.gold.shape[1] for it in contests)
         self.cells = np.concatenate([line * self.shape[1] + it.places for line, it in enumerate(contests)])
         tables = [np.stack([it.signals.get(name, np.zeros(len(it.places))) for name in names], 1) for it in contests]
         self.table = np.concatenate(tables, dtype="f4")
@@ -41,6 +43,7 @@ class Problem:
             gold = np.pad(it.gold, ((0, 0), (0, self.shape[1] - it.gold.shape[1])))
             found += [(line, each, ~gold.any(axis=0), it.share / len(gold)) for each in gold if each.any()]
         self.lines, self.gold, self.others, self.shares = map(np.array, zip(*found, strict=True))
+        self.sharpness = np.array([it.sharpness for it in contests], "f4")[self.lines, None]
 
     def gradient(self, weights: np.ndarray) -> np.ndarray:
         raw = self.table @ weights.astype("f4") + self.fixed
@@ -60,12 +63,10 @@ class Problem:
         return self.table[leads].T @ (total.ravel()[leading] * counts)
 
 
-def fit_contests(
-    contests: list[Contest], start: Linear, free: list[str], ridge: float = 2e-4, sharpness: float = 1.0
-) -> dict[str, float]:
+def fit_contests(contests: list[Contest], start: Linear, free: list[str], ridge: float = 2e-4) -> dict[str, float]:
     """The `free` weights, by Adam, on signals scaled to a like size. One whose signal never occurs stays as it is."""
     names = list(dict.fromkeys(name for it in contests for name in it.signals))
-    problem = Problem(contests, names, sharpness)
+    problem = Problem(contests, names)
     size = np.sqrt((problem.table**2).sum(axis=0) / np.maximum((problem.table != 0).sum(axis=0), 1)).clip(0.2, 3)
     weights, moves = np.array([start[name] for name in names]), np.isin(names, free) & problem.table.any(axis=0)
     first = second = 0.0

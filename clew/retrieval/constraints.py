@@ -17,30 +17,35 @@ from clew.changes.wording import asks_about_earlier
 from clew.encoders.linear import Linear
 from clew.model.moments import now_micros, to_micros
 from clew.retrieval.candidates import Matches
-from clew.retrieval.edges import NAME
 from clew.retrieval.later import later_pairs
 from clew.retrieval.ranking import RESULT, Constraint, Path, Ranking, Scored, values_at
 from clew.retrieval.rerank import MOST_READ
-from clew.retrieval.score import standing
+from clew.retrieval.score import looks_back
+from clew.router.reading import LIKELY
 from clew.store.record.memories import MemoryRecord
 
 LONGEST_LINE = 8
 """Of notes that replace one another."""
 SUBSTANCE = 0.1
 """What the log of a passage's length counts for, against its closeness to the query."""
+CROWDING = ("same_text", "near_copy", "same_document")
 CHUNKS_IN_A_ROW = 3
 """Of one document, however short the page."""
 SHARED_WORDS, COMPARED_CHARACTERS = 0.8, 1500
+SAME_WORDS, TELLING_CHARACTERS = 0.9, 200
+"""A passage that is shorter than this, such as "Accepted", says what it is about only with its title."""
+_PROVENANCE = re.compile(r"\(cherry picked from commit \w+\)|\(#\d+\)|\AMerge pull request #\d+ from \S+")
+_NAME = re.compile(r"[A-Za-z_]\w{3,}")
 _TEST_AFFIX = re.compile(r"^test_|(?:[._-](?:test|spec)s?|Tests?|IT)$")
 
 
 def constrain(ranking: Ranking, matches: Matches) -> Ranking:
     ranking = _spread(ranking, matches)
     constraints = [*_replacements(ranking, matches)]
-    flagged = standing(matches, ranking.rows[: matches.plan.limit])
-    if "outdated" in flagged:
+    columns, page = matches.scope.columns, ranking.rows[: matches.plan.limit]
+    if columns["outdated"][page].any() and not looks_back(matches):
         constraints += _successors(ranking, matches)
-    if "test" in flagged:
+    if columns["test"][page].any() and matches.question.wants["tests"] < LIKELY:
         constraints += _tested(ranking, matches)
     return obey(ranking, constraints)
 
@@ -117,7 +122,7 @@ def _tested(ranking: Ranking, matches: Matches) -> Iterator[Constraint]:
     sources = [memory for row, memory in code.items() if not columns["test"][row]]
     for row in leaders[: matches.plan.limit].tolist():
         if row in code and columns["test"][row]:
-            used = set(NAME.findall(code[row].text))
+            used = set(_NAME.findall(code[row].text))
             if source := next((it for it in sources if _is_tested_by(it, code[row], used)), None):
                 yield Constraint(source.row, row, "tested", same_answer=False)
 
@@ -134,7 +139,7 @@ def _is_tested_by(source: MemoryRecord, test: MemoryRecord, used: set[str]) -> b
 def _spread(ranking: Ranking, matches: Matches) -> Ranking:
     """A row pays for each near-copy above it. Rows are read only until the page can no longer change."""
     limit, rows, originals, documents = matches.plan.limit, ranking.rows.tolist(), Originals(), Counter[object]()
-    counts = np.zeros((2, len(rows)), np.float32)
+    counts = np.zeros((len(CROWDING), len(rows)), np.float32)
     page: list[float] = []
     for place, score in enumerate(ranking.scores.tolist()):
         if len(page) >= limit and score <= page[-limit]:
@@ -143,18 +148,20 @@ def _spread(ranking: Ranking, matches: Matches) -> Ranking:
             memories = matches.reader.memories(rows[place : place + limit])
         if (memory := memories.get(rows[place])) is None:
             continue
-        copies, siblings = originals.count(f"{memory.title or ''} {memory.text}"), 0
+        (same, copies), siblings = originals.count(memory, bool(matches.scope.columns["commit"][memory.row])), 0
         if memory.code and memory.headings:
             # The functions of a file answer different questions, and the pieces of one function the same.
             copies += documents[memory.document, *memory.headings]
             documents[memory.document, *memory.headings] += 1
         elif memory.type == "chunk":
             # The best answers are often in one document, so it loses only the last place of a page that it would fill.
-            siblings = documents[memory.document] >= max(limit - 1, CHUNKS_IN_A_ROW)
+            # The steps of a procedure are one answer.
+            step = memory.row in ranking.paths and matches.question.form == "how"
+            siblings = not step and documents[memory.document] >= max(limit - 1, CHUNKS_IN_A_ROW)
             documents[memory.document] += 1
-        counts[:, place] = copies, siblings
-        insort(page, score + RESULT["near_copy"] * copies + RESULT["same_document"] * siblings)
-    return ranking.adjusted("spread", {"near_copy": counts[0], "same_document": counts[1]}) if counts.any() else ranking
+        counts[:, place] = found = same, copies, siblings
+        insort(page, score + RESULT.score(dict(zip(CROWDING, map(float, found), strict=True))))
+    return ranking.adjusted("spread", dict(zip(CROWDING, counts, strict=True))) if counts.any() else ranking
 
 
 class Originals:
@@ -163,9 +170,12 @@ class Originals:
     def __init__(self) -> None:
         self._copies: Counter[frozenset[str]] = Counter()
 
-    def count(self, text: str) -> int:
-        """How many near-copies of this text came before it."""
-        words = frozenset(text[:COMPARED_CHARACTERS].lower().split())
+    def count(self, memory: MemoryRecord, commit: bool) -> tuple[bool, int]:
+        """Whether it says just what an earlier one does, and how many near-copies of it came before it."""
+        chunk, text = memory.type == "chunk", _PROVENANCE.sub("", memory.text) if commit else memory.text
+        if not (chunk and len(text) >= TELLING_CHARACTERS):
+            text = f"{memory.title or ''} {text}"
+        words, same = frozenset(text[:COMPARED_CHARACTERS].lower().split()), False
         least, most = len(words) * SHARED_WORDS, len(words) / SHARED_WORDS
         for other in self._copies:
             if (
@@ -173,7 +183,10 @@ class Originals:
                 and (both := len(words & other)) >= least
                 and both >= SHARED_WORDS * len(words | other)
             ):
+                # In a note or in code one word may be the point, as a number may be anywhere.
+                alike = (chunk or commit) and not memory.code and both >= SAME_WORDS * len(words | other)
+                same = (alike or (words == other and chunk)) and not any(map(str.isdigit, "".join(words ^ other)))
                 words = other
                 break
         self._copies[words] += 1
-        return self._copies[words] - 1
+        return same, self._copies[words] - 1

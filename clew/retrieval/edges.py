@@ -1,10 +1,9 @@
-"""Where a memory leads: through an entity, a relation, a document, a thread, a symbol or shared words.
+"""Where a memory leads: through an entity, a relation, a document, a thread or shared words.
 
 It leads only to what is visible.
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -16,10 +15,8 @@ from clew.graph.links import Reachable
 from clew.index.catalog import Rows
 from clew.model.errors import StorageFailure
 from clew.retrieval.candidates import Matches
-from clew.retrieval.plan import POOL
 from clew.retrieval.ranking import Path
 from clew.retrieval.relations import visible_relations
-from clew.store.derived import facets
 from clew.store.derived.links import MENTION, SUBJECT, EntityRecord, MentionRecord
 from clew.store.record.memories import MemoryRecord
 from clew.text import blocks, terms
@@ -28,11 +25,8 @@ from clew.text.words import STOP_WORDS
 MOST_DECLARED = 20
 NOTE_CHARACTERS, PHRASE_WORDS, MOST_OPENING = 300, 3, 20
 PROCEDURE_REACH = 2
-NAME = re.compile(r"[A-Za-z_]\w{3,}")
 _NUMBERED = re.compile(r"\W*(?:(?:step|stage|phase|part)\b|\d{1,2}[.):]?\s)", re.IGNORECASE)
 _LISTED_STEP = re.compile(r"^\s*\d{1,2}[.)]\s", re.MULTILINE)
-Pointers = list[tuple[MemoryRecord, float]]
-"""Pieces of code, each with how much it counts."""
 
 
 class Way(NamedTuple):
@@ -168,25 +162,3 @@ def _one_procedure(first: MemoryRecord, second: MemoryRecord) -> bool:
         return any(_LISTED_STEP.search(it.text) or blocks.fences(it.text) for it in (first, second))
     *parent, heading = second.headings
     return bool(_NUMBERED.match(heading)) and parent == first.headings[: len(parent)]
-
-
-def definitions_used(pointers: Pointers, matches: Matches) -> dict[int, float]:
-    """Those at the top level of a source file in the same project. A method's name alone says too little."""
-    columns, used = matches.scope.columns, defaultdict[int, float](float)
-    for chunk, share in pointers:
-        with matches.indexes.database.reading() as db:
-            named = db.facets.labelled(facets.metadata_field("symbol"), set(NAME.findall(chunk.text)))
-        rows = matches.among("code", np.array(named, np.int64))
-        rows = rows[~columns["test"][rows] & (columns["project"][rows] == facets.code(chunk.project))]
-        for row in rows[rows != chunk.row][:POOL].tolist():
-            used[row] += share
-    return used
-
-
-def commits_to(pointers: Pointers, rows: Rows, matches: Matches) -> dict[int, float]:
-    """For each commit among `rows`, how much the best of the pointers counts whose file it changed."""
-    files = {(chunk.project, path): share for chunk, share in reversed(pointers) for path in chunk.files}
-    return {
-        row: max((files.get((commit.project, path), 0.0) for path in commit.files), default=0.0)
-        for row, commit in matches.reader.memories(matches.among("commits", rows).tolist()).items()
-    }

@@ -27,7 +27,8 @@ SIGNALS = {
     "hash": "Your question has its hash.",
     "tested": "A test of it matched.",
     "outdated": "It ranks lower because its document is superseded or deprecated.",
-    "test": "It ranks lower because it is a test.",
+    "of_tests": "It ranks lower because it is a test.",
+    "other_queries": "It matches another wording of your question.",
     "near_copy": "It ranks lower because a result above says nearly the same.",
 }
 
@@ -111,7 +112,9 @@ def _crowded(ranking: Ranking) -> dict[int, str]:
         int(row): f"{'a near-copy' if copies else 'in the same document as one'} ranked higher"
         for scored in ranking.scored
         if scored.stage == "spread"
-        for row, copies, siblings in zip(scored.rows, *scored.signals.values(), strict=True)
+        for row, copies, siblings in zip(
+            scored.rows, scored.signals["near_copy"], scored.signals["same_document"], strict=True
+        )
         if copies or siblings
     }
 

@@ -68,8 +68,8 @@ class KeywordScores:
         shares: Floats = np.maximum(table - other, 0).sum(axis=0) / self.attainable
         return shares
 
-    def top(self, count: int) -> Rows:
-        rows = np.flatnonzero(self.total > 0)
+    def top(self, count: int, among: Rows | None = None) -> Rows:
+        rows = np.flatnonzero(self.total > 0) if among is None else among[self.total[among] > 0]
         if len(rows) > count:
             scores = self.total[rows]
             rows = rows[scores >= np.partition(scores, -count)[-count]][::-1]

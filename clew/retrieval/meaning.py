@@ -19,6 +19,7 @@ from clew.store.derived import passages
 from clew.store.record.memories import MemoryRecord
 
 MULTILINGUAL = "Set `embedding.model` to a multilingual one."
+LEAST_LETTERS = 12
 _EMBEDDING = ThreadPoolExecutor(32, "clew-query")
 
 
@@ -80,7 +81,9 @@ class Meaning:
             return None
         own = self.embeddings.of_rows([memory.row])[1]
         nearest = int((own @ self.vector).argmax()) if len(own) else 0
-        return next(islice(passages.windows(passages.body(memory)), nearest, None), None) if nearest else None
+        passage = next(islice(passages.windows(passages.body(memory)), nearest, None), "") if nearest else ""
+        # A passage is embedded after its headings. One as bare as a closing fence is near only for their sake.
+        return passage if sum(map(str.isalnum, passage)) >= LEAST_LETTERS else None
 
 
 class Embedded(NamedTuple):
@@ -92,11 +95,11 @@ Searched = Future[tuple[Embedded, dict[int, float]]]
 """The query's vector, and the nearest rows' cosines."""
 
 
-def start_embedding(plan: Plan, vectors: VectorIndex | None) -> Searched | None:
+def start_embedding(plan: Plan, vectors: VectorIndex | None, count: int = POOL) -> Searched | None:
     """The scan follows in the same thread, so that in a large store it overlaps the reading of keywords."""
     if vectors is None or plan.mode == "keyword" or not plan.scope.size:
         return None
-    return _EMBEDDING.submit(_embed_and_scan, vectors, plan)
+    return _EMBEDDING.submit(_embed_and_scan, vectors, plan, max(count, plan.limit))
 
 
 def meaning_matches(plan: Plan, embedding: Searched | None, vectors: VectorIndex | None) -> Meaning:
@@ -123,9 +126,9 @@ def meaning_matches(plan: Plan, embedding: Searched | None, vectors: VectorIndex
     return replace(meaning, nearest=tuple(sorted(nearest, key=lambda row: -nearest[row])))
 
 
-def _embed_and_scan(vectors: VectorIndex, plan: Plan) -> tuple[Embedded, dict[int, float]]:
+def _embed_and_scan(vectors: VectorIndex, plan: Plan, count: int) -> tuple[Embedded, dict[int, float]]:
     embedded = _embed_with_headline(vectors, plan.question)
-    return embedded, vectors.nearest(embedded.vector, plan.scope, max(POOL, plan.limit))
+    return embedded, vectors.nearest(embedded.vector, plan.scope, count)
 
 
 def _embed_with_headline(vectors: VectorIndex, question: Question) -> Embedded:

@@ -1,7 +1,6 @@
 """A candidate's signals: how well it matches by itself, and what its neighbours lend it.
 
-A turn or a chunk gains from those around it, since an answer often leaves out what the question just said. A function
-gains from the code that uses it, since people describe what it is for in the words of its callers and its tests.
+A turn or a chunk gains from those around it, since an answer often leaves out what the question just said.
 """
 
 from dataclasses import replace
@@ -14,7 +13,6 @@ from clew.model.kinds import KINDS
 from clew.retrieval import edges
 from clew.retrieval.candidates import Matches
 from clew.retrieval.ranking import RESULT, Path, Ranking, Scored, Signals, floats, values_at
-from clew.router.forms import Material
 from clew.store.derived.facets import code
 from clew.store.derived.links import AUTHOR, TITLE
 
@@ -23,19 +21,14 @@ SHORT_QUERY = 12
 """In a query of more terms, a version is one detail among many."""
 LENDERS, BORROWERS = 20, 70
 """How many hits' neighbours become candidates, and how many hits stay candidates beside those."""
-POINTERS = 8
-"""How many of the best pieces of code point at what they use. Each counts for less than the one before."""
-CODE_DISTANCE = 0.7
-"""Code that is further from the query than this share of the nearest row's closeness is probably beside the point."""
-_HELD_BACK: tuple[Material, ...] = ("code", "commits")
+ONE_LEG = 0.5
+"""With keywords or meaning alone, scores spread about half as far, so the odds of a material count for half."""
 
 
 def score(matches: Matches) -> Ranking:
     ranking = score_alone(matches)
     in_context = matches.plan.graph and matches.scope.columns["sequence"][ranking.rows[:LENDERS]].any()
-    if in_context or matches.asks_for("code"):
-        ranking = _among_neighbours(ranking, matches, bool(in_context))
-    return _share_page(ranking, matches) if matches.materials else ranking
+    return _among_neighbours(ranking, matches) if in_context else ranking
 
 
 def score_alone(matches: Matches) -> Ranking:
@@ -43,12 +36,8 @@ def score_alone(matches: Matches) -> Ranking:
     return Ranking(scored=(scored,), notices=matches.meaning.notices).ordered(scored.rows, scored.total)
 
 
-def standing(matches: Matches, rows: Rows) -> Signals:
-    """What a row loses for what it is, unless that is what was asked for."""
-    criteria = matches.scope.criteria
-    wanted = {"outdated": criteria.history or criteria.as_of is not None, "test": "tests" in matches.question.cues}
-    flags = {name: matches.scope.columns[name][rows] for name, asked in wanted.items() if not asked}
-    return floats({name: values for name, values in flags.items() if values.any()})
+def looks_back(matches: Matches) -> bool:
+    return matches.scope.criteria.history or matches.scope.criteria.as_of is not None
 
 
 def _own_signals(matches: Matches, rows: Rows) -> Signals:
@@ -69,9 +58,12 @@ def _own_signals(matches: Matches, rows: Rows) -> Signals:
         signals["length"] = np.log1p(length / scope.mean_length, dtype="f4")
     if matches.plan.mode == "hybrid" and matches.question.names:
         signals |= _name_signals(matches, rows)
-    if matches.materials:
-        signals |= _material_signals(matches, rows)
-    return signals | _favour_signals(matches, rows) | standing(matches, rows)
+    if matches.rephrased:
+        # One rephrasing by itself has no other to bear it out.
+        lifts = [values_at(rows, best) for best in matches.rephrased]
+        signals["other_queries"] = np.sum(lifts, axis=0) / np.float32(max(len(lifts), 2))
+    signals |= _favour_signals(matches, rows)
+    return signals | _material_signals(matches, rows, signals)
 
 
 def _name_signals(matches: Matches, rows: Rows) -> Signals:
@@ -87,19 +79,15 @@ def _name_signals(matches: Matches, rows: Rows) -> Signals:
     return {"titled": titled, "named": mentioned, "author": author, "the_entity": subject}
 
 
-def _material_signals(matches: Matches, rows: Rows) -> Signals:
-    question, meaning = matches.question, matches.meaning
-    is_of = {name: scope.allowed(rows).astype(np.float32) for name, scope in matches.materials.items()}
-    # Whoever has a role may show in commits, so a question that asks who does not hold them back.
-    held_back = _HELD_BACK[:1] if "who" in question.cues else _HELD_BACK
-    signals = {f"unasked_{name}": is_of[name] for name in held_back if name not in question.materials}
-    # A note that someone saved may answer any sort of question, so it gains whatever the asked material does.
-    signals |= {f"asked_{name}": np.maximum(is_of[name], is_of["notes"]) for name in question.materials}
-    if matches.nearest_code:
-        best_code, best = meaning.closeness(np.array([matches.nearest_code, *meaning.nearest[:1]], np.int64))[[0, -1]]
-        share = meaning.closeness(rows) / max(best_code, CODE_DISTANCE * best, 1e-6)
-        signals["code_meaning"] = is_of["code"] * share + is_of["notes"] * meaning.relative(rows)
-    return signals
+def _material_signals(matches: Matches, rows: Rows, own: Signals) -> Signals:
+    if not (materials := matches.materials):
+        return {}
+    signals = materials.prior(rows, matches.wants)
+    signals["crowded"] = np.log(materials.places(rows, np.zeros(len(rows), np.float32) + RESULT.score(own)))
+    signals["crowds_out"] = signals["crowded"] * materials.rivalry(rows, matches.wants)
+    if not (matches.uses_words and matches.meaning.searched):
+        return {name: values * np.float32(ONE_LEG) for name, values in signals.items()}
+    return signals | {"meaning_across": own["meaning"]}
 
 
 def _favour_signals(matches: Matches, rows: Rows) -> Signals:
@@ -113,6 +101,8 @@ def _favour_signals(matches: Matches, rows: Rows) -> Signals:
         signals["favoured_kind"] = favoured[columns["kind"][rows]]
     if question.window:
         signals["dated"] = _nearness(columns["created_at"][rows], *question.window) * ~columns["undated"][rows]
+    if not looks_back(matches) and (outdated := columns["outdated"][rows]).any():
+        signals["outdated"] = outdated.astype(np.float32)
     return signals
 
 
@@ -123,22 +113,13 @@ def _nearness(times: Rows, start: int, end: int) -> Floats:
     return nearness
 
 
-def _among_neighbours(alone: Ranking, matches: Matches, in_context: bool) -> Ranking:
+def _among_neighbours(alone: Ranking, matches: Matches) -> Ranking:
     """The best hits' neighbours become candidates too, and all are scored again."""
-    pointing = matches.among("code", alone.rows)[:POINTERS].tolist() if matches.asks_for("code") else []
-    pointers = [(chunk, (place + 1) ** -0.5) for place, chunk in enumerate(matches.reader.memories(pointing).values())]
-    used = edges.definitions_used(pointers, matches)
-    kept = [alone.rows[:BORROWERS], *edges.beside(alone.rows[:LENDERS], matches)] if in_context else [alone.rows]
-    rows = np.unique(np.concatenate([*kept, np.array(list(used), np.int64)]))
+    rows = np.unique(np.concatenate([alone.rows[:BORROWERS], *edges.beside(alone.rows[:LENDERS], matches)]))
     rows = rows[rows != 0]
     own = _own_signals(matches, rows)
-    lent = _context_signals(rows, matches) if in_context else {}
-    if pointers:
-        lent["used_by_hit"] = np.minimum(values_at(rows, used), 1)
-        if matches.asks_for("commits"):
-            lent["changed_the_hit"] = values_at(rows, edges.commits_to(pointers, rows, matches))
-    scored = Scored.of("context", rows, own | lent)
-    paths = _lenders(rows, RESULT.score(own), alone, matches) if in_context else {}
+    scored = Scored.of("context", rows, own | _context_signals(rows, matches))
+    paths = _lenders(rows, RESULT.score(own), alone, matches)
     return replace(alone, paths=paths).after(scored).ordered(rows, scored.total)
 
 
@@ -177,13 +158,3 @@ def _context_signals(rows: Rows, matches: Matches) -> Signals:
     # A function or a release has nothing to do with the one that happens to stand beside it.
     flows = ~(columns["code"][rows] | columns["release"][rows])
     return floats({name: values * flows for name, values in signals.items()})
-
-
-def _share_page(ranking: Ranking, matches: Matches) -> Ranking:
-    """Each commit or piece of code pays for those of its material above it, so that none fills the page alone."""
-    signals = {}
-    for name in _HELD_BACK:
-        among = matches.materials[name].allowed(ranking.rows)
-        above = np.log(np.maximum(np.cumsum(among), 1), dtype="f4") * among
-        signals[f"more_{name}"] = above * (matches.question.materials != (name,))
-    return ranking.adjusted("materials", signals)

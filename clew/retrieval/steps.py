@@ -13,7 +13,7 @@ from clew.graph.index import HUB_DEGREE
 from clew.index.catalog import Mask, Rows
 from clew.retrieval.candidates import Matches
 from clew.retrieval.edges import Way
-from clew.retrieval.ranking import Path, Signals, floats
+from clew.retrieval.ranking import RESULT, Path, Signals, floats
 from clew.store.derived.links import SUBJECT, TITLE
 
 WEIGHED, SCORED = 2_000, 60
@@ -93,6 +93,9 @@ def next_steps(beam: list[Chain], onward: dict[int, list[Way]], matches: Matches
     }
     signals |= _kind_signals(chosen, rows[best], roles[best], matches)
     signals |= _gain_signals(way_of[best], rows[best], terms, held, matches)
+    if matches.materials:
+        odds = RESULT.score(matches.materials.prior(np.concatenate([rows[best], left[kept]]), matches.wants))
+        signals["link_material"] = np.minimum(odds[: len(best)] - odds[len(best) :], 0)
     chains = [beam[at] for at in chain_of[best].tolist()]
     return Steps(chains, chosen, rows[best], roles[best], np.maximum(terms, held), floats(signals))
 
@@ -126,7 +129,6 @@ def _kind_signals(ways: list[Way], rows: Rows, roles: Rows, matches: Matches) ->
             "link_from_title": from_title & ~to_title,
             "link_to_chunk": chunk & ~by_document,
             "link_to_long": length * ~(chunk | to_title | from_title),
-            "link_to_commit": columns["commit"][rows] * (bool(matches.materials) and not matches.asks_for("commits")),
             "link_by_document": by_document,
             "link_aside": from_asked & ~to_title,
         }

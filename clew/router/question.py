@@ -12,10 +12,10 @@ from clew.graph.links import Named
 from clew.model.kinds import Kind
 from clew.model.moments import to_micros
 from clew.model.search import Intent
-from clew.router import examples, forms, masks
+from clew.router import examples, masks
 from clew.router.examples import Form
 from clew.router.masks import Name, Place, Sort
-from clew.router.reading import LIKELY, Cue, Listing, Material, Reader, Reading
+from clew.router.reading import Cue, Listing, Material, Reader, Reading
 from clew.router.syntax import Term, headline_of, weighed
 from clew.router.timing import TimeHint
 from clew.store.derived.links import AUTHOR
@@ -130,17 +130,9 @@ class Question:
         wants, told = self._by_words.wants, self.told.materials
         return {it: (chance + (it in told)) / 2 for it, chance in wants.items()} if told else wants
 
-    @once
-    def materials(self) -> tuple[forms.Material, ...]:
-        named: tuple[Literal["code", "commits", "releases"], ...] = ("code", "commits", "releases")
-        writing: tuple[forms.Material, ...] = ("writing",) if self.form == "how" else ()
-        return (*(it for it in named if self.wants[it] >= LIKELY), *writing)
-
-    @once
-    def cues(self) -> frozenset[Cue | Literal["who", "tests"]]:
-        who: list[Literal["who"]] = ["who"] if self.text.lower().startswith("who") else []
-        tests: list[Literal["tests"]] = ["tests"] if self.wants["tests"] >= LIKELY else []
-        return frozenset([*self._by_words.cues, *who, *tests])
+    @property
+    def cues(self) -> frozenset[Cue]:
+        return self._by_words.cues
 
     @property
     def asks(self) -> Listing | None:

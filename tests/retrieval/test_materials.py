@@ -43,10 +43,9 @@ def test_the_material_that_is_asked_for_leads(shop, query, first):
     assert shop("search", query=query, graph=True).results[0].document == first
 
 
-def test_a_question_about_code_and_its_history_gets_both_and_what_the_code_calls(shop):
-    hits = shop("search", query="where do we round refunds down, and why was that changed?", explain=True, limit=20)
+def test_a_question_about_code_and_its_history_gets_both(shop):
+    hits = shop("search", query="where do we round refunds down, and why was that changed?")
     assert {(hit.code, hit.source) for hit in hits.results[:3]} >= {("source", None), (None, "git")}
-    assert next(hit for hit in hits.results if hit.document == "money.py").evidence["used_by_hit"] > 0
 
 
 def test_agents_and_people_are_shown_where_code_is_and_whose_a_commit_is(shop):

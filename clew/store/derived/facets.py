@@ -17,7 +17,11 @@ from clew.store.record.memories import MemoryRecord
 from clew.store.sql import IN_LIST, Sql, Table, listed
 
 TAG, AUTHOR, FILE = "tag", "author", "file"
-_RELEASE = re.compile(r"\W*(?:(?:(?:version|release) v?|v)\d+\.\d|\d+\.\d+(?:\.\w+[\w.+-]*)?\]?(?:$| *[-–—(/]))", re.I)
+_RELEASE = re.compile(
+    r"""\W*(?: (?:(?:version|release)[ ]v?|v)\d+\.\d | \d+\.\d+(?:\.\w+[\w.+-]*)?\]?(?:$|[ ]*[-–—(/])
+    | [\w.@/-]+[ ]v?\d+\.\d[\w.+-]*[-–—( ]+\d{4}-\d\d-\d\d )""",
+    re.IGNORECASE | re.VERBOSE,
+)
 """A changelog's heading, and not a numbered section such as "1.2 Overview"."""
 NEVER = 2**63 - 1
 LABELS = ("namespace", "project", "session", "source", "author")
