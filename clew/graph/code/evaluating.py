@@ -98,8 +98,8 @@ class Evaluator:
                 return _apply(values[0], values[1:])
             case "arithmetic":
                 names = {it.name for choice in values for it in choice if isinstance(it, Foreign)}
-                known = _WIDEST if all(values) and names <= library.FINAL.keys() else _WIDEST[:1]
-                return next((library.container(it) for it in known if it in names), ())
+                ranked = _WIDEST if all(values) and names <= library.FINAL.keys() else _WIDEST[:1]
+                return next((library.container(it) for it in ranked if it in names), ())
         step: Callable[[Value, Any, Language], Values] = getattr(self, f"_{operation}")
         return union(found for it in concrete(values[0]) for found in step(it, constant, language))
 

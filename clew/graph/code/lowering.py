@@ -232,9 +232,9 @@ class Lowering:
                 callee = self._callee(found)
                 if role == "new" and "type" in parts:
                     callee = self._add("apply", None, callee, *map(self._type, children(parts["type"][0])))
-                elif (listed := node.child_by_field_name("type_arguments")) and not self._language.overloads:
+                elif (told := node.child_by_field_name("type_arguments")) and not self._language.overloads:
                     # What another project's function is told of our types, it may give back.
-                    arguments += children(listed)[:1]
+                    arguments += children(told)[:1]
                 return self._add(role, given, callee, *map(self._value, arguments)) if callee else UNKNOWN
             case "path":
                 return self._path(outline.words(node), outline.scope_at(node.start_byte), node.start_byte, called)
