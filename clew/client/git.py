@@ -139,6 +139,7 @@ class Git:
         for driver in {name.rpartition(".")[0] for name in config if name.startswith("filter.")}:
             self._settings += [f"{driver}.clean=", f"{driver}.process=", f"{driver}.required=false"]
         self.is_partial = any(name.endswith((".promisor", ".partialclone")) for name in config)
+        self.skips_tags = any(name.endswith(".tagopt") and value == "--no-tags" for name, value in config.items())
         self.lacks_trees = any("tree:" in value for name, value in config.items() if name.endswith("clonefilter"))
         """Then nothing says which files a commit changed."""
 

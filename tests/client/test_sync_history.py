@@ -216,3 +216,13 @@ def test_a_chunk_has_the_author_and_date_of_its_own_lines(memory, shop, tmp_path
     assert credits(memory) == right
     memory.sync(tmp_path / "shallow", force=True)
     assert credits(memory) == right
+
+    memory.sync(shop.root, force=True)
+    as_in_release_0_2 = list(memory.export())
+    for line in as_in_release_0_2:
+        line.get("origin", {}).pop("by_line", None)
+        line |= {"author": "Tom Tweaker", "created_at": "2015-06-01"} if line.get("record") == "chunk" else {}
+    memory.forget_namespace("default")
+    assert not memory.call("import", items=as_in_release_0_2)["rejected"]
+    memory.sync(shop.root)
+    assert credits(memory) == right

@@ -193,7 +193,8 @@ class Commits:
         assert self._git
         stored = list(paged(self._job.call, "releases", self._job.scope))
         clone = clone_at(self._git.root).address
-        return Releases(self._git, self._tips[0], stored, clone, self._plan.read_again)
+        force = self._plan.read_again and not self._plan.include_forgotten
+        return Releases(self._git, self._tips[0], stored, clone, force)
 
     @cached_property
     def _signatures(self) -> dict[str, list[Signature]]:

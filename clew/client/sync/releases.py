@@ -70,6 +70,8 @@ class Releases:
                 return stored if had_it or not own else stored | {"clones": clones}
             if not (had_it or self._force) and (not own or commit in earlier):
                 return stored
+            if not own and (self._git.skips_tags or self._git.cut_off):
+                return stored  # it may have been cloned anew, in the place of one that had the tag
             earlier = [it for it in (stored["commit"], *earlier) if it and it != commit][: limits.TAG_CLONES]
         place: Json = {"commit": commit, "committed_at": own.time if own else 0, "follows": [], "elsewhere": 0}
         return {"tag": tag, **place, "clones": [self._clone], "earlier": earlier}
