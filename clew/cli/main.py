@@ -10,6 +10,7 @@ import click
 
 from clew.cli.terminal import wrapped
 from clew.model.errors import ClewError
+from clew.model.tags import NO_BOUND
 from clew.version import __version__
 
 # To add a command, write it in a module of this package and name it here as "module:function".
@@ -101,7 +102,9 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ClewError as error:
-            raise click.ClickException(wrapped(str(error), " " * len("Error: "), sys.stderr).lstrip()) from None
+            # Only the store can tell a mistyped date from a tag.
+            failure = click.UsageError if NO_BOUND in str(error) else click.ClickException
+            raise failure(wrapped(str(error), " " * len("Error: "), sys.stderr).lstrip()) from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -16,7 +16,7 @@ from clew.model.ids import short
 from clew.model.memories import ById
 from clew.model.moments import parse_moment, to_micros, zone
 from clew.model.search import Filters
-from clew.model.tags import SHORT_HASH, is_tag
+from clew.model.tags import NO_BOUND, SHORT_HASH, is_tag
 from clew.store.derived.facets import comparable
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
@@ -117,8 +117,7 @@ def _release(workspace: Workspace, namespaces: list[str], projects: list[str] | 
     each = (Tags(own) for _, own in groupby(known, key=lambda it: it[:2]))
     found = {tags: tag for tags in each if (tag := tags.find(name))}
     if not found:
-        neither = f"{name[:60]!r} is neither a tag nor an ISO 8601 time, such as 2026-03-14 or 2026-03-14T09:30:00Z."
-        raise InvalidInput(f"{neither} {nearest_tags(name, known)}")
+        raise InvalidInput(f"{name[:60]!r} {NO_BOUND} {nearest_tags(name, known)}")
     holders = tuple(sorted({tag.project for tag in found.values()}))
     if len({tag.commit for tag in found.values()}) > 1:
         raise InvalidInput(f"Several repositories have the tag {name}: {', '.join(holders)}. Name one project.")
