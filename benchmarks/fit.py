@@ -15,6 +15,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import fit_answers
+import locating
 import numpy as np
 import tomlkit
 from inside import Observed, Store, remember_logits, remember_marks
@@ -127,6 +128,9 @@ class Fit:
     def answers(self) -> Fitted:
         return fit_answers.fitted([self.store(name) for name in ANSWER_SETS], self._most)
 
+    def files(self) -> Fitted:
+        yield "locate", locating.fitted(locating.training(self._data), self.free("locate"))
+
     def _prompts(self) -> list[dict]:
         asked = lines(self._data / "team" / "prompts.jsonl")[::2] + lines(HERE / "tuning-prompts.jsonl")
         return [{**prompt, "text": query} for prompt in asked if (query := query_of(prompt["text"]))]
@@ -208,7 +212,7 @@ def _contest(seen: Observed, rows: np.ndarray, signals: dict, ceilings: np.ndarr
     return Contest(places, signals, fixed, ceilings, seen.gold_among(distinct), share, sharpness)
 
 
-PARTS = ("results", "reranking", "rephrasings", "links", "chains", "relevance", "answers")
+PARTS = ("results", "reranking", "rephrasings", "links", "chains", "relevance", "answers", "files")
 
 
 def main() -> None:

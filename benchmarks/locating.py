@@ -27,6 +27,7 @@ from clew.retrieval.locate import Clues
 SETS = ("caddy", "scrapy", "vue", "axum", "swebench")
 FITTED_ISSUES = ("sympy",)
 """The other repositories of swebench take no part in any fit."""
+FITTED_EVERY = 19
 RIVALS, RIDGE = 100, 1e-3
 Asked = Iterator[tuple[str, clew.Memory, list[dict]]]
 """A repository's name, its store, and the tasks to ask of that as it now is."""
@@ -79,9 +80,9 @@ def fitted(contests: dict[str, list[Contest]], free: list[str]) -> dict[str, flo
     return fit_contests(shared, MODELS["locate"], free, RIDGE)
 
 
-def training(data: Path, every: int) -> dict[str, list[Contest]]:
+def training(data: Path) -> dict[str, list[Contest]]:
     contests = defaultdict(list)
-    for name, memory, tasks in (it for folder in SETS for it in asked(data / folder, every, FITTED_ISSUES)):
+    for name, memory, tasks in (it for folder in SETS for it in asked(data / folder, FITTED_EVERY, FITTED_ISSUES)):
         contests[name] += [contest(memory, task)[0] for task in tasks]
     return contests
 

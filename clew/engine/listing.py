@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from clew.engine.code import gaps, unknown_name
+from clew.engine.locating import files_for
 from clew.engine.overview import overview_of
 from clew.engine.subjects import Repositories, Subjects
 from clew.engine.workspace import Workspace
@@ -39,10 +40,12 @@ def listing_for(workspace: Workspace, plan: Plan) -> tuple[Listing | None, list[
         subjects = repositories.read(question)
         if not (repositories.projects and (asks := subjects.question.asks)):
             return None, []
-        make: Callable[[], Listing | None] = getattr(
-            _Lister(workspace, db, plan, repositories, subjects, notices), asks
-        )
-        return make(), notices
+        if asks != "files":
+            make: Callable[[], Listing | None] = getattr(
+                _Lister(workspace, db, plan, repositories, subjects, notices), asks
+            )
+            return make(), notices
+    return _files(workspace, plan, repositories.projects)  # it waits for the embedder, so the graph is not held
 
 
 def advice(workspace: Workspace, plan: Plan) -> list[str]:
@@ -55,6 +58,23 @@ def advice(workspace: Workspace, plan: Plan) -> list[str]:
         return []
     title = sections.LISTINGS[asks].format(subjects.written or "the project")
     return [f"{title}: add --route, or set `route`, for the exact list."]
+
+
+def _files(workspace: Workspace, plan: Plan, projects: list[tuple[str, str]]) -> tuple[Listing | None, list[str]]:
+    namespace, first = projects[0]
+    names = [first] if first == plan.boost_project else [project for own, project in projects if own == namespace]
+    found = files_for(workspace, plan.question, plan.scope, namespace, names, min(MOST_FILES, _room(plan)))
+    items = [
+        ListingItem(name=it.symbols[0].name if it.symbols else it.path, path=it.path, about="; ".join(it.because[:1]))
+        for it in found.files
+    ]
+    listing = Listing(asks="files", of=", ".join(names[:5]), items=items, total=len(items), complete=not found.notices)
+    return listing if items else None, found.notices
+
+
+def _room(plan: Plan) -> int:
+    """For how many items."""
+    return min(MOST_ITEMS, max((plan.max_tokens or MOST_ITEMS * ITEM_TOKENS) // ITEM_TOKENS, 1))
 
 
 def _needs_no_subject(subjects: Subjects) -> bool:
@@ -77,7 +97,7 @@ class _Lister:
     ) -> None:
         self._workspace, self._db, self._plan, self._time = workspace, db, plan, plan.question.told.time
         self._repositories, self._subjects, self._scope = repositories, subjects, plan.scope
-        self._limit = min(MOST_ITEMS, max((plan.max_tokens or MOST_ITEMS * ITEM_TOKENS) // ITEM_TOKENS, 1))
+        self._limit = _room(plan)
         self.notices = notices
 
     def callers(self) -> Listing | None:
@@ -133,9 +153,6 @@ class _Lister:
             for it in sorted(found, key=lambda it: -it.created_at)[: self._limit]
         ]
         return self._listing("changes", " ".join(said), items, len(found))
-
-    def files(self) -> Listing | None:
-        return None
 
     def overview(self) -> Listing | None:
         if not self._has_subject():

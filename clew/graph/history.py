@@ -248,6 +248,15 @@ class History:
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         return {files.paths[file]: count for file, count in zip(order.tolist(), counts[order].tolist(), strict=True)}
 
+    def touches(self, scope: Scope) -> tuple[Places, Places, list[str]]:
+        """Side by side: the row of a commit that is no sweep, and the place among the paths of a file that it changed.
+
+        The paths are the present ones, and no deleted file is touched.
+        """
+        files = self._files
+        kept = (self._chosen(scope) & (self._sizes <= SWEEP_FILES))[files.commit] & files.exists[files.file]
+        return self._rows[files.commit[kept]], files.file[kept], files.paths
+
     def present_path(self, scope: Scope, path: str, row: int | None = None) -> str | None:
         """What the file is called now; None if it is deleted or unknown. With `row`, the one in that commit."""
         files = self._files

@@ -8,16 +8,15 @@ from typing import NamedTuple
 from clew.store.derived.code import FILE, Symbol
 from clew.store.tables import Tables
 
-MOST_NAMES = 1_000
+MOST_NAMES, MOST_PATHS, BESIDE_CHARACTERS = 1_000, 100, 200
 _PATH = re.compile(r"""(?<![\w./\\@+-])([\w./\\@+-]+\.[A-Za-z]\w*)(?:(?:["']?, line |:line |:|#L|\()(\d{1,7})\b)?""")
 _NAME = re.compile(r"(?<!\w)[^\W\d]\w*+(?:(?:\.|::|#|->)[^\W\d]\w*+)*+")
 _JOINT = re.compile(r"\.|::|#|->")
 _AS_CODE = re.compile(r"[_.:#>]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]")
-_INNERMOST_LAST = re.compile(r"most recent call last|^\s*File \"", re.MULTILINE)
+_INNERMOST_LAST = re.compile(r"most recent call last|^ *File \"", re.MULTILINE)
 
 
 class Mention(NamedTuple):
-    written: str
     start: int
     share: float
     """Less than 1 where it fits several files as well."""
@@ -28,6 +27,12 @@ class Mention(NamedTuple):
     """That of a frame."""
     depth: int = 0
     """How many of the project's frames lie further in."""
+    beside: tuple[str, ...] = ()
+    """The other names on a frame's line, of which one is usually its function."""
+
+
+def written_paths(text: str) -> list[str]:
+    return list(dict.fromkeys(it[1].removeprefix("./") for it in _PATH.finditer(text)))[:MOST_PATHS]
 
 
 def paths_in(task: str, paths: Sequence[str]) -> Iterator[tuple[int, Mention]]:
@@ -43,8 +48,12 @@ def paths_in(task: str, paths: Sequence[str]) -> Iterator[tuple[int, Mention]]:
     frames = [it.start() for it, _ in found if it[2]][:: -1 if _INNERMOST_LAST.search(task) else 1]
     depths = {start: depth for depth, start in enumerate(frames)}
     for it, fits in found:
-        line = int(it[2]) if it[2] else None
-        mention = Mention(it[1], it.start(), 1 / len(fits), line=line, depth=depths.get(it.start(), 0))
+        mention = Mention(it.start(), 1 / len(fits))
+        if it[2]:
+            before = task[max(it.start() - BESIDE_CHARACTERS, 0) : it.start()].rpartition("\n")[2]
+            after = task[it.end() : it.end() + BESIDE_CHARACTERS].partition("\n")[0]
+            beside = tuple(re.findall(r"\w+", f"{before} {after}"))
+            mention = mention._replace(line=int(it[2]), depth=depths[it.start()], beside=beside)
         yield from ((place, mention) for place in fits)
 
 
@@ -67,7 +76,7 @@ def definitions_in(db: Tables, task: str, namespace: str, places: dict[int, int]
             most = max(fit.values(), default=0)
             best = {it.file: it for it in reversed(fit) if fit[it] == most}
             for file, symbol in best.items():
-                yield places[file], Mention(name, start, 1 / len(best), symbol, as_code)
+                yield places[file], Mention(start, 1 / len(best), symbol, as_code)
 
 
 def _ending_alike(parts: list[str], files: dict[int, list[str]]) -> list[int]:

@@ -1,4 +1,4 @@
-"""`clew impact` in a real checkout."""
+"""`clew impact` and `clew locate` in a real checkout."""
 
 import pytest
 
@@ -45,3 +45,14 @@ def test_a_diff_names_the_definitions_that_it_touches(shop, monkeypatch):
     assert touched("main..work") == ["Cart.total"]
     assert [it.name for it in served.memory.impact_of_diff("main..work").callers] == ["checkout"]
     assert "git knows no commit" in served.cli("impact", "--diff", "main..--output=x", exits=1).output
+
+
+def test_locate_reads_a_task_from_its_words_or_from_standard_input(shop):
+    served, _ = shop
+
+    printed = served.cli("locate", "-l", "1", stdin="Cart.total leaves out the tax\n\nSince Monday.\n").output
+    assert printed.startswith("1. shop/cart.py\n  symbols  Cart.total (8-10)") and "2. " not in printed
+    assert "  tests    tests/test_cart.py\n" in printed
+    assert served.cli_json("locate", "tax", "later") == served.operation("locate", {"query": "tax later"}).json()
+    assert "No source file matches" in served.cli("locate", "zanzibar").output
+    assert "Give a task" in served.cli("locate", exits=2).output

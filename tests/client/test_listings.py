@@ -52,6 +52,7 @@ def ask(served, question, **options):
         ("what went into v1.0.0", "changes", ["Open the shop"]),
         ("what's new since the last release", "changes", ["Allow gift carts"]),
         ("what did Bo Lind change", "changes", ["Allow gift carts"]),
+        ("which files must I change to allow gift carts", "files", ["GiftCart", "Voucher", "send"]),
         ("what is this project", "overview", ["cart.py", "pay.py", "__init__.py", "money.py"]),
     ],
 )

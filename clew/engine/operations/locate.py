@@ -1,17 +1,17 @@
 """The files to change for a task."""
 
-from collections.abc import Sequence
-
-from clew.engine.code import projects_of
+from clew.engine.code import notes_on, projects_of
+from clew.engine.locating import files_for
 from clew.engine.registry import operation
 from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
-from clew.index.catalog import Scope
+from clew.graph.code.lookup import Subject
 from clew.model.access import Caller
-from clew.model.code import AskLocate, Located, LocatedFile
+from clew.model.code import AskLocate, Located
 from clew.model.search import Filters
-from clew.retrieval.locate import Clues
 from clew.router.question import Question
+
+MOST_NOTES = 5
 
 
 @operation("locate")
@@ -21,15 +21,7 @@ def locate(workspace: Workspace, caller: Caller, request: AskLocate) -> Located:
     projects = projects[:1] if request.prefer_project in projects else projects
     scope = visible(workspace, caller, Filters(namespaces=[namespace]))
     task = workspace.redactor.redact(request.query)[0].replace("\0", " ")
-    return files_for(workspace, Question(task), scope, namespace, projects, request.limit)
-
-
-def files_for(
-    workspace: Workspace, question: Question, scope: Scope, namespace: str, projects: Sequence[str], limit: int
-) -> Located:
-    """The best first, of those that the scope shows. There are no notes yet."""
-    clues = Clues(
-        question, scope, workspace.indexes, namespace, {it: workspace.histories.of(namespace, it) for it in projects}
-    )
-    files = [clues.files[place] for place in clues.best(limit)]
-    return Located(files=[LocatedFile(path=it.path, project=it.project or None) for it in files], notices=clues.notices)
+    found = files_for(workspace, Question(task), scope, namespace, projects, request.limit)
+    files = [Subject(namespace, it.project or "", it.path) for it in found.files]
+    found.notes = notes_on(workspace, scope, files, MOST_NOTES)
+    return found

@@ -194,7 +194,7 @@ class Reach:
         """Those that implement a subject or are named after one, and the files of tests that import one."""
         known = {(it.path, it.name) for it in calling}
         files = self._db.symbols.in_files({it.file for it in self._definitions}, whole=True) + self.files[: self._limit]
-        named_after = {file.file: self._test_files(file) for file in files}
+        named_after = {file.file: tests_named_after(self._edges, self._db, file) for file in files}
         found = [_at(it) for it in self._definitions if it.test] + [it for test, it in self._heirs if test]
         for subject in self._definitions:
             names = {_plain(subject.name), _plain(subject.own_name)}
@@ -208,18 +208,17 @@ class Reach:
         listed = {it.path for it in calling + found}
         return found + [*{it.path: it for it in reversed(whole) if it.path not in listed}.values()][::-1]
 
-    def _test_files(self, file: Symbol) -> list[Symbol]:
-        """Those that are named after it. Where it has namesakes, they must also import it or lie beside it."""
-        stored = self._db.symbols.file(file.file)
-        alike = (
-            self._db.symbols.on_topic(file.namespace, file.project, stored.topic) if stored and not file.test else []
-        )
-        tests = [it for it in alike if it.test]
-        if tests and len(alike) - len(tests) > 1:
-            importing = {edge.source for edge in self._edges.into([file.number], IMPORTS)}
-            folder = posixpath.dirname(file.path)
-            return [it for it in tests if it.number in importing or posixpath.dirname(it.path) == folder]
-        return tests
+
+def tests_named_after(edges: CodeEdges, db: Tables, file: Symbol) -> list[Symbol]:
+    """Files. Where it has namesakes, they must also import it or lie beside it."""
+    stored = db.symbols.file(file.file)
+    alike = db.symbols.on_topic(file.namespace, file.project, stored.topic) if stored and not file.test else []
+    tests = [it for it in alike if it.test]
+    if tests and len(alike) - len(tests) > 1:
+        importing = {edge.source for edge in edges.into([file.number], IMPORTS)}
+        folder = posixpath.dirname(file.path)
+        return [it for it in tests if it.number in importing or posixpath.dirname(it.path) == folder]
+    return tests
 
 
 def _at(symbol: Symbol, **fields: object) -> Reference:
