@@ -149,7 +149,8 @@ def memory_by_history(folder: Path) -> None:
         for commits in (HISTORY, 10 * HISTORY):
             repository = folder / f"history-{commits}"
             git(folder, "init", "-q", "-b", "main", repository)
-            git(repository, "fast-import", "--quiet", stdin="".join(map(_made_up_commit, range(commits))))
+            # Each begins with another commit, or the store would take the second for a clone of the first.
+            git(repository, "fast-import", "--quiet", stdin="".join(map(_made_up_commit, range(commits, 2 * commits))))
             git(repository, "reset", "-q", "--hard")
             peaks = [command(home, "sync", repository, **quick)[1] for _ in range(2)]
             (repository / "notes/0.md").write_text("Changed once more.")

@@ -56,7 +56,11 @@ def blame(git: Git, tip: str, paths: Collection[str]) -> dict[str, list[Run]]:
     if git.is_partial:
         return {path: [] for path in paths}
     found = _in_one_walk(git, tip, paths) if len(paths) > FEW_FILES else {it: _of_file(git, tip, it) for it in paths}
-    return {path: [(len(list(run)), *(it or (None, None))) for it, run in groupby(own)] for path, own in found.items()}
+    return {path: [_run(it, len(list(lines))) for it, lines in groupby(own)] for path, own in found.items()}
+
+
+def _run(writer: Writer | None, count: int) -> Run:
+    return (count, *writer) if writer else (count, None, None)
 
 
 def _of_file(git: Git, tip: str, path: str) -> Writers:

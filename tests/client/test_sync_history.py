@@ -95,6 +95,15 @@ def test_tags_follow_what_a_clone_changes_and_not_what_it_lacks(memory, shop, tm
     assert set(commits(memory, until="v2")) == {"One", "Two", "Three"}
 
 
+def test_a_tag_that_comes_with_one_folder_reaches_all_the_commits(memory, shop):
+    shop.commit("Pay", {"pay/a.md": "Payments."})
+    shop.commit("Web", {"web/a.md": "The site."})
+    memory.sync(shop.root)
+    shop.git("tag", "v1")
+    memory.sync(shop.root / "pay")
+    assert releases(memory) == {"Pay": "v1", "Web": "v1"}
+
+
 def test_names_are_one_persons_where_an_address_or_the_mailmap_says_so(memory, shop):
     shop.commit("One", {}, author="tom", email="tom@shop.dev")
     shop.commit("Two", {}, author="Old Name", email="old@shop.dev")

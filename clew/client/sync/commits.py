@@ -51,6 +51,8 @@ class Commits:
         self._git, self._tips = self._plan.checkout.git, tips_of(self._plan)
         self.report = new_report()
         self._lock = threading.Lock()
+        self._remaps = False
+        """Whether a commit that was sent changes .mailmap."""
 
     def waiting(self) -> int:
         return sum(self._git.count([tip], known) for tip, known, _ in self._stretches) if self._git else 0
@@ -66,7 +68,9 @@ class Commits:
         for tip, known, private in self._stretches:
             history = self._git.log([tip], known)
             while commits := list(islice(history, BATCH_COMMITS)):
-                items = [item for commit in commits if (item := self._item(commit))]
+                self._remaps |= any(it.path == ".mailmap" for commit in commits for it in commit.changes)
+                wanted = filter(self._is_in_part, commits)
+                items = [item for commit in wanted if (item := self._item(commit, self._tags_reach_new))]
                 request = {"items": items, "rewritten": rewritten, "private": private}
                 yield Step(len(commits), partial(self._send, request))
 
@@ -89,10 +93,8 @@ class Commits:
         """Whether the new commits change who is who in the earlier ones."""
         if git.cut_off or not self._new:
             return False
-        if any(".mailmap" in git.differing(it, self._tips[0]) for it in self._stretches[0][1][:1]):
-            return True
         before = {it for commit, signed in self._signatures.items() if commit not in self._new for it in signed}
-        return other_names(before) != self._other_names
+        return self._remaps or other_names(before) != self._other_names
 
     def _revise(self, git: Git) -> None:
         """Send those of the default branch again whose tags or whose author's names have changed."""
@@ -105,7 +107,7 @@ class Commits:
                 if released != stored or (not git.cut_off and names != (it["author"], it["also_known_as"])):
                     due[it["commit"]] = released
         for hashes in _batches(list(due), BATCH_COMMITS):
-            items = [item | due[it.hash]._asdict() for it in git.commits(hashes) if (item := self._item(it))]
+            items = [item | due[it.hash]._asdict() for it in git.commits(hashes) if (item := self._item(it, False))]
             self._send({"items": items, "retag": True})
 
     def _archive_strays(self, git: Git) -> None:
@@ -124,7 +126,7 @@ class Commits:
         # A commit that was cherry-picked is stored once, under the hash of either form. The form that lives takes it.
         times = set(stored.values())
         for hashes in _batches([hash for hash, time in unstored if time in times], BATCH_COMMITS):
-            items = [item for commit in git.commits(hashes) if (item := self._item(commit))]
+            items = [item for it in filter(self._is_in_part, git.commits(hashes)) if (item := self._item(it, True))]
             self._send({"items": items, "private": plan.private})
         for hashes in _batches(list(dict.fromkeys([*filter(HASH.fullmatch, stored), *strayed])), limits.BATCH_ITEMS):
             self._send({"items": [], "abandoned": hashes})
@@ -152,10 +154,12 @@ class Commits:
             self.report.counts.update({name: answer[name] for name in ("created", "updated", "unchanged")})
             self.report.notify(*answer["notices"])
 
-    def _item(self, commit: Commit) -> Json | None:
-        paths = [path for change in commit.changes for path in change[:2] if path]
-        elsewhere = self._plan.part and not any(map(self._job.tree.is_in_part, paths))
-        if commit.by_bot or elsewhere or _MERGE.match(commit.message):
+    def _is_in_part(self, commit: Commit) -> bool:
+        paths = (path for change in commit.changes for path in change[:2] if path)
+        return not self._plan.part or any(map(self._job.tree.is_in_part, paths))
+
+    def _item(self, commit: Commit, with_tags: bool) -> Json | None:
+        if commit.by_bot or _MERGE.match(commit.message):
             return None
         if not (message := tidied(commit.message.encode(errors="replace").decode().replace("\r\n", "\n"))):
             return None
@@ -163,7 +167,7 @@ class Commits:
         others = self._other_names.get(credit["author"], [])[: limits.OTHER_NAMES]
         mapped = {it.written_name: it.name for it in signed[1:]}
         coauthors = dict.fromkeys(mapped.get(name, name) for name in commit.coauthors)
-        released = self._releases.of(commit.hash) if self._tags_reach_new else Released()
+        released = self._releases.of(commit.hash) if with_tags else Released()
         return {
             **credit,
             **_files(commit.changes),
