@@ -7,11 +7,18 @@ from typing import Any
 import click
 
 from clew.cli import cards, options
+from clew.cli.code import from_the_top, listed
 from clew.cli.terminal import counted, line, notice, paint, short, show, show_page, table, when
 from clew.client.transport import Json
-from clew.model import limits
+from clew.model import limits, sections
 
 where = options.stacked(options.namespace, options.output)
+by_name = options.stacked(
+    click.option(
+        "--project-name", "project", metavar="NAME", help="Whose code a name means. Default: the current one."
+    ),
+    where,
+)
 DEPTHS = click.IntRange(1, limits.TRAVERSAL_DEPTH)
 
 
@@ -28,20 +35,22 @@ def entity() -> None:
 
 @entity.command("show")
 @click.argument("id", metavar="NAME")
-@click.option("-l", "--limit", type=click.IntRange(1, limits.PAGE_ITEMS), help="How many memories and relations.")
-@where
+@click.option("-l", "--limit", type=click.IntRange(1, limits.PAGE_ITEMS), help="The most entries in each list.")
+@by_name
 def show_(output: str, **fields: Any) -> None:
     """Show an entity's aliases, relations, memories and place in the graph.
+
+    NAME may also be a function, a type, a file, a folder, path:line, a tag or a commit's hash.
 
     \b
       clew entity show herald
     """
-    show(output, options.store().call("entity", options.given(fields)), _context)
+    show(output, _ask("entity", fields), _context)
 
 
 @entity.command("list")
 @click.argument("name", required=False)
-@click.option("--type", help="Such as person, service, technology, file, ticket or identifier.")
+@click.option("--type", help="Such as person, service, technology, identifier, file or directory.")
 @options.all_namespaces
 @options.paging
 @where
@@ -53,9 +62,7 @@ def list_(output: str, **fields: Any) -> None:
       clew entity list --type person
     """
     page = options.store().call("entities", options.given(fields))
-    columns = ("name", "type", "mentions", "namespace")
-    header = [column.upper() for column in columns]
-    show_page(output, page, lambda items: table(header, ([it[c] for c in columns] for it in items)), "No entity found.")
+    show_page(output, page, _directory, "No entity found.")
     if output == "text" and page["suggestions"]:
         notice(f"Did you mean: {line(', '.join(page['suggestions']))}?")
     elif output == "text" and page["similar"]:
@@ -65,14 +72,14 @@ def list_(output: str, **fields: Any) -> None:
 @entity.command()
 @click.argument("id", metavar="NAME")
 @options.paging
-@where
+@by_name
 def relations(output: str, **fields: Any) -> None:
     """List all of an entity's relations, then what it is mentioned with.
 
     \b
       clew entity relations herald
     """
-    page = options.store().call("entity_relations", options.given(fields))
+    page = _ask("entity_relations", fields)
     show_page(output, page, lambda items: (_relation(fields["id"], item) for item in items), "It has no links.")
 
 
@@ -80,14 +87,14 @@ def relations(output: str, **fields: Any) -> None:
 @click.argument("id", metavar="NAME")
 @click.argument("other", required=False)
 @options.paging
-@where
+@by_name
 def memories(output: str, **fields: Any) -> None:
     """List the memories that name an entity, or both of two, newest first.
 
     \b
       clew entity memories herald Marek
     """
-    page = options.store().call("entity_memories", options.given(fields))
+    page = _ask("entity_memories", fields)
     show_page(output, page, lambda items: map(cards.summary, items), "There is no such memory.")
 
 
@@ -195,6 +202,24 @@ def relate(output: str, **fields: Any) -> None:
     _correct("relate", output, fields)
 
 
+def _ask(operation: str, fields: Json) -> Json:
+    names = {name: from_the_top(fields[name]) for name in ("id", "other", "start", "end") if fields.get(name)}
+    return options.store().call(operation, options.given(fields | names))
+
+
+def _directory(items: list[Json]) -> Iterator[str]:
+    several = len({it["project"] for it in items if "project" in it}) > 1
+    places = [f"{sections.entity_place(it)} {it.get('project', '') * several}".strip() for it in items]
+    columns = ("name", "type", "mentions", "namespace")
+    rows = ([*(it[c] for c in columns), *[place] * any(places)] for it, place in zip(items, places, strict=True))
+    return table([column.upper() for column in columns] + ["PLACE"] * any(places), rows)
+
+
+def _named(entity: Json, bold: bool = False) -> str:
+    place = sections.entity_place(entity)
+    return paint(line(entity["name"]), bold=bold) + (f" {paint(line(place), 'blue')}" if place else "")
+
+
 def _correct(action: str, output: str, fields: Json) -> None:
     def render(body: Json) -> Iterator[str]:
         yield f"{'Already so' if body['outcome'] == 'unchanged' else 'Done'}: {_stated(body)}"
@@ -216,11 +241,12 @@ def evidence(link: Json) -> str:
     """The memories that state a relation."""
     cited = [short(identifier) for identifier in link["memories"][:3]]
     cited += [f"{link['count'] - len(cited)} more"] if link["count"] > len(cited) else []
-    return paint(f"({', '.join(['declared', *cited] if link['declared'] else cited)})", dim=True)
+    said = ["declared"] * link["declared"] + ["likely"] * ("certain" in link) + cited
+    return paint(f"({', '.join(said)})", dim=True)
 
 
 def _relation(name: str, relation: Json) -> str:
-    ends = [line(name), line(relation["entity"]["name"])]
+    ends = [line(name), _named(relation["entity"])]
     subject, target = ends[::-1] if relation["direction"] == "in" else ends
     return f"{subject} {paint(line(relation['verb']), 'magenta')} {target}  {evidence(relation)}"
 
@@ -230,16 +256,14 @@ def _context(body: Json) -> Iterator[str]:
     yield f"{paint(name, bold=True)}  {line(body['type'])}, in {counted(body['mentions'], 'memory', 'memories')}"
     if body["aliases"]:
         yield f"Also: {line(', '.join(body['aliases']))}"
-    yield f"Linked to {counted(place['degree'], 'entity', 'entities')}; centrality {place['centrality']:.2f}"
-    if place["community"]:
-        yield f"Community: {line(', '.join(other['name'] for other in place['community']))}"
-    if body["relations"]:
+    if not (body.get("project") or body["areas"]):
+        yield f"Linked to {counted(place['degree'], 'entity', 'entities')}; centrality {place['centrality']:.2f}"
+        if place["community"]:
+            yield f"Community: {line(', '.join(other['name'] for other in place['community']))}"
+    yield from listed(sections.of_entity(body), limits.PAGE_ITEMS)
+    if relations := sections.unlisted_relations(body):
         yield paint("\nRelations", bold=True)
-    typed = {relation["entity"]["id"] for relation in body["relations"] if relation["direction"] != "both"}
-    for relation in body["relations"]:
-        if relation["direction"] == "both" and relation["entity"]["id"] in typed:
-            continue
-        yield f"  {_relation(name, relation)}"
+    yield from (f"  {_relation(name, dict(relation))}" for relation in relations)
     if body["memories"]:
         yield paint("\nMemories", bold=True)
     yield from (f"  {cards.summary(memory)}" for memory in body["memories"])
@@ -249,14 +273,14 @@ def _context(body: Json) -> Iterator[str]:
 @click.argument("id", metavar="NAME")
 @click.option("--depth", type=DEPTHS, help="How many links to follow. Default: 2.")
 @click.option("-l", "--limit", type=click.IntRange(1, limits.TRAVERSAL_NODES), help="The most entities to show.")
-@where
+@by_name
 def traverse(output: str, **fields: Any) -> None:
     """Show what an entity is linked to, and what those are linked to.
 
     \b
       clew traverse herald --depth 2
     """
-    show(output, options.store().call("traverse", options.given(fields)), _tree)
+    show(output, _ask("traverse", fields), _tree)
 
 
 @click.command()
@@ -264,14 +288,14 @@ def traverse(output: str, **fields: Any) -> None:
 @click.argument("end", metavar="B")
 @click.option("--depth", type=DEPTHS, help="The most links in a path. Default: 4.")
 @click.option("-l", "--limit", type=click.IntRange(1, 50), help="The most paths to show. Default: 5.")
-@where
+@by_name
 def path(output: str, **fields: Any) -> None:
     """Show the shortest paths between two entities.
 
     \b
       clew path Marek Postgres
     """
-    show(output, options.store().call("paths", options.given(fields)), _paths)
+    show(output, _ask("paths", fields), _paths)
 
 
 def _links(graph: Json) -> dict[str, dict[str, Json]]:
@@ -286,7 +310,7 @@ def _links(graph: Json) -> dict[str, dict[str, Json]]:
 def _step(edge: Json, node: Json) -> str:
     label = line(edge["label"])
     arrow = f"--{label}--" if not edge["typed"] else f"--{label}->" if edge["target"] == node["id"] else f"<-{label}--"
-    return f"{paint(arrow, 'magenta')} {paint(line(node['name']), bold=True)}  {evidence(edge)}"
+    return f"{paint(arrow, 'magenta')} {_named(node, bold=True)}  {evidence(edge)}"
 
 
 def _tree(graph: Json) -> Iterator[str]:
@@ -304,12 +328,12 @@ def _tree(graph: Json) -> Iterator[str]:
                 yield from branches(child, indent + "    ")
 
     for root in (identifier for identifier, parent in parents.items() if parent is None):
-        yield f"{paint(line(nodes[root]['name']), bold=True)}  {line(nodes[root]['type'])}"
+        yield f"{_named(nodes[root], bold=True)}  {line(nodes[root]['type'])}"
         yield from branches(root, "  ")
 
 
 def _paths(graph: Json) -> Iterator[str]:
     nodes, links = {node["id"]: node for node in graph["nodes"]}, _links(graph)
     for number, found in enumerate(graph["paths"]):
-        yield ("\n" if number else "") + paint(line(nodes[found[0]]["name"]), bold=True)
+        yield ("\n" if number else "") + _named(nodes[found[0]], bold=True)
         yield from (f"  {_step(links[one][other], nodes[other])}" for one, other in pairwise(found))

@@ -192,6 +192,40 @@ class EntitiesFields(TypedDict, total=False):
     namespace: str | None
     all_namespaces: bool
 
+class EntityFields(TypedDict, total=False):
+    namespace: str | None
+    project: str | None
+    prefer_project: str | None
+    limit: int | None
+
+class EntityRelationsFields(TypedDict, total=False):
+    limit: int
+    cursor: str | None
+    namespace: str | None
+    project: str | None
+    prefer_project: str | None
+
+class EntityMemoriesFields(TypedDict, total=False):
+    limit: int
+    cursor: str | None
+    namespace: str | None
+    project: str | None
+    prefer_project: str | None
+
+class TraverseFields(TypedDict, total=False):
+    namespace: str | None
+    project: str | None
+    prefer_project: str | None
+    depth: int
+    limit: int
+
+class PathsFields(TypedDict, total=False):
+    namespace: str | None
+    project: str | None
+    prefer_project: str | None
+    depth: int
+    limit: int
+
 class CorrectionsFields(TypedDict, total=False):
     limit: int
     cursor: str | None
@@ -311,30 +345,18 @@ class Methods:
         it."""
     def entities(self, name: str | None = ..., **fields: Unpack[EntitiesFields]) -> _entities.Entities:
         """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
-    def entity(self, name: str, *, namespace: str | None = ..., limit: int = ...) -> _entities.EntityContext:
-        """An entity's aliases, its relations with the memories that state them, its memories and its place in the
-        graph."""
-    def entity_relations(
-        self, name: str, *, limit: int = ..., cursor: str | None = ..., namespace: str | None = ...
-    ) -> Page[_entities.Relation]:
+    def entity(self, name: str, **fields: Unpack[EntityFields]) -> _entities.EntityContext:
+        """An entity's aliases, relations, memories and place in the graph. Code also has its callers, tests, changes
+        and people. A commit's hash gives that commit."""
+    def entity_relations(self, name: str, **fields: Unpack[EntityRelationsFields]) -> Page[_entities.Relation]:
         """All of an entity's relations and co-mentions, a page at a time."""
     def entity_memories(
-        self,
-        name: str,
-        other: str | None = ...,
-        *,
-        limit: int = ...,
-        cursor: str | None = ...,
-        namespace: str | None = ...,
+        self, name: str, other: str | None = ..., **fields: Unpack[EntityMemoriesFields]
     ) -> Page[_memories.StoredMemory]:
         """All live memories that name an entity, or that name two, newest first."""
-    def traverse(
-        self, name: str, *, namespace: str | None = ..., depth: int = ..., limit: int = ...
-    ) -> _entities.Graph:
+    def traverse(self, name: str, **fields: Unpack[TraverseFields]) -> _entities.Graph:
         """The entities within some links of one, and the edges between them. `truncated` says when it was cut."""
-    def paths(
-        self, start: str, end: str, *, namespace: str | None = ..., depth: int = ..., limit: int = ...
-    ) -> _entities.Paths:
+    def paths(self, start: str, end: str, **fields: Unpack[PathsFields]) -> _entities.Paths:
         """The shortest paths between two entities, with the memories behind each link."""
     def export_graph(
         self, format: Literal["json", "graphml"] = ..., *, namespace: str | None = ..., all_namespaces: bool = ...
@@ -478,30 +500,18 @@ class AsyncMethods:
         it."""
     async def entities(self, name: str | None = ..., **fields: Unpack[EntitiesFields]) -> _entities.Entities:
         """Find entities by name, alias, prefix or type. An exact match comes first; a near miss gets suggestions."""
-    async def entity(self, name: str, *, namespace: str | None = ..., limit: int = ...) -> _entities.EntityContext:
-        """An entity's aliases, its relations with the memories that state them, its memories and its place in the
-        graph."""
-    async def entity_relations(
-        self, name: str, *, limit: int = ..., cursor: str | None = ..., namespace: str | None = ...
-    ) -> Page[_entities.Relation]:
+    async def entity(self, name: str, **fields: Unpack[EntityFields]) -> _entities.EntityContext:
+        """An entity's aliases, relations, memories and place in the graph. Code also has its callers, tests, changes
+        and people. A commit's hash gives that commit."""
+    async def entity_relations(self, name: str, **fields: Unpack[EntityRelationsFields]) -> Page[_entities.Relation]:
         """All of an entity's relations and co-mentions, a page at a time."""
     async def entity_memories(
-        self,
-        name: str,
-        other: str | None = ...,
-        *,
-        limit: int = ...,
-        cursor: str | None = ...,
-        namespace: str | None = ...,
+        self, name: str, other: str | None = ..., **fields: Unpack[EntityMemoriesFields]
     ) -> Page[_memories.StoredMemory]:
         """All live memories that name an entity, or that name two, newest first."""
-    async def traverse(
-        self, name: str, *, namespace: str | None = ..., depth: int = ..., limit: int = ...
-    ) -> _entities.Graph:
+    async def traverse(self, name: str, **fields: Unpack[TraverseFields]) -> _entities.Graph:
         """The entities within some links of one, and the edges between them. `truncated` says when it was cut."""
-    async def paths(
-        self, start: str, end: str, *, namespace: str | None = ..., depth: int = ..., limit: int = ...
-    ) -> _entities.Paths:
+    async def paths(self, start: str, end: str, **fields: Unpack[PathsFields]) -> _entities.Paths:
         """The shortest paths between two entities, with the memories behind each link."""
     async def export_graph(
         self, format: Literal["json", "graphml"] = ..., *, namespace: str | None = ..., all_namespaces: bool = ...

@@ -51,7 +51,7 @@ class Workspace:
             self.reranker = assembly.reranker(settings)
             self.code = CodeIndex(self.database, settings.graph.engine)
             opened.callback(self.code.close)
-            self.graph = GraphIndex(self.database.folder / "graph", self.database, settings)
+            self.graph = GraphIndex(self.database.folder / "graph", self.database, self.code, settings)
             opened.callback(self.graph.close)
             self.noticing = PairIndex(self.database, self.vectors)
             self.indexes = Indexes(self.database, self.catalog, self.graph, self.vectors, self.reranker, self.noticing)

@@ -7,16 +7,19 @@ import json
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 from xml.sax.saxutils import escape
 
 import numpy as np
 
-from clew.graph import exploring
-from clew.graph.exploring import CITED, CROWD, linked_pairs, to_entity
+from clew.graph import code_relations, walks
+from clew.graph.exploring import CITED
+from clew.graph.index import GraphIndex, to_ref, to_refs
+from clew.graph.walks import CROWD, Member, linked_pairs
 from clew.model.entities import CO_MENTION, ExportedGraph
+from clew.store.derived.links import RelationRecord
 from clew.store.tables import Tables
 
 Fields = dict[str, Any]
@@ -26,42 +29,50 @@ STRONGEST, ALL_CLUSTERED = 5, 20_000
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 GRAPHML_KEYS = {
     "all": {"label": "string"},
-    "node": {"name": "string", "type": "string", "namespace": "string", "mentions": "long", "community": "long"},
-    "edge": {"typed": "boolean", "memories": "string", "count": "long", "declared": "boolean"},
+    "node": dict.fromkeys(("name", "type", "namespace", "project", "path", "lines"), "string")
+    | {"mentions": "long", "community": "long"},
+    "edge": {"typed": "boolean", "memories": "string", "count": "long", "declared": "boolean", "certain": "boolean"},
 }
 
 
 class WholeGraph:
     """It reads all that it needs at once, so that a slow reader holds nothing in the store."""
 
-    def __init__(self, db: Tables, namespaces: list[str], notices: Iterable[str]) -> None:
+    def __init__(self, graph: GraphIndex, db: Tables, namespaces: list[str]) -> None:
         entities = db.entities.of_namespaces(namespaces)
         self._listed, self._entities = entities.values(), sorted(entities.values(), key=lambda entity: entity.id)
         places = {entity.number: place for place, entity in enumerate(self._entities)}
-        members: dict[int, list[int]] = defaultdict(list)
-        for row, entity in db.mentions.live_of(entities):
-            members[row].append(places[entity])
+        self._refs = to_refs(db, [entity for entity in self._entities if entity.thing])
+        members: dict[int, list[Member]] = defaultdict(list)
+        for row, role, entity, given in db.mentions.live_of(entities):
+            members[row].append(Member(role, places[entity], given))
         stated = [it for it in db.relations.starting_at(entities) if it.target in entities]
+        in_code = [it for namespace in namespaces for it in code_relations.all_in(graph, db, namespace)]
+        self._likely = {(places[it.source], it.verb, places[it.target]) for it in in_code if not it.certain}
+        self._likely -= {(places[it.source], it.verb, places[it.target]) for it in stated if self._likely}
+        stated += (RelationRecord(*it[:4]) for it in in_code)
         self._verbs = [*sorted({it.verb for it in stated}), CO_MENTION]
         verbs = {verb: place for place, verb in enumerate(self._verbs[:-1])}
         typed = {frozenset((places[it.source], places[it.target])) for it in stated}
         found = array("q", (n for it in stated for n in (places[it.source], places[it.target], verbs[it.verb], it.row)))
         for row, named in members.items():
-            for pair in linked_pairs(named):
-                if frozenset(pair) not in typed:
+            for one, other in linked_pairs(named):
+                if frozenset(pair := sorted((one.entity, other.entity))) not in typed:
                     found.extend((*pair, len(verbs), row))
-        self._ids = db.memories.ids(members)
-        self._group(np.array(found).reshape(-1, 4), db.facets.times(members))
-        crowded = sum(len(named) > CROWD for named in members.values())
+        rows = {*members, *(it.row for it in stated)}
+        self._ids = db.memories.ids(rows)
+        self._group(np.array(found).reshape(-1, 4), db.facets.times(rows))
+        crowded = sum(len(named) > CROWD and not all(it.given for it in named) for named in members.values())
         notice = (
             f"{crowded} memories name more than {CROWD} entities; those are linked to each memory's main ones only."
         )
-        self.notices = [*[notice] * bool(crowded), *notices]
+        self.notices = [*[notice] * bool(crowded), *graph.all_notices]
 
     def nodes(self) -> Iterator[Fields]:
-        communities = exploring.clusters([entity.id for entity in self._entities], self._strongest())
+        communities = walks.clusters([entity.id for entity in self._entities], self._strongest())
         for entity in self._listed:
-            yield {**dict(to_entity(entity)), "depth": None, "community": communities[entity.id]}
+            ref = self._refs.get(entity.number) or to_ref(entity)
+            yield {**ref.model_dump(), "mentions": entity.live, "depth": None, "community": communities[entity.id]}
 
     def edges(self) -> Iterator[Fields]:
         """The typed first, then those that most memories state."""
@@ -76,7 +87,7 @@ class WholeGraph:
                     "memories": [self._ids[row] for row in cited if row in self._ids],
                     "count": count,
                     "declared": bool(declared),
-                }
+                } | ({"certain": False} if (source, self._verbs[verb], target) in self._likely else {})
 
     def _group(self, found: Any, times: dict[int, int]) -> None:
         """From a line of source, target, verb and row for each statement, to one for each edge."""
@@ -139,10 +150,13 @@ def _graphml(graph: WholeGraph) -> Iterator[str]:
 
 
 def _data(fields: Fields, owner: str) -> str:
-    return "".join(f'<data key="{name}">{_text(fields[name])}</data>' for name in ("label", *GRAPHML_KEYS[owner]))
+    names = (name for name in ("label", *GRAPHML_KEYS[owner]) if name in fields)
+    return "".join(f'<data key="{name}">{_text(fields[name])}</data>' for name in names)
 
 
-def _text(value: str | int) -> str:
+def _text(value: str | int | tuple[int, int]) -> str:
+    if isinstance(value, tuple):
+        return "{}-{}".format(*value)
     return escape(NOT_XML.sub("", value)) if isinstance(value, str) else str(value).lower()
 
 

@@ -1,12 +1,13 @@
 """The graph as the rest of Clew sees it: the link tables, and their projection kept in step with them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clew.graph.code.index import CodeIndex
 from clew.graph.linking import code_names, linker
 from clew.graph.linking.code_names import key_for
 from clew.graph.linking.identities import name_key
@@ -35,8 +36,8 @@ REBUILDING = "The graph is being rebuilt, so some links are missing until that i
 class GraphIndex:
     """Thread-safe."""
 
-    def __init__(self, folder: Path, database: Database, settings: Settings) -> None:
-        self.database = database
+    def __init__(self, folder: Path, database: Database, code: CodeIndex, settings: Settings) -> None:
+        self.database, self.code = database, code
         self.projection = Projection(folder, settings.graph.engine)
         self.linker = Linker(database, settings.spacy.model)
         self._hubs: dict[int, tuple[NDArray[np.int64], NDArray[np.int64]]] = {}
@@ -68,6 +69,11 @@ class GraphIndex:
         if self.feed.state == "rebuilding":
             return [REBUILDING]
         return [f"Graph search is out of date. {cause}"] if (cause := self.feed.cause) else []
+
+    @property
+    def all_notices(self) -> list[str]:
+        """For what also follows the code's references."""
+        return self.notices + self.code.notices
 
     def apply(self, rows: list[int], cursor: int | None) -> None:
         try:
@@ -126,8 +132,11 @@ class GraphIndex:
         found: dict[int, list[dict[str, str]]] = {row: [] for row in rows}
         with self.database.reading() as db:
             for row, role, written, entity in db.mentions.in_rows(found):
+                fields = {"id": entity.id, "name": entity.name, "type": entity.type, "mention": written}
+                if entity.type == "identifier" and (thing := entity.thing):
+                    fields["path"] = thing.path
                 if role != FOLDER:
-                    found[row].append({"id": entity.id, "name": entity.name, "type": entity.type, "mention": written})
+                    found[row].append(fields)
         return found
 
     def entity_named(self, db: Tables, namespace: str, name: str) -> EntityRecord | None:
@@ -204,7 +213,25 @@ class GraphIndex:
 
 
 def to_ref(entity: EntityRecord) -> EntityRef:
-    return EntityRef(id=entity.id, name=entity.name, type=entity.type, namespace=entity.namespace)
+    """Without a definition's lines."""
+    ref = EntityRef(id=entity.id, name=entity.name, type=entity.type, namespace=entity.namespace)
+    if thing := entity.thing:
+        ref.project, ref.path = thing.project or None, thing.path or None
+    return ref
+
+
+def to_refs(db: Tables, entities: Collection[EntityRecord]) -> dict[int, EntityRef]:
+    """By their numbers."""
+    refs = {entity.number: to_ref(entity) for entity in entities}
+    defined: dict[str, dict[tuple[str, str, str], int]] = {}
+    for entity in entities:
+        if (thing := entity.thing) and thing.type == "identifier":
+            defined.setdefault(entity.namespace, {})[thing[1:]] = entity.number
+    for namespace, numbers in defined.items():
+        for symbol in reversed(db.symbols.at(namespace, numbers)):
+            if number := numbers.get((symbol.project, symbol.path, symbol.name)):
+                refs[number].lines = symbol.first, symbol.last
+    return refs
 
 
 def _coded(relations: Iterable[RelationRecord]) -> Iterator[RelationEdge]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.graph.index import HUB_DEGREE, UNTYPED, GraphIndex, to_ref
+from clew.graph.index import HUB_DEGREE, UNTYPED, GraphIndex, to_refs
 from clew.graph.linking import lexicon
 from clew.graph.linking.code_names import CodeNames, Context, Form, Written, written_as_code
 from clew.graph.linking.findings import Reach
@@ -85,7 +85,9 @@ def named(graph: GraphIndex, query: str, namespaces: Iterable[str], mask: Mask) 
                     entity, rows, roles = _together(graph, db, meant, mask)
                     if entity.number not in seen:
                         seen.add(entity.number)
-                        found.append(Named(to_ref(entity), (start, end), rows, roles, entity.number))
+                        found.append(
+                            Named(to_refs(db, [entity])[entity.number], (start, end), rows, roles, entity.number)
+                        )
     return sorted(found, key=lambda each: each.span)
 
 

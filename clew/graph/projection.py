@@ -168,15 +168,6 @@ class Projection:
         """The relations with one of these verbs that start at these entities, or else that end at them."""
         return self._relations(OF_SOURCES if outward else OF_TARGETS, entities, f"r.verb IN {_numbers(verbs)}")
 
-    def shortest_paths(self, start: int, end: int, depth: int, limit: int) -> list[list[int]]:
-        """Through live memories. A path is the rows and entities between its ends, alternating, a row first."""
-        found = self._query(
-            f"""MATCH (a:Entity {{id: {start:d}}})
-            -[p:Mentions* ALL SHORTEST 1..{2 * depth:d} (r, n | WHERE r.live = 1)]-
-            (b:Entity {{id: {end:d}}}) RETURN properties(nodes(p), 'id') LIMIT {limit:d}"""
-        )
-        return [path for (path,) in found]
-
     def close(self, identity: str, cursor: int | None) -> None:
         """Without a cursor the files are left unsealed, to be rebuilt."""
         with self._alone():

@@ -7,7 +7,8 @@ from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
 from clew.model import limits
 from clew.model.base import Label, Namespace, Page, Paged, Request, Response
-from clew.model.memories import StoredMemory
+from clew.model.code import Defined, ListingItem
+from clew.model.memories import Note, StoredMemory
 from clew.model.search import EntityRef
 
 Action = Literal["alias", "merge", "split", "ignore", "relate", "declare"]
@@ -26,7 +27,7 @@ class FindEntities(Paged):
     name: Label | None = None
     """A name, an alias, or the start of one. Case and punctuation do not matter."""
     type: Label | None = None
-    """Such as `person`, `service`, `technology`, `file`, `ticket` or `identifier`."""
+    """Such as `person`, `service`, `technology`, `ticket`, `identifier`, `file`, `directory` or `release`."""
     namespace: Namespace | None = None
     """Default: the active namespace."""
     all_namespaces: bool = False
@@ -47,16 +48,23 @@ class Entities(Page[FoundEntity]):
     notices: list[str] = Field(default_factory=list)
 
 
-class ByEntity(Request):
-    id: Label
-    """An entity's id, name or alias. The id of a merged entity stands for the one that it joined."""
+class ByName(Request):
     namespace: Namespace | None = None
     """Where a name is looked up. Default: the active namespace."""
+    project: Label | None = None
+    """Whose definition, file, folder or release a name means."""
+    prefer_project: Label | None = None
+    """The one to try first when `project` is left out. Clients give the current one."""
+
+
+class ByEntity(ByName):
+    id: Label
+    """An entity's id, name or alias, or `path:line`. The id of a merged entity stands for the one that it joined."""
 
 
 class ShowEntity(ByEntity):
-    limit: int = Field(20, ge=1, le=limits.PAGE_ITEMS)
-    """The most memories, and the most relations of each sort, to return."""
+    limit: int | None = Field(None, ge=1, le=limits.PAGE_ITEMS)
+    """The most entries in each list, and the most relations of each sort. Default: what fits in a few kilobytes."""
 
 
 class ListRelations(ByEntity, Paged):
@@ -82,6 +90,8 @@ class Relation(Response):
     """How many memories state it."""
     declared: bool = False
     """A user stated it with `relate`."""
+    certain: bool = Field(True, exclude_if=bool)
+    """False for a call in the code where only the name fits. It is left out when true."""
 
 
 class Place(Response):
@@ -95,7 +105,39 @@ class Place(Response):
     """The best-linked other members of its cluster."""
 
 
-class EntityContext(Entity):
+class InCode(Response):
+    """What a repository says of an entity. Each list is empty where it does not apply."""
+
+    definition: Defined | None = None
+    about: str = ""
+    """The first sentence of its docstring or comment."""
+    contents: list[ListingItem] = Field(default_factory=list)
+    """A type's members, a file's definitions, a folder's files and folders, or the files of a commit."""
+    callers: list[ListingItem] = Field(default_factory=list)
+    callees: list[ListingItem] = Field(default_factory=list)
+    implementers: list[ListingItem] = Field(default_factory=list)
+    implements: list[ListingItem] = Field(default_factory=list)
+    imports: list[ListingItem] = Field(default_factory=list)
+    """The files that a file depends on, or the folders that a folder does."""
+    importers: list[ListingItem] = Field(default_factory=list)
+    tests: list[ListingItem] = Field(default_factory=list)
+    changes: list[ListingItem] = Field(default_factory=list)
+    """Commits, newest first. A definition's own come first, and `about` says `its lines`, `names it` or `its file`."""
+    owners: list[ListingItem] = Field(default_factory=list)
+    experts: list[ListingItem] = Field(default_factory=list)
+    """Those who have changed it, or a definition's file, most and latest."""
+    areas: list[ListingItem] = Field(default_factory=list)
+    """The folders that a person knows best."""
+    notes: list[Note] = Field(default_factory=list)
+    """The team's notes on it, on what is in it and on what it is in, the most specific first. Long ones are cut."""
+    totals: dict[str, int] = Field(default_factory=dict)
+    """The whole length of each list that was cut."""
+
+
+class EntityContext(InCode, Entity):
+    ambiguous: bool = False
+    """The name fits others as well. This is the most mentioned, and `namesakes` has the rest."""
+    namesakes: list[EntityRef] = Field(default_factory=list)
     aliases: list[str]
     relations: list[Relation]
     """Typed relations first, then co-mentions."""
@@ -130,6 +172,8 @@ class Edge(Response):
     """How many memories state it."""
     declared: bool = False
     """A user stated it with `relate`."""
+    certain: bool = Field(True, exclude_if=bool)
+    """False for a call in the code where only the name fits. It is left out when true."""
 
 
 class Graph(Response):
@@ -139,11 +183,10 @@ class Graph(Response):
     notices: list[str] = Field(default_factory=list)
 
 
-class FindPaths(Request):
+class FindPaths(ByName):
     start: Label
     """An entity's id, name or alias."""
     end: Label
-    namespace: Namespace | None = None
     depth: int = Field(limits.TRAVERSAL_DEPTH, ge=1, le=limits.TRAVERSAL_DEPTH)
     """The most links in a path."""
     limit: int = Field(5, ge=1, le=50)

@@ -3,6 +3,7 @@
 import json
 import math
 from datetime import datetime
+from operator import not_
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -122,6 +123,8 @@ class Mention(Response):
     type: str
     mention: str
     """The name as this memory writes it."""
+    path: str | None = Field(None, exclude_if=not_)
+    """A definition's file."""
 
 
 class StoredMemory(Response):

@@ -171,6 +171,11 @@ class EntityRef(Response):
     name: str
     type: str
     namespace: str
+    project: str | None = Field(None, exclude_if=not_)
+    """Only on a definition, a file, a folder or a release."""
+    path: str | None = Field(None, exclude_if=not_)
+    lines: tuple[int, int] | None = Field(None, exclude_if=not_)
+    """A definition's first and last."""
 
 
 class FoundRelation(Response):

@@ -15,6 +15,24 @@ LISTINGS = {
     "files": "Files to change",
     "overview": "Parts of {}",
 }
+OF_ENTITY = {
+    "contents": "Contents",
+    "callers": "Callers",
+    "callees": "Calls",
+    "implementers": "Implementers",
+    "implements": "Implements",
+    "imports": "Depends on",
+    "importers": "Used by",
+    "tests": "Tests",
+    "areas": "Areas",
+    "changes": "Changes",
+    "owners": "Owners",
+    "experts": "People",
+    "notes": "Notes",
+    "namesakes": "Others of this name",
+}
+SAID_BY_LISTS = ("calls", "tests", "implements", "imports", "holds", "changed")
+"""The verbs whose relations to code an entity's lists already show, as do its `contents` for what it holds."""
 
 
 class Section(NamedTuple):
@@ -76,6 +94,57 @@ def of_listing(listing: Body, most: int) -> Section:
     else:
         rows = references([{"certain": True, "depth": 1, "to": None, **it} for it in items])
     return Section(f"{title}: {listing['about']}" if "about" in listing else title, rows)
+
+
+def of_entity(body: Body) -> Iterator[Section]:
+    if it := body["definition"]:
+        yield Section("", [("{}:{}-{}".format(it["path"], *it["lines"]), it["signature"] or it["kind"])])
+    if body["about"]:
+        yield Section("", [("", body["about"])])
+    for name, title in OF_ENTITY.items():
+        if items := body[name]:
+            count = f" ({len(items):,} of {body['totals'][name]:,})" if name in body["totals"] else ""
+            yield Section(title + count, [_entity_row(name, it, body) for it in items])
+
+
+def unlisted_relations(body: Body) -> list[Body]:
+    """An entity's relations, without those that its lists say better and the co-mentions that a typed one repeats."""
+    typed = {it["entity"]["id"] for it in body["relations"] if it["direction"] != "both"}
+
+    def is_listed(it: Body) -> bool:
+        if it["direction"] == "both":
+            return it["entity"]["id"] in typed
+        if it["declared"] or not body.get("project"):
+            return False
+        if body["type"] == "commit":
+            return bool(it["verb"] != "holds")
+        if it["verb"] in ("defines", "contains"):
+            return bool(it["direction"] == "out" or it["verb"] == "defines")
+        return it["verb"] in SAID_BY_LISTS and bool(it["entity"].get("project") or it["verb"] == "changed")
+
+    return [it for it in body["relations"] if not is_listed(it)]
+
+
+def entity_place(entity: Body) -> str:
+    """A definition's, which tells it from its namesakes. Empty for anything else."""
+    return f"{entity['path']}:{entity['lines'][0]}" if entity.get("lines") else ""
+
+
+def _entity_row(list_name: str, it: Body, body: Body) -> tuple[str, str]:
+    if list_name == "notes":
+        return f"{it['id'][:8]} {it['created_at'][:10]}", it["text"]
+    if list_name == "namesakes":
+        elsewhere = f" in {it['project']}" if it.get("project") not in (None, body.get("project")) else ""
+        return entity_place(it) or it["id"], f"{it['name']} ({it['type']}){elsewhere}"
+    remarks = [it[field] for field in ("author", "about") if field in it] + ["likely"] * ("certain" in it)
+    if "commit" in it:
+        return f"{it['commit'][:8]} {it['date'][:10]}", f"{it['name']} ({'; '.join(remarks)})"
+    if "commits" in it:
+        last = f", last {it['date'][:10]}" if "date" in it else ""
+        remarks.insert(0, f"{it['commits']:,} commit{'s' * (it['commits'] != 1)}{last}")
+    if "line" in it and it["name"] != it["path"]:
+        return place(it), it["name"] + f" ({', '.join(remarks)})" * bool(remarks)
+    return it["name"], ", ".join(remarks)
 
 
 def place(item: Body) -> str:

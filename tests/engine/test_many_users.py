@@ -8,8 +8,8 @@ import pytest
 
 import clew
 from clew.engine.engine import Engine
-from clew.graph import exploring
 from clew.graph import index as graph_index
+from clew.graph import walks
 from clew.graph.linking import linker
 from clew.graph.linking.linker import Linker
 from clew.graph.projection import Projection
@@ -198,7 +198,7 @@ def test_a_walk_that_a_reindex_overtakes_stays_in_its_namespace(store, monkeypat
     store.remember("Anna owns cart-svc.", namespace="team")
     store("edit", id="plan", namespace="vault", text="Quillon owns zanzibar-svc.")
     store("forget", id=store.remember("Marek owns tax-api.", namespace="team").id)
-    around, reindexed = exploring.around, []
+    around, reindexed = walks.around, []
 
     def overtaken(*arguments):
         if not reindexed:
@@ -209,7 +209,7 @@ def test_a_walk_that_a_reindex_overtakes_stays_in_its_namespace(store, monkeypat
             store.remember(anna.text, namespace="team")
         return around(*arguments)
 
-    monkeypatch.setattr(exploring, "around", overtaken)
+    monkeypatch.setattr(walks, "around", overtaken)
     walked = store("traverse", by=token(read=["team"]), id="Anna", namespace="team")
     assert {node.name for node in walked.nodes} == {"Anna", "cart-svc"}
 

@@ -20,7 +20,7 @@ from clew.model.operations import OPERATIONS
 
 SCOPE = {"type": "boolean", "description": "Only this project and this session."}
 LISTED_ITEMS = 40
-ENTITY = "An entity's name, alias or id."
+ENTITY = "An entity's name, alias or id. For code also `Type.method`, a path or `path:line`."
 
 
 def _results(body: Json) -> Iterator[str]:
@@ -120,11 +120,12 @@ def _entity_context(body: Json) -> Iterator[str]:
     yield _entity(body)
     if body["aliases"]:
         yield f"Also called: {flat(', '.join(body['aliases']))}"
-    if body["relations"]:
+    yield from _listed(sections.of_entity(body))
+    if relations := sections.unlisted_relations(body):
         yield "Relations, with the ids of the memories that state them:"
-    for relation in body["relations"]:
+    for relation in relations:
         ends = [body["name"], relation["verb"], relation["entity"]["name"]]
-        yield f"- {flat(' '.join(ends[::-1] if relation['direction'] == 'in' else ends))}{_stated(relation)}"
+        yield f"- {flat(' '.join(ends[::-1] if relation['direction'] == 'in' else ends))}{_stated(dict(relation))}"
     if body["memories"]:
         yield "Memories:"
     yield from (line for item in body["memories"] for line in entry_lines(item, 360))
@@ -158,11 +159,13 @@ def _step(via: Json) -> str:
 
 def _entity(entity: Json) -> str:
     count = entity["mentions"]
-    return f"{flat(entity['name'])} ({flat(entity['type'])}), in {count} {'memory' if count == 1 else 'memories'}"
+    sort = flat(f"{entity['type']} {sections.entity_place(entity)}")
+    return f"{flat(entity['name'])} ({sort}), in {count} {'memory' if count == 1 else 'memories'}"
 
 
 def _stated(link: Json) -> str:
-    return f" [{', '.join(map(short, link['memories'][:3]))}]" if link["memories"] else ""
+    cited = f" [{', '.join(map(short, link['memories'][:3]))}]" if link["memories"] else ""
+    return " (likely)" * ("certain" in link) + cited
 
 
 class CallOrigin(NamedTuple):
@@ -395,16 +398,18 @@ TOOLS = {
         _graph,
         hints={"id": ENTITY},
         defaults={"limit": 40},
+        from_origin=("prefer_project",),
         by_name=True,
     ),
     "get_entity_context": Tool(
         "All about an entity",
-        "What is known about one named thing: its aliases, its relations, and the memories that mention it. Use it "
-        "before you work on a service, file or ticket that you know by name; for a question, use `search`.",
+        "What is known about one named thing: its relations and memories. Code also has its callers, tests, last "
+        "changes, owners and notes; a person their areas; a tag or a commit's hash what it changed. Use it before you "
+        "work on something that you know by name; for a question, use `search`.",
         "entity",
         _entity_context,
         hints={"id": ENTITY},
-        defaults={"limit": 10},
+        from_origin=("prefer_project",),
         by_name=True,
     ),
 }

@@ -5,17 +5,20 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import TypeVar
 
+from clew.engine import describing
 from clew.engine.forgotten import correction_key
 from clew.engine.registry import in_blocks, operation
 from clew.engine.scope import readable_namespaces
 from clew.engine.workspace import Workspace
-from clew.graph import exploring, export
+from clew.graph import exploring, export, finding, walks
 from clew.graph.corrections import save_correction, to_correction
+from clew.graph.finding import Meanings
 from clew.graph.linking import linker
 from clew.model import limits
 from clew.model.access import Caller
 from clew.model.base import Page, Paged
 from clew.model.entities import (
+    ByName,
     Correct,
     Corrected,
     Correction,
@@ -39,7 +42,9 @@ from clew.model.errors import Conflict, NotFound
 from clew.model.ids import short
 from clew.model.memories import StoredMemory
 from clew.model.moments import now_micros
+from clew.model.tags import SHORT_HASH
 from clew.store.derived.links import EntityRecord
+from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
 ENTITY_ID = re.compile(r"[0-9a-f]{16}")
@@ -76,32 +81,28 @@ def _within_one_numbering(handler: Callable[[Workspace, Caller, Q], A]) -> Calla
 def entities(workspace: Workspace, caller: Caller, request: FindEntities) -> Entities:
     with workspace.database.reading() as db:
         namespaces = chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces)
-        return exploring.find(workspace.graph, db, namespaces, request.name, request.type, _page(request))
+        return finding.find(workspace.graph, db, namespaces, request.name, request.type, _page(request))
 
 
 @operation("entity")
 @_within_one_numbering
 def entity(workspace: Workspace, caller: Caller, request: ShowEntity) -> EntityContext:
     with workspace.database.reading() as db:
-        found = find_entity(workspace, db, caller, request.id, request.namespace)
-        return EntityContext(
-            **dict(exploring.to_entity(found)),
-            aliases=exploring.aliases(workspace.graph, db, found),
-            relations=exploring.relations(db, found, request.limit),
-            memories=workspace.read(exploring.rows_of(db, found, request.limit)),
-            place=exploring.place(workspace.graph, db, found),
-            notices=workspace.graph.notices,
-        )
+        try:
+            meant = _meanings(workspace, db, caller, request.id, request)
+        except NotFound:
+            if not (commit := _commit(workspace, db, caller, request)):
+                raise
+            return describing.of_commit(workspace, db, commit, request.limit)
+    return describing.of_entity(workspace, caller, meant, request.limit)
 
 
 @operation("entity_relations")
 @_within_one_numbering
 def entity_relations(workspace: Workspace, caller: Caller, request: ListRelations) -> Page[Relation]:
-    page = _page(request)
     with workspace.database.reading() as db:
-        found, total = exploring.relation_page(
-            db, find_entity(workspace, db, caller, request.id, request.namespace), page
-        )
+        named = _meanings(workspace, db, caller, request.id, request).best[0]
+        found, total = exploring.relation_page(workspace.graph, db, named, _page(request))
     return Page(items=found, total=total, next=request.next_cursor(total))
 
 
@@ -110,9 +111,9 @@ def entity_relations(workspace: Workspace, caller: Caller, request: ListRelation
 def entity_memories(workspace: Workspace, caller: Caller, request: ListMentions) -> Page[StoredMemory]:
     page = _page(request)
     with workspace.database.reading() as db:
-        named = [find_entity(workspace, db, caller, request.id, request.namespace)]
+        named = _meanings(workspace, db, caller, request.id, request).best[:1]
         if request.other:
-            named.append(find_entity(workspace, db, caller, request.other, named[0].namespace))
+            named += _meanings(workspace, db, caller, request.other, request, named[0]).best[:1]
         rows = exploring.rows_by_date(db, named)
     items = workspace.read(rows[page.start : page.stop])
     return Page(items=items, total=len(rows), next=request.next_cursor(len(rows)))
@@ -122,17 +123,21 @@ def entity_memories(workspace: Workspace, caller: Caller, request: ListMentions)
 @_within_one_numbering
 def traverse(workspace: Workspace, caller: Caller, request: Traverse) -> Graph:
     with workspace.database.reading() as db:
-        start = find_entity(workspace, db, caller, request.id, request.namespace)
-        return exploring.around(workspace.graph, db, start, request.depth, request.limit)
+        start = _meanings(workspace, db, caller, request.id, request)
+        found = walks.around(workspace.graph, db, start.best[0], request.depth, request.limit)
+    found.notices += describing.ambiguity(start)
+    return found
 
 
 @operation("paths")
 @_within_one_numbering
 def paths(workspace: Workspace, caller: Caller, request: FindPaths) -> Paths:
     with workspace.database.reading() as db:
-        start = find_entity(workspace, db, caller, request.start, request.namespace)
-        end = find_entity(workspace, db, caller, request.end, start.namespace)
-        return exploring.between(workspace.graph, db, start, end, request.depth, request.limit)
+        start = _meanings(workspace, db, caller, request.start, request)
+        end = _meanings(workspace, db, caller, request.end, request, start.best[0])
+        found = walks.between(workspace.graph, db, start.best[0], end.best[0], request.depth, request.limit)
+    found.notices += describing.ambiguity(start) + describing.ambiguity(end)
+    return found
 
 
 @operation("export_graph")
@@ -147,9 +152,10 @@ def write_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> I
 
 @_within_one_numbering
 def _whole_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> export.WholeGraph:
+    workspace.code.settle()
     with workspace.database.reading(snapshot=True) as db:
         namespaces = chosen_namespaces(workspace, db, caller, request.namespace, request.all_namespaces)
-        return export.WholeGraph(db, namespaces, workspace.graph.notices)
+        return export.WholeGraph(workspace.graph, db, namespaces)
 
 
 def chosen_namespaces(workspace: Workspace, db: Tables, caller: Caller, given: str | None, every: bool) -> list[str]:
@@ -160,22 +166,44 @@ def chosen_namespaces(workspace: Workspace, db: Tables, caller: Caller, given: s
     return sorted({*readable_namespaces(workspace, caller), *corrected})
 
 
-def find_entity(workspace: Workspace, db: Tables, caller: Caller, key: str, namespace: str | None) -> EntityRecord:
-    """By id in any readable namespace, or by name in one. An unreadable entity is as absent as a missing one."""
+def _meanings(
+    workspace: Workspace, db: Tables, caller: Caller, key: str, where: ByName, beside: EntityRecord | None = None
+) -> Meanings:
+    """By id in any readable namespace, or by name in one. An unreadable entity is as absent as a missing one.
+
+    A second name is looked up `beside` the first one's entity.
+    """
     if (found := db.entities.by_id(key)) and caller.can_read(found.namespace):
-        return found
+        return Meanings([found], [])
     if ENTITY_ID.fullmatch(key):
         for corrected in filter(caller.can_read, db.corrections.namespaces()):
-            if found := exploring.joined_by(workspace.graph, db, corrected, key):
-                return found
-    if namespace:
-        caller.require_read(namespace)
-    namespace = workspace.namespace(namespace)
+            if found := finding.joined_by(workspace.graph, db, corrected, key):
+                return Meanings([found], [])
+    if where.namespace:
+        caller.require_read(where.namespace)
+    namespace = beside.namespace if beside else workspace.namespace(where.namespace)
     if not caller.can_read(namespace):
         raise _no_entity(key, namespace, LIST_THEM)
-    if found := exploring.by_name(workspace.graph, db, namespace, key):
-        return found
+    preferred = beside.thing.project if beside and beside.thing else where.prefer_project
+    if (meant := finding.meanings(workspace.graph, db, namespace, key, where.project, preferred)).best:
+        return meant
+    if found := finding.bare_tag(workspace.graph, db, namespace, key, where.project):
+        return Meanings([found], [])
+    if where.project and (elsewhere := finding.meanings(workspace.graph, db, namespace, key).best):
+        projects = ", ".join(sorted({it.thing.project for it in elsewhere if it.thing}))
+        raise NotFound(f"The project {where.project!r} has nothing that is called {key!r}. It is in {projects}.")
     raise no_entity(workspace, db, namespace, key)
+
+
+def _commit(workspace: Workspace, db: Tables, caller: Caller, request: ShowEntity) -> MemoryRecord | None:
+    namespace = workspace.namespace(request.namespace)
+    if not (SHORT_HASH.fullmatch(request.id) and caller.can_read(namespace)):
+        return None
+    stored = db.memories.stored(db.facets.commits_starting(request.id), [namespace]).values()
+    found = [it for it in stored if it.source == "git" and request.project in (None, it.project)]
+    if len({str(it.metadata["commit"]) for it in found}) > 1:
+        raise Conflict(f"{len(found)} commits have a hash that starts with {request.id!r}. Give more of it.")
+    return min(found, key=lambda it: (it.archived, it.project != request.prefer_project), default=None)
 
 
 def no_entity(workspace: Workspace, db: Tables, namespace: str, name: str) -> NotFound:
@@ -185,12 +213,13 @@ def no_entity(workspace: Workspace, db: Tables, namespace: str, name: str) -> No
     elif workspace.graph.entity_named(db, namespace, name):
         advice = "Only archived or superseded memories name it; search with --history or --include-archived."
     else:
-        advice = " ".join(workspace.graph.notices) or did_you_mean(db, namespace, name) or LIST_THEM
+        advice = " ".join(workspace.graph.notices) or did_you_mean(workspace, db, namespace, name) or LIST_THEM
     return _no_entity(name, namespace, advice)
 
 
-def did_you_mean(db: Tables, namespace: str, name: str) -> str:
-    suggestions = [entity.name for entity in exploring.similar(db, [namespace], name)[: exploring.SUGGESTIONS]]
+def did_you_mean(workspace: Workspace, db: Tables, namespace: str, name: str) -> str:
+    names = dict.fromkeys(entity.name for entity in finding.similar(workspace.graph, db, [namespace], name))
+    suggestions = list(names)[: finding.SUGGESTIONS]
     return f"Did you mean {' or '.join(suggestions)}?" if suggestions else ""
 
 
@@ -209,8 +238,11 @@ def correct(workspace: Workspace, caller: Caller, request: Correct) -> Corrected
     fields, removed = request.model_dump(exclude_none=True) | {"namespace": namespace}, set()
     with workspace.database.reading() as before:
         for field in fields.keys() & {"name", "other", "verb", "type"}:
-            entity = before.entities.by_id(fields[field]) if field in ("name", "other") else None
-            spelling = entity.name if entity and entity.namespace == namespace else fields[field]
+            # An alias or a declared word is a spelling, whatever code may be called so too.
+            names_one = request.action in ("merge", "relate") or (field == "name" and request.action != "declare")
+            spelling = fields[field]
+            if field in ("name", "other"):
+                spelling = _spelling(workspace, before, namespace, spelling, names_one)
             fields[field], kinds = workspace.redactor.redact(spelling)
             removed.update(kinds)
         with workspace.database.writing() as db:
@@ -219,6 +251,24 @@ def correct(workspace: Workspace, caller: Caller, request: Correct) -> Corrected
     notices += [f"Secrets were redacted: {', '.join(sorted(removed))}."] if removed else []
     outcome = "created" if created else "unchanged"
     return Corrected.model_validate({**dict(correction), "outcome": outcome, "notices": notices + workspace.index()})
+
+
+def _spelling(workspace: Workspace, db: Tables, namespace: str, given: str, names_one: bool) -> str:
+    """A correction holds names, so that it outlives the graph. Code gets one that fits nothing else."""
+    entity = db.entities.by_id(given)
+    if entity and entity.namespace == namespace:
+        given = entity.name
+    elif names_one:
+        meant = finding.meanings(workspace.graph, db, namespace, given)
+        if len(meant.best) > 1:
+            some = ", ".join(map(describing.address, meant.best[: finding.SUGGESTIONS]))
+            raise Conflict(f"{given!r} fits {len(meant.best):,} things. Give one's id or its place, such as {some}.")
+        entity = next(iter(meant.best), None)
+    else:
+        return given
+    if not (entity and entity.thing) or workspace.graph.entity_named(db, namespace, given) == entity:
+        return given
+    return finding.spelling_for(db, namespace, entity.thing) or given
 
 
 @operation("corrections")
@@ -270,4 +320,8 @@ def _check_fits(workspace: Workspace, db: Tables, correction: Correction) -> lis
     if action == "alias" and first and second and not same:
         return [f"{second.name} was an entity of its own, and is now merged into {first.name}."]
     new = [spelling for spelling, known in ((name, first), (other, second)) if spelling and not known]
-    return [f"{one} is a new entity. {did_you_mean(db, namespace, one)}".strip() for one in new if action == "relate"]
+    return [
+        f"{one} is a new entity. {did_you_mean(workspace, db, namespace, one)}".strip()
+        for one in new
+        if action == "relate"
+    ]

@@ -153,13 +153,13 @@ class Reach:
         inside = self._whole | {it.number for it in self._definitions}
         for it in self._definitions:
             if it.kind in TYPES:
-                inside.update(member.number for member in self._members(it))
+                inside.update(member.number for member in self.members(it))
             elif it.kind == "constructor":
                 beside = self._db.symbols.in_files([it.file], whole=False)
                 inside.update(other.number for other in beside if other.name == it.name.rpartition(".")[0])
         return inside
 
-    def _members(self, owner: Symbol) -> list[Symbol]:
+    def members(self, owner: Symbol) -> list[Symbol]:
         """In Go and some others, a method may stand in another file of the folder."""
         folder = posixpath.dirname(owner.path)
         files = self._db.symbols.files(owner.namespace, owner.project, folder)

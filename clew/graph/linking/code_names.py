@@ -28,7 +28,7 @@ TOKEN = re.compile(
 )
 SHAPED = re.compile(r"[_/]|[.#]\w|::|->|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
 CALLED = re.compile(r"\((?!e?s\))")
-IN_FILE = re.compile(r"([^:]+\.\w+)::?([^\W\d].*)")
+IN_FILE = re.compile(r"([^:]*[./][^:]*)::?([^\W\d].*)")
 BETWEEN_PARTS = re.compile(r"::|->|[.#]")
 TYPES = ("class", "interface", "type")
 
@@ -153,7 +153,8 @@ class CodeNames:
         if within := IN_FILE.fullmatch(name):
             files = {it[1:3] for it in self.places(within[1], context)}
             inside = Context(None, {path for _, path in files})
-            return [it for it in self._symbols(within[2], Form.MARKED, inside, any_case) if it[1:3] in files]
+            found = self._symbols(within[2], Form.MARKED, inside, any_case, files)
+            return [it for it in found if it.name == within[2]] or found
         if "/" in name:
             return self.places(name, context)
         so_called = [it for it in self.places(name, context) if it.type != "directory"] if form else []
@@ -195,11 +196,15 @@ class CodeNames:
                 fits.append(((foreign, not context.is_near(thing.path), f"/{stem}" != ending), thing))
         return [it for it in _best(fits) if context.far or not context.is_foreign(it.project)]
 
-    def _symbols(self, name: str, form: Form, context: Context, any_case: bool) -> list[Thing]:
+    def _symbols(
+        self, name: str, form: Form, context: Context, any_case: bool, files: Collection[tuple[str, str]] | None = None
+    ) -> list[Thing]:
         *before, own = BETWEEN_PARTS.split(name)
         distinct = bool(SHAPED.search(own))
         fits = []
         for it in self._definitions.get(own.casefold(), ()):
+            if files is not None and (it.project, it.path) not in files:
+                continue
             *owners, called = it.name.split(".")
             fit = _qualifies(before, owners, it, distinct) if before else 0
             foreign, near = context.is_foreign(it.project), context.is_near(it.path)

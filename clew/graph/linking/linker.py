@@ -23,7 +23,7 @@ from clew.store.record.decisions import CorrectionRecord
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
-RULES_VERSION = 16
+RULES_VERSION = 17
 """Raise it when the rules or the tables change: stores are then linked again."""
 BATCH_ROWS = 1_000
 BATCH_CHARACTERS = 400_000

@@ -46,7 +46,7 @@ class Joiner:
         links = Links(reading.live, reading.stated_at)
         for stated in reading.stated:
             if stated.role == TITLE:
-                self._add(links, reading, stated)
+                self._add(links, reading, stated, reading.structured and bool(stated.thing))
         placed: list[Name] = []
         runtimes: dict[str, str] = {}
         only_headed: set[str] = set()

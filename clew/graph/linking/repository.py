@@ -40,7 +40,8 @@ SEVERAL_PEOPLE = re.compile(r"\s*(?:[,;&]| and )\s*")
 ADDRESS_AFTER = re.compile(r"(?<=\w)[ -]+[<(]?\S+@\S+$")
 # It opens a subject, also a reverted or a squashed one: `feat:`, `fix(cart)!:`, `api, cli:`, `[docs]`.
 LABEL = re.compile(
-    r'(?:\A|^[*-] )(?:Revert ")?((?:[\w./-]+(?:, ?[\w./-]+)*(?: ?\([^()\n]{1,60}\))?!?: +|\[[\w ./,-]{1,40}\]:? +)+)',
+    r'(?:\A|^[*-] |^(?=[a-z]))(?:Revert ")?'
+    r"((?:[\w./-]+(?:, ?[\w./-]+)*(?: ?\([^()\n]{1,60}\))?!?: +|\[[\w ./,-]{1,40}\]:? +)+)",
     re.MULTILINE,
 )
 LABEL_WORD = re.compile(r"#?\w(?:[\w./-]*\w)?")

@@ -270,11 +270,17 @@ class SymbolTable(Table):
             found.setdefault(it[0], []).append(Defined._make(it[1:]))
         return found
 
-    def at(self, namespace: str, places: Iterable[tuple[str, str, str]]) -> list[Symbol]:
-        """The definitions with each project, path and name. Overloads share those."""
-        chosen = """symbols.number IN (SELECT symbols.number FROM json_each(?2) CROSS JOIN code_files
-            ON (namespace, project, code_files.path) = (?1, json_extract(value, '$[0]'), json_extract(value, '$[1]'))
-            CROSS JOIN symbols ON file = code_files.number AND place >= 0 AND name = json_extract(value, '$[2]'))"""
+    def at(self, namespace: str, places: Iterable[tuple[str, str, str]], with_locals: bool = False) -> list[Symbol]:
+        """Those with each project, path and name, which overloads share. A file's name is its path here.
+
+        `with_locals` adds the local ones within them.
+        """
+        path, name = "json_extract(value, '$[1]')", "json_extract(value, '$[2]')"
+        inner = f"OR local AND ({name} = {path} OR name > {name} || '.' AND name < {name} || '/')" * with_locals
+        chosen = f"""symbols.number IN (SELECT symbols.number FROM json_each(?2) CROSS JOIN code_files
+            ON (namespace, project, code_files.path) = (?1, json_extract(value, '$[0]'), {path})
+            CROSS JOIN symbols ON file = code_files.number
+            AND (iif(place < 0, code_files.path, name) = {name} {inner}))"""
         return self._select(chosen, namespace, listed(places))
 
     def on_topic(self, namespace: str, project: str, topic: str) -> list[Symbol]:

@@ -59,7 +59,7 @@ _ENDED_BY = f"""(SELECT row FROM endings AS e WHERE (e.source, e.verb, e.target)
 _END = f"UPDATE relations AS r SET ended_by = {_ENDED_BY} WHERE ended_by IS NOT {_ENDED_BY}"
 _SETTLED = "name_rank, name, type_rank, type, uses, degree, live, shown"
 _LAST_CHARACTER = chr(0x10FFFF)
-_EDGES = f"SELECT row, entity, role, live FROM mentions WHERE role != {IGNORED}"
+_EDGES = f"SELECT row, entity, role, live * (1 + given) FROM mentions WHERE role != {IGNORED}"
 _STATED = "relations r JOIN mentions m ON (m.row, m.entity) = (r.row, source) AND m.live AND ended_by IS NULL"
 _BESIDE = f"""mentions own JOIN mentions beside USING (row)
     WHERE own.entity = ?1 AND own.live AND beside.entity != ?1 AND max(own.role, beside.role) <= {AUTHOR}
@@ -139,7 +139,7 @@ class LinkTables(Table):
         sql.run_many("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", new)
         related = self._replace_relations(links, numbers, {mention[1] for mention in (*gone, *new)})
         self._settle(gone, new)
-        edges = {mention[:4] for mention in gone} ^ {mention[:4] for mention in new}
+        edges = {(*it[:4], it[-1]) for it in gone} ^ {(*it[:4], it[-1]) for it in new}
         return {changed[0] for changed in edges} | related
 
     def _replace_relations(self, links: dict[int, Links], numbers: dict[str, int], touched: set[int]) -> set[int]:
@@ -264,10 +264,12 @@ class Neighbour(NamedTuple):
     rows: list[int]
     verb: str | None = None
     direction: Literal["out", "in", "both"] = "both"
+    certain: bool = True
 
 
 MentionEdge = tuple[int, int, int, int]
-"""A memory's row, an entity's number, the role, and 1 if the memory is live."""
+"""A memory's row, an entity's number, the role, and 0 unless the memory is live: then GIVEN or 1."""
+GIVEN = 2
 
 _COLUMNS = ", ".join(f"entities.{name}" for name in EntityRecord._fields)
 
@@ -281,9 +283,10 @@ class EntityTable(Table):
         """Whether or not they are shown."""
         return {it.key: it for it in self._select(f"namespace = ? AND key {IN_LIST}", namespace, listed(keys))}
 
-    def within(self, namespace: str, project: str, path: str) -> list[EntityRecord]:
+    def within(self, namespace: str, project: str, path: str, definitions: bool = True) -> list[EntityRecord]:
         """A file and its definitions, or a folder and all in it."""
         inside = "path >= ?3 AND path < ?3 || '0' AND (path = ?3 OR path > ?3 || '/')" if path else "path > ?3"
+        inside += "" if definitions else " AND type != 'identifier'"
         return self._select(f"namespace = ?1 AND project = ?2 AND {inside} AND shown", namespace, project, path)
 
     def by_id(self, id: str) -> EntityRecord | None:
@@ -373,9 +376,9 @@ class MentionTable(Table):
     def spellings(self, entity: int) -> list[str]:
         return self._sql.column("SELECT DISTINCT mention FROM mentions WHERE entity = ? AND live", entity)
 
-    def live_of(self, entities: Iterable[int]) -> Iterator[tuple[int, int]]:
-        """(row, entity), each row's most central entity first."""
-        query = f"""SELECT row, entity FROM mentions WHERE entity {IN_LIST} AND live AND role != {IGNORED}
+    def live_of(self, entities: Iterable[int]) -> Iterator[tuple[int, int, int, bool]]:
+        """The row, role, entity and `given` of each that may be mentioned with others, the most central first."""
+        query = f"""SELECT row, role, entity, given FROM mentions WHERE entity {IN_LIST} AND live AND role <= {AUTHOR}
             ORDER BY role, position"""
         return self._sql.each(query, listed(entities))
 
@@ -386,10 +389,9 @@ class MentionTable(Table):
         found = self._sql.all(query, entity, len(page), page.start)
         return [Neighbour(other, json.loads(rows)) for other, rows in found]
 
-    def count_neighbours(self, entity: int, declared: bool) -> int:
-        """With `declared`, also those that only a correction names beside it."""
-        query = f"SELECT count(DISTINCT beside.entity) FROM {_BESIDE} AND (row > 0 OR ?2)"
-        return int(self._sql.value(query, entity, declared))
+    def beside(self, entity: int, declared: bool) -> list[int]:
+        """All that it is mentioned with. With `declared`, also those that only a correction names beside it."""
+        return self._sql.column(f"SELECT DISTINCT beside.entity FROM {_BESIDE} AND (row > 0 OR ?2)", entity, declared)
 
     def edges(self, rows: Iterable[int] | None = None) -> Iterator[MentionEdge]:
         """Those of these rows, or all."""
@@ -421,20 +423,27 @@ class RelationTable(Table):
         query = f"SELECT r.row, source, verb, target FROM {_STATED} WHERE source {IN_LIST}"
         return list(map(RelationRecord._make, self._sql.all(query, listed(entities))))
 
-    def related_to(self, entities: Iterable[int]) -> set[int]:
-        query = f"""SELECT target FROM {_STATED} WHERE source {IN_LIST}
-            UNION SELECT source FROM {_STATED} WHERE target {IN_LIST}"""
-        return set(self._sql.column(query, *[listed(entities)] * 2))
+    def touching(self, entities: list[int]) -> list[tuple[int, int, str, int, int, int]]:
+        """Those that start or end at these, each with the roles of its source and of its target."""
+        query = f"""SELECT r.row, source, verb, target, m.role,
+            (SELECT role FROM mentions WHERE (row, entity) = (r.row, target)) FROM {_STATED}
+            WHERE source {IN_LIST} OR target {IN_LIST}"""
+        return self._sql.all(query, *[listed(entities)] * 2)
 
-    def neighbours(self, entity: int, page: range) -> list[Neighbour]:
+    def neighbours(self, entity: int) -> list[Neighbour]:
         """One for each verb and direction, the most often stated first."""
         query = f"""SELECT iif(source = ?1, target, source) AS other, json_group_array(r.row), verb,
             iif(source = ?1, 'out', 'in') AS direction FROM {_STATED} JOIN entities ON number = other
             WHERE source = ?1 OR target = ?1
-            GROUP BY verb, direction, other ORDER BY count(*) DESC, verb, direction, key LIMIT ?2 OFFSET ?3"""
-        found = self._sql.all(query, entity, len(page), page.start)
-        return [Neighbour(other, json.loads(rows), *how) for other, rows, *how in found]
+            GROUP BY verb, direction, other ORDER BY count(*) DESC, verb, direction, key"""
+        return [Neighbour(other, json.loads(rows), *how) for other, rows, *how in self._sql.all(query, entity)]
 
-    def count_neighbours(self, entity: int) -> int:
-        query = f"SELECT DISTINCT source, verb, target FROM {_STATED} WHERE source = ?1 OR target = ?1"
-        return int(self._sql.value(f"SELECT count(*) FROM ({query})", entity))
+    def contained(self, entities: Iterable[int]) -> set[int]:
+        """Those that a folder contains. A file that only commits name is in none."""
+        query = f"SELECT DISTINCT target FROM {_STATED} WHERE target {IN_LIST} AND verb = 'contains'"
+        return set(self._sql.column(query, listed(entities)))
+
+    def owners(self, entities: Iterable[int]) -> list[tuple[int, int]]:
+        """Each of these that has an owner, with that owner."""
+        query = f"SELECT DISTINCT target, source FROM {_STATED} WHERE target {IN_LIST} AND verb = 'owns'"
+        return self._sql.all(query, listed(entities))

@@ -95,7 +95,8 @@ function ignore(entity, isCentre) {
   });
 }
 
-async function correct({ name, namespace }, fields, thenShow) {
+async function correct({ id, name: shown, namespace, path }, fields, thenShow) {
+  const name = path ? id : shown; // code may have namesakes
   const correction = await post("/v1/corrections", { name, namespace, ...fields });
   const show = (entity) =>
     thenShow === STAY ? render() : go(address("/graph", { entity, namespace }), { replace: true });
