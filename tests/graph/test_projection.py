@@ -92,7 +92,9 @@ def test_during_a_reindex_links_are_missing_with_a_notice_and_never_wrong(opened
 
         monkeypatch.setattr(Linker, "step", step_and_look)
         memory.reindex()
-        assert [([node.name for node in graph.nodes], len(graph.notices)) for graph in seen] == [(["Anna"], 1)]
+        assert [([node.name for node in graph.nodes], len(graph.notices)) for graph in seen] == [
+            (["Anna", "cart-svc"], 1)
+        ]
         assert memory.traverse("Anna").notices == []
 
 

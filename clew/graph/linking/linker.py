@@ -278,13 +278,16 @@ def _holding(db: Tables, namespace: str, lessons: list[Lesson], batch: set[int])
         for row in db.keywords.rows_with(namespace, spelling):
             if row not in batch:
                 sought[row].append((spelling, reach))
-    memories = db.memories.stored(db.lessons.linked_among(sought)) if sought else {}
+    facets = db.facets.load(db.lessons.linked_among(sought) if sought else ())
+    memories = db.memories.stored(facets["row"][~facets["code"]].tolist()) if len(facets) else {}
     # Keyword search also matches stems and any case, and this check costs far less than linking again.
     return {row for row, memory in memories.items() if _holds(memory, sought[row])}
 
 
 def _holds(memory: MemoryRecord, spellings: list[tuple[str, int]]) -> bool:
     text = searchable_text(memory)
+    if text.isascii() and not any(spelling.split()[0] in text.lower() for spelling, _ in spellings):
+        return False
     words = Words.of(text)
     for spelling, reach in spellings:
         wanted = spelling.split()

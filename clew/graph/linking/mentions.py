@@ -82,6 +82,8 @@ class Joiner:
 
     def _ends(self, links: Links, reading: Reading, end: str | Thing) -> list[str]:
         """Being in a relation changes no role: an author who changed a file is still only an author."""
+        if isinstance(end, Thing) and (known := links.mentions.get(key := key_for(end))):
+            return [key] * (known.role != IGNORED)
         name, thing = (end.name, end) if isinstance(end, Thing) else (end, None)
         return self._add(links, reading, Stated(name, MENTION, "other", Evidence.NONE, thing), only_new=True)
 

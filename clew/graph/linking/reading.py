@@ -38,6 +38,7 @@ DOMAIN_KEY = re.compile(r"(?<![\w./-])(?:[a-z0-9-]+\.)+io/[\w.-]*\w(?![\w/.-])")
 NOT_CHOSEN = re.compile(
     r"alternative|rejected|non.?goal|(?<!for )\bconsidered|open question|out of scope|misconception|myth", re.IGNORECASE
 )
+KEPT_TEXTS, KEPT_CHARACTERS = 4_096, 3_000
 
 
 def searchable_text(memory: MemoryRecord) -> str:
@@ -49,6 +50,8 @@ def searchable_text(memory: MemoryRecord) -> str:
 class MemoryReader:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
+        # A sync reads many texts twice, since later ones teach names that they hold.
+        self._spotted = lru_cache(KEPT_TEXTS)(self._spot)
 
     def read(self, memory: MemoryRecord, path: str | None) -> Reading:
         """`path` is that of a chunk's document."""
@@ -126,11 +129,15 @@ class MemoryReader:
         for duty in duties:
             _assign(reading, duty, name, memory.headings)
 
+    def _spot(self, prose: str) -> tuple[tuple[int, ...], tuple[Spot, ...]]:
+        """Where each sentence starts, and what the rules find in them."""
+        sentences = self.pipeline.sentences(prose)
+        spots = (spot for sentence in sentences for spot in SentenceRules(sentence).spots())
+        return tuple(sentence.starts[0] for sentence in sentences), tuple(spots)
+
     def _spots(self, reading: Reading, prose: str, labels: list[Span]) -> list[Spot]:
-        spots: list[Spot] = []
-        for sentence in self.pipeline.sentences(prose):
-            reading.sentences.append(sentence.starts[0])
-            spots += SentenceRules(sentence).spots()
+        starts, spotted = (self._spotted if len(prose) <= KEPT_CHARACTERS else self._spot)(prose)
+        reading.sentences, spots = list(starts), list(spotted)
         if reading.in_document or reading.body or len(labels) > 1:
             spots = list(_without_typography(prose, spots, labels, reading.in_document))
         if "`" in prose:

@@ -83,10 +83,10 @@ def add_definitions(reading: Reading, definitions: Iterable[Defined]) -> None:
 
 def without_labels(reading: Reading, commit: MemoryRecord, text: str) -> str:
     """A label sorts commits, and is no part of a sentence. It names a ticket, or a place that the commit changes."""
-    places = {path for file in commit.files for path in (file, *folders_above(file))}
 
     def blanked(word: re.Match[str]) -> str:
         name = word[0]
+        places = (path for file in commit.files if name in file for path in (file, *folders_above(file)))
         if named := sorted(path for path in places if f"/{path}".endswith(f"/{name}")):
             at = file_at if named[0] in commit.files else folder_at
             reading.hold(at(commit.project or "", named[0]), MENTION, name)
