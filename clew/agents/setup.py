@@ -22,7 +22,8 @@ from typing import Any, NamedTuple
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from clew.agents.hook import CURSOR_EVENTS, PROMPT, START, STOP, load_preferences
+from clew.agents.hook import CURSOR_EVENTS, PROMPT, START, STOP, TOOL, load_preferences
+from clew.agents.tools import MATCHERS
 from clew.client.profile import find_home
 from clew.model.errors import Conflict, InvalidInput
 from clew.store.files import replacing, writing_to
@@ -157,6 +158,19 @@ class Setup:
         servers, hooks = self._files()
         return [plan(servers, self._edit_servers), plan(hooks, self._edit_hooks)]
 
+    def catching_up(self) -> str | None:
+        """The command that adds the hook for tools to an earlier set-up and keeps its options, if one is needed."""
+        try:
+            hooks = json.loads(self._files()[1].read_bytes())["hooks"]
+            ours = {CURSOR_EVENTS.get(name, name): found for name in hooks if (found := _ours(hooks[name]))}
+        except (OSError, ValueError, KeyError, TypeError):  # not set up, or by hand
+            return None
+        if not ours or TOOL in ours:
+            return None
+        portable = all(str(it[0].get("command")).startswith("clew-hook") for it in ours.values())
+        options = {"--project": self.project, "--capture": STOP in ours, "--portable": portable}
+        return " ".join(["clew setup", self.agent, *(name for name, given in options.items() if given)])
+
     def _files(self) -> tuple[Path, Path]:
         base = self.project or Path.home()
         variable = {"claude-code": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}.get(self.agent, "")
@@ -193,14 +207,15 @@ class Setup:
         if self.remove and not table.get("hooks"):
             return
         cursor = self.agent == "cursor"
-        events = [] if self.remove else [*CURSOR_EVENTS] if cursor else [START, PROMPT, *[STOP] * self.capture]
+        events = [] if self.remove else [*CURSOR_EVENTS] if cursor else [START, PROMPT, TOOL, *[STOP] * self.capture]
         if cursor and events:
             table.setdefault("version", 1)
         hooks = part(table, "hooks", {})
         for event in dict.fromkeys([*hooks, *events]):
             if event in events:
+                matcher = {"matcher": MATCHERS[self.agent]} if CURSOR_EVENTS.get(event, event) == TOOL else {}
                 handler = self._handler()
-                _put(part(hooks, event, []), handler, handler if cursor else {"hooks": [handler]})
+                _put(part(hooks, event, []), handler, matcher | (handler if cursor else {"hooks": [handler]}))
             elif isinstance(hooks[event], list) and _remove_ours(hooks[event]) and not hooks[event]:
                 _take(table, "hooks", event)
 
@@ -221,6 +236,15 @@ class Setup:
     def _home(self) -> str | None:
         """An editor does not see the variables of the shell in which this runs."""
         return str(find_home()) if os.environ.get("CLEW_HOME") and not self.portable else None
+
+
+def check_setups(root: Path | None) -> dict[str, str] | None:
+    """A check for `doctor`, of the user's files and those of the project at `root`; None if nothing is missing."""
+    setups = (Setup(agent, project) for agent in MATCHERS for project in dict.fromkeys([None, root]))
+    if not (commands := [f"`{command}`" for it in setups if (command := it.catching_up())]):
+        return None
+    detail = "An agent was set up by an earlier version, and gets no notes on the files and commands that it uses."
+    return {"name": "setup", "status": "warning", "detail": detail, "fix": f"Run {' and '.join(commands)}."}
 
 
 def invocation(words: list[str], agent: str, windows: bool = os.name == "nt") -> Table:
@@ -254,7 +278,7 @@ def _take(table: Table, key: str, name: str) -> None:
 
 def _put(entries: list[Any], handler: Table, wrapped: Table) -> None:
     """Exactly one handler is ours. It keeps its place, so that running set-up again changes nothing."""
-    ours = [it for entry in entries for it in (entry, *_handlers(entry)) if _is_ours(it)]
+    ours = _ours(entries)
     if len(ours) == 1:
         ours[0].update(handler)
         if "args" not in handler:
@@ -262,6 +286,10 @@ def _put(entries: list[Any], handler: Table, wrapped: Table) -> None:
     else:
         _remove_ours(entries)
         entries.append(wrapped)
+
+
+def _ours(entries: list[Any]) -> list[Table]:
+    return [it for entry in entries for it in (entry, *_handlers(entry)) if _is_ours(it)]
 
 
 def _remove_ours(entries: list[Any]) -> bool:

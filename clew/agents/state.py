@@ -6,6 +6,7 @@ The client keeps it, so that it outlasts a daemon and needs none.
 import hashlib
 import json
 import os
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -21,10 +22,15 @@ RECENT_SECONDS = 24 * 3600
 
 
 class SessionState:
-    """Holds ids only: no text of a prompt or a memory is written here."""
+    """Holds ids only: no text of a prompt or a memory is written here.
+
+    Tools run in parallel, so their hooks take turns: each has the state from here until its process ends.
+    """
 
     def __init__(self, home: Path, id: str | None) -> None:
         self._path = _file(home, "session", id) if id else None
+        if id:
+            _wait_for_turn(_file(home, "turn", id))
         self.unprimed = False
         """Its start was seen, but the snapshot has not reached it."""
         self.injected: list[str] = []
@@ -47,6 +53,25 @@ class SessionState:
     def save(self) -> None:
         if self._path:
             write(self._path, json.dumps({name: getattr(self, name) for name in ("unprimed", "injected", "dropped")}))
+
+
+def _wait_for_turn(path: Path) -> None:
+    """Importing `filelock` would take as long as the rest of the hook."""
+    with suppress(OSError):  # where nothing can be locked, a note may come twice
+        _make_folders(path)
+        file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        if sys.platform != "win32":
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX)
+        else:
+            import msvcrt
+
+            while True:  # its own waiting sleeps a second at a time
+                with suppress(PermissionError):
+                    msvcrt.locking(file, msvcrt.LK_NBLCK, 1)
+                    break
+                time.sleep(0.01)
 
 
 def claim(home: Path, session: str, source: str) -> bool:
@@ -79,6 +104,10 @@ def note_failure(home: Path, event: str, cause: str) -> None:
     failures = [*_failures(home), {"at": time.time(), "event": event, "cause": cause[:400]}]
     with suppress(OSError):  # doctor finds an unwritable folder by itself
         write(home / FOLDER / FAILURES_FILE, json.dumps(failures[-FAILURES_KEPT:]))
+
+
+def failed_lately(home: Path, event: str, seconds: float) -> bool:
+    return any(it["event"] == event and 0 <= time.time() - it["at"] < seconds for it in _failures(home))
 
 
 def check_failures(home: Path) -> dict[str, Any] | None:

@@ -134,7 +134,7 @@ def context(output: str, all_projects: bool | None, **values: Any) -> None:
 def prime(output: str, project_name: str | None, all_projects: bool | None, **values: Any) -> None:
     """Print what an agent is told when its session starts.
 
-    Pinned memories, conventions and preferences, recent decisions, open tasks and the session's notes.
+    Pinned memories, conventions and preferences, gotchas, recent decisions, open tasks and the session's notes.
 
     \b
       clew prime --max-tokens 800
@@ -148,7 +148,7 @@ def prime(output: str, project_name: str | None, all_projects: bool | None, **va
     if output == "text" and body["omitted"]:
         notice(f"{body['omitted']:,} more did not fit. Raise --max-tokens to see them.")
     elif output == "text" and not body["items"]:
-        notice("Nothing to prime with. Save a convention, preference, decision or task, or try --all-projects.")
+        notice("Nothing to prime with. Save a convention, preference, gotcha, decision or task, or try --all-projects.")
 
 
 @click.command()

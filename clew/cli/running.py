@@ -19,6 +19,7 @@ from clew.cli.terminal import counted, line, notice, paint, progress, show, tabl
 from clew.client.address import LOG_FILE, read_address
 from clew.client.client import Client, connect
 from clew.client.profile import find_home, load_profile
+from clew.client.project import current_project
 from clew.client.transport import Json
 from clew.model.errors import ClewError, Unavailable
 
@@ -204,11 +205,11 @@ def doctor(output: str) -> None:
     \b
       clew doctor
     """
+    from clew.agents.setup import check_setups
     from clew.model.service import Diagnosis
 
     checks = list(_examine(find_home()))
-    if hooks := check_failures(find_home()):
-        checks.append(hooks)
+    checks += filter(None, [check_failures(find_home()), check_setups(current_project(Path.cwd()).root)])
     diagnosis = Diagnosis.model_validate({"ok": all(it["status"] != "problem" for it in checks), "checks": checks})
     show(output, diagnosis.model_dump(), _report)
     if not diagnosis.ok:

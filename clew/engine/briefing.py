@@ -58,12 +58,14 @@ class Briefing:
                 join(placed, group)
         return placed
 
-    def line(self, memory: StoredMemory, width: int = injection.ENTRY_CHARACTERS) -> str:
+    def line(self, memory: StoredMemory, width: int = injection.ENTRY_CHARACTERS, around: str | None = None) -> str:
+        """A long text is cut to the sentences around the words `around`."""
         pairs = self._later.get(self._rows.get(memory.id, 0), ())
         later = [
             {"id": self._memories[it.later].id, "verdict": it.verdict} for it in pairs if it.later in self._memories
         ]
-        return injection.entry(dict(memory) | {"later": later}, width, zone=self._zone, project=self._project)
+        fields = dict(memory) | {"later": later} | ({"snippet": around} if around else {})
+        return injection.entry(fields, width, zone=self._zone, project=self._project)
 
     def _after(self, row: int, verdict: str | None = None) -> list[int]:
         pairs = self._later.get(row, ())

@@ -21,7 +21,7 @@ from clew.router.reading import Reader
 STILL_LEARNING = "Clew is still embedding the router's examples, so this query was routed by its words alone."
 
 
-def routed(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchResponse:
+def routed(workspace: Workspace, plan: Plan, request: SearchRequest, lists: bool = True) -> SearchResponse:
     """`request` only tells what the caller left unset."""
     started = perf_counter()
     embedder = None if plan.mode == "keyword" else workspace.local_embedder()
@@ -46,7 +46,7 @@ def routed(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchRe
     hints = ("kinds", "entities") if request.queries else ("kinds", "entities", "queries")
     chosen |= {name: list(values) for name in hints if (values := getattr(decision, name))}
 
-    listing, said = listing_for(workspace, plan)
+    listing, said = listing_for(workspace, plan) if lists else (None, [])
     notices += said
     if listing and listing.items:
         # The results now only stand beside the answer, and are not worth the wait for the slow stages.

@@ -70,6 +70,7 @@ class Criteria:
     captured: bool = True
     chunks: bool = True
     code: bool | None = None
+    commits: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -260,6 +261,7 @@ class Catalog:
             ("archived", criteria.archived),
             ("captured", criteria.captured),
             ("chunk", criteria.chunks),
+            ("commit", criteria.commits),
         ):
             if not wanted:
                 mask &= ~columns[column]

@@ -1,9 +1,9 @@
 """What coding agents ask for: a project's context, the snapshot that primes a session, pods, and hook calls."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, StringConstraints
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
 from clew.model import limits
 from clew.model.base import Label, Moment, Namespace, Paged, Request, Response, Zone
@@ -87,12 +87,26 @@ class HookRequest(AgentSession):
     model_config = ConfigDict(json_schema_extra={"examples": [{"prompt": "why do receipts bounce?"}]})
 
     prompt: Prompt | None = None
-    """Without one, the session is primed."""
+    """Without it, `files` or `command`, the session is primed."""
+    files: list[Label] | None = Field(None, max_length=limits.HOOK_FILES)
+    """Those that the agent is about to read or change: absolute, or from the project's top. Default: the command's."""
+    command: Prompt | None = None
+    """A shell command that it is about to run. It is neither stored nor logged."""
     also_read: list[Namespace] = Field(default_factory=list, max_length=100)
     """Namespaces to read beside `namespace`. One that the token may not read is left out, with a notice."""
     route_by: Literal["auto", "rules"] = "rules"
     """`auto` lets a configured language model read the prompt."""
     timezone: Zone | None = None
+
+    @property
+    def is_tool_call(self) -> bool:
+        return self.files is not None or self.command is not None
+
+    @model_validator(mode="after")
+    def _check_cue(self) -> Self:
+        if self.is_tool_call and self.prompt is not None:
+            raise ValueError("`files` and `command` take the place of `prompt`; send them in a request of their own")
+        return self
 
 
 class Injection(Response):

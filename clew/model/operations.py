@@ -238,15 +238,15 @@ SECTIONS = {
             arguments="query", fills="namespaces also_read project timezone"),
         Operation("prime", "GET /v1/prime", "read", "agents.PrimeRequest", "agents.Primed",
             "What an agent should know at the start of a session, within a budget of tokens.\n\n"
-            "Pinned memories come first. Conventions and preferences, recent decisions, open tasks and the "
+            "Pinned memories come first. Conventions and preferences, gotchas, recent decisions, open tasks and the "
             "session's own notes share what is left. Nothing superseded, archived or captured is included.",
             fills="namespaces also_read project session timezone"),
         Operation("pods", "GET /v1/pods", "read", "agents.ListPods", "Page[agents.Pod]",
             "The projects and sessions that hold memories, with the tools that wrote to each.",
             fills="namespaces timezone"),
         Operation("hook", "POST /v1/hook", "read", "agents.HookRequest", "agents.Injection",
-            "The few memories that really bear on a prompt, as text to inject; without a prompt, the priming "
-            "snapshot.", arguments=None, fills="namespace also_read"),
+            "The few memories that bear on a prompt, or that name some files or a command, as text to inject. With "
+            "none of these, the priming snapshot.", arguments=None, fills="namespace also_read"),
         Operation("capture", "POST /v1/capture", "write", "agents.Exchange", "agents.Captured",
             "Save a prompt and its reply in brief, as an episode that can be searched but is never injected or "
             "primed.\n\n"

@@ -13,6 +13,7 @@ MEMORIES = {
     "old": {"text": "Receipts go through Mailgun", "kind": "decision", "pinned": True, "created_at": "2026-01-01"},
     "new": {"text": "Receipts go through Postmark", "kind": "decision", "supersedes": ["old"], "source": "codex"},
     "task": {"text": "Retire the v1 routes", "kind": "task"},
+    "trap": {"text": "The till rounds down", "kind": "gotcha", "created_at": "2025-03-01"},
     "done": {"text": "Retire the fax line", "kind": "task"},
     "note": {"text": "The flaky test is test_refund", "session": "s1", "source": "cursor"},
     "foreign": {"text": "Receipts are archived yearly", "kind": "convention", "project": "books"},
@@ -27,7 +28,10 @@ def served(tmp_path_factory):
         served.memory.archive("done")
         crowd = {"namespace": "crowd", "project": "shop"}
         served.memory.remember_many(
-            [crowd | {"text": f"Rule {n}: " + "be tidy " * 30, "kind": "convention"} for n in range(60)]
+            [
+                crowd | {"text": f"Rule {n}: " + "be tidy " * 30, "kind": "convention", "tags": ["yard"]}
+                for n in range(60)
+            ]
             + [crowd | {"text": f"Pin {n}: " + "take care " * 90, "pinned": True} for n in range(4)]
             + [crowd | {"text": "Sweep the yard", "kind": "task", "created_at": "2020-01-01"}]
         )
@@ -47,9 +51,9 @@ def refs(body):
 def test_context_lists_the_project_and_what_has_none(served):
     lines = served.cli("context").stdout.splitlines()
 
-    assert (lines[0], len(lines)) == ("12 total, showing 10", 11)
+    assert (lines[0], len(lines)) == ("13 total, showing 10", 11)
     assert refs(served.cli_json("context"))[:5] == ["note", "task", "new", "taste", "rule"]
-    assert served.cli_json("context", "--project")["total"] == 11
+    assert served.cli_json("context", "--project")["total"] == 12
     assert refs(served.cli_json("context", "--all-projects", "--limit", "2")) == ["pinned", "foreign"]
     assert refs(served.cli_json("context", "--source", "cursor")) == ["note", "rule"]
     assert refs(served.cli_json("context", "--query", "receipts", "--fts-only")) == ["new"]
@@ -59,7 +63,7 @@ def test_context_lists_the_project_and_what_has_none(served):
 def test_context_passes_its_mode_on_and_says_when_it_widens(served):
     assert "embedding.model" in served.cli("context", "--query", "receipts", "--semantic").stderr
     elsewhere = served.memory.context(project="unknown")
-    assert elsewhere.total == 14 and "all projects" in elsewhere.notices[0]
+    assert elsewhere.total == 15 and "all projects" in elsewhere.notices[0]
     assert served.memory.context(projects=["unknown"]).text == ""
 
 
@@ -78,6 +82,7 @@ def test_prime_holds_each_sort_of_hot_memory_and_nothing_else(served):
     assert re.sub(r"\[.*\] ", "", primed).splitlines()[2:-1] == [
         *("Pinned:", "- Never deploy on Fridays"),
         *("Conventions and preferences:", "- Marek likes small diffs", "- Amounts are integers"),
+        *("Gotchas:", "- The till rounds down"),
         *("Recent decisions:", "- Receipts go through Postmark"),
         *("Open tasks and questions:", "- Retire the v1 routes"),
         *("Saved in this session:", "- The flaky test is test_refund"),
@@ -98,12 +103,18 @@ def test_prime_keeps_to_its_budget_with_pinned_memories_first(served, tokens):
     assert ("Sweep the yard" in primed.text and "Rule 59" in primed.text) or tokens < 1500
 
 
+def test_prime_says_what_the_notes_that_did_not_fit_are_about(served):
+    primed = served.memory.prime(namespaces=["crowd"])
+    more = f"{primed.omitted} more did not fit. Search Clew for them; some are about yard ({primed.omitted})"
+    assert primed.text.splitlines()[-2].startswith(more)
+
+
 def test_pods_are_listed_as_the_filter_takes_them(served):
     pods = served.memory.pods().items
 
     assert [(pod.pod, pod.memories, pod.sources) for pod in pods] == [
         ("project:books", 1, []),
-        ("project:shop", 11, ["codex", "cursor"]),
+        ("project:shop", 12, ["codex", "cursor"]),
         ("project:ops", 1, []),
         ("session:s1", 1, ["cursor"]),
     ]

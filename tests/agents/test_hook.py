@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from clew.agents.hook import OUTPUT_BYTES, fitted, native
+from clew.agents.hook import OUTPUT_BYTES, fitted
 from clew.agents.state import check_failures
+from clew.agents.tools import native
 from tests.support.hooks import Agent
 from tests.support.serving import serving
 

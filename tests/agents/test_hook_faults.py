@@ -36,7 +36,7 @@ def test_an_unknown_flag(agent, arguments):
 
 
 def test_an_event_that_is_not_ours_and_a_hook_that_is_off_start_nothing(agent):
-    assert agent.run(agent.event("PreToolUse")) == ""
+    assert agent.run(agent.event("PreToolUse")) == agent.run(agent.event("Notification")) == ""
     assert not agent.home.exists()
     agent.home.mkdir()
     (agent.home / "config.toml").write_text("[hooks]\nenabled = false\n")

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from clew.agents.setup import Setup, invocation, plan
+from clew.agents.setup import Setup, check_setups, invocation, plan
+from clew.agents.tools import MATCHERS
 from clew.cli.main import clew
 from clew.model.errors import Conflict
 from tests.support.hooks import Agent
@@ -78,7 +79,8 @@ def test_it_writes_its_two_files_once_and_can_be_undone(user, agent, project):
     assert {user / name for name in written} == {servers, hooks}
     [[server]] = (table.values() for table in read(servers).values())
     assert Path(server["command"]).is_file() and server["args"][-3:] == ["mcp", "--source", agent]
-    assert len(read(hooks)["hooks"]) == 2
+    [tools] = read(hooks)["hooks"]["postToolUse" if agent == "cursor" else "PreToolUse"]
+    assert len(read(hooks)["hooks"]) == 3 + (agent == "cursor") and tools["matcher"] == MATCHERS[agent]
 
     assert setup(agent, *flags).stdout.count("Unchanged") == 2 and contents(user) == written
     setup(agent, *flags, "--remove")
@@ -148,13 +150,32 @@ def test_capture_comes_and_goes_and_an_old_installation_is_replaced(user):
     write(path, json.dumps({"hooks": {"SessionStart": [group]}}))
 
     setup("claude-code", "--capture")
-    assert list(read(path)["hooks"]) == ["SessionStart", "UserPromptSubmit", "Stop"]
+    assert list(read(path)["hooks"]) == ["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop"]
     assert "old env" not in path.read_text() and len(read(path)["hooks"]["SessionStart"]) == 1
     setup("claude-code")
     assert "Stop" not in read(path)["hooks"]
     setup("claude-code", "--remove")
     assert read(path) == {"hooks": {"SessionStart": [{"matcher": "startup", "hooks": [{"command": "date"}]}]}}
     assert "--capture" in setup("cursor", "--capture", exits=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "name", "event"),
+    [
+        ("claude-code --project --capture --portable", "shop/.claude/settings.json", "PreToolUse"),
+        ("cursor", ".cursor/hooks.json", "postToolUse"),
+    ],
+)
+def test_doctor_says_how_an_earlier_set_up_gains_the_hook_for_tools(user, options, name, event):
+    setup(*options.split())
+    whole, earlier = contents(user), read(user / name)
+    assert check_setups(user / "shop") is None
+    del earlier["hooks"][event]
+    write(user / name, json.dumps(earlier))
+
+    assert check_setups(user / "shop")["fix"] == f"Run `clew setup {options}`."
+    setup(*options.split())
+    assert read(user / name) == json.loads(whole[name])
 
 
 def test_links_moved_folders_and_portable_files(user, monkeypatch, tmp_path):

@@ -3,22 +3,39 @@
 import json
 import uuid
 
+OURS = "mcp__clew__"
+
 
 def acts(text="Done.", tool=None, /, **arguments):
     """Calls Clew's `tool` first, if one is named, and says `text` once it has the result."""
 
     def step(handler):
-        if "count_tokens" in handler.path:
-            handler.reply({"input_tokens": 1})
-            return
-        wanted = tool if offered(handler.body) and not tool_results(handler.body) else None
-        events = _responses if "/responses" in handler.path else _messages
-        handler.begin(content_type="text/event-stream")
-        for event in events(text, wanted, arguments):
-            handler.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n")
-        handler.write("")
+        wanted = tool and offered(handler.body) and not tool_results(handler.body)
+        _reply(handler, text, f"{OURS}{tool}" if wanted else None, arguments)
 
     return step
+
+
+def uses(*calls):
+    """Calls the agent's own tools, each given as a name and its arguments, one in each turn."""
+
+    def step(handler):
+        done = len(tool_results(handler.body))
+        name, arguments = calls[done] if handler.body.get("tools") and done < len(calls) else (None, {})
+        _reply(handler, "Done.", name, arguments)
+
+    return step
+
+
+def _reply(handler, text, tool, arguments):
+    if "count_tokens" in handler.path:
+        handler.reply({"input_tokens": 1})
+        return
+    events = _responses if "/responses" in handler.path else _messages
+    handler.begin(content_type="text/event-stream")
+    for event in events(text, tool, arguments):
+        handler.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n")
+    handler.write("")
 
 
 def offered(request):
@@ -26,7 +43,7 @@ def offered(request):
     names = []
     for tool in request.get("tools") or ():
         if tool.get("name", "").startswith("mcp__clew"):
-            names += [it["name"].removeprefix("mcp__clew__") for it in tool.get("tools", [tool])]
+            names += [it["name"].removeprefix(OURS) for it in tool.get("tools", [tool])]
     return names
 
 
@@ -52,7 +69,7 @@ def _messages(text, tool, arguments):
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": "scripted"}
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
     if tool:
-        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": f"mcp__clew__{tool}", "input": {}}
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
     yield {"type": "message_start", "message": message | {"content": [], "usage": usage}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
@@ -66,7 +83,8 @@ def _responses(text, tool, arguments):
     id = uuid.uuid4().hex
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
     if tool:
-        item = {"type": "function_call", "call_id": f"call_{id}", "namespace": "mcp__clew", "name": tool}
+        item = {"type": "function_call", "call_id": f"call_{id}", "name": tool.removeprefix(OURS)}
+        item |= {"namespace": "mcp__clew"} if tool.startswith(OURS) else {}
         item["arguments"] = json.dumps(arguments)
     usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
     yield {"type": "response.created", "response": {"id": f"resp_{id}"}}

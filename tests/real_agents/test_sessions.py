@@ -7,7 +7,7 @@ import pytest
 import tomlkit
 
 from clew.api.mcp.tools import TOOLS
-from tests.real_agents.provider import acts, offered, text_of, tool_results
+from tests.real_agents.provider import acts, offered, text_of, tool_results, uses
 
 RULE = "Amounts are integers in minor units"
 GOTCHA = "herald drops receipts over 10 MB without an error"
@@ -34,6 +34,31 @@ def test_the_first_turn_has_the_memories_and_the_tools_whose_results_are_text(pr
     program.clew("setup", program.name, "--remove")
     [bare] = program.ask("herald drops receipts over 10 MB?", acts())
     assert offered(bare) == [] and RULE not in text_of(bare)
+
+
+def test_a_file_and_a_command_bring_their_notes_once_and_the_tools_run_as_they_would(program):
+    notes = ["src/cart.py is copied into the mobile app", "`git init --bare` is for mirrors", "src/tax.py is audited"]
+    (program.project / "src").mkdir()
+    (program.project / "src/cart.py").write_text("TOTAL = 1\n")
+    for note in notes:
+        program.clew("remember", note)
+    program.set_up()
+    if program.name == "codex":
+        patch = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: src/tax.py\n+RATE = 2\n*** End Patch\nEND"
+        read, run, write = (("exec_command", {"cmd": it}) for it in ("cat src/cart.py", "git init --bare m", patch))
+    else:
+        read = ("Read", {"file_path": str(program.project / "src/cart.py")})
+        run = ("Bash", {"command": "git init --bare m"})
+        write = ("Write", {"file_path": str(program.project / "src/tax.py"), "content": "RATE = 2\n"})
+
+    requests = program.ask("hello", uses(read, run, write, read))
+
+    counts = [[text_of(request).count(note) for note in notes] for request in requests]
+    assert counts == [[0, 0, 0], [1, 0, 0], [1, 1, 0], [1, 1, 1], [1, 1, 1]]
+    # Nobody allowed this session to change anything, and the hook has not done so either.
+    assert not (program.project / "m").exists() and not (program.project / "src/tax.py").exists()
+    if program.name == "claude-code":  # Codex needs a sandbox to run anything, which not every machine has
+        assert "TOTAL = 1" in tool_results(requests[1])[0]
 
 
 def test_a_save_and_the_captured_exchange_belong_to_the_session(program):

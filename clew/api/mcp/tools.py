@@ -89,7 +89,7 @@ def _forgotten(body: Json) -> Iterator[str]:
 
 
 def _snapshot(body: Json) -> Iterator[str]:
-    yield body["text"] or "Nothing is pinned, and this project has no conventions, decisions or tasks stored."
+    yield body["text"] or "Nothing is pinned, and this project has no conventions, gotchas, decisions or tasks stored."
     if body["omitted"]:
         yield f"{body['omitted']} more did not fit the budget."
 
@@ -301,7 +301,7 @@ TOOLS = {
             "why": "The reason behind it.",
             "impact": "What follows from it.",
             "details": "Long material, such as commands or a trace. Searchable, but left out of result lists.",
-            "kind": "Conventions, preferences, decisions, tasks and open questions also prime later sessions.",
+            "kind": "Conventions, preferences, gotchas, decisions, tasks and open questions prime later sessions.",
             "project": "Default: the current project.",
             "pinned": "Show it at the start of every session, in every project. Use sparingly.",
         },
@@ -345,7 +345,7 @@ TOOLS = {
     ),
     "prime": Tool(
         "Start warm",
-        "What to know at the start of work on this project: pinned memories, conventions and preferences, recent "
+        "What to know at the start of work on this project: pinned memories, conventions, gotchas, recent "
         "decisions, open tasks and this session's notes. Call it once when a session starts or its context has been "
         "compacted, unless a <clew-memory> block already holds them.",
         "prime",

@@ -14,7 +14,7 @@ from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
 from clew.index.catalog import Scope
 from clew.model.access import EVERY_NAMESPACE, Caller
-from clew.model.agents import PrimeRequest
+from clew.model.agents import HookRequest, PrimeRequest
 from clew.model.base import Page
 from clew.model.errors import ClewError, Forbidden
 from clew.model.injection import flat
@@ -34,7 +34,9 @@ SEARCHES = ("search", "answer", "hook")
 
 
 def note(workspace: Workspace, call: Call) -> None:
-    if call.operation in UNNOTED:
+    # An agent makes hundreds of tool calls, and few of them bring a note.
+    idle = isinstance(call.request, HookRequest) and call.request.is_tool_call and not call.error
+    if call.operation in UNNOTED or (idle and not call.response.items):
         return
     response = getattr(call.response, "response", call.response)  # a streamed answer ends with the whole of it
     returned = getattr(response, "results", None) or getattr(response, "items", None) or [response]

@@ -32,6 +32,7 @@ ENTRY_CHARACTERS = 240
 PINNED, THIS_SESSION = "Pinned:", "Saved in this session:"
 BY_KIND: dict[str, tuple[Kind, ...]] = {
     "Conventions and preferences:": ("convention", "preference"),
+    "Gotchas:": ("gotcha",),
     "Recent decisions:": ("decision",),
     "Open tasks and questions:": ("task", "open-question"),
 }
@@ -40,7 +41,9 @@ SHORTEST_PINNED = 90
 OVERVIEW_SHARE, OVERVIEW_TOKENS = 6, 300
 """The map of the project takes a sixth of the budget, up to this."""
 COMPARED = 500
-"""How many of each section's newest memories are checked for copies."""
+"""How many of each section's newest memories are checked for copies, and for their subjects."""
+MORE_SHARE, MORE_TOKENS, MORE_SUBJECTS = 8, 60, 10
+"""The line on what did not fit takes an eighth of the budget, up to this, and names this many subjects at most."""
 
 
 @operation("context")
@@ -128,10 +131,12 @@ def snapshot(workspace: Workspace, caller: Caller, request: PrimeRequest, withou
     tokens = min(request.max_tokens // OVERVIEW_SHARE, OVERVIEW_TOKENS) if request.project and not without else 0
     everything = visible(workspace, caller, Filters(namespaces=scope.namespaces))
     lines = in_brief(workspace, everything, request.project or "", tokens) if tokens >= limits.LEAST_TOKENS else []
-    page = _Briefing(
-        briefing, request.max_tokens - ceil(sum(map(injection.size, lines), len(lines)) / limits.CHARACTERS_PER_TOKEN)
-    )
+    left = request.max_tokens - ceil(sum(map(injection.size, lines), len(lines)) / limits.CHARACTERS_PER_TOKEN)
+    qualified, page = sum(map(len, sections.values())), _Briefing(briefing, left)
     page.fill(memories)
+    if page.covered.total() < qualified:
+        page = _Briefing(briefing, left)
+        page.fill(memories, spare=min(request.max_tokens // MORE_SHARE, MORE_TOKENS))
     notices = []
     if left_out := len(sections[PINNED]) - page.covered[PINNED]:
         notices.append(f"{left_out} pinned memories did not fit in {request.max_tokens} tokens. Unpin some.")
@@ -140,8 +145,26 @@ def snapshot(workspace: Workspace, caller: Caller, request: PrimeRequest, withou
         if new := [memory for group in groups if any(it.id not in without for it in group) for memory in group]:
             lines += [heading, *(page.lines[memory.id] for memory in new)]
             items += new
-    omitted = sum(map(len, sections.values())) - page.covered.total()
+    if (omitted := qualified - page.covered.total()) and not without:
+        rows = [int(row) for rows in sections.values() for row in rows[:COMPARED]]
+        lines += _more(workspace, rows, page.lines, omitted, page.room)
     return Primed(text=injection.block(lines), items=items, omitted=omitted, notices=notices)
+
+
+def _more(workspace: Workspace, rows: list[int], shown: Collection[str], omitted: int, room: int) -> list[str]:
+    """A line with the tags and names that most of the other notes have, if there is room for one."""
+    with workspace.database.reading() as db:
+        others = {row: memory for row, memory in db.memories.stored(rows).items() if memory.id not in shown}
+    counts, spellings = Counter[str](), dict[str, str]()
+    for row, named in workspace.graph.entities_of(others).items():
+        names = [it["name"] for it in named if it["type"] != "person" and it["name"] != others[row].project]
+        own = {name.casefold(): name for name in (*others[row].tags, *names)}
+        counts.update(own.keys())
+        spellings = own | spellings
+    subjects = [f"{injection.flat(spellings[key], 60)} ({count})" for key, count in counts.most_common(MORE_SUBJECTS)]
+    start = f"{omitted:,} more did not fit. Search Clew for them"
+    lines = (f"{start}; some are about {', '.join(subjects[:end])}." for end in range(len(subjects), 0, -1))
+    return [line for line in (*lines, f"{start}.") if injection.size(line) < room][:1]
 
 
 def _without_copies(workspace: Workspace, sections: dict[str, Rows]) -> dict[str, Rows]:
@@ -172,14 +195,14 @@ class _Briefing:
     """What fits the budget. A memory comes with its later notes or not at all, and each stands once."""
 
     def __init__(self, briefing: Briefing, tokens: int) -> None:
-        self._briefing, self._room = briefing, injection.room_in(tokens)
+        self._briefing, self.room = briefing, injection.room_in(tokens)
         self.groups: dict[str, list[Group]] = {}
         self.lines: dict[str, str] = {}
         self.covered = Counter[str]()
         """For each section, how many of its memories are on the page, or are repeated by one that is."""
 
-    def fill(self, sections: dict[str, list[StoredMemory]]) -> None:
-        """Pinned memories are shortened until all fit. The other sections take turns, so that none starves the rest."""
+    def fill(self, sections: dict[str, list[StoredMemory]], spare: int = 0) -> None:
+        """Pinned memories are shortened until all fit. The other sections take turns, and leave `spare` tokens."""
         self.groups = {heading: [] for heading in sections}
         width = self._width_for(self._briefing.arranged(sections[PINNED]))
         for memory in sections[PINNED]:
@@ -187,26 +210,26 @@ class _Briefing:
         queues = [[(heading, it) for it in memories] for heading, memories in sections.items() if heading != PINNED]
         for turn in zip_longest(*queues):
             for heading, memory in filter(None, turn):
-                self._add(heading, memory, PRIMED_CHARACTERS)
+                self._add(heading, memory, PRIMED_CHARACTERS, spare * limits.CHARACTERS_PER_TOKEN)
 
     def _width_for(self, pinned: list[StoredMemory]) -> int:
         lines = [self._briefing.line(memory, 2 * injection.ENTRY_CHARACTERS) for memory in pinned]
-        free = self._room - len(PINNED) - 1 - len(pinned)
+        free = self.room - len(PINNED) - 1 - len(pinned)
         widths = range(2 * injection.ENTRY_CHARACTERS, SHORTEST_PINNED, -10)
         # Two bytes more for each line, since the `…` that ends a shortened one takes three.
         fitting = (it for it in widths if sum(injection.size(line[:it]) + 2 for line in lines) <= free)
         return next(fitting, SHORTEST_PINNED)
 
-    def _add(self, heading: str, memory: StoredMemory, width: int) -> None:
+    def _add(self, heading: str, memory: StoredMemory, width: int, spare: int = 0) -> None:
         group = self._briefing.group(memory)
         lines = {each.id: self._briefing.line(each, width) for each in group if each.id not in self.lines}
         ids = {each.id for each in group}
         beside = next((it for it in chain(*self.groups.values()) if any(each.id in ids for each in it)), None)
         opens_section = beside is None and not self.groups[heading]
         cost = sum(injection.size(line) + 1 for line in lines.values()) + (len(heading) + 1) * opens_section
-        if cost > self._room:
+        if cost and cost > self.room - spare:
             return
-        self._room -= cost
+        self.room -= cost
         self.lines |= lines
         self.covered[heading] += 1
         if beside is None:

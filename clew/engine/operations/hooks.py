@@ -1,20 +1,28 @@
 """What a hook adds to an agent's context. The hook keeps its session's state, so nothing here depends on the past."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, count
+from typing import TypeVar
+
 import numpy as np
 
+from clew.engine.actions import cues, files_in
 from clew.engine.briefing import Briefing
 from clew.engine.operations.context import snapshot
 from clew.engine.planning import planned
 from clew.engine.prompts import belongs_elsewhere, query_of, telling_words
 from clew.engine.registry import operation
 from clew.engine.routing import routed
+from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
 from clew.ingest.languages import language_of
-from clew.model import injection
+from clew.model import injection, limits
 from clew.model.access import Caller
 from clew.model.agents import HookRequest, Injection, PrimeRequest
+from clew.model.memories import StoredMemory
 from clew.model.moments import zone
-from clew.model.search import Hit, SearchRequest
+from clew.model.search import Filters, Hit, SearchRequest
 from clew.router.question import Question
 from clew.router.reading import LIKELY
 
@@ -28,6 +36,8 @@ SHARE_OF_BEST = 0.5
 """How much of the best memory's relevance the others need."""
 MOST_MEMORIES = 3
 CANDIDATES = 10
+CUED_CHARACTERS, SUBJECT_CHARACTERS = 480, 200
+Memory = TypeVar("Memory", bound=StoredMemory)
 
 
 @operation("hook")
@@ -36,6 +46,8 @@ def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injectio
     caller.require_read(namespaces[0])
     namespaces += filter(caller.can_read, request.also_read)
     notices = [f"also_read: this token may not read {it!r}." for it in request.also_read if it not in namespaces]
+    if request.is_tool_call:
+        return _before_tool(workspace, caller, request, namespaces).model_copy(update={"notices": notices})
     if request.prompt is None:
         asked = PrimeRequest(namespaces=namespaces, **request.model_dump(include={"project", "session", "timezone"}))
         primed = snapshot(workspace, caller, asked, without=set(request.injected))
@@ -56,6 +68,32 @@ def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injectio
     return Injection(
         text=injection.block(lines), items=[*new], query=query if new else None, notices=notices + found.notices
     )
+
+
+def _before_tool(workspace: Workspace, caller: Caller, request: HookRequest, namespaces: list[str]) -> Injection:
+    scope = visible(workspace, caller, Filters(namespaces=namespaces, include_captured=False, chunks=False))
+    command = request.command or ""
+    files = files_in(command)[: limits.HOOK_FILES] if request.files is None else request.files
+    # Only the nearest few of each ever come, or every edit of a file would dig up more.
+    places: dict[str, Iterator[int]] = defaultdict(count)
+    found = cues(workspace, scope, request.project, files, command)
+    by_row = {it.row: it for it in found if next(places[it.subject]) < 2 * MOST_MEMORIES}
+    notes = {row: StoredMemory(**fields) for row, fields in workspace.fields(by_row).items()}
+    cue_of = {note.id: by_row[row] for row, note in notes.items()}
+    briefing = Briefing(workspace, scope, notes.values(), zone(request.timezone), request.project)
+    sections: dict[str, list[StoredMemory]] = defaultdict(list)
+    given, room = set(request.injected), MOST_MEMORIES
+    for note in _once_each(list(notes.values()), namespaces):
+        if room > 0 and (new := [it for it in briefing.arranged([note], without=given) if it.id not in given]):
+            sections[cue_of[note.id].subject] += new
+            given |= {it.id for it in new}
+            room -= len(new)
+    lines = []
+    for subject, new in sections.items():
+        lines.append(f"About {injection.flat(subject, SUBJECT_CHARACTERS)}:")
+        lines += [briefing.line(it, CUED_CHARACTERS, cue_of[it.id].written if it.id in cue_of else None) for it in new]
+    query = workspace.redactor.redact(", ".join(sections))[0]
+    return Injection(text=injection.block(lines), items=[*chain(*sections.values())], query=query or None)
 
 
 def search_for(query: str, namespaces: list[str], request: HookRequest) -> SearchRequest:
@@ -85,9 +123,9 @@ def relevant(hits: list[Hit], question: Question) -> list[Hit]:
     return [hit for hit in hits if hit.relevance >= SHARE_OF_BEST * best][:MOST_MEMORIES]
 
 
-def _once_each(hits: list[Hit], namespaces: list[str]) -> list[Hit]:
+def _once_each(hits: list[Memory], namespaces: list[str]) -> list[Memory]:
     """Of a shared memory and its copy, the one in the first namespace, in the place of the better."""
-    best: dict[object, Hit] = {}
+    best: dict[object, Memory] = {}
     for hit in hits:
         key = (hit.title, hit.text) if hit.shared else hit.id
         best[key] = min(best.get(key, hit), hit, key=lambda it: namespaces.index(it.namespace))
