@@ -25,7 +25,7 @@ from stores import lines, rephrased, sample, scored, subjects
 from clew.encoders.linear import FILE, MODELS
 from clew.engine.prompts import query_of
 from clew.retrieval import chains
-from clew.retrieval.strength import clues
+from clew.retrieval.strength import ON_TOPIC, clues
 
 HERE = Path(__file__).parent
 OTHER_SETS = ("adrs", "runbooks", "2wiki", "hotpotqa", "musique", "locomo", "scifact")
@@ -54,6 +54,8 @@ CHAIN_SHARES, CHAIN_ROUNDS, CHAIN_SHARPNESS = {"musique": 2, "mquake": 1, "compa
 ANSWER_SETS = ("adrs", "runbooks", "team", "changes")
 AROUND = ("words_before", "meaning_nearby", "coverage_around", "opens_thread", "replies")
 REPHRASED = ("other_queries",)
+LOOKALIKE, UNLABELLED = ("among_many", "unwanted"), 0.3
+"""A hit that is no gold counts against less, since a repository often has an answer in several places."""
 RIVALS, NO_CEILING = 40, 1e6
 Group = tuple[Store, list[dict], float]
 Fitted = Iterator[tuple[str, dict[str, float]]]
@@ -130,6 +132,21 @@ class Fit:
 
     def files(self) -> Fitted:
         yield "locate", locating.fitted(locating.training(self._data), self.free("locate"))
+
+    def lookalikes(self) -> Fitted:
+        """Whether a chunk or a commit that is on the topic has the answer, in a store that has thousands of them."""
+        for way, search in fit_answers.WAYS.items():
+            table, labels, shares = [], [], []
+            for seen, share in _observed(self._mixed(), graph=False, **search):
+                rows = seen.ranking.rows[:5]
+                signals, gold = clues(rows, seen.ranking, seen.matches), seen.gold_among(rows).any(axis=0)
+                on_topic = MODELS[f"on_topic_by_{way}"].chance(signals) >= ON_TOPIC
+                for place in np.flatnonzero(on_topic * signals.get("among_many", 0)):
+                    table.append({name: values[place] for name, values in signals.items()})
+                    labels.append(gold[place])
+                    shares.append(share * (1 if gold[place] else UNLABELLED))
+            model = f"answers_by_{way}"
+            yield model, fit_chances(table, labels, np.array(shares) / sum(shares), MODELS[model], 1e-3, LOOKALIKE)
 
     def _prompts(self) -> list[dict]:
         asked = lines(self._data / "team" / "prompts.jsonl")[::2] + lines(HERE / "tuning-prompts.jsonl")
@@ -212,7 +229,7 @@ def _contest(seen: Observed, rows: np.ndarray, signals: dict, ceilings: np.ndarr
     return Contest(places, signals, fixed, ceilings, seen.gold_among(distinct), share, sharpness)
 
 
-PARTS = ("results", "reranking", "rephrasings", "links", "chains", "relevance", "answers", "files")
+PARTS = ("results", "reranking", "rephrasings", "links", "chains", "relevance", "answers", "lookalikes", "files")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The two ways in which a linear model is fitted: so that gold beats its rivals, or so that it gives a chance."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -78,13 +79,17 @@ def fit_contests(contests: list[Contest], start: Linear, free: list[str], ridge:
     return {name: weight for name, weight in zip(names, weights.tolist(), strict=True) if name in free}
 
 
-def fit_chances(lines: list[dict], labels: list, shares: list, model: Linear, ridge: float | dict) -> dict[str, float]:
-    """The model's weights as a logistic one, by Newton's method. `ridge` may be given for each signal."""
-    names, labels, shares = list(model.weights), np.array(labels, float), np.array(shares, float)
+def fit_chances(
+    lines: list[dict], labels: list, shares: list, model: Linear, ridge: float | dict, free: Sequence[str] = ()
+) -> dict[str, float]:
+    """The model's weights, or the `free` ones, as a logistic one, by Newton's method. `ridge` may be by signal."""
+    names = [name for name in free or model.weights if any(name in line for line in lines)]
+    labels, shares = np.array(labels, float), np.array(shares, float)
     table = np.array([[line.get(name, 0.0) for name in names] for line in lines], float)
+    fixed = np.array([model.score({name: line[name] for name in line if name not in names}) for line in lines])
     weights, penalty = np.zeros(len(names)), np.diag([ridge[it] if isinstance(ridge, dict) else ridge for it in names])
     for _ in range(30):
-        chances = 1 / (1 + np.exp(-table @ weights))
+        chances = 1 / (1 + np.exp(-table @ weights - fixed))
         curvature = (table.T * shares * chances * (1 - chances)) @ table + penalty
         weights -= np.linalg.solve(curvature, table.T @ (shares * (chances - labels)) + penalty @ weights)
     return dict(zip(names, weights.tolist(), strict=True))

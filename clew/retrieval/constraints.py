@@ -28,6 +28,7 @@ LONGEST_LINE = 8
 """Of notes that replace one another."""
 SUBSTANCE = 0.1
 """What the log of a passage's length counts for, against its closeness to the query."""
+BOTH_WITHIN = 3
 CROWDING = ("same_text", "near_copy", "same_document")
 CHUNKS_IN_A_ROW = 3
 """Of one document, however short the page."""
@@ -41,7 +42,7 @@ _TEST_AFFIX = re.compile(r"^test_|(?:[._-](?:test|spec)s?|Tests?|IT)$")
 
 def constrain(ranking: Ranking, matches: Matches) -> Ranking:
     ranking = _spread(ranking, matches)
-    constraints = [*_replacements(ranking, matches)]
+    constraints = [*_both_halves(ranking, matches), *_replacements(ranking, matches)]
     columns, page = matches.scope.columns, ranking.rows[: matches.plan.limit]
     if columns["outdated"][page].any() and not looks_back(matches):
         constraints += _successors(ranking, matches)
@@ -76,6 +77,17 @@ def obey(ranking: Ranking, constraints: Iterable[Constraint]) -> Ranking:
         paths={**ranking.paths, **{row: it.path for row, it in moved.items() if it.path}},
         moved={**ranking.moved, **moved},
     )
+
+
+def _both_halves(ranking: Ranking, matches: Matches) -> Iterator[Constraint]:
+    """A question may ask for two materials, such as code and why it changed. The best of each is near the top."""
+    if not (materials := matches.materials):
+        return
+    asked = [materials.scopes[name] for name, chance in materials.asked(matches.wants).items() if chance >= LIKELY]
+    for scope in asked if len(asked) > 1 else ():
+        for row in ranking.rows[scope.allowed(ranking.rows)][:1].tolist():
+            if row not in ranking.rows[:BOTH_WITHIN]:
+                yield Constraint(int(ranking.rows[1]), row, "also_asked", follows=True, same_answer=False)
 
 
 def _replacements(ranking: Ranking, matches: Matches) -> Iterator[Constraint]:

@@ -25,6 +25,7 @@ SIGNALS = {
     "favoured_namespace": "It is in the favoured namespace.",
     "successor": "Its document supersedes another that matched.",
     "hash": "Your question has its hash.",
+    "also_asked": "It is the best of a second sort of result that your question asks for.",
     "tested": "A test of it matched.",
     "outdated": "It ranks lower because its document is superseded or deprecated.",
     "of_tests": "It ranks lower because it is a test.",

@@ -45,14 +45,21 @@ class Materials:
 
     def prior(self, rows: Rows, wants: Wants) -> Signals:
         """What can be said of these rows before they are read."""
-        numbers, chances = self.of(rows), _chances(wants)
+        numbers, wanted = self.of(rows), self.wanted(rows, wants)
         sizes = np.array([self.scopes[it].size if it in self.scopes else 0 for it in MATERIALS], np.float32)
-        wanted = np.array([chances[it] for it in MATERIALS], np.float32)[numbers]
         return self.split("of", rows) | {
             "scarce": np.log((sizes.sum() + FEW) / (sizes + FEW))[numbers],
             "wanted": wanted,
             "wanted_note": wanted * (numbers == MATERIALS.index("notes")),
         }
+
+    def wanted(self, rows: Rows, wants: Wants) -> Floats:
+        chances = _chances(wants)
+        return np.array([chances[it] for it in MATERIALS], np.float32)[self.of(rows)]
+
+    def asked(self, wants: Wants) -> dict[str, float]:
+        """Without writing, which nearly every question may want."""
+        return {name: chance for name, chance in wants.items() if name in self.scopes and name not in WRITING}
 
     def places(self, rows: Rows, scores: Floats) -> Floats:
         """Each row's place among those of its material, from 1."""
@@ -62,8 +69,8 @@ class Materials:
         return places
 
     def rivalry(self, rows: Rows, wants: Wants) -> Floats:
-        """How much the question wants of another material than each row's. Writing is wanted too often to count."""
-        asked = {name: chance for name, chance in wants.items() if name in self.scopes and name not in WRITING}
+        """How much the question wants of another material than each row's."""
+        asked = self.asked(wants)
         rivals = [max((chance for name, chance in asked.items() if name != it), default=0.0) for it in MATERIALS]
         return np.array(rivals, np.float32)[self.of(rows)]
 

@@ -136,7 +136,7 @@ class Ranking:
     moved: Mapping[int, Constraint] = field(default_factory=dict)
     """The rows that a constraint has raised."""
     vouched: Mapping[int, float] = field(default_factory=dict)
-    """The least relevance of the rows that are here for their time."""
+    """The least relevance of the rows that are here for their time, or for a rephrasing."""
     notices: tuple[str, ...] = ()
 
     def ordered(self, rows: Rows, scores: Floats) -> "Ranking":

@@ -21,6 +21,8 @@ SHORT_QUERY = 12
 """In a query of more terms, a version is one detail among many."""
 LENDERS, BORROWERS = 20, 70
 """How many hits' neighbours become candidates, and how many hits stay candidates beside those."""
+NEAR = 0.6
+"""A row with less closeness and less coverage than this is probably about something else, whatever its material."""
 ONE_LEG = 0.5
 """With keywords or meaning alone, scores spread about half as far, so the odds of a material count for half."""
 
@@ -87,7 +89,8 @@ def _material_signals(matches: Matches, rows: Rows, own: Signals) -> Signals:
     signals["crowds_out"] = signals["crowded"] * materials.rivalry(rows, matches.wants)
     if not (matches.uses_words and matches.meaning.searched):
         return {name: values * np.float32(ONE_LEG) for name, values in signals.items()}
-    return signals | {"meaning_across": own["meaning"]}
+    remote = np.maximum(NEAR - np.maximum(matches.meaning.closeness(rows), own["coverage"]), 0)
+    return signals | {"meaning_across": own["meaning"], "remote": remote}
 
 
 def _favour_signals(matches: Matches, rows: Rows) -> Signals:

@@ -83,6 +83,12 @@ def test_a_title_counts_for_more_than_details(_store):
     assert refs(shelf, "quota") == ["title", "details"]
 
 
+def test_a_snippet_is_no_bare_fence(shelf):
+    lines = "\n".join(f"export SETTING_{n}=$(lookup --table rates --column {n} --fallback none)" for n in range(40))
+    shelf.add({"title": "Zebra crossing", "text": f"```sh\n{lines}\n```"})
+    assert "export" in shelf.search("striped animal at a crosswalk").results[0].snippet
+
+
 def test_a_snippet_shows_the_match_within_a_long_text(_store):
     shelf = Shelf(_store)
     shelf.add("Nothing happens here. " * 40 + "The valve is called ostrich. " + "Nothing happens there. " * 40)

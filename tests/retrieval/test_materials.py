@@ -1,5 +1,7 @@
 """In a synced repository, a question is answered from the material that it asks for."""
 
+from itertools import product
+
 import pytest
 
 from clew.cli import cards
@@ -61,6 +63,40 @@ def test_code_does_not_pass_a_note_that_answers_better(shop):
     note = shop.remember("Refund receipts are archived in the finance bucket.")
     assert shop("search", query="where are refund receipts archived?").results[0].id == note.id
     shop("forget", id=note.id)
+
+
+@pytest.fixture(scope="module")
+def busy(shop):
+    """Another namespace, where commits hold a question's very words and the note that answers it has few of them."""
+    parts = product(("Fix", "Tidy", "Test", "Document", "Speed up"), ("rotation", "fields", "colours", "paths"), "abcd")
+    commit = {"author": "Ana Ruiz", "created_at": "2024-03-01T00:00:00Z"}
+    messages = [f"{verb} request logs: {part} in writer {which}" for verb, part, which in parts]
+    picked = "Flush the queue before a shutdown"
+    messages += [f"{picked} (#12)", f"{picked}\n\n(cherry picked from commit {'a' * 40})"]
+    items = [commit | {"commit": f"{n:040x}", "message": message} for n, message in enumerate(messages, 100)]
+    shop("save_commits", namespace="busy", project="proxy", items=items)
+    for text in ("Access records stay in Loki for 30 days, then are deleted.", "Standup is at 09:40."):
+        shop.remember(text, namespace="busy")
+    footer = "Questions about a licence go to the legal desk, which answers within a week. " * 3
+    documents = [{"path": f"{name}.md", "content": f"# {name.title()}\n\n{footer}"} for name in ("alpha", "beta")]
+    shop("save_documents", namespace="busy", items=documents)
+    return lambda query, **options: shop("search", query=query, namespaces=["busy"], **options).results
+
+
+@pytest.mark.parametrize("graph", [False, True])
+def test_many_commits_do_not_outvote_the_note_that_answers(busy, graph):
+    assert busy("how long do we keep request logs?", graph=graph)[0].text.startswith("Access records")
+
+
+def test_a_cherry_pick_and_a_copied_passage_take_one_place(busy):
+    assert sum("Flush" in hit.text for hit in busy("who made the queue flush before a shutdown?", limit=5)) == 1
+    assert sum("legal desk" in hit.text for hit in busy("who answers questions about a licence?", limit=5)) == 1
+
+
+def test_a_rephrasing_shows_that_a_hit_is_on_the_topic_and_a_wrong_one_does_not_lead(busy):
+    [hit] = busy("when do we all meet?", queries=["standup time"], limit=1)
+    assert (hit.text, hit.strength) == ("Standup is at 09:40.", "medium")
+    assert busy("what time is standup?", queries=["records in Loki", "deleted after 30 days"])[0].id == hit.id
 
 
 def test_the_hook_gives_commits_only_for_a_prompt_about_the_past(shop):
