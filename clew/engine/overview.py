@@ -19,6 +19,7 @@ from clew.model.injection import flat, size
 from clew.store.tables import Tables
 
 MOST_PARTS, ENOUGH_PARTS, FEW_PARTS = 40, 12, 4
+TELLING_WORDS = 8
 SHOWN_DEPENDENCIES, SHOWN_PEOPLE, SHOWN_OTHERS = 4, 2, 6
 
 
@@ -38,7 +39,7 @@ def overview_of(workspace: Workspace, db: Tables, scope: Scope, place: Subject, 
     layout = workspace.code.layout(db, place.namespace, place.project)
     words = Descriptions(db, scope, place.namespace, place.project)
     parts = layout.parts(place.path)
-    about = _about_whole(words, layout, place)
+    about = _about_whole(words, layout, place, parts)
     room = tokens * limits.CHARACTERS_PER_TOKEN
     lines = [flat(f"{place.name}: {about}" if about else place.name, room // 3), _size(layout, place.path)]
     described = [_described(db, layout, words, part, parts) for part in parts[: min(MOST_PARTS, tokens // 10)]]
@@ -66,15 +67,20 @@ def in_brief(workspace: Workspace, scope: Scope, project: str, tokens: int) -> l
     return []
 
 
-def _about_whole(words: Descriptions, layout: Layout, place: Subject) -> str:
-    """A project of many packages often describes itself in the one that has its name."""
+def _about_whole(words: Descriptions, layout: Layout, place: Subject, parts: list[Part]) -> str:
+    """A project of many packages often describes itself in the one that has its name, or that joins the others."""
     if place.symbol:
         return place.symbol.about
     folders = {folder for file in layout.files if (folder := posixpath.dirname(file.path))}
     folders |= set(map(posixpath.dirname, folders))
     namesakes = sorted((it for it in folders if not place.path and posixpath.basename(it) == place.project), key=len)
     said = (words.of_folder(folder, layout.files) for folder in [place.path, *namesakes[:1]])
-    return next(filter(None, said), "") or words.opening(place.path)
+    if about := next(filter(None, said), ""):
+        return about
+    if len((opening := words.opening(place.path)).split()) >= TELLING_WORDS or place.path:
+        return opening
+    ranked = sorted(parts, key=lambda part: (-len(layout.depends_on(part, parts)), len(part.path)))
+    return next((f"{it.path}: {own}" for it in ranked[:3] if (own := words.of_folder(it.path, it.files))), opening)
 
 
 def _size(layout: Layout, path: str) -> str:

@@ -9,6 +9,7 @@ from clew.graph.code import lookup
 from clew.graph.code.lookup import Subject
 from clew.graph.history import History, Release
 from clew.index.catalog import Scope
+from clew.ingest.languages import has_references, language_of
 from clew.router import examples
 from clew.router.masks import Name, Place, Sort
 from clew.router.question import Question
@@ -17,7 +18,8 @@ from clew.store.tables import Tables
 from clew.text import terms
 
 MOST_NAMES = 8
-OF_DEFINITIONS = ("callers", "implementers", "tests")
+SPELT_AS_CODE = ("symbol", "file", "folder")
+OF_DEFINITIONS = ("callers", "implementers")
 """For these a plain word is first taken for a definition, and for the others first for a folder or a file."""
 
 
@@ -94,6 +96,7 @@ class Repositories:
             return []
         for spelling in _spellings(name, definition_first):
             found = [it for project in self.projects for it in self._called(*project, spelling)]
+            found = [it for it in found if name.sort in SPELT_AS_CODE or _is_prominent(it)]
             if found := [it for it in found if it.project == self._preferred] or found:
                 return found
         return []
@@ -101,7 +104,7 @@ class Repositories:
     def _called(self, namespace: str, project: str, spelling: str) -> list[Subject]:
         if spelling.endswith(".*"):
             files = self._db.symbols.on_topic(namespace, project, spelling.removesuffix(".*").casefold())
-            return [Subject.of(file) for file in files if not file.test]
+            return [Subject.of(file) for file in files if has_references(language_of(file.path) or "")]
         found = lookup.find(self._db, namespace, [project], spelling)
         if not found and (path := self.histories[namespace, project].present_path(self._scope, spelling)):
             return lookup.find(self._db, namespace, [project], path)
@@ -110,7 +113,7 @@ class Repositories:
 
 def _spellings(name: Name, definition_first: bool) -> Iterator[str]:
     """`reverse proxy` may be `reverseproxy/`, `reverse_proxy.go` or `ReverseProxy`."""
-    if name.sort in ("symbol", "file", "folder") and " " not in name.text:
+    if name.sort in SPELT_AS_CODE and " " not in name.text:
         yield name.text
         return
     joined = list(dict.fromkeys(glue.join(name.text.split()) for glue in ("", "_", "-")))
@@ -119,11 +122,21 @@ def _spellings(name: Name, definition_first: bool) -> Iterator[str]:
     yield from dict.fromkeys([*joined, *places] if definition_first or capitalised else [*places, *joined])
 
 
+def _is_prominent(subject: Subject) -> bool:
+    """A plain word does not mean a helper within a function or a test."""
+    return not (subject.symbol and (subject.symbol.test or subject.symbol.local))
+
+
 def _relevant(name: Name, fits: list[Subject], named: list[tuple[Name, list[Subject]]]) -> list[Subject]:
-    """Nearly any word is some function's name, so beside another subject a plain word counts only within that."""
+    """Nearly any word is some function's name, so beside another subject a plain word counts only to pick among namesakes."""
     if name.sort or not named:
         return fits
-    return [it for it in fits if any(_holds(other, it) or _holds(it, other) for _, each in named for other in each)]
+    others = [it for _, each in named for it in each]
+    return [
+        it
+        for it in fits
+        if any(_holds(other, it) and it.definition or _holds(it, other) and other.definition for other in others)
+    ]
 
 
 def _narrowed(named: list[tuple[Name, list[Subject]]]) -> tuple[list[Subject], str]:

@@ -97,4 +97,7 @@ def _divided(part: Part) -> list[Part]:
     groups: dict[str, list[Symbol]] = defaultdict(list)
     for file in part.files:
         groups["".join(file.path.lstrip("/").removeprefix(top).lstrip("/").split("/")[:-1][:1])].append(file)
-    return [Part(posixpath.commonpath(posixpath.dirname(it.path) for it in own), own) for own in groups.values()]
+    paths = {name: posixpath.commonpath(posixpath.dirname(it.path) for it in own) for name, own in groups.items()}
+    return [
+        Part(it.removesuffix("/src") if name not in ("", "src") else it, groups[name]) for name, it in paths.items()
+    ]
