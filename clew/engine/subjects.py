@@ -71,9 +71,11 @@ class Repositories:
             elif fits := _relevant(name, self._code(name, likeliest in OF_DEFINITIONS), named):
                 named.append((name, fits))
                 sorts[name.span] = "symbol" if fits[0].definition else "folder" if fits[0].folder else "file"
+            elif not name.sort and terms.stem(name.text.lower()) in examples.model().features and name.text.islower():
+                continue
             elif likeliest == "changes" and not found.person and (person := self._person(name)):
                 found.person, sorts[name.span] = person, "person"
-            elif name.sort or (" " not in name.text and terms.stem(name.text.lower()) not in examples.model().features):
+            elif name.sort or (" " not in name.text and name.span[0] > 0):
                 found.unknown.append(name)
         if named:
             found.code, found.written = _narrowed(named)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 _ENDINGS = {
@@ -113,6 +114,7 @@ def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
 
 
+@lru_cache(4096)
 def topic_of(path: str) -> str:
     """What a file's name says that it is about, which a test shares with what it is named after."""
     file = PurePosixPath(path)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clew.graph.code.edges import CodeEdges
 from clew.graph.code.lookup import Subject
+from clew.ingest.languages import topic_of
 from clew.model.code import Reference
 from clew.store.derived.code import CALLS, FILE, IMPORTS, CodeEdge, Symbol
 from clew.store.tables import Tables
@@ -94,7 +95,9 @@ class Reach:
             reached = {number: False for number in above if number not in sure} | reached
             frontier, sure = set(reached), sure | reached
         others = self._other_tests(found[True])
-        tests = Listed((found[True] + others)[: self._limit], totals[True] + len(others))
+        topics = {topic_of(it.path) for it in self._subjects}
+        own_first = sorted(found[True] + others, key=lambda it: topic_of(it.path) not in topics)
+        tests = Listed(own_first[: self._limit], totals[True] + len(others))
         return Calls(Listed(found[False][: self._limit], totals[False]), tests, cut_at)
 
     def through(self) -> Listed:
