@@ -50,9 +50,11 @@ def routed(workspace: Workspace, plan: Plan, request: SearchRequest, lists: bool
     notices += said
     if listing and listing.items:
         # The results now only stand beside the answer, and are not worth the wait for the slow stages.
-        spared = {name: False for name in ("rerank", "graph") if getattr(plan, name) and getattr(request, name) is None}
-        if request.hops is None:
-            plan, chosen = replace(plan, hops=1, **spared), {k: v for k, v in chosen.items() if k != "hops"} | spared
+        if request.rerank is None and plan.rerank:
+            plan, chosen["rerank"] = replace(plan, rerank=False), False
+        if request.graph is None and request.hops is None and plan.graph:
+            plan, chosen["graph"] = replace(plan, graph=False, hops=1), False
+            chosen.pop("hops", None)
 
     time = None
     if decision.time and not (request.since or request.until or request.as_of):

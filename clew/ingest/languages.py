@@ -57,10 +57,10 @@ _BY_NAME = {
 
 _TEST = re.compile(
     r"""(?:^|/)(?i:tests?|__tests__|specs?|e2e|testdata|__mocks__)/
-    | (?:^|/)(?:test_[^/]*|conftest|tests?|[^/]*(?:[._-](?:test|spec)s?|[a-z0-9](?:Tests?|IT)))\.\w+$""",
+    | (?:^|/)(?:test_[^/]*|conftest|tests?|[^/]*(?:[._-](?:test|spec)(?:s|-d)?|[a-z0-9](?:Tests?|IT)))\.\w+$""",
     re.VERBOSE,
 )
-_TEST_AFFIX = re.compile(r"^[Tt]est_?|(?:[._-](?:test|spec)s?|Tests?|IT|Spec)$")
+_TEST_AFFIX = re.compile(r"^[Tt]est_?|(?:[._-](?:test|spec)(?:s|-d)?|Tests?|IT|Spec)$")
 _FOLDERS_OWN = ("__init__", "index", "mod", "")
 _DECLARATIVE = frozenset(("", *"cmake css dockerfile go.mod ini json make toml xml yaml".split()))
 _NOT_OURS = re.compile(

@@ -53,7 +53,7 @@ class Layout:
     def parts(self, path: str) -> list[Part]:
         """The largest first. Tests count only where there is nothing else."""
         whole = Part(path, self.within(path, tests=False) or self.within(path, tests=True))
-        due, parts, lines = _divided(whole), [], whole.lines
+        due, parts, lines = _divided(whole), list[Part](), whole.lines
         while due:
             part = due.pop()
             inner = _divided(part)
