@@ -47,7 +47,11 @@ def impact(name: tuple[str, ...], diff: str | None, output: str, **fields: Any) 
     else:
         body = client.call("impact", fields | {"name": [*map(from_the_top, name)]})
     most = fields.get("limit", SHOWN_ROWS)
-    show(output, body, lambda body: [*listed(sections.of_impact(body), most), *notes(body)] if body["of"] else [])
+    show(
+        output,
+        body,
+        lambda body: [*listed(sections.of_impact(body), most), *notes(body)] if body["totals"] or body["of"] else [],
+    )
 
 
 @click.command()
@@ -87,7 +91,9 @@ def overview(path: str | None, output: str, **fields: Any) -> None:
 
 def from_the_top(name: str, is_path: bool = False) -> str:
     """A path that exists from the working directory, as one from the repository's top. Any other name stays."""
-    path, colon, rest = name.partition(":")
+    drive, rest = os.path.splitdrive(name)
+    path, colon, rest = rest.partition(":")
+    path = drive + path
     root = current_project(Path.cwd()).root
     if root and (is_path or "/" in path or "." in path) and os.path.exists(path):  # noqa: PTH110 (Path's may raise)
         found = Path(path).resolve()

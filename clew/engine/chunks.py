@@ -94,7 +94,7 @@ class ChunkKeeper:
         if successor:
             self._carry_marks(document, old, successor)
         # When today's rules find a secret in the old text, that is why it changed.
-        if successor is None or self._clean.finds_secret(old.text):
+        if successor is None or self._holds_secret(old):
             self._writer.delete(old)
             return
         for fact in facts:
@@ -104,8 +104,11 @@ class ChunkKeeper:
         self._writer.supersede(successor.id, [*self._db.memories.predecessors(successor.id), old.id])
         for count, earlier in enumerate(self._earlier_texts(successor)):
             unwanted = count >= EARLIER_TEXTS or (was_draft and earlier.id == old.id)
-            if unwanted or earlier.text == successor.text or self._clean.finds_secret(earlier.text):
+            if unwanted or earlier.text == successor.text or self._holds_secret(earlier):
                 self._writer.delete(earlier, keep_earlier=True)
+
+    def _holds_secret(self, chunk: MemoryRecord) -> bool:
+        return any(map(self._clean.finds_secret, filter(None, (chunk.text, chunk.above, chunk.below))))
 
     def _carry_marks(self, document: DocumentRecord, old: MemoryRecord, successor: MemoryRecord) -> None:
         """A doubt outlasts an edit, until a person lifts it. A passage that was written anew starts without one."""

@@ -248,8 +248,11 @@ class Shelver:
         forgotten = {keys[key] for key in found} - {*stored, *(part for text in stored for part in text.split("\n\n"))}
         chunks = []
         for chunk, text in zip(cut.chunks, texts, strict=True):
-            rest = "\n\n".join(part for part in text.split("\n\n") if part not in forgotten)
-            if rest and text not in forgotten:
+            parts = text.split("\n\n")
+            if chunk.columns["code"]:  # its other lines keep their numbers
+                parts = ["\n" * part.count("\n") if part in forgotten else part for part in parts]
+            rest = "\n\n".join(part for part in parts if part not in forgotten or not part.strip())
+            if rest.strip() and text not in forgotten:
                 chunks.append(chunk._replace(columns=chunk.columns | {"text": rest}))
         if forgotten:
             self._notices.append(

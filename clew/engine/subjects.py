@@ -130,14 +130,14 @@ def _is_prominent(subject: Subject) -> bool:
 
 
 def _relevant(name: Name, fits: list[Subject], named: list[tuple[Name, list[Subject]]]) -> list[Subject]:
-    """Nearly any word is some function's name, so beside another subject a plain word counts only to pick among namesakes."""
+    """Nearly any word is some function's name, so beside a subject a plain word only picks among namesakes."""
     if name.sort or not named:
         return fits
     others = [it for _, each in named for it in each]
     return [
         it
         for it in fits
-        if any(_holds(other, it) and it.definition or _holds(it, other) and other.definition for other in others)
+        if any((_holds(other, it) and it.definition) or (_holds(it, other) and other.definition) for other in others)
     ]
 
 

@@ -88,6 +88,8 @@ class Impact(Response):
     """One for each call site outside tests, the nearest and the certain first."""
     through: list[Reference] = Field(default_factory=list)
     """Calls of the methods that these implement or override."""
+    mentions: list[Reference] = Field(default_factory=list)
+    """Where the name is written, for what nothing calls: a constant, a callback, or a definition that is gone."""
     implementers: list[Reference] = Field(default_factory=list)
     """Indirect ones too."""
     importers: list[Reference] = Field(default_factory=list)

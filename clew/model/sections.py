@@ -55,7 +55,12 @@ def of_impact(body: Body) -> Iterator[Section]:
     if body["callers"] or not (body["through"] or body["importers"] or body["implementers"]):
         title = titled("Callers", "callers") if body["callers"] else "No caller was found outside tests."
         yield Section(title, references(body["callers"], one))
-    for name, title in (("through", "Called through"), ("implementers", "Implementers"), ("importers", "Importers")):
+    for name, title in (
+        ("through", "Called through"),
+        ("mentions", "Mentioned in"),
+        ("implementers", "Implementers"),
+        ("importers", "Importers"),
+    ):
         if body[name]:
             yield Section(titled(title, name), references(body[name], one))
     yield Section(titled("Tests", "tests") if body["tests"] else "No test was found.", tests(body["tests"]))

@@ -1,5 +1,8 @@
 """What a change reaches."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
 import pytest
 
 from clew.model.errors import Forbidden, NotFound
@@ -137,3 +140,38 @@ def test_a_forgotten_passage_takes_its_symbols_with_it(store):
     store.close()
     assert store.files_holding("zanzibar") + store.files_holding("Quillon") == []
     store.open(**NO_EMBEDDER)
+
+
+@pytest.mark.sqlite_only
+def test_what_nothing_calls_is_found_by_its_name(store):
+    limits = "LIMIT = 3\n\n\ndef on_paid():\n    return LIMIT\n"
+    user = "from limits import on_paid\n\n\ndef listen(queue):\n    queue.on(on_paid)\n"
+    save(store, {"limits.py": limits, "app/listen.py": user, "app/other.py": "on_paid = None\nprint(on_paid)\n"})
+
+    assert [(it.name, it.line) for it in store("impact", name="LIMIT").mentions] == [("on_paid", 5)]
+    assert places(store("impact", name="limits.py:4").mentions) == ["app/listen.py:5"]
+    assert store("impact", name="Cart.total").mentions == []
+    save(store, {"shop/money.py": FILES["shop/money.py"].replace("rounded", "to_cents")})
+    assert places(store("impact", name="shop/money.py:rounded", lenient=True).mentions) == ["shop/cart.py:10"]
+
+
+@pytest.mark.sqlite_only
+def test_the_lines_beside_a_passage_outlast_its_archiving_and_are_redacted_with_it(store):
+    first = f"def first():\n    '''{'It is long enough to stand alone. ' * 6}'''\n"
+    save(store, {"two.py": f"from shop.money import rounded  # ZZ-4711\n\n{first}\n\ndef second():\n    rounded(1)\n"})
+    store("archive", id=store("document", path="two.py", project="shop").passages[0].id)
+    assert "two.py:8" in places(store("impact", name="rounded").callers)
+
+    store.reopen(redact={"patterns": [r"ZZ-\d+"]})
+    store("redact")
+    assert "ZZ-4711" not in str(store.export())
+
+
+@pytest.mark.sqlite_only
+def test_a_reindex_gives_no_wrong_answer_meanwhile(store):
+    with ThreadPoolExecutor() as pool:
+        rebuilding = pool.submit(lambda: [store.workspace.code.feed.rebuild() for _ in range(3)])
+        while not rebuilding.done():
+            with suppress(NotFound):  # only if it was overtaken three times, and it then says so
+                found = store("impact", name="Cart.total")
+                assert found.callers or not found.complete

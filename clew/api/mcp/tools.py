@@ -259,12 +259,10 @@ def _plain(schema: Json) -> Json:
 TOOLS = {
     "search": Tool(
         "Search memory",
-        "Find stored memories and document passages by meaning and by keyword. Search before you change unfamiliar "
-        "code, choose a library or an approach, or debug an error: it may have been decided or solved before. Ask in "
-        "plain words, with any exact names or error text. Set `graph` when the answer may be one step away from what "
-        'you can name ("who owns the service that sends receipts?"), and `route` when the question is about a time '
-        '("what did we use before March?"). A `weak` result is only the nearest there is. `details` gives the rest '
-        "of a result that has details.",
+        "Search the team's notes, documents, code and commits. Do so before you change unfamiliar code, choose an "
+        "approach or debug an error: it may have been decided or solved before. Use plain words, with any exact names "
+        "or error text. Set `route` to ask about a time, or for who calls, tests, knows or changed something. A `weak` "
+        "result is only the nearest there is.",
         "search",
         _results,
         hints={
@@ -273,7 +271,7 @@ TOOLS = {
             "limit": "Default: 10.",
             "graph": "Also follow shared entities to memories that the words alone miss.",
             "hops": "Follow up to this many links in a row, for a question that chains several facts. Default: 1.",
-            "route": "Work out the intent and any time in the query, and search to suit.",
+            "route": "Read the question, and search or list to suit.",
             "synthesize": "Also write a short answer with citations.",
             "min_relevance": f"{MEDIUM} leaves out the `weak` results, and {STRONG} keeps only the `strong`.",
             "projects": "Default: all projects.",

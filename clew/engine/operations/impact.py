@@ -1,5 +1,7 @@
 """What a change reaches."""
 
+import re
+
 from clew.engine.code import (
     changes_with,
     experts,
@@ -14,7 +16,8 @@ from clew.engine.registry import operation
 from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
 from clew.graph.code.lookup import Subject
-from clew.graph.code.reach import Reach
+from clew.graph.code.mentions import mentions
+from clew.graph.code.reach import Listed, Reach
 from clew.model.access import Caller
 from clew.model.code import AskImpact, Impact
 from clew.model.search import Filters
@@ -37,9 +40,11 @@ def impact(workspace: Workspace, caller: Caller, request: AskImpact) -> Impact:
                 return _choice(name, fits, request.limit)
         if unknown := [name for name, fits in found.items() if not fits]:
             names = ", ".join(unknown[:SHOWN_NAMES]) + (", …" if unknown[SHOWN_NAMES:] else "")
-            notices.append(f"{len(unknown):,} name(s) are not stored, and were passed over: {names}.")
+            notices.append(f"{len(unknown):,} name(s) are not stored, so only their mentions are listed: {names}.")
         subjects = list(dict.fromkeys(subject for fits in found.values() for subject in fits))
-        reached = _reached(workspace, db, subjects, request, notices)
+        gone = {re.split(r"[.:]", it)[-1] for it in unknown if ":" in it}
+        written = [mentions(db, namespace, project, name) for project in projects for name in sorted(gone)]
+        reached = _reached(workspace, db, subjects, written, request, notices)
     scope = visible(workspace, caller, Filters(namespaces=[namespace]))
     reached.changes_with = changes_with(workspace, scope, subjects, min(request.limit, MOST_COMPANIONS))
     reached.notes = notes_on(workspace, scope, subjects, min(request.limit, MOST_NOTES))
@@ -54,13 +59,21 @@ def _choice(name: str, fits: list[Subject], limit: int) -> Impact:
 
 
 def _reached(
-    workspace: Workspace, db: Tables, subjects: list[Subject], request: AskImpact, notices: list[str]
+    workspace: Workspace,
+    db: Tables,
+    subjects: list[Subject],
+    written: list[Listed],
+    request: AskImpact,
+    notices: list[str],
 ) -> Impact:
     reach = Reach(workspace.code.edges, db, subjects, request.limit)
     calls = reach.calls(request.depth)
+    written += (mentions(db, it.namespace, it.project, it.own_name, files) for it, files in reach.uncalled())
+    mentioned = [item for it in written for item in it.items]
     lists = {
         "callers": calls.callers,
         "through": reach.through(),
+        "mentions": Listed(mentioned[: request.limit], sum(it.total for it in written)),
         "implementers": reach.implementers(),
         "importers": reach.importers(),
         "tests": calls.tests,

@@ -39,6 +39,7 @@ FILES_AT_ONCE = 100
 MANY_CHUNKS = 10_000
 """Nobody waits while more are read again."""
 QUIET_SECONDS = 3.0
+CHANGING = "The code is being synced, so some references may be missing until that is done."
 REBUILDING = "The graph of the code is being rebuilt, so some of it is missing until that is done."
 
 
@@ -96,6 +97,8 @@ class CodeIndex:
         if not changed and self._noted is not None and (cursor or 0) - self._noted < SPARE_CHANGES:
             return
         with self.edges.lock:
+            if changed:
+                self._unsettled = True
             with self._database.indexing() as db:
                 gone = [number for number, read in changed.items() if not read]
                 lost = set(db.code.edges(gone)) if self.edges.loaded else set()
@@ -107,7 +110,7 @@ class CodeIndex:
             self.edges.change(lost, set())
         self._noted = cursor
         if changed:
-            self._unsettled, self._written_at, self._layouts = True, time.monotonic(), {}
+            self._written_at, self._layouts = time.monotonic(), {}
 
     def settle(self) -> list[str]:
         """Resolve the stale files. Returns notices."""
@@ -123,9 +126,13 @@ class CodeIndex:
     @contextmanager
     def asked(self) -> Iterator[tuple[Tables, list[str]]]:
         """The settled graph, with notices. It holds still meanwhile: a reindex would give its numbers to others."""
-        notices = self.settle()
-        with self.edges.lock, self._database.reading() as db:
-            yield db, notices
+        for last in (False, False, True):
+            notices = self.settle()
+            with self.edges.lock, self._database.reading() as db:
+                # A write may have come between settling and taking the lock.
+                if not self._unsettled or notices or last:
+                    yield db, notices or [CHANGING] * self._unsettled
+                    return
 
     def layout(self, db: Tables, namespace: str, project: str) -> Layout:
         # Held in a local, so that a reader who loses a race with a write fills only the discarded cache.
@@ -158,6 +165,7 @@ class CodeIndex:
 
     def _empty(self) -> None:
         with self.edges.lock:
+            self._unsettled = True
             self.edges.unload()
             with self._database.indexing() as db:
                 db.code.reset()
@@ -223,10 +231,12 @@ def _code_rows(db: Tables) -> list[int]:
 def _read(db: Tables, number: int) -> _Read | Literal[False] | None:
     """False if the file is as it was, and None if it is gone. An archived or superseded passage is no part of it."""
     before, document = db.symbols.file(number), db.documents.by_number(number)
-    chunks = [it for it in db.memories.chunks_of(number) if it.code and not (it.archived or it.superseded_by)]
+    stored = [it for it in db.memories.chunks_of(number) if it.code]
+    chunks = [it for it in stored if not (it.archived or it.superseded_by)]
     if not (document and chunks):
         return None if before else False
-    source, rows = source_of(chunks), [chunk.row for chunk in chunks]
+    rows = [chunk.row for chunk in chunks]
+    source = source_of([it._replace(text="") if it.archived or it.superseded_by else it for it in stored])
     place = (document.namespace, document.project, document.path)
     digest = hashlib.blake2b(json.dumps([place, rows, chunks[-1].below, source]).encode(), digest_size=16).digest()
     if before and before.digest == digest:

@@ -11,7 +11,7 @@ from clew.store.derived.code import FILE, Symbol
 from clew.store.tables import Tables
 
 SUGGESTIONS = 5
-_IN_FILE = re.compile(r"(?P<path>[^:]+?)(?::(?P<line>\d{1,9})(?:[-:]\d+)?|::?(?P<name>\D.*))")
+_IN_FILE = re.compile(r"(?P<path>(?:[A-Za-z]:[/\\])?[^:]+?)(?::(?P<line>\d{1,9})(?:[-:]\d+)?|::?(?P<name>\D.*))")
 _BETWEEN_PARTS = re.compile(r"::|->|[.#\\/]")
 
 

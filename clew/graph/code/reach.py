@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -131,6 +131,22 @@ class Reach:
         edges = {edge.source: edge for edge in self._importing if not edge.test}
         sites = self._references(list(edges.values())[: self._limit], 1, {})
         return Listed(list({site.path: site for site in reversed(sites)}.values())[::-1], len(edges))
+
+    def uncalled(self) -> Iterator[tuple[Symbol, set[int]]]:
+        """The definitions that nothing outside tests calls or may reach, each with the files that can see it."""
+        for it in self._definitions:
+            own = [it.number, *self._edges.lineage([it.number], upward=True)]
+            if not it.test and it.kind != "constructor" and not self._edges.sites_into(own, CALLS, test=False):
+                folder = posixpath.dirname(it.path)
+                beside = self._db.symbols.files(it.namespace, it.project, folder)
+                files = {file.number for file in beside if posixpath.dirname(file.path) == folder}
+                importing = self._edges.into(
+                    [file.number for file in self._db.symbols.in_files([it.file], True)], IMPORTS
+                )
+                yield (
+                    it,
+                    files | {file.file for file in self._db.symbols.by_numbers(e.source for e in importing).values()},
+                )
 
     def imported(self) -> Listed:
         own = {file.number for file in self.files}
