@@ -1,9 +1,10 @@
 """How often an answer is right, how often Clew says that it has none, and what an answer costs beside a search.
 
-python benchmarks answers DATA... [--half even] [--llm-model PROVIDER/NAME] [--show]
+python benchmarks answers DATA... [--half even] [--unanswered develop] [--llm-model PROVIDER/NAME] [--show]
 
-An answer is right if it is `found` and its first 600 characters hold one of the question's `answers`.
-With --llm-model every question costs one call to that model. Its key comes from the provider's own variable.
+An answer is quoted if its first 600 characters hold one of the question's `answers`. A set's unanswerable questions are
+its own, and those for it in data/answers. With --llm-model every question costs one call to that model. Its key
+comes from the provider's own variable.
 """
 
 import os
@@ -18,22 +19,25 @@ from stores import NOW, arguments, lines, open_store
 from clew.model.search import Answer
 
 CHARACTERS = 600
+OWN = Path(__file__).parent / "data" / "answers"
 ROWS = {
-    "right": "Single passage: right in the first 600 characters",
-    "short": "Single passage: has a `short`",
+    "quoted": "One passage answers: it is quoted",
+    "found": "One passage answers: `found`",
+    "right": "Of those `found`: it is quoted",
+    "short": "Of those `found`: has a `short`",
     "short right": "`short` holds an answer, or is part of one",
-    "refused": "Unanswerable: `found` is false",
-    "wrongly refused": "Answerable: `found` is false",
+    "refused": "Unanswerable: not `found`",
     "strong": "Unanswerable: a result is `strong`",
     "rightly strong": "Answerable: a result is `strong`",
     "by model": "Written by the model",
 }
 
 
-def asked(data: Path, half: str = "all") -> list[dict]:
+def asked(data: Path, half: str = "all", unanswered: str = "measure") -> list[dict]:
     file = data / "passages.jsonl" if (data / "passages.jsonl").exists() else data / "queries.jsonl"
     kept = {"all": (0, 1), "odd": (1,), "even": (0,)}[half]
-    return [question for number, question in enumerate(lines(file), 1) if number % 2 in kept]
+    own = [question for number, question in enumerate(lines(file), 1) if number % 2 in kept]
+    return own + [question for question in lines(OWN / f"{unanswered}.jsonl") if question["set"] == data.name]
 
 
 def needed(question: dict) -> int:
@@ -52,9 +56,11 @@ def holds(text: str, question: dict) -> bool:
 def outcomes(question: dict, answer: Answer, strong: bool) -> dict[str, bool]:
     if not needed(question):
         return {"refused": not answer.found, "strong": strong}
-    found = {"wrongly refused": not answer.found, "rightly strong": strong}
+    found = {"rightly strong": strong}
     if needed(question) == 1 and question.get("answers"):
-        found |= {"right": answer.found and holds(answer.text[:CHARACTERS], question), "short": bool(answer.short)}
+        found |= {"quoted": holds(answer.text[:CHARACTERS], question), "found": answer.found}
+        if answer.found:
+            found |= {"right": found["quoted"], "short": bool(answer.short)}
         if answer.short:
             part = any(plain(answer.short) in plain(each) for each in question["answers"])
             found["short right"] = part or holds(answer.short, question)
@@ -64,9 +70,12 @@ def outcomes(question: dict, answer: Answer, strong: bool) -> dict[str, bool]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--half", choices=("all", "odd", "even"), default="all", help="the odd half was fitted on")
+    parser.add_argument(
+        "--unanswered", choices=("develop", "measure"), default="measure", help="the first was fitted on"
+    )
     parser.add_argument("--llm-model", help="let this model write the answers, such as agent:claude-code")
     parser.add_argument("--show", action="store_true", help="print each answer")
-    parser.add_argument("--keep-logits", action="store_true", help="keep the local models' outputs; no cost is shown")
+    parser.add_argument("--keep-logits", action="store_true", help="keep the cross-encoder's outputs; no cost is shown")
     options = parser.parse_args()
     if options.llm_model:
         os.environ["CLEW_LLM__MODEL"] = options.llm_model
@@ -74,13 +83,12 @@ def main() -> None:
     seconds: dict[tuple[str, bool], float] = defaultdict(float)
     with ExitStack() as stack:
         if options.keep_logits:
-            from inside import remember_logits, remember_marks
+            from inside import remember_logits
 
             stack.enter_context(remember_logits())
-            stack.enter_context(remember_marks())
         for data in options.data:
             with open_store(data) as memory:
-                questions = asked(data, options.half)
+                questions = asked(data, options.half, options.unanswered)
                 memory.search(questions[0]["text"], synthesize=True)
                 for question in questions:
                     for synthesize in (False, True)[options.keep_logits :]:

@@ -18,7 +18,7 @@ import fit_answers
 import locating
 import numpy as np
 import tomlkit
-from inside import Observed, Store, remember_logits, remember_marks
+from inside import Observed, Store, remember_logits
 from softmax import Contest, fit_chances, fit_contests
 from stores import lines, rephrased, sample, scored, subjects
 
@@ -52,6 +52,7 @@ WRONG_REPHRASINGS = 0.5
 """Their share, where the right ones have 1."""
 CHAIN_SHARES, CHAIN_ROUNDS, CHAIN_SHARPNESS = {"musique": 2, "mquake": 1, "company": 1, "team": 1}, 2, 0.7
 ANSWER_SETS = ("adrs", "runbooks", "team", "changes")
+QUOTING_SETS = ("adrs", "runbooks", "changes", "caddy", "scrapy")
 AROUND = ("words_before", "meaning_nearby", "coverage_around", "opens_thread", "replies")
 REPHRASED = ("other_queries",)
 LOOKALIKE, UNLABELLED = ("among_many", "unwanted"), 0.3
@@ -129,6 +130,9 @@ class Fit:
 
     def answers(self) -> Fitted:
         return fit_answers.fitted([self.store(name) for name in ANSWER_SETS], self._most)
+
+    def quoting(self) -> Fitted:
+        return fit_answers.quoting([self.store(name) for name in QUOTING_SETS])
 
     def files(self) -> Fitted:
         yield "locate", locating.fitted(locating.training(self._data), self.free("locate"))
@@ -229,7 +233,18 @@ def _contest(seen: Observed, rows: np.ndarray, signals: dict, ceilings: np.ndarr
     return Contest(places, signals, fixed, ceilings, seen.gold_among(distinct), share, sharpness)
 
 
-PARTS = ("results", "reranking", "rephrasings", "links", "chains", "relevance", "answers", "lookalikes", "files")
+PARTS = (
+    "results",
+    "reranking",
+    "rephrasings",
+    "links",
+    "chains",
+    "relevance",
+    "answers",
+    "lookalikes",
+    "quoting",
+    "files",
+)
 
 
 def main() -> None:
@@ -238,7 +253,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--sample", type=int, default=100, help="the most questions to take from one set")
     options = parser.parse_args()
-    with remember_logits(), remember_marks(), ExitStack() as opened:
+    with remember_logits(), ExitStack() as opened:
         fit = Fit(options.data, options.sample, opened)
         for model, before in fit.apply(part for part in PARTS if part in options.only):
             now = {name: MODELS[model][name] for name in before}

@@ -1,57 +1,38 @@
-"""The part of the fit that says when a result is strong, which sentence an answer quotes, and when it gives up.
+"""The parts of the fit that say when a result is strong, which passage an answer quotes, and when it is sure."""
 
-Unanswerable questions are few, so each answerable one is also asked of its results without those that answer it.
-"""
-
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from unittest.mock import patch
 
 import numpy as np
-from answers import asked, holds, needed
+from answers import OWN, asked, holds, needed
 from inside import Store
-from softmax import fit_chances
-from stores import NOW, sample
+from softmax import Contest, fit_chances, fit_contests
+from stores import NOW, lines, sample, subjects
 
-from clew.answers.quoting import finding, writing
-from clew.answers.quoting.finding import ScoredPiece
+from clew.answers import synthesis
+from clew.answers.quoting import choosing, writing
+from clew.answers.quoting.passages import Passage
 from clew.encoders.linear import MODELS
 from clew.engine import retrieve
+from clew.engine.operations.evaluation import finders
+from clew.model.evaluation import Question
 from clew.retrieval import strength
 
 WAYS = {"keywords": {"mode": "keyword"}, "embedder": {"rerank": False}, "reranker": {"rerank": True}}
-WITHHELD_SHARE = 0.25
-STRONG_WEIGHT, FOUND_WEIGHT = 0.6, 0.45
-"""The unanswerable questions' weight, where the answerable ones have 1. A wrong refusal costs the most."""
-
-
-@dataclass
-class Seen:
-    question: dict
-    form: str
-    found: list[ScoredPiece]
-    withheld: bool = False
+STRONG_WEIGHT, WITHHELD_SHARE = 0.6, 0.25
+"""The unanswerable questions' weight, where the answerable ones have 1. They are few, so a share of it goes to the
+results that do not answer an answerable one."""
+SMALLEST_GROUP, ADDED_SHARE = 20, 0.5
+"""Each group of questions counts the same, unless it is smaller than that, or was added to a set's own."""
+RIDGE = 0.005
 
 
 def is_gold(memory, text: str, question: dict) -> bool:
     if "passages" in question:
         return holds(text, question)
     return memory.ref in (*question["gold"], *question.get("stale", ()))
-
-
-def observe(memory, question: dict) -> list[Seen]:
-    seen = []
-
-    def findings(query, form, materials, *models):
-        seen.append(Seen(question, form, finding.findings(query, form, materials, *models)))
-        others = [material for material in materials if not is_gold(material.memory, material.said, question)]
-        if needed(question) == 1 and form != "topic" and 0 < len(others) < len(materials):
-            seen.append(Seen(question, form, finding.findings(query, form, others, *models), withheld=True))
-        return seen[0].found
-
-    with patch.object(writing, "findings", findings):
-        memory.search(question["text"], now=NOW, synthesize=True)
-    return seen
 
 
 def best_results(memory, question: dict, way: str) -> list[tuple[dict, str]]:
@@ -81,31 +62,6 @@ def fit_refusal(lines: list[tuple[dict, str]], model: str, weight: float) -> dic
     return fit_chances(table, np.array(groups) == "answerable", weights / weights.sum(), MODELS[model], 1e-3)
 
 
-def fit_choice(seen: list[Seen], model: str, ridge: float = 0.004) -> dict[str, float]:
-    """A softmax over each question's pieces, in which any piece that holds the answer is right."""
-    groups, names = [], list(MODELS[model].weights)
-    for each in seen:
-        question = each.question
-        if each.withheld or needed(question) != 1:
-            continue
-        by_note = "passages" not in question
-        right = [
-            is_gold(it.material.memory, "", question) if by_note else holds(it.piece.text, question)
-            for it in each.found
-        ]
-        if any(right):
-            table = np.array([[it.clues.get(name, 0.0) for name in names] for it in each.found])
-            groups.append((table, np.array(right), 0.4 if by_note else 1.0))
-    weights, total = np.zeros(len(names)), sum(share for *_, share in groups)
-    for _ in range(600):
-        slope = ridge * weights
-        for table, right, share in groups:
-            odds = np.exp(table @ weights - (table @ weights).max())
-            slope += share / total * (odds @ table / odds.sum() - odds[right] @ table[right] / odds[right].sum())
-        weights -= 1.5 * slope
-    return dict(zip(names, weights.tolist(), strict=True))
-
-
 def fitted(stores: list[Store], most: int) -> Iterator[tuple[str, dict[str, float]]]:
     questions = [
         (store.memory, question)
@@ -116,16 +72,86 @@ def fitted(stores: list[Store], most: int) -> Iterator[tuple[str, dict[str, floa
     for way in WAYS:
         lines = [line for memory, question in questions for line in best_results(memory, question, way)]
         yield f"answers_by_{way}", fit_refusal(lines, f"answers_by_{way}", STRONG_WEIGHT)
-    # Each model chooses what the next one sees.
-    for model in ("piece_by_words", "piece"):
-        yield model, fit_choice([each for pair in questions for each in observe(*pair)], model)
-    best = [
-        (
-            max(it.found[:3], key=lambda piece: piece.chance).clues,
-            "withheld" if it.withheld else "answerable" if needed(it.question) else "unanswerable",
+
+
+@dataclass
+class Asked:
+    """A question that is searched once, and can then be answered again with other weights."""
+
+    group: str
+    question: dict
+    arguments: tuple
+    passages: list[Passage] = field(default_factory=list)
+    quoted: list[Passage] = field(default_factory=list)
+    signals: dict | None = None
+    """For `found`. None if the checks rule that out."""
+
+    def answer(self) -> None:
+        def ranked(*given):
+            self.passages = choosing.ranked(*given)
+            return self.passages
+
+        def confidence(question, passages, quoted, *rest):
+            self.quoted, self.signals = quoted, choosing.confidence(question, passages, quoted, *rest)
+            return self.signals
+
+        with patch.multiple(writing, ranked=ranked, confidence=confidence, SURE=0):
+            if not writing.quoted(*self.arguments).found:
+                self.signals = None
+
+    def is_answered_by(self, passage: Passage) -> bool:
+        if self.question.get("answers"):
+            return holds(passage.plain, self.question)
+        return bool(needed(self.question)) and any(
+            it(passage.memory) for it in finders(Question(**self.question)).values()
         )
-        for pair in questions
-        for it in observe(*pair)
-        if it.form != "topic" and it.found
-    ]
-    yield "found", fit_refusal(best, "found", FOUND_WEIGHT)
+
+    def is_about(self, passage: Passage) -> bool:
+        """A note that is out of date is the right one to choose, since its later note comes with it."""
+        return is_gold(passage.memory, "", self.question) if "gold" in self.question else self.is_answered_by(passage)
+
+
+def searched(store: Store) -> Iterator[Asked]:
+    """Of a repository, all questions. Its notes' own are all paraphrases, so some in plain words are added."""
+    name, about = store.data.name, subjects(store.data)
+    half = "all" if (store.data / "notes.jsonl").exists() else "odd"
+    groups = {
+        "own": asked(store.data, half, "develop"),
+        "plain": [it for it in lines(OWN / "plain.jsonl") if it["set"] == name],
+        "repository": about.get(f"{name} repository", []),
+    }
+    for group, questions in groups.items():
+        for question in (it for it in questions if needed(it) <= 1):
+            with patch.object(synthesis, "quoted", return_value=writing.Quoted()) as quoted:
+                store.memory.search(question["text"], now=NOW, synthesize=True)
+            yield Asked(f"{name} {group} {needed(question)}", question, quoted.call_args.args)
+
+
+def quoting(stores: list[Store]) -> Iterator[tuple[str, dict[str, float]]]:
+    return fit_quoting([it for store in stores for it in searched(store)])
+
+
+def fit_quoting(every: list[Asked]) -> Iterator[tuple[str, dict[str, float]]]:
+    """Each model chooses what the next one sees."""
+    sizes = Counter(it.group for it in every)
+    shares = {
+        group: (1 if " own " in group else ADDED_SHARE) / max(size, SMALLEST_GROUP) for group, size in sizes.items()
+    }
+    for model in ("passage_by_words", "passage"):
+        contests = []
+        for it in (it for it in every if needed(it.question)):
+            it.answer()
+            count, names = len(it.passages), list(MODELS[model].weights)
+            signals = {name: np.array([each.signals.get(name, 0.0) for each in it.passages]) for name in names}
+            gold = np.array([[it.is_about(each) for each in it.passages]], bool)
+            if gold.any():
+                contests.append(
+                    Contest(np.arange(count), signals, np.zeros(count), np.full(count, 1e6), gold, shares[it.group])
+                )
+        yield model, fit_contests(contests, MODELS[model], names, ridge=RIDGE)
+    for it in every:
+        it.answer()
+    passed = [it for it in every if it.signals]
+    right = [any(map(it.is_answered_by, it.quoted)) for it in passed]
+    weights = np.array([shares[it.group] for it in passed])
+    yield "found", fit_chances([it.signals for it in passed], right, weights / weights.sum(), MODELS["found"], 1e-3)

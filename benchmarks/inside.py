@@ -1,7 +1,6 @@
 """Runs searches below the public API, where each stage's signals can be read."""
 
 import hashlib
-import json
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -12,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 from stores import CACHE, NOW, open_store, sample, scored
 
-from clew.encoders.cross_encoders import SKIMMED, Marked, Reranker, SpanReader
+from clew.encoders.cross_encoders import SKIMMED, Reranker
 from clew.engine.operations.evaluation import finders
 from clew.engine.planning import planned, question_of
 from clew.model.access import owner
@@ -104,26 +103,4 @@ def remember_logits() -> Iterator[None]:
     with closing(sqlite3.connect(CACHE / "logits.db", 60, check_same_thread=False)) as kept:
         kept.executescript("PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS logits (key PRIMARY KEY, logit)")
         with patch.object(Reranker, "logits", logits):
-            yield
-
-
-@contextmanager
-def remember_marks() -> Iterator[None]:
-    """Keeps the reader's answers on disk, as `remember_logits` does the cross-encoder's."""
-    compute = SpanReader.mark
-
-    def mark(reader, question, passages):
-        keys = {text: hashlib.md5(f"{question}\0{text}".encode()).digest()[:8] for text in passages}
-        known = {
-            key: it for key in keys.values() for (it,) in kept.execute("SELECT mark FROM marks WHERE key = ?", [key])
-        }
-        missing = [text for text, key in keys.items() if key not in known]
-        new = dict(zip(map(keys.get, missing), map(json.dumps, compute(reader, question, missing)), strict=True))
-        with kept:
-            kept.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?)", new.items())
-        return [Marked(*json.loads((known | new)[keys[text]])) for text in passages]
-
-    with closing(sqlite3.connect(CACHE / "marks.db", 60, check_same_thread=False)) as kept:
-        kept.executescript("PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS marks (key PRIMARY KEY, mark)")
-        with patch.object(SpanReader, "mark", mark):
             yield

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 
 from clew.answers.citations import CODE_OR_MARK
-from clew.answers.quoting.writing import UNANSWERED
 from clew.text.blocks import CODE_SPAN
 
+UNANSWERED = "Nothing stored answers this."
 LONGEST_SHORT = 120
 BOLD_LINE = re.compile(
     r"(?P<mark>\*\*|__)(?P<short>(?:`[^`\n]+`|(?!(?P=mark)).)++)(?P=mark)[ .]*(?:\[\d+\])*\s*(?:\n|$)"

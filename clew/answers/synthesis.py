@@ -9,8 +9,8 @@ from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import takewhile
 
 from clew.answers.citations import CODE_OR_MARK, Citations, without_marks
-from clew.answers.quoting.writing import UNANSWERED, Means, Quoted, quoted
-from clew.answers.reading import is_refusal, short_form
+from clew.answers.quoting.writing import UNSURE, Means, Quoted, quoted
+from clew.answers.reading import UNANSWERED, is_refusal, short_form
 from clew.answers.sources import (
     LATER_CHARACTERS,
     Citable,
@@ -19,7 +19,6 @@ from clew.answers.sources import (
     disagreements,
     for_model,
     groups_of,
-    is_relevant,
     later_notes,
 )
 from clew.llm import gateway
@@ -68,14 +67,16 @@ class Inquiry:
     zone: tzinfo
     declared: Sequence[FoundRelation] = ()
     intent: Intent | None = None
+    when: str = ""
+    """The words of the question that the router made a filter of."""
 
 
 def synthesize(
-    settings: LlmSettings, asked: Inquiry, clean: Callable[[str], str], means: Callable[[], tuple[Means, list[str]]]
+    settings: LlmSettings, asked: Inquiry, clean: Callable[[str], str], means: Callable[[], Means]
 ) -> Writing:
-    """`clean` redacts what goes to the provider. `means` may load a model, so it is called only to quote."""
+    """`clean` redacts what goes to the provider. `means` reads the store, so it is called only to quote."""
     groups = groups_of(asked.question.stems, asked.hits)
-    relevant, notices = list(filter(is_relevant, groups)), []
+    notices: list[str] = []
     if settings.model and (groups or asked.declared):
         sources = for_model(asked.question.stems, groups)
         written: list[str] = []
@@ -85,14 +86,10 @@ def synthesize(
             notices.append(f"{failure} The answer was extracted from the results instead.")
         if written:
             yield "\n\n"
-    if not relevant and not asked.declared:
-        yield NOTHING
-        return Answer(text=NOTHING, found=False, citations=[], by="extractive"), notices
-    quotes = Quoted(found=False)
-    if relevant:
-        ready, lacking = means()
-        quotes, notices = quoted(asked.question, asked.hits, ready, asked.intent), notices + lacking
-    answer = _extracted(_with_declared(quotes, asked.declared), asked, [it for group in relevant for it in group])
+    quotes = quoted(asked.question, asked.hits, means(), asked.intent, asked.when)
+    if not quotes.paragraphs and not asked.declared:
+        quotes.paragraphs.append(NOTHING)
+    answer = _extracted(_with_declared(quotes, asked.declared), asked, [it for group in groups for it in group])
     yield answer.text
     return answer, notices
 
@@ -139,16 +136,16 @@ def _with_declared(quotes: Quoted, declared: Sequence[FoundRelation]) -> Quoted:
     stated = [f"{without_marks(_stated(relation))} (declared)." for relation in declared]
     short = ", ".join(dict.fromkeys(relation.answer for relation in declared if relation.answer))
     if not short:
-        return replace(quotes, paragraphs=[*(quotes.paragraphs or [UNANSWERED]), *stated])
+        return replace(quotes, paragraphs=[*(quotes.paragraphs or [UNSURE]), *stated])
     lead = [f"**{without_marks(short)}**", *stated]
     if not quotes.found:
-        return Quoted(lead, short=short)
-    return Quoted(lead + quotes.paragraphs[quotes.short is not None :], quotes.sources, quotes.cited, short)
+        return Quoted(lead, short=short, found=True)
+    return Quoted(lead + quotes.paragraphs[quotes.short is not None :], quotes.sources, quotes.cited, short, True)
 
 
-def _extracted(quotes: Quoted, asked: Inquiry, relevant: list[Citable]) -> Answer:
-    weak = [Citable(n, asked.hits[n - 1], "") for n in set(quotes.cited) - {source.number for source in relevant}]
-    note = _note([*caveats(relevant + weak, quotes.cited, asked.zone), *disagreements(relevant + weak, quotes.cited)])
+def _extracted(quotes: Quoted, asked: Inquiry, sources: list[Citable]) -> Answer:
+    sources = [it for it in sources if it.hit.strength != "weak" or it.number in quotes.cited]
+    note = _note([*caveats(sources, quotes.cited, asked.zone), *disagreements(sources, quotes.cited)])
     places = "".join(f"\n- {place}" for place in dict.fromkeys(quotes.sources))
     text = "\n\n".join(filter(None, [*quotes.paragraphs, note, places and f"Sources:{places}"]))
     citations = _ids(asked, quotes.cited, note)

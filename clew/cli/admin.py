@@ -69,7 +69,7 @@ def set_(name: str, value: str, output: str) -> None:
       clew config set search.graph true
       clew config set redact.patterns '["ACME-[0-9]{6}"]'
     """
-    _change(name, options.text_or_stdin(value, "the value"), output)
+    change_setting(name, options.text_or_stdin(value, "the value"), output)
 
 
 @config.command()
@@ -81,7 +81,7 @@ def unset(name: str, output: str) -> None:
     \b
       clew config unset search.graph
     """
-    _change(name, None, output)
+    change_setting(name, None, output)
 
 
 @config.command()
@@ -112,7 +112,7 @@ def _settings(name: str | None) -> Json:
     return {"settings": masked(load_settings(find_home())), "notices": []}
 
 
-def _change(name: str, value: str | None, output: str) -> None:
+def change_setting(name: str, value: str | None, output: str) -> None:
     if _is_local(name):
         from clew.store.config_file import change
 

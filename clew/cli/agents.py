@@ -1,11 +1,12 @@
 """Connecting coding agents: the MCP server, and set-up."""
 
+import os
 from pathlib import Path
 
 import click
 
 from clew.cli import options
-from clew.cli.terminal import clean, notice, show
+from clew.cli.terminal import at_keyboard, clean, notice, show
 from clew.client.profile import find_home, load_profile
 from clew.client.project import current_project
 from clew.model.config_toml import read_config
@@ -74,15 +75,33 @@ def setup(agent: str, project: bool, dry_run: bool, output: str, **choices: bool
     elif not choices["remove"] and any(file["diff"] for file in files):
         notice(NEXT_STEPS[agent])
         if agent in MODELS and not _has_model():
-            notice(
-                f"Optional: `clew config set llm.model agent:{agent}` lets Clew use {MODELS[agent]} as its language "
-                "model, for answers, reviews and learning from sessions. It needs no key, and spends your quota."
-            )
+            _offer_as_model(agent, ask=output == "text" and at_keyboard())
         if project and not choices["portable"]:
             notice("The files name this machine's paths. To commit them for a team, add --portable.")
+
+
+def _offer_as_model(agent: str, ask: bool) -> None:
+    from clew.cli.admin import change_setting
+
+    uses = "as its language model, for answers, reviews and learning from sessions"
+    if ask:
+        notice(
+            f"Clew can use {MODELS[agent]} {uses}. Answers are then right far more often. It needs no key, but each "
+            f"call takes some seconds, spends your quota, and sends the memories that it is about to {MODELS[agent]}'s "
+            "provider. Captured sessions are then distilled in the background, which also spends it."
+        )
+        if click.confirm(f"Use {MODELS[agent]} as Clew's model?", default=False, err=True):
+            change_setting("llm.model", f"agent:{agent}", "text")
+            notice("`clew config unset llm.model` undoes this.")
+            return
+    notice(
+        f"Optional: `clew config set llm.model agent:{agent}` lets Clew use {MODELS[agent]} {uses}. "
+        "It needs no key, and spends your quota."
+    )
 
 
 def _has_model() -> bool:
     """Behind a `url`, the choice is the server's."""
     llm = read_config(find_home()).get("llm")
-    return bool(load_profile(find_home()).url or (isinstance(llm, dict) and llm.get("model")))
+    model = os.environ.get("CLEW_LLM__MODEL") or (isinstance(llm, dict) and llm.get("model"))
+    return bool(load_profile(find_home()).url or model)

@@ -1,6 +1,5 @@
 """Working through the pairs of memories that speak of the same thing."""
 
-import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import click
 
 from clew.cli import cards, options
-from clew.cli.terminal import columns, counted, line, notice, paint, progress, short, show, show_page, when, wrapped
+from clew.cli.terminal import at_keyboard, counted, line, notice, paint, progress, short, show, show_page, when, wrapped
 from clew.client.client import Client
 from clew.client.transport import Json
 from clew.model.errors import Conflict, NotFound
@@ -57,7 +56,7 @@ def review(context: click.Context, /, output: str, **values: Any) -> None:
         if listing or fields.keys() & {"decided", "cursor"}:
             raise click.UsageError("--auto decides the queue. Leave out --list, --decided and --cursor.")
         _let_model_decide(client, fields, output)
-    elif listing or output != "text" or fields.keys() & {"decided", "cursor", "limit"} or not _at_keyboard():
+    elif listing or output != "text" or fields.keys() & {"decided", "cursor", "limit"} or not at_keyboard():
         empty = "Nothing has been decided." if "decided" in fields else EMPTY
         show_page(output, client.call("reviews", fields), _listed, empty)
     else:
@@ -89,10 +88,6 @@ def undo(id: str, output: str) -> None:
       clew review undo 3f9c2a71-8d04be55
     """
     show(output, options.store().call("undo_decision", {"id": id}), lambda pair: [f"Undone: {_id(pair)}"])
-
-
-def _at_keyboard() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty() and columns())
 
 
 def _work_through(client: Client, fields: Json) -> None:

@@ -81,6 +81,10 @@ def columns(stream: TextIO | None = None) -> int | None:
     return os.get_terminal_size(stream.fileno()).columns or 80 if stream.isatty() else None
 
 
+def at_keyboard() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and columns())
+
+
 def ending(start: str, text: object, width: int | None = None) -> str:
     """`start`, then `text` in what is left of the terminal's line, or in a pipe within `width` characters."""
     if screen := columns():

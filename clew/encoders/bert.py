@@ -1,4 +1,4 @@
-"""Builds an int8 ONNX graph from BERT or RoBERTa safetensors, with ONNX Runtime's fused operators and no PyTorch."""
+"""Builds an int8 ONNX graph from BERT safetensors, with ONNX Runtime's fused operators and no PyTorch."""
 
 import json
 import sys
@@ -27,11 +27,7 @@ class Builder:
 
     def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[Any]]) -> None:
         self.config = config
-        family = self.config["model_type"]
-        self.weights = {name.removeprefix(f"{family}."): value.astype(np.float32) for name, value in weights.items()}
-        if family == "roberta":  # It counts positions from after the padding token's id.
-            positions = "embeddings.position_embeddings.weight"
-            self.weights[positions] = self.weights[positions][self.config["pad_token_id"] + 1 :]
+        self.weights = {name.removeprefix("bert."): value.astype(np.float32) for name, value in weights.items()}
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
         self.inputs = [helper.make_tensor_value_info(name, TensorProto.INT32, [1, "tokens"]) for name in INPUTS]
@@ -93,11 +89,11 @@ class Builder:
         return self.residual(wide, hidden, f"{name}.output")
 
     def output(self) -> str:
-        """The tokens' states, or a reader's two logits a token."""
+        """The tokens' states."""
         value = self.embeddings()
         for number in range(self.config["num_hidden_layers"]):
             value = self.layer(value, f"encoder.layer.{number}")
-        return self.dense(value, "qa_outputs") if "qa_outputs.weight" in self.weights else value
+        return value
 
     def model(self) -> onnx.ModelProto:
         """For one unpadded text."""

@@ -83,16 +83,8 @@ def onnx_graph(folder: Path) -> Path:
     raise Unavailable(f"it has neither an ONNX graph nor BERT weights in {WEIGHTS}")
 
 
-def is_reader(folder: Path) -> bool:
-    return any(
-        name.endswith("ForQuestionAnswering") for name in read_json(folder, "config.json").get("architectures") or ()
-    )
-
-
 def _is_convertible(folder: Path) -> bool:
-    """Not RoBERTa embedders, whose stored vectors come from their published graphs."""
-    family = read_json(folder, "config.json").get("model_type")
-    return family == "bert" or (family == "roberta" and is_reader(folder))
+    return bool(read_json(folder, "config.json").get("model_type") == "bert")
 
 
 def _first(folder: Path, names: tuple[str, ...]) -> Path | None:

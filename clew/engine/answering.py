@@ -1,41 +1,37 @@
 """A search's results to the events of its answer."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from datetime import UTC
 from functools import cache, partial
 from time import perf_counter
 
-from clew.answers.quoting.pieces import Stretch
+from clew.answers.quoting.passages import Stretch
 from clew.answers.quoting.writing import Means
 from clew.answers.synthesis import Inquiry, synthesize
-from clew.encoders.cross_encoders import Reranker, SpanReader
-from clew.encoders.loading import LazyModel, local_folder, will_download
-from clew.engine import assembly
+from clew.encoders.cross_encoders import Reranker
+from clew.encoders.embedder import LocalEmbedder
 from clew.engine.retrieve import NOTHING_GOOD
 from clew.engine.saving import Cleaner
 from clew.engine.workspace import Workspace
-from clew.model.errors import Unavailable
+from clew.index.vectors.embeddings import Embeddings
+from clew.model.access import Caller
 from clew.model.memories import StoredMemory
 from clew.model.search import AnswerEvent, Hit, SearchResponse
 from clew.retrieval.plan import Plan
 
-DOWNLOAD_SECONDS = 45
-"""How long an answer waits for the reader's download, which then goes on behind it."""
 STRETCH_CHUNKS = 24
-DOWNLOADING = "The first answer downloads {}, the model that reads answers out of the results."
-WITHOUT_READER = "This answer was made without the reader, so it has no short form and `found` is less sure."
+TRY_A_MODEL = (
+    "A language model answers far more questions than quoting does. To use your coding agent as one, run "
+    "`clew config set llm.model agent:claude-code` (or agent:codex). Each answer then spends some of your quota."
+)
 
 
-def answer_events(workspace: Workspace, found: SearchResponse, plan: Plan) -> Iterator[AnswerEvent]:
+def answer_events(workspace: Workspace, caller: Caller, found: SearchResponse, plan: Plan) -> Iterator[AnswerEvent]:
     started, settings = perf_counter(), workspace.settings
-    reader = _reader_for(workspace, plan)
-    quotes = not settings.llm.model and any(hit.strength != "weak" for hit in found.results)
-    early = [DOWNLOADING.format(reader.name)] if quotes and reader and _is_to_be_fetched(reader) else []
-    # A model may yet find the answer among weak results.
-    certain = [notice for notice in found.notices if notice != NOTHING_GOOD or not settings.llm.model]
-    yield AnswerEvent(event="results", response=found.model_copy(update={"notices": certain + early}))
+    # The answer says for itself how sure it is, and may well be among weak results.
+    found = found.model_copy(update={"notices": [notice for notice in found.notices if notice != NOTHING_GOOD]})
+    yield AnswerEvent(event="results", response=found)
     asked = Inquiry(
         plan.question,
         [_with_details(workspace, hit) if hit.has_details else hit for hit in found.results],
@@ -43,61 +39,51 @@ def answer_events(workspace: Workspace, found: SearchResponse, plan: Plan) -> It
         plan.now.tzinfo or UTC,
         declared=[relation for relation in found.relations if relation.declared],
         intent=found.route.intent if found.route else "entity" if found.entity else None,
+        when=found.route.time.phrase if found.route and found.route.time else "",
     )
-    with closing(synthesize(settings.llm, asked, Cleaner(workspace), partial(_means, workspace, plan))) as writing:
+    means = partial(_means, workspace, plan, found.results)
+    with closing(synthesize(settings.llm, asked, Cleaner(workspace), means)) as writing:
         try:
             while True:
                 yield AnswerEvent(event="delta", text=next(writing))
         except StopIteration as end:
             answer, notices = end.value
+    if answer.citations and not answer.found and not settings.llm.model:
+        notices += _advice(workspace, caller)
     took_ms = round(found.took_ms + (perf_counter() - started) * 1000, 2)
-    notices = (certain if answer.by == "llm" and answer.found else found.notices) + notices
-    done = found.model_copy(update={"answer": answer, "notices": notices, "took_ms": took_ms})
+    done = found.model_copy(update={"answer": answer, "notices": found.notices + notices, "took_ms": took_ms})
     yield AnswerEvent(event="done", response=done)
 
 
-def _reader_for(workspace: Workspace, plan: Plan) -> LazyModel[SpanReader] | None:
-    """None for someone who has asked for no models: by keywords alone, or with both of the others turned off."""
-    wanted = plan.mode != "keyword" and (workspace.vectors or workspace.reranker)
-    return assembly.span_reader(workspace.settings.reader.model) if wanted else None
+def _advice(workspace: Workspace, caller: Caller) -> list[str]:
+    """Once for a store, to someone who can change its settings. An agent is such a model itself."""
+    if not caller.owner or caller.client in ("mcp", "hook"):
+        return []
+    try:
+        (workspace.home / "advised-a-model").touch(exist_ok=False)
+    except OSError:  # It has been said, or it would be said every time.
+        return []
+    return [TRY_A_MODEL]
 
 
-def _means(workspace: Workspace, plan: Plan) -> tuple[Means, list[str]]:
+def _means(workspace: Workspace, plan: Plan, hits: list[Hit]) -> Means:
     judge: Reranker | None = None
-    reader, notices = _loaded(_reader_for(workspace, plan))
     # If the cross-encoder could not be loaded, the search has said so.
     if plan.rerank and plan.mode != "keyword" and workspace.reranker and workspace.reranker.state == "ready":
         judge = workspace.reranker.get()
-    if (judge and not judge.literacy.understands(plan.question.text)) or (
-        reader and not reader.literacy.understands(plan.question.text)
-    ):
-        judge, reader = None, None
+    if judge and not judge.literacy.understands(plan.question.text):
+        judge = None
+    embedder = workspace.local_embedder() if judge else None
+    likeness = partial(_likeness, embedder, workspace.vectors.embeddings) if embedder and workspace.vectors else None
+    with workspace.database.reading() as db:
+        rows = db.memories.rows_by_id(later.id for hit in hits for later in hit.later)
+    later = [StoredMemory(**fields) for fields in workspace.fields(rows.values(), details=True).values()]
     stretch = cache(partial(_stretch, workspace, plan))
-    return Means(plan.now.tzinfo or UTC, judge, reader, lambda chunk: stretch(chunk.id)), notices
+    return Means(plan.now.tzinfo or UTC, judge, likeness, later, lambda chunk: stretch(chunk.id))
 
 
-def _loaded(reader: LazyModel[SpanReader] | None) -> tuple[SpanReader | None, list[str]]:
-    if reader is None:
-        return None, []
-    if fetching := _is_to_be_fetched(reader):
-        loading = threading.Thread(target=_load, args=[reader], name="clew-reader", daemon=True)
-        loading.start()
-        loading.join(DOWNLOAD_SECONDS)
-    if reader.state == "loading" and not local_folder(reader.name):
-        return None, [f"{reader.name} is still downloading. {WITHOUT_READER}"]
-    try:
-        return reader.get(), [DOWNLOADING.format(reader.name)] * fetching
-    except Unavailable as error:
-        return None, [f"{error} {WITHOUT_READER}"]
-
-
-def _is_to_be_fetched(reader: LazyModel[SpanReader]) -> bool:
-    return reader.state == "unloaded" and will_download(reader.name)
-
-
-def _load(reader: LazyModel[SpanReader]) -> None:
-    with suppress(Unavailable):  # The next `get` raises it again.
-        reader.get()
+def _likeness(embedder: LocalEmbedder, embeddings: Embeddings, query: str, text: str) -> float:
+    return float(embeddings.closeness(embedder.embed_passages([text]) @ embedder.embed_query(query))[0])
 
 
 def _stretch(workspace: Workspace, plan: Plan, id: str) -> Stretch:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from clew.encoders.cross_encoders import Reranker, SpanReader
+from clew.encoders.cross_encoders import Reranker
 from clew.encoders.embedder import Embedder, LocalEmbedder
 from clew.encoders.loading import LazyModel, will_download
 from clew.engine.following import Follower
@@ -73,11 +73,6 @@ def vector_index(database: Database, settings: Settings) -> VectorIndex | None:
 def reranker(settings: Settings) -> LazyModel[Reranker] | None:
     name = settings.rerank.model
     return None if name == OFF else LazyModel("rerank.model", name, lambda: _reranker(name))
-
-
-@lru_cache(maxsize=1)
-def span_reader(name: str) -> LazyModel[SpanReader] | None:
-    return None if name == OFF else LazyModel("reader.model", name, lambda: SpanReader(name))
 
 
 def pending_downloads(settings: Settings) -> list[str]:

@@ -69,10 +69,6 @@ class RerankSettings(Section):
     model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
-class ReaderSettings(Section):
-    model: str = "deepset/tinyroberta-squad2"
-
-
 class SpacySettings(Section):
     model: str | None = None
 
@@ -134,7 +130,6 @@ class Settings(BaseSettings):
     search: SearchSettings = SearchSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     rerank: RerankSettings = RerankSettings()
-    reader: ReaderSettings = ReaderSettings()
     spacy: SpacySettings = SpacySettings()
     llm: LlmSettings = LlmSettings()
     qdrant: QdrantSettings = QdrantSettings()
@@ -148,7 +143,9 @@ def load_settings(home: Path, overrides: dict[str, Any] | None = None) -> Settin
     """`overrides` nests as the file does: `{"llm": {"model": "ollama/llama3.2"}}`."""
     path, written = home / CONFIG_FILE, read_config(home)
     try:
-        return Settings(**_merged(_merged(written, EnvSettingsSource(Settings)()), overrides or {}))
+        values = _merged(_merged(written, EnvSettingsSource(Settings)()), overrides or {})
+        values.pop("reader", None)  # 0.2 had this model, and a file that names it must not keep the store shut
+        return Settings(**values)
     except SettingsError as error:
         raise InvalidInput(f"A CLEW_* variable is wrong: {error}. Write lists as JSON.") from None
     except ValidationError as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import pairwise
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, cast
 
 from clew.changes.statements import Statement, statement
 from clew.graph.links import Named
@@ -19,13 +19,21 @@ from clew.router.reading import Cue, Listing, Material, Reader, Reading
 from clew.router.syntax import Term, headline_of, weighed
 from clew.router.timing import TimeHint
 from clew.store.derived.links import AUTHOR
-from clew.text import lexicon, terms
-from clew.text.dates import find_dates
-from clew.text.verbs import AskedRelation, asked_verbs, other_words
+from clew.text import lexicon, terms, vocabulary
+from clew.text.dates import Dated, find_dates
+from clew.text.verbs import AskedRelation, asked_verbs, other_words, pattern
 from clew.text.words import STOP_WORDS
 
 ASKING = STOP_WORDS | lexicon.words("questions.asking") | {"s"}
 READ_CHARACTERS = 300
+
+Sought = Literal["person", "time", "duration", "count", "version", "amount"]
+WORD_OR_NUMBER = re.compile(rf"\d+(?:,\d{{3}})+|{terms.WORD.pattern}")
+SEEKING = re.compile(
+    r"(?:^|[,.;:?!—]\s|\b(?:and|but|so) )\W*(?:(?:at|by|for|from|in|on|since|to|until) )?(?:"
+    + "|".join(f"(?P<{kind}>{pattern(ways)})" for kind, ways in lexicon.table("questions")["seeking"].items())
+    + ")"
+)
 
 Part = TypeVar("Part")
 
@@ -114,11 +122,15 @@ class Question:
         return next((named for named in self.ends if len(named.rows) and _only_asks_about(self.text, named)), None)
 
     @once
-    def window(self) -> tuple[int, int] | None:
-        """The first date in it, in UTC microseconds. Jan may be someone whom the store knows."""
+    def date(self) -> Dated | None:
+        """The first in it. Jan may be someone whom the store knows."""
         names = [self.text[slice(*named.span)] for named in self.ends if len(named.rows)]
-        dates = find_dates(self.text, self.now, names) if self.now else ()
-        return next(((to_micros(date.span.start), to_micros(date.span.end)) for date in dates), None)
+        return next(find_dates(self.text, self.now, names), None) if self.now else None
+
+    @once
+    def window(self) -> tuple[int, int] | None:
+        """Its date, in UTC microseconds."""
+        return (to_micros(self.date.span.start), to_micros(self.date.span.end)) if self.date else None
 
     @property
     def form(self) -> Form:
@@ -208,6 +220,26 @@ class Question:
     def measures(self) -> frozenset[str]:
         """The `long` of "how long", which no answer needs to repeat."""
         return frozenset(word for before, word in pairwise(terms.parts(self.text)) if before == "how")
+
+    @once
+    def seeks(self) -> Sought | None:
+        """The kind of thing that would answer it, where its words say so."""
+        found = SEEKING.search(self.text[slice(*self._gist)].lower().replace("’", "'"))
+        return cast(Sought | None, found and found.lastgroup)
+
+    @once
+    def particulars(self) -> list[Place]:
+        """Its names and numbers, but no dates. A text that lacks one of them is about something else."""
+        # A repository defines many an everyday word, and in a question such a word is seldom meant as its name.
+        things = {named.span for named in self.ends if named.entity.type in ("person", "service", "technology")}
+        names = (it for it in self._masks if it.sort != "time")
+        places = [it.span for it in names if it.span in things or not re.fullmatch("[a-z ]+", it.text)]
+        for found in WORD_OR_NUMBER.finditer(self.text, *self._gist):
+            word, shouted = found[0], found[0].isupper() and not self.text.isupper()
+            particular = word[0].isdigit() or (shouted and len(word) > 1 and not vocabulary.is_generic(word.lower()))
+            if particular and not any(name.span[0] <= found.start() < name.span[1] for name in self._masks):
+                places.append(found.span())
+        return places
 
     @once
     def to_authors(self) -> tuple[str, frozenset[int]] | None:

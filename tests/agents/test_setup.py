@@ -10,6 +10,8 @@ from click.testing import CliRunner
 from clew.agents.setup import Setup, check_setups, invocation, plan
 from clew.agents.tools import MATCHERS
 from clew.cli.main import clew
+from clew.client.profile import find_home
+from clew.model.config_toml import read_config
 from clew.model.errors import Conflict
 from tests.support.hooks import Agent
 from tests.support.serving import NO_MODELS, serving
@@ -252,6 +254,17 @@ def test_either_form_of_the_hook_replaces_the_other_and_is_removed(user, monkeyp
     handler()
     setup("claude-code", "--remove")
     assert read(path) == {}
+
+
+@pytest.mark.parametrize(
+    ("typed", "arguments", "asked", "taken"),
+    [("y", [], True, True), ("", [], True, False), ("y", ["--dry-run"], False, False), ("y", ["--json"], False, False)],
+)
+def test_at_a_terminal_it_offers_the_agent_as_a_model(monkeypatch, typed, arguments, asked, taken):
+    monkeypatch.setattr("clew.cli.agents.at_keyboard", lambda: True)
+    said = CliRunner().invoke(clew, ["setup", "codex", *arguments], input=f"{typed}\n", catch_exceptions=False).stderr
+    assert ("Use Codex as Clew's model?" in said, "quota" in said or not asked) == (asked, True)
+    assert read_config(find_home()).get("llm") == ({"model": "agent:codex"} if taken else None)
 
 
 def test_it_mentions_the_agent_as_a_model(user):

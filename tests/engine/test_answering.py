@@ -34,7 +34,7 @@ def test_chunks_are_forced_on_and_cut_to_the_sentences_that_matter(call):
     filler = " ".join(f"Step {number} of the tour shows the office." for number in range(10))
     call("save_document", path="ops.md", content=f"# Ops\n\n{filler} Backups are kept for 35 days. {filler}")
     found = call("search", query="how long are backups kept", synthesize=True, chunks=False)
-    assert "Backups are kept for 35 days." in found.answer.text and len(found.answer.text) < len(filler)
+    assert "Backups are kept for 35 days." in found.answer.text and found.answer.text.count("of the tour") < 10
     assert "chunks" in found.notices[0]
 
 
@@ -61,16 +61,44 @@ def test_disagreement_disputes_and_supersession_are_noted(call):
     call("dispute", id="new", reason="only on staging")
     found = call("search", **question, history=True)
     number = {hit.ref: at for at, hit in enumerate(found.results, 1)}
-    assert f"[{number['old']}] was superseded by [{number['new']}] on 2026-02-01." in found.answer.text
+    assert "3000" not in found.answer.text
     assert f"[{number['new']}] is disputed: only on staging." in found.answer.text
+    found = call("search", query="is the admin port 3000", synthesize=True, history=True)
+    number = {hit.ref: at for at, hit in enumerate(found.results, 1)}
+    assert f"[{number['old']}] was superseded by [{number['new']}] on 2026-02-01." in found.answer.text
     assert "disagree" not in found.answer.text
 
 
-def test_nothing_relevant_is_said_plainly(call):
+def test_an_unsure_answer_quotes_the_closest_and_no_notice_denies_it(call):
+    assert call("search", **RECEIPTS, synthesize=True).answer.text == "Nothing relevant is stored about this."
     call("remember", text="herald sends the receipts.")
-    found = call("search", query="how tall do giraffes grow", synthesize=True)
-    assert (found.answer.text, found.answer.citations) == ("Nothing relevant is stored about this.", [])
-    assert found.answer.found is False
+    first, *_, done = call("answer", query="how tall do giraffes grow")
+    assert done.response.answer.text.startswith("I am not sure. The closest:\n\nherald sends the receipts. [1]")
+    assert done.response.answer.found is False
+    assert "Nothing stored" not in str(first.response.notices + done.response.notices)
+
+
+def test_a_model_is_suggested_once_and_only_to_a_person_who_could_set_one(make_engine):
+    engine = make_engine(embedding={"model": "none"}, rerank={"model": "none"})
+    engine.call("remember", {"text": "herald sends the receipts."}, owner())
+
+    def suggested(caller, query="when does herald send the receipts"):
+        return "llm.model" in str(engine.call("search", {"query": query, "synthesize": True}, caller).notices)
+
+    assert not suggested(owner("cli"), "who sends the receipts")
+    callers = [owner("mcp"), Caller("bo", "cli", read=frozenset({"default"})), owner("cli"), owner("cli")]
+    assert list(map(suggested, callers)) == [False, False, True, False]
+
+
+def test_a_linked_fact_is_quoted_only_when_the_question_needs_it(call):
+    call("remember", text="herald sends the receipts to buyers.")
+    call("remember", text="herald is maintained by Ines Duarte.")
+    one, two = (
+        call("search", query=query, synthesize=True, graph=True).answer
+        for query in ("what sends the receipts to buyers", "who maintains the service that sends the receipts")
+    )
+    assert one.found and "Ines" not in one.text
+    assert two.found and "receipts to buyers" in two.text and "maintained by Ines Duarte" in two.text
 
 
 def test_the_model_judges_weak_results_and_is_not_asked_about_none(with_model, server):
@@ -81,7 +109,7 @@ def test_the_model_judges_weak_results_and_is_not_asked_about_none(with_model, s
     found, refused, failed = (engine.call("search", question, owner()) for _ in range(3))
     assert ([hit.strength for hit in found.results], found.answer.found, found.notices) == (["weak"], True, [])
     assert (refused.answer.found, refused.answer.by) == (False, "llm")
-    assert failed.answer.text == "Nothing relevant is stored about this." and "failed" in failed.notices[-1]
+    assert failed.answer.text.startswith("I am not sure.") and "failed" in failed.notices[-1]
 
 
 def sources_in(server):

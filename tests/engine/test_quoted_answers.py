@@ -76,6 +76,10 @@ def call(tmp_path_factory):
         "usher keeps a seat hold for 10 minutes.": "2026-01-06",
         "usher now keeps a seat hold for 12 minutes.": "2026-09-01",
         "pigeon listens on port 8120.": "2026-02-01",
+        "Odile reviews everything under the billing folder.": "2026-02-03",
+        "The EKS 1.30 upgrade needed a newer Descheduler, and it was approved after a week in staging.": "2026-03-02",
+        "The outage in March was caused by a full disk on the queue's broker.": "2026-03-20",
+        "The nightly export is written as gzipped CSV.": "2026-03-21",
         "To roll back a release, run:\ncd ops\nshipit rollback --last": "2026-02-02",
     }
     for text, day in notes.items():
@@ -93,7 +97,8 @@ def test_the_answer_leads_and_is_cited_with_its_heading_lines_and_date(ask):
     answer = ask("How long are backups kept?")
     assert (answer.short, answer.found) == ("35 days", True)
     assert answer.text == (
-        "**35 days**\n\nBackups are kept for 35 days and then deleted. [1]\n\n"
+        "**35 days**\n\nThe database is copied every night. The copies go to another region. "
+        "Backups are kept for 35 days and then deleted. [1]\n\n"
         'Sources:\n- [1] `ops.md`, "Operations > Backups", lines 8-9, 2026-03-14'
     )
 
@@ -148,24 +153,58 @@ def test_a_later_note_stands_beside_the_earlier_with_both_dates(ask):
     )
 
 
-@pytest.mark.parametrize("query", ["What port does usher listen on?", "Which firm audited the backups for SOC 2?"])
-def test_a_question_that_the_store_does_not_answer_is_not_answered(ask, query):
+@pytest.mark.parametrize(
+    ("query", "closest"),
+    [
+        ("What port does usher listen on?", "pigeon listens on port 8120."),
+        ("Which firm audited the backups for SOC 2?", "Backups are kept for 35 days and then deleted."),
+        ("Who approved the EKS 1.30 upgrade?", "needed a newer Descheduler, and it was approved after a week"),
+        ("What did the EKS 1.29 upgrade need?", "None of these mentions 1.29."),
+        ("what caused the Kafka outage?", "None of these mentions Kafka."),
+        ("what caused the outage in 2022?", "The outage in March was caused by a full disk"),
+        ("How big is the nightly export?", "The nightly export is written as gzipped CSV."),
+        ("When does Odile review the billing folder?", "Odile reviews everything under the billing folder."),
+    ],
+)
+def test_without_the_particulars_or_the_kind_of_answer_it_is_unsure_and_quotes_the_closest(ask, query, closest):
     answer = ask(query)
-    assert (answer.found, answer.short) == (False, None) and answer.text.startswith("Nothing "), answer.text
+    assert (answer.found, answer.short) == (False, None), answer.text
+    assert answer.text.startswith("I am not sure.") and closest in answer.text
+
+
+@pytest.mark.parametrize(
+    ("query", "short", "said"),
+    [
+        ("Who reviews the billing folder?", "Odile", "Odile reviews everything"),
+        ("What port does pigeon listen on?", "8120", "pigeon listens on port 8120."),
+        ("What did the EKS 1.30 upgrade need?", None, "a newer Descheduler"),
+        ("what caused the outage in 2026?", None, "a full disk"),
+    ],
+)
+def test_with_them_it_is_found_and_nothing_else_is_quoted(ask, query, short, said):
+    answer = ask(query)
+    assert (answer.found, answer.short, len(answer.citations)) == (True, short, 1) and said in answer.text
+
+
+@pytest.mark.parametrize(
+    ("query", "sought"),
+    [
+        ("We are out of quota, who can buy more?", "person"),
+        ("In which month is the freeze", "time"),
+        ("how far back do the logs go", "duration"),
+        ("What's the per-key limit in doorman?", "amount"),
+        ("Are we allowed to store who wrote a review?", None),
+        ("When I reload, why do sockets close?", None),
+    ],
+)
+def test_what_a_question_seeks(query, sought):
+    assert Question(query).seeks == sought
 
 
 def test_a_declared_relation_answers_by_itself(call, ask):
     call("correct", action="relate", name="Mateo", verb="owns", other="pigeon")
     answer = ask("who owns pigeon")
     assert (answer.short, answer.found) == ("Mateo", True) and "Mateo owns pigeon (declared)." in answer.text
-
-
-def test_without_the_reader_the_sentence_is_still_quoted_and_a_notice_says_why(make_engine, tmp_path):
-    engine = make_engine(reader={"model": str(tmp_path / "no reader")})
-    engine.call("remember", {"text": "Backups are kept for 35 days."}, owner())
-    found = engine.call("search", {"query": "how long are backups kept", "synthesize": True}, owner())
-    assert found.answer.text.startswith("Backups are kept for 35 days. [1]") and found.answer.short is None
-    assert ["reader.model" in notice for notice in found.notices] == [True]
 
 
 @pytest.mark.parametrize(

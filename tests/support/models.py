@@ -5,19 +5,18 @@ Run first, it keeps downloads out of the tests' deadlines and says plainly when 
 
 import sys
 
-from clew.encoders.cross_encoders import Reranker, SpanReader
+from clew.encoders.cross_encoders import Reranker
 from clew.encoders.embedder import LocalEmbedder
 from clew.encoders.loading import LazyModel
 from clew.model.errors import Unavailable
-from clew.model.settings import EmbeddingSettings, ReaderSettings, RerankSettings
+from clew.model.settings import EmbeddingSettings, RerankSettings
 from clew.router import examples
 
 EMBEDDER = EmbeddingSettings().model
 RERANKER = RerankSettings().model
-READER = ReaderSettings().model
 OTHER_EMBEDDER = "intfloat/e5-small-v2"
 """It comes as safetensors, and needs prefixes."""
-MODELS = ((EMBEDDER, LocalEmbedder), (RERANKER, Reranker), (READER, SpanReader), (OTHER_EMBEDDER, LocalEmbedder))
+MODELS = ((EMBEDDER, LocalEmbedder), (RERANKER, Reranker), (OTHER_EMBEDDER, LocalEmbedder))
 
 
 def main():

@@ -1,18 +1,15 @@
-"""The texts that an answer may quote, and the pieces of each that can stand alone: sentences, rows and code."""
+"""A text as sentences, rows and code, and those pieces as Markdown again."""
 
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
-from clew.answers.sources import said_by
-from clew.model.memories import Later, StoredMemory
-from clew.model.search import Hit
+from clew.answers.citations import without_marks
 from clew.text import blocks
-from clew.text.blocks import CODE_OR_LINK, LISTED, Block, open_fence, without_tags
-from clew.text.blocks import unlinked as unlinked
+from clew.text.blocks import CODE_OR_LINK, LISTED, Block, fenced, unlinked, without_tags
 from clew.text.sentences import sentences
 from clew.text.words import STOP_WORDS
 
@@ -22,10 +19,7 @@ LABEL = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)|[A-Z][\w ]{1,24}: ")
 # After a stray backtick Markdown takes code for prose, so its spaces are kept too.
 VERBATIM = re.compile(rf"{CODE_OR_LINK.pattern}|(?<=\w)  +(?=\S[^`]{{0,200}}`)")
 HIDDEN = re.compile("\ue000(\\d+)\ue001")
-RESULTS_READ, RESULTS_WIDENED, NEAR_CHUNKS = 8, 2, 2
-CHARACTERS_READ = 60_000
-LABEL_CHARACTERS = 110
-BARE_WORD = re.compile(r"[\w.-]{1,40}", re.ASCII)
+LONGEST_SENTENCE, LONGEST_LINE, CODE_LINES = 700, 1_500, 30
 
 
 @dataclass(frozen=True)
@@ -131,71 +125,31 @@ def _rows(table: Block) -> Iterator[Piece]:
             yield Piece("row", text, (line, line), line, list=table.lines[0])
 
 
-Role = Literal["result", "later", "near"]
-Stretch = Sequence[StoredMemory | None]
-"""Consecutive chunks of a document. None stands for any that were not read, or that the search may not show."""
-
-
-@dataclass(frozen=True)
-class Material:
-    number: int
-    """Of the result that it is or belongs to, from 1."""
-    memory: StoredMemory
-    said: str
-    pieces: list[Piece]
-    relevance: float
-    role: Role = "result"
-
-    @property
-    def label(self) -> str:
-        memory = self.memory
-        names = dict.fromkeys(filter(None, [memory.title, *memory.headings[-1:]]))
-        label = " - ".join(name[:LABEL_CHARACTERS] for name in names if not self.said.startswith(name))
-        return f"{label}: " if label else ""
-
-
-def materials_of(hits: Sequence[Hit], around: Callable[[StoredMemory], Stretch]) -> list[Material]:
-    made: dict[str, Material] = {}
-
-    def add(number: int, memory: StoredMemory, role: Role, stretch: Stretch = ()) -> None:
-        said = said_by(memory)[:CHARACTERS_READ]
-        if memory.code:
-            found = [Piece("code", said, (0, said.count("\n")), 0, language=str(memory.metadata.get("language", "")))]
-        elif fence := _fence_before(memory, stretch):
-            found = [it.moved(-1) for it in pieces(f"{fence}\n{said}")]
+def markdown(chosen: Sequence[Piece], addresses: bool) -> str:
+    text, before = "", None
+    listed = len({piece.block for piece in chosen}) > 1
+    for piece in chosen:
+        if piece.kind == "code":
+            lines = piece.text.split("\n")
+            kept = [line for line in lines[:CODE_LINES] if len(line) <= LONGEST_LINE]
+            kept = lines[: len(kept)] if kept == lines[: len(kept)] else []
+            text += f"\n\n{fenced(chr(10).join(kept), piece.language)}" * bool(kept)
+            text += f"\n\n… ({len(lines) - len(kept)} more lines of this code are in the source.)" * (kept != lines)
         else:
-            found = pieces(said)
-        if memory.type == "chunk":  # A word alone on a line is a label, or the file's name.
-            found = [
-                it for it in found if it.kind != "sentence" or it.list is not None or not BARE_WORD.fullmatch(it.plain)
-            ]
-        made.setdefault(memory.id, Material(number, memory, said, found, hits[number - 1].relevance, role))
-
-    read = list(enumerate(hits[:RESULTS_READ], 1))
-    stretches = {number: around(hit) for number, hit in read if hit.type == "chunk" and not hit.code}
-    for number, hit in read:
-        add(number, hit, "result", stretches.get(number, ()))
-    for number, hit in read:
-        for later in hit.later:
-            add(number, _as_memory(later, hit), "later")
-    # The section that matches a question often only states the problem, and the next one solves it.
-    for number, stretch in list(stretches.items())[:RESULTS_WIDENED]:
-        at = next((at for at, chunk in enumerate(stretch) if chunk and chunk.id == hits[number - 1].id), 0)
-        for chunk in filter(None, stretch[max(at - 1, 0) : at + NEAR_CHUNKS + 1]):
-            add(number, chunk, "near", stretch)
-    return [material for material in made.values() if material.pieces]
-
-
-def _fence_before(chunk: StoredMemory, stretch: Stretch) -> str | None:
-    """A long block of code is cut into chunks like anything else."""
-    before = ""
-    for other in stretch:
-        if other and other.id == chunk.id:
-            break
-        before = f"{before}\n{other.text}" if other and other.headings == chunk.headings else ""
-    return open_fence(before)
-
-
-def _as_memory(later: Later, of: Hit) -> StoredMemory:
-    fields = later.model_dump(include={"id", "ref", "title", "text", "created_at", "disputed"})
-    return StoredMemory(**fields, namespace=of.namespace, updated_at=later.created_at)
+            words = without_marks(unlinked(piece.text, keep_addresses=addresses))
+            if len(words) > LONGEST_SENTENCE:
+                words = words[:LONGEST_SENTENCE].rpartition(" ")[0] or words[:LONGEST_SENTENCE]
+                words = (words.rpartition("`")[0] if words.count("`") % 2 else words) + " …"
+            if words.count("**") % 2 and "`" not in words:  # Bold that ran over several sentences.
+                words = re.sub(r"^\*\*|(?<=\S)\*\*(?!\w)", "", words, count=1)
+            if before and before.block == piece.block and before.kind != "code":
+                text += (" " if before.lines == piece.lines else "\n") + words
+            elif piece.list is not None and listed:
+                numbered = piece.step and (not before or before.step != piece.step)
+                inset = "" if numbered or not piece.step or (before and before.kind == "code") else "   "
+                text += "\n" if before and before.list == piece.list and before.kind != "code" else "\n\n"
+                text += f"{piece.step}. {words}" if numbered else f"{inset}- {words}"
+            else:
+                text += f"\n\n{words}"
+        before = piece
+    return text.lstrip("\n")

@@ -1,45 +1,35 @@
-"""The quoted answer: the bare answer, what says it, what else bears on it, and where each stands."""
+"""The quoted answer: the passage that answers, or else the closest few, and where each stands."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 
 from clew.answers.citations import without_marks
-from clew.answers.quoting.finding import ScoredPiece, findings
-from clew.answers.quoting.pieces import RESULTS_READ, Material, Stretch, materials_of
-from clew.answers.quoting.quotations import (
-    EXPLANATION,
-    FURTHER,
-    LEAD,
-    around,
-    introduces,
-    lines_of,
-    list_at,
-    markdown,
-    partial_steps,
-    procedure,
-)
+from clew.answers.quoting.checks import is_of_the_kind, lacking, values
+from clew.answers.quoting.choosing import Likeness, confidence, ranked
+from clew.answers.quoting.passages import Passage, Stretch, passages_of
+from clew.answers.quoting.pieces import markdown
+from clew.answers.quoting.procedures import partial_steps, procedure
 from clew.answers.sources import day_of, groups_of
 from clew.changes.statements import statement
-from clew.encoders.cross_encoders import Reranker, SpanReader
-from clew.model.memories import StoredMemory, Verdict
+from clew.changes.wording import announces
+from clew.encoders.cross_encoders import Reranker
+from clew.encoders.linear import MODELS
+from clew.model.memories import StoredMemory
 from clew.model.search import Hit, Intent
-from clew.router.examples import Form
 from clew.router.question import Question
-from clew.text.blocks import LISTED as LISTED_LINE
-from clew.text.blocks import fence_after, unlinked
+from clew.text import terms
+from clew.text.blocks import LISTED, fence_after, unlinked
 
-UNANSWERED = "Nothing stored answers this."
-MOST_QUOTES, MOST_LISTED = 3, 6
-RIVAL, LISTED, CONTESTED = 0.12, 0.15, 0.6
-"""How likely another piece must be, beside the best, to be quoted too, to be listed, or to put `short` in doubt."""
-TIED = 0.7
-LOGIT_SLACK, WORDS_SLACK, SOME_WORDS = 0.35, 0.15, 0.25
-RIVAL_CHARACTERS = 320
-LEAST_CHANCE = 0.57
-SHORT_WORDS = 12
+UNSURE = "I am not sure."
+SURE = 0.55
+MOST_FACTS, MOST_QUOTED = 3, 5
+FEW_LINES, LONGEST_LIST = 550, 1_500
+"""In characters."""
+CLOSE_ODDS = 0.15
+"""How likely a passage must be, beside the best, to be a part of the answer."""
+LOGIT_SLACK = 0.35
 
 
 @dataclass(frozen=True)
@@ -48,7 +38,9 @@ class Means:
 
     zone: tzinfo
     judge: Reranker | None = None
-    reader: SpanReader | None = None
+    likeness: Likeness | None = None
+    later: Sequence[StoredMemory] = ()
+    """The results' later notes, whole."""
     stretch: Callable[[StoredMemory], Stretch] = lambda chunk: [chunk]
     """The chunks around one in its document."""
 
@@ -60,229 +52,199 @@ class Quoted:
     """A line for each place that was quoted."""
     cited: list[int] = field(default_factory=list)
     short: str | None = None
-    found: bool = True
+    found: bool = False
 
 
-def quoted(question: Question, hits: Sequence[Hit], means: Means, intent: Intent | None = None) -> Quoted:
-    """`intent` is the router's, if it ran. Then the order of the results may say more than their words."""
-    query, form = question.text, question.form
+def quoted(
+    question: Question, hits: Sequence[Hit], means: Means, intent: Intent | None = None, when: str = ""
+) -> Quoted:
+    """`intent` is the router's, if it ran, and `when` the words of the question that it made a filter of."""
+    form, past = question.form, intent == "temporal"
     # The router takes `how do we deploy` and `which queues do we run` for surveys too, but they have better answers.
     survey = intent == "entity" or (intent == "exploratory" and form not in ("how", "list"))
-    if survey := survey or (intent == "temporal" and (form == "topic" or "events" in question.cues)):
-        form = "topic"
-    materials = materials_of(hits[: 2 if intent == "temporal" and form == "fact" else None], means.stretch)
-    found = findings(query, form, materials, means.judge, means.reader)
-    if not found:
-        return Quoted([UNANSWERED], found=False)
-    draft = Draft(question, hits, found, means, intent == "temporal")
-    read = means.judge is not None and means.reader is not None
-    if read and form != "topic" and intent != "temporal" and max(it.chance for it in found[:3]) < LEAST_CHANCE:
-        draft.add(found[0], LEAD, lead=f"{UNANSWERED} The nearest is:\n\n")
-        draft.answer.found = False
-    elif survey:
-        draft.survey()
-    elif form == "list" or (form == "topic" and len(query.split()) < 4):
-        draft.listing()
-    elif form not in ("how", "topic") or not draft.steps():
-        draft.statement(form)
-    return draft.answer
+    survey |= (past and "events" in question.cues) or (form == "topic" and (past or len(question.text.split()) < 4))
+    # Of a time, the order of the results says more than their words.
+    read = hits[: 2 if past and form == "fact" and not survey else None]
+    passages = ranked(question, passages_of(read, means.later, means.stretch), hits, means.judge)
+    if not passages:
+        return Quoted()
+    draft = Draft(question, hits, passages, means, past)
+    chosen = draft.survey() if survey else draft.items() if form == "list" else draft.facts()
+    shown = [it for passage in chosen for it in draft.versions(passage)]
+    if survey or past:
+        likely = hits[chosen[0].number - 1].strength != "weak"
+    elif means.judge and means.likeness:
+        likely = MODELS["found"].chance(confidence(question, passages, shown, hits, means.likeness)) >= SURE
+    else:
+        likely = hits[chosen[0].number - 1].strength == "strong"
+    fitting = survey or any(is_of_the_kind(question, it) for it in shown)
+    if likely and fitting and not lacking(question, [it.memory for it in shown], when):
+        return draft.sure(chosen, listed=survey or form == "list")
+    return draft.unsure(when)
 
 
 class Draft:
     def __init__(
-        self, question: Question, hits: Sequence[Hit], found: list[ScoredPiece], means: Means, of_the_past: bool
+        self, question: Question, hits: Sequence[Hit], passages: list[Passage], means: Means, of_the_past: bool
     ) -> None:
+        self._question, self._hits, self._passages, self._means = question, hits, passages, means
         self._of_the_past = of_the_past
-        self._hits, self._found, self._means = hits, found, means
-        self._addresses = "address" in question.cues
-        self._best = {each.material.memory.id: each for each in reversed(found)}
-        self._groups = groups_of(question.stems, hits[:RESULTS_READ])
-        self._shown: dict[str, set[int]] = {}
+        self._best = {it.memory.id: it for it in reversed(passages)}
         self._said: set[str] = set()
-        self.answer = Quoted()
+        self._answer = Quoted()
 
-    def statement(self, form: Form) -> None:
-        best = self._current(self._found[0])
-        if form == "fact" and (short := self._short(best)):
-            self.answer.short = short
-            self.answer.paragraphs.append(f"**{without_marks(short)}**" if "*" not in short else f"`{short}`")
-        self.add(best, LEAD if form == "fact" else EXPLANATION, with_code=form in ("how", "topic"))
-        for finding in self._linked(best):
-            self.add(finding, FURTHER, lead="Related: ")
-        for finding in self._rivals(RIVAL):
-            if len(self._said) >= MOST_QUOTES:
-                break
-            if self._is_brief(finding) and self._is_to_the_point(finding):
-                self.add(finding, FURTHER, lead="Also: ")
+    def survey(self) -> list[Passage]:
+        """The best passage of each result, in their own order."""
+        found = [self._best[hit.id] for hit in self._hits if hit.strength != "weak" and hit.id in self._best]
+        return found[:MOST_QUOTED] or self._passages[:1]
 
-    def listing(self) -> None:
-        best = self._found[0]
-        if items := list_at(best):
-            self._quote(best.material, items, "", "")
-            return
-        chosen = list({id(each.material): each for each in reversed(self._rivals(LISTED))}.values())
-        chosen = [each for each in chosen if each is best or self._is_brief(each)]
-        self._bullets(sorted(chosen, key=lambda each: -each.score))
+    def items(self) -> list[Passage]:
+        """The whole list that the best passage is in, or else one passage from each result that fits about as well."""
+        best = self._passages[0]
+        if (start := best.pieces[-1].list) is not None:
+            parts = (it for it in self._passages if it.memory is best.memory and it.pieces[-1].list == start)
+            whole = replace(best, pieces=[it for part in sorted(parts, key=lambda it: it.place) for it in part.pieces])
+            return [whole if len(whole.plain) <= LONGEST_LIST else best]
+        close = (it for it in self.survey() if _is_close(it, best) and it.memory is not best.memory)
+        return [best, *(it for it in close if not lacking(self._question, [it.memory]))][:MOST_QUOTED]
 
-    def survey(self) -> None:
-        """The best sentence of each result, in their own order."""
-        ids = [hit.id for hit in self._hits if hit.strength != "weak" and hit.id in self._best]
-        self._bullets([self._best[id] for id in ids] or self._found[:1])
+    def facts(self) -> list[Passage]:
+        """The best passage, and what the search linked to it if that has a part of the answer which it lacks."""
+        best, *others = self._passages
+        # Where another part of its text fits nearly as well, the cut between them may have parted the answer.
+        parts = [it for it in others[: MOST_FACTS - 1] if it.memory is best.memory and _is_close(it, best)]
+        chosen = [best, *parts[:1]]
+        groups = groups_of(self._question.stems, self._hits)
+        linked = next(group for group in groups if chosen[0].number in (it.number for it in group))
+        for source in linked:
+            hit, other = source.hit, self._best.get(source.hit.id)
+            if not other or other.number == chosen[0].number or (hit.strength == "weak" and not hit.thread):
+                continue
+            said = {stem for it in chosen for stem in terms.stems(it.headed)}
+            adds = bool((self._question.stems - said).intersection(terms.stems(other.plain)))
+            adds |= is_of_the_kind(self._question, other) > any(is_of_the_kind(self._question, it) for it in chosen)
+            if adds or len(hit.via) > 1 or best.plain.endswith("?") or hit.id == best.memory.superseded_by:
+                chosen.append(other)
+        return chosen[:MOST_FACTS]
 
-    def _bullets(self, chosen: list[ScoredPiece]) -> None:
-        for finding in chosen[:MOST_LISTED]:
-            self.add(finding, FURTHER, lead="- " if len(chosen) > 1 else "")
-        self.answer.paragraphs = [re.sub(r"(?<=\])\n\n(?=- )", "\n", "\n\n".join(self.answer.paragraphs))]
+    def versions(self, passage: Passage) -> list[Passage]:
+        """It with its later notes, of which the newest leads if it probably outdates the rest, and its earlier one."""
+        own = passage.memory.id
+        pairs = [(hit.id, it) for hit in self._hits for it in hit.later if {hit.id, it.id} <= self._best.keys()]
+        pairs = sorted(
+            (it for it in pairs if it[1].verdict != "repeats"), key=lambda it: it[1].created_at, reverse=True
+        )
+        later = {self._best[it.id]: it.verdict for id, it in pairs if id == own}
+        earlier = [self._best[id] for id, it in pairs if it.id == own and self._as_good(self._best[id], passage)]
+        outdating = (it for it, verdict in later.items() if verdict == "replaces" or self._changes(it, passage))
+        first = passage if self._of_the_past else next(outdating, passage)
+        return list(dict.fromkeys([first, passage, *later, *earlier[:1]]))
 
-    def steps(self) -> bool:
-        """Whether the best piece is part of a procedure, which is then the answer."""
-        material = self._current(self._found[0]).material
-        memory = material.memory
-        stretch = self._means.stretch(memory) if memory.type == "chunk" else []
-        if memory.code or not (steps := procedure(memory, material.said, stretch)):
+    def _changes(self, later: Passage, passage: Passage) -> bool:
+        """Most notes of a pair are both true, so the later one must tell of a change."""
+        new, old = statement(later.memory.text), statement(passage.memory.text)
+        return announces(new) and new.environments <= old.environments and self._as_good(later, passage)
+
+    def _as_good(self, other: Passage, passage: Passage) -> bool:
+        """It states what holds, and answers the question about as well."""
+        new, old = other.signals, passage.signals
+        misses, missed = (len(lacking(self._question, [it.memory])) for it in (other, passage))
+        fits = misses <= missed and new["kind"] >= old["kind"] and not new["unsettled"]
+        return fits and new.get("logit", 0) >= old.get("logit", 0) - LOGIT_SLACK
+
+    def sure(self, chosen: list[Passage], listed: bool) -> Quoted:
+        self._answer.found = True
+        if not listed and len({it.memory.id for it in chosen}) == 1 and (short := self._short(chosen[0])):
+            self._answer.short = short
+            self._answer.paragraphs.append(f"**{without_marks(short)}**")
+        for passage in chosen:
+            if listed or not self._steps(passage):
+                self._quote(passage, "- " if listed and len(chosen) > 1 else "")
+        return self._answer
+
+    def unsure(self, when: str) -> Quoted:
+        """A few lines' worth of the closest. What is only a runner-up may not bring a page of code."""
+        best, *others = self._passages
+        # If nothing answers, what is on the subject is of more use than what has the right kind of thing.
+        closest = max(self._passages, key=lambda it: it.signals.get("logit", 0))
+        if closest in others and closest.signals.get("logit", 0) > best.signals.get("logit", 0) + LOGIT_SLACK:
+            others = list(dict.fromkeys([closest, *others]))
+        shown = self.versions(best)
+        if self._question.form != "how" or not self._steps(best):
+            self._quote(best)
+            for passage in [it for it in others if len(it.plain) <= FEW_LINES][: MOST_QUOTED - 1]:
+                if sum(map(len, self._answer.paragraphs)) < FEW_LINES:
+                    self._quote(passage)
+                    shown += self.versions(passage)
+        missing = lacking(self._question, [it.memory for it in shown], when)
+        unmentioned = f" None of these mentions {without_marks(' '.join(missing[0].split()))}." if missing else ""
+        self._answer.paragraphs.insert(0, f"{UNSURE}{unmentioned} The closest:")
+        return self._answer
+
+    def _short(self, passage: Passage) -> str | None:
+        """The only person, time or amount in the sentence that is nearest the question."""
+        first, *others = self.versions(passage)
+        if not self._question.seeks or first.memory.code or any(_is_later(it, first) for it in others):
+            return None
+        sentence = max(first.pieces, key=lambda it: len(self._question.stems.intersection(terms.stems(it.plain))))
+        found = values(self._question, first, sentence.plain)
+        return found[0] if len(found) == 1 and sentence.kind != "code" else None
+
+    def _steps(self, passage: Passage) -> bool:
+        """Whether it is part of the procedure that was asked for, which is then quoted whole."""
+        memory = passage.memory
+        if self._question.form not in ("how", "topic") or memory.code or len(self.versions(passage)) > 1:
             return False
-        mark = self._cite(material, steps.lines, steps.headings)
-        title = without_marks(unlinked(steps.headings[-1])) if steps.headings else memory.title
-        self.answer.paragraphs += [f"{title.rstrip(':')} {mark}:", steps.text] if title else [steps.text, mark]
-        self._shown[memory.id] = set(range(len(material.pieces)))
-        self._versions(material)
+        if not (steps := procedure(memory, self._means.stretch(memory) if memory.type == "chunk" else [])):
+            return False
+        if steps.text not in self._answer.paragraphs:
+            mark = self._cite(passage, steps.lines, steps.headings)
+            title = without_marks(unlinked(steps.headings[-1])) if steps.headings else memory.title
+            self._answer.paragraphs += [f"{title.rstrip(':')} {mark}:", steps.text] if title else [steps.text, mark]
         return True
 
-    def add(self, finding: ScoredPiece, room: int, lead: str = "", *, with_code: bool = False) -> None:
-        """Quotes a piece with what it needs around it, and beside it any earlier or later note of the same thing."""
-        material = finding.material
-        shown = self._shown.get(material.memory.id, set())
-        if finding.at in shown or finding.piece.plain.casefold() in self._said:
+    def _quote(self, passage: Passage, lead: str = "") -> None:
+        first, *others = self.versions(passage)
+        self._add(first, lead, f" ({self._day(first.memory)})" * bool(others))
+        for other in others:
+            self._add(other, f"{'Later' if _is_later(other, first) else 'Earlier'} ({self._day(other.memory)}): ", "")
+
+    def _add(self, passage: Passage, lead: str, after: str) -> None:
+        if passage.plain.casefold() in self._said:
             return
-        self._said.add(finding.piece.plain.casefold())
-        places = [at for at in around(finding, room, with_code=with_code) if at not in shown]
-        dated = f" ({self._day(material.memory)})" if self._others(material) else ""
-        self._quote(material, places, lead, dated)
-        self._versions(material)
-
-    def _is_to_the_point(self, rival: ScoredPiece) -> bool:
-        """Where nothing fits well, much is nearly as likely as the best, and most of it says nothing."""
-        return not self._means.judge or rival.logit >= 0 or rival.score >= self._found[0].score + math.log(TIED)
-
-    def _is_brief(self, finding: ScoredPiece) -> bool:
-        """What is only a runner-up may not bring a page of code, or introduce something that is not quoted."""
-        quoted = [finding.material.pieces[at] for at in around(finding, FURTHER)]
-        return (
-            sum(len(piece.plain) for piece in quoted) <= RIVAL_CHARACTERS
-            and len(finding.piece.plain) > 20
-            and not introduces(quoted[-1])
-        )
-
-    def _quote(self, material: Material, places: list[int], lead: str, after: str) -> None:
-        self._shown.setdefault(material.memory.id, set()).update(places)
-        chosen = [material.pieces[at] for at in places]
-        text = markdown(chosen, self._addresses)
-        if steps := partial_steps(material, chosen):
+        self._said.add(passage.plain.casefold())
+        text = markdown(passage.pieces, "address" in self._question.cues)
+        if steps := partial_steps(passage):
             after += f" (only number {', '.join(map(str, steps))} of a numbered list)"
-        mark = f"{after} {self._cite(material, lines_of(material, chosen), material.memory.headings)}"
-        if lead and LISTED_LINE.match(text):
+        mark = f"{after} {self._cite(passage, passage.lines, passage.memory.headings)}"
+        if lead and (LISTED.match(text) or passage.pieces[0].kind == "code"):
             lead = "" if lead == "- " else f"{lead.rstrip()}\n\n"
         # Anything after a closing fence would keep the code open.
-        self.answer.paragraphs.append(
-            lead + text + (f"\n\n{mark.lstrip()}" if fence_after(None, text.rpartition("\n")[2]) else mark)
-        )
+        mark = f"\n\n{mark.lstrip()}" if fence_after(None, text.rpartition("\n")[2]) else mark
+        self._answer.paragraphs.append(lead + text + mark)
 
-    def _versions(self, material: Material) -> None:
-        """Its later notes follow it, and so does the note that it may have replaced, if that bears on the question."""
-        for other, verdict in self._others(material):
-            if other.material.memory.id not in self._shown:
-                day = self._day(other.material.memory)
-                fate = ", and replaces it" if verdict == "replaces" else ""
-                self._said.add(other.piece.plain.casefold())
-                lead = f"Later ({day}){fate}: " if verdict else f"Earlier ({day}): "
-                self._quote(other.material, around(other, LEAD), lead, "")
-                if not verdict:
-                    self._versions(other.material)
-
-    def _others(self, material: Material) -> list[tuple[ScoredPiece, Verdict | None]]:
-        """The best piece of each later note with its verdict, newest first. Then that of an earlier note, with None."""
-        own = material.memory.id
-        pairs = [(hit.id, it) for hit in self._hits[:RESULTS_READ] for it in hit.later if it.verdict != "repeats"]
-        pairs = [(id, it) for id, it in pairs if id in self._best and it.id in self._best]
-        later = sorted((it for id, it in pairs if id == own), key=lambda it: it.created_at, reverse=True)
-        earlier = [
-            self._best[id] for id, it in pairs if it.id == own and self._as_good(self._best[id], self._best[own])
-        ]
-        found: list[tuple[ScoredPiece, Verdict | None]] = [(self._best[it.id], it.verdict) for it in later]
-        return found + [(it, None) for it in sorted(earlier, key=lambda it: -it.score)[:1]]
-
-    def _as_good(self, other: ScoredPiece, best: ScoredPiece) -> bool:
-        """Whether a note of a pair answers the question about as well as the other."""
-        clue, slack = ("logit", LOGIT_SLACK) if self._means.judge else ("text_words", WORDS_SLACK)
-        return other.clues.get(clue, 0.0) >= best.clues.get(clue, 0.0) - slack
-
-    def _current(self, best: ScoredPiece) -> ScoredPiece:
-        """Of the notes of a pair that answer alike, the newest that states what holds, and no proposal or the past."""
-        family = [(best, None), *self._others(best.material)]
-        family += [it for other, verdict in family[1:] if not verdict for it in self._others(other.material)]
-        if not family[1:] or self._of_the_past:
-            return best
-        environments = statement(best.material.said).environments
-
-        def stands(other: ScoredPiece, verdict: Verdict | None) -> bool:
-            if verdict == "replaces":
-                return self._as_good(other, best) or other.margin > 0 or other.clues["text_words"] > SOME_WORDS
-            stated = statement(other.material.said)
-            alike = other.margin > 0 and other.clues["text_words"] >= best.clues["text_words"] - WORDS_SLACK
-            alike = alike and self._as_good(other, best) and stated.environments == environments
-            return stated.stance == "current" and (other is best or alike)
-
-        standing = [other for other, verdict in family if stands(other, verdict)]
-        return max(standing, key=lambda it: it.material.memory.created_at, default=best)
-
-    def _short(self, best: ScoredPiece) -> str | None:
-        """None if the reader is unsure, or a later note or a close rival may have another answer."""
-        words = (best.words or "").partition("; ")[0].strip(" ,;:").removesuffix(".")
-        if not best.is_sure or not 0 < len(words.split()) <= SHORT_WORDS or best.material.memory.code:
-            return None
-        if words.count("(") != words.count(")") or words.count("[") != words.count("]"):
-            return None
-        for other, verdict in self._others(best.material):
-            said = other.material.said
-            bears = other.is_sure or self._as_good(other, best)
-            if verdict and bears and words not in said and statement(said).stance == "current":
-                return None
-        rivals = (it for it in self._rivals(CONTESTED) if it.is_sure and not self._others(best.material))
-        return None if any(it.words and words not in it.words and it.words not in words for it in rivals) else words
-
-    def _linked(self, best: ScoredPiece) -> list[ScoredPiece]:
-        """What the graph or the router set beside it: the other end of a link, a successor, the reply to a turn."""
-        own = self._hits[best.material.number - 1].id
-        group = next((it for it in self._groups if best.material.number in (source.number for source in it)), [])
-        ids = [source.hit.id for source in group if source.hit.strength != "weak" or source.hit.thread]
-        return [self._best[id] for id in ids if id in self._best and id not in (*self._shown, own)][: MOST_QUOTES - 1]
-
-    def _rivals(self, share: float) -> list[ScoredPiece]:
-        least = self._found[0].score + math.log(share)
-        weak = {number for number, hit in enumerate(self._hits, 1) if hit.strength == "weak"}
-        return [
-            each for each in self._found if each.score >= least and each.material.number not in weak
-        ] or self._found[:1]
-
-    def _cite(self, material: Material, lines: tuple[int, int] | None, headings: list[str]) -> str:
+    def _cite(self, passage: Passage, lines: tuple[int, int] | None, headings: list[str]) -> str:
         """The mark for a quotation. A later note that is no result has no number, so it goes by its id."""
-        memory = material.memory
-        mark = f"(memory `{memory.id[:8]}`)" if material.role == "later" else f"[{material.number}]"
-        if material.role != "later":
-            span = "" if not lines else f"line {lines[0]}" if lines[0] == lines[1] else f"lines {lines[0]}-{lines[1]}"
-            commit = str(memory.metadata.get("commit", ""))[:8]
-            where = f"`{memory.document}`" if memory.document else f"commit `{commit}`" if commit else memory.kind
-            heading = " > ".join(headings[-2:]) or (memory.title if memory.title != memory.document else "")
-            parts = [
-                where,
-                heading and f'"{unlinked(heading)}"'.replace("\\.", "."),
-                span,
-                memory.author,
-                "" if memory.undated else self._day(memory),
-            ]
-            self.answer.sources.append(f"{mark} {without_marks(' '.join(', '.join(filter(None, parts)).split()))}")
-        self.answer.cited.append(material.number)
-        return mark
+        memory = passage.memory
+        self._answer.cited.append(passage.number)
+        if passage.role == "later":
+            return f"(memory `{memory.id[:8]}`)"
+        span = "" if not lines else f"line {lines[0]}" if lines[0] == lines[1] else f"lines {lines[0]}-{lines[1]}"
+        commit = str(memory.metadata.get("commit", ""))[:8]
+        where = f"`{memory.document}`" if memory.document else f"commit `{commit}`" if commit else memory.kind
+        heading = " > ".join(headings[-2:]) or (memory.title if memory.title != memory.document else "")
+        heading = heading and f'"{unlinked(heading)}"'.replace("\\.", ".")
+        parts = filter(None, [where, heading, span, memory.author, "" if memory.undated else self._day(memory)])
+        self._answer.sources.append(f"[{passage.number}] {without_marks(' '.join(', '.join(parts).split()))}")
+        return f"[{passage.number}]"
 
     def _day(self, memory: StoredMemory) -> str:
         return day_of(memory.created_at, self._means.zone)
+
+
+def _is_close(other: Passage, best: Passage) -> bool:
+    return other.score >= best.score + math.log(CLOSE_ODDS)
+
+
+def _is_later(one: Passage, other: Passage) -> bool:
+    return one.memory.created_at > other.memory.created_at

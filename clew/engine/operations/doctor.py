@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from clew.engine import assembly
 from clew.engine.operations.admin import count_stored, index_lag
 from clew.engine.registry import operation
 from clew.engine.workspace import Workspace
@@ -107,9 +106,6 @@ def _other_models(workspace: Workspace) -> Iterator[Check]:
             yield Check(name="reranker", status="ok", detail=f"{settings.rerank.model} is loaded.")
         except Unavailable as error:
             yield failed("reranker", str(error), "Check `rerank.model` and the network.")
-    # It is fetched for the first answer, and not for a check.
-    if (reader := assembly.span_reader(settings.reader.model)) and reader.problem:
-        yield Check(name="reader", status="warning", detail=reader.problem, fix="Or set `reader.model` to none.")
     if problem := gateway.check(settings.llm):
         yield failed("llm", problem, "Check `llm.model`, `llm.api_base` and `llm.api_key`.")
     elif settings.llm.model:

@@ -22,7 +22,7 @@ def search(workspace: Workspace, caller: Caller, request: SearchRequest) -> Sear
     plan = planned(workspace, caller, request)
     if not plan.synthesize:
         return _found(workspace, plan, request)
-    *_, done = _answered(workspace, plan, request)
+    *_, done = _answered(workspace, caller, plan, request)
     assert done.response
     return done.response
 
@@ -33,12 +33,12 @@ def answer(workspace: Workspace, caller: Caller, request: SearchRequest) -> Iter
     if request.synthesize is False:
         raise InvalidInput("synthesize: an answer is always synthesized. Leave it out, or search instead.")
     request = request.model_copy(update={"synthesize": True})
-    return _answered(workspace, planned(workspace, caller, request), request)
+    return _answered(workspace, caller, planned(workspace, caller, request), request)
 
 
-def _answered(workspace: Workspace, plan: Plan, request: SearchRequest) -> Iterator[AnswerEvent]:
+def _answered(workspace: Workspace, caller: Caller, plan: Plan, request: SearchRequest) -> Iterator[AnswerEvent]:
     found = _found(workspace, plan, request)
-    return listed_events(found, found.listing) if found.listing else answer_events(workspace, found, plan)
+    return listed_events(found, found.listing) if found.listing else answer_events(workspace, caller, found, plan)
 
 
 def _found(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchResponse:
