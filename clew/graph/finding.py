@@ -52,7 +52,7 @@ def _code_goes_first(plain: EntityRecord, name: str, code: Thing) -> bool:
     only_guessed = plain.type == "technology" and plain.key not in TECHNOLOGIES
     if plain.type not in UNTYPED and not only_guessed:
         return spelt_so and key_of(name) in AMBIGUOUS and plain.name != name
-    return plain.shown == plain.live and (spelt_so or plain.name != name or not name.isalpha())
+    return plain.shown == plain.live and (spelt_so or plain.name != name or "/" in name)
 
 
 def _plain(graph: GraphIndex, db: Tables, namespace: str, name: str) -> EntityRecord | None:
@@ -77,6 +77,9 @@ def _code(graph: GraphIndex, db: Tables, namespace: str, name: str) -> list[tupl
         things = known.places(name, Context()) or known.meant(name, Form.MARKED, Context())
         things = things or [it for it in known.places(f"v{name}", Context()) if it.type == "release"]
         choices += [[thing] for thing in things]
+    if not choices and (key := key_of(name)):  # as with any name, case and separators do not matter
+        alike = db.entities.by_numbers(db.entities.starting(namespace, f"{key} ", ())).values()
+        choices = [[thing] for it in alike if (thing := it.thing)]
     entities = graph.entities_for(db, namespace, {thing for each in choices for thing in each})
     found = (next((it for it in each if it in entities and entities[it].shown), None) for each in choices)
     return [(thing, entities[thing]) for thing in dict.fromkeys(found) if thing]

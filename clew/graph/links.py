@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from clew.graph.index import HUB_DEGREE, UNTYPED, GraphIndex, to_refs
 from clew.graph.linking import lexicon
-from clew.graph.linking.code_names import CodeNames, Context, Form, Written, written_as_code
+from clew.graph.linking.code_names import PLACE, CodeNames, Context, Form, Written, written_as_code
 from clew.graph.linking.findings import Reach
 from clew.graph.linking.lexicon import Match, Words
 from clew.model.search import EntityRef
@@ -64,13 +64,12 @@ def named(graph: GraphIndex, query: str, namespaces: Iterable[str], mask: Mask) 
     A name that fits several definitions has the memories of them all.
     """
     words = Words.of(query)
-    written = list(_maybe_code(query, words))
     found = []
     with graph.database.reading() as db:
         for namespace in namespaces:
             [matches] = lexicon.find(db, namespace, [words])
             plain = {(words.starts[it.first], words.ends[it.last]) for it in matches if _is_meant(query, words, it)}
-            code = _code_in(db, namespace, written, len(words.folded))
+            code = _code_in(db, namespace, query, words) if db.lessons.beginning_names(namespace, [PLACE]) else {}
             taken = bytearray(len(query))
             seen: set[int] = set()
             for start, end in sorted(plain | code.keys(), key=lambda span: (span[0] - span[1], span[0])):
@@ -105,13 +104,12 @@ def _maybe_code(query: str, words: Words) -> Iterator[tuple[Written, int]]:
             yield Written("_".join(words.folded[at : last + 1]), Form.SHAPED, start), words.ends[last]
 
 
-def _code_in(
-    db: Tables, namespace: str, written: list[tuple[Written, int]], length: int
-) -> dict[tuple[int, int], list[Thing]]:
+def _code_in(db: Tables, namespace: str, query: str, words: Words) -> dict[tuple[int, int], list[Thing]]:
+    written = list(_maybe_code(query, words))
     known = CodeNames(db, namespace, {it.text for it, _ in written})
     found: dict[tuple[int, int], list[Thing]] = {}
     for (name, form, start), end in written:
-        any_case = length == 1 or "_" in name
+        any_case = len(words.folded) == 1 or "_" in name
         if (start, end) not in found and (things := known.meant(name, form, Context(), any_case)):
             found[start, end] = things[:MOST_NAMESAKES]
     return found

@@ -90,7 +90,14 @@ def test_an_old_path_finds_the_file(shop):
     money = shop.entity("shop/coins.py")
     assert (money.name, names(money.changes)) == ("shop/money.py", ["Rename the module", "feat(shop): add carts"])
     assert [note.text for note in money.notes] == ["shop/coins.py rounds to even."]
-    assert shop.entity("coins.py").id == money.id
+    assert shop.entity("coins.py").id == shop.entity("Shop/Money.py").id == money.id
+
+
+@pytest.mark.parametrize("question", ["merge_lines", "what does Node.handler do", "how does merge lines work"])
+def test_a_question_that_names_a_definition_finds_its_chunk_first(shop, question):
+    found = shop.memory.search(question, namespaces=[shop.name], explain=True)
+    assert found.results[0].document == "shop/core/tree.py"
+    assert found.explain.entities in (["merge_lines"], ["Node.handler"])
 
 
 def test_people_releases_and_commits(shop):
@@ -156,6 +163,14 @@ def test_corrections_work_on_definitions_and_survive_a_reindex(opened):
             memory.reindex()
         memory.undo_correction(ignored.id)
         assert "guess calls Cart.subtotal" in space.stated()
+
+
+def test_a_correction_finds_code_that_is_stored_after_it(space):
+    [note, _] = space.save("The joiner drops coupons.", "merge_lines is slow.")
+    space.correct("alias", "merge_lines", "joiner")
+    store_code(space, {"shop/tree.py": NODE})
+    joiner = space.entity("joiner")
+    assert (joiner.path, joiner.mentions, space.details(note).entities[0].id) == ("shop/tree.py", 3, joiner.id)
 
 
 def test_a_sweep_names_no_files(space, tmp_path):
