@@ -44,7 +44,7 @@ def find(db: Tables, namespace: str, texts: list[Words]) -> list[list[Match]]:
     """Every run of words that spells a known name. Runs grow a word at a time, with one query for all texts."""
     found: list[list[Match]] = [[] for _ in texts]
     keys = set().union(*(text.folded for text in texts))
-    runs: list[Iterable[tuple[int, str]]] = [enumerate(text.folded) for text in texts]
+    runs: dict[int, Iterable[tuple[int, str]]] = {at: enumerate(it.folded) for at, it in enumerate(texts) if it.folded}
     for length in range(1, MOST_WORDS + 1):
         begun = db.lessons.beginning_names(namespace, keys)
         known = db.lessons.known(namespace, begun) if begun else {}
@@ -53,10 +53,10 @@ def find(db: Tables, namespace: str, texts: list[Words]) -> list[list[Match]]:
             known.setdefault(key, []).extend(Lesson(key, form, reach, False) for form in TECHNOLOGY_SPELLINGS[key])
         alive = (keys & TECHNOLOGY_STARTS).union(begun)
         keys = set()
-        for number, text in enumerate(texts):
-            words, begins = text.folded, [run for run in runs[number] if run[1] in alive]
+        for number in list(runs):
+            words, begins = texts[number].folded, [run for run in runs[number] if run[1] in alive]
             if not begins:
-                runs[number] = ()
+                del runs[number]
                 continue
             for at, key in [run for run in begins if run[1] in known]:
                 spelling = " ".join(words[at : at + length])

@@ -159,7 +159,8 @@ class Linker:
         known = CodeNames(db, namespace, {name for each in names for name in each})
         corrected = self.identities(db, namespace).corrected
         for reading, own in zip(readings, written, strict=True):
-            repository.resolve(reading, own, known, corrected)
+            if own:
+                repository.resolve(reading, own, known, corrected)
             if reading.corrected:
                 reading.needs.update(word for name in reading.corrected for word in words_for(name))
                 code = code_names.corrected(db, namespace, reading.corrected)

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from functools import cache
-from itertools import groupby
+from itertools import groupby, product
 from operator import attrgetter
 
 from clew.graph.linking.code_names import key_for
@@ -51,7 +51,7 @@ class Joiner:
         runtimes: dict[str, str] = {}
         only_headed: set[str] = set()
         namesakes: dict[str, list[str]] = {}
-        for spot in _with_known(reading, words, owners, matches):
+        for spot in _with_known(reading, words, owners, matches) if reading.text else ():
             written = reading.text[spot.start : spot.end]
             key, *others = self._add(links, reading, Stated(written, MENTION, spot.type, spot.evidence)) or [""]
             namesakes[key] = others
@@ -66,18 +66,24 @@ class Joiner:
                 placed.append((spot.start, spot.end, key))
             elif key and placed[-1][0] == spot.start and NUMBERED.fullmatch(reading.text, *placed[-1][:2]):
                 runtimes[placed[-1][2]] = key
-        if not any(linked.role == TITLE for linked in links.mentions.values()):
+        if placed and not any(linked.role == TITLE for linked in links.mentions.values()):
             self._mark_subject(links, reading, placed)
         for stated in reading.stated:
             if stated.role != TITLE:
                 self._add(links, reading, stated, reading.structured and bool(stated.thing or stated.role >= AUTHOR))
-        _relate(links, reading, placed, runtimes)
+        if len(placed) > 1:
+            _relate(links, reading, placed, runtimes)
         for source, verb, target in list(links.relations):
             sources, targets = ([end, *namesakes.get(end, ())] for end in (source, target))
             links.relations.update((one, verb, other) for one in sources for other in targets if one != other)
+        ends: dict[str | Thing, list[str]] = {}
         for name, verb, other_name in reading.declared:
-            sources, targets = self._ends(links, reading, name), self._ends(links, reading, other_name)
-            links.relations.update((one, verb, other) for one in sources for other in targets if one != other)
+            for end in (name, other_name):
+                if end not in ends:
+                    ends[end] = self._ends(links, reading, end)
+            for source, target in product(ends[name], ends[other_name]):
+                if source != target:
+                    links.relations.add((source, verb, target))
         return links
 
     def _ends(self, links: Links, reading: Reading, end: str | Thing) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import PurePosixPath
 
@@ -27,7 +28,7 @@ from clew.graph.linking.names import LONGEST_NAME, TECHNOLOGIES, TICKET, Shape, 
 from clew.graph.linking.spotting import Evidence, Spot
 from clew.model.documents import RENAMED_TO
 from clew.store.derived.code import Defined
-from clew.store.derived.lessons import Alias
+from clew.store.derived.lessons import Alias, Lesson
 from clew.store.derived.links import AUTHOR, FOLDER, MENTION, RELEASE, SUBJECT, TITLE, Thing
 from clew.store.record.memories import MemoryRecord
 from clew.text import vocabulary
@@ -112,11 +113,15 @@ def read_commit(reading: Reading, commit: MemoryRecord) -> None:
         makers.append(release)
     reading.declared += ((maker, "changed", file) for maker in makers for file in files)
     if commit.author and (others := listed_in(commit, "also_known_as")):
-        _join_names(reading, [commit.author, *others])
+        lessons, aliases = _one_person(commit.author, *others)
+        reading.lessons |= lessons
+        reading.aliases |= aliases
 
 
-def _join_names(reading: Reading, names: list[str]) -> None:
+@lru_cache(1_024)
+def _one_person(*names: str) -> tuple[set[Lesson], set[Alias]]:
     """Each of a person's commits has the same names, so all choose the same one to stand for the rest."""
+    reading = Reading(0, "", 0)
     whole = min(names, key=lambda name: (" " not in name, not name[:1].isupper(), name_key(name), name))
     for name in names:
         key = name_key(name)
@@ -125,6 +130,7 @@ def _join_names(reading: Reading, names: list[str]) -> None:
             reading.aliases.add(Alias(key, name_key(whole)))
         if not taken and len(name) <= LONGEST_NAME:
             reading.teach(name, Spot(0, 0, "person"))
+    return reading.lessons, reading.aliases
 
 
 def read_fields(reading: Reading, memory: MemoryRecord) -> None:

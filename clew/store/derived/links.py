@@ -156,8 +156,10 @@ class LinkTables(Table):
             changed[table] = old ^ stated
             if changed[table]:
                 self._sql.run_many(f"DELETE FROM {table} WHERE ({columns}) = (?, ?, ?, ?, ?)", old - stated)
-                self._sql.run_many(f"INSERT INTO {table} ({columns}) VALUES (?, ?, ?, ?, ?)", stated - old)
+                self._sql.run_many(f"INSERT INTO {table} ({columns}) VALUES (?, ?, ?, ?, ?)", sorted(stated - old))
         rows = {row for row, *_ in changed["relations"]}
+        if not (changed["endings"] or self._sql.one("SELECT 1 FROM endings LIMIT 1")):
+            return rows
         if rows:
             self._sql.run(f"{_END} AND row {IN_LIST}", listed(rows))
         entities = listed(touched.union(*(relation[1:4:2] for relation in changed["relations"])))
