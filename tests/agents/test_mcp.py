@@ -151,6 +151,8 @@ async def test_code_keeps_its_lines_and_its_place(served, clients, transport):
     assert "shop/cart.py:5-13" in text and "# Tax comes later.\n           return rounded(" in text
     _, text = await use(client, "impact", name=["Cart.total"], namespace=there)
     assert "Callers (1)\n- shop/pay.py:15 checkout\nTests (1)\n- tests/test_cart.py:5 test_total" in text
+    _, text = await use(client, "get_entity_context", name="shop/cart.py:9", namespace=there)
+    assert text.startswith("Cart.total (identifier shop/cart.py:8)") and "Callers\n- shop/pay.py:15 checkout" in text
     _, text = await use(client, "locate", query="Cart.total leaves out the tax", namespace=there)
     assert text.startswith("1. shop/cart.py\n- symbols Cart.total (8-10)")
 

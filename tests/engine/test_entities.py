@@ -5,6 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.serving import NO_MODELS, serving
+from tests.support.shop_code import FILES
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,21 @@ def test_http_and_the_command_line_take_a_name_or_an_id(served, name):
         assert served.request("GET", f"/v1/entities/{key}").json() == served.cli_json("entity", "show", name)
         walked = served.request("GET", f"/v1/entities/{key}/graph?depth=1").json()
         assert walked == served.cli_json("traverse", name, "--depth", 1)
+
+
+def test_code_is_shown_with_its_places_to_those_who_may_read_it(served):
+    for path, text in FILES.items():
+        served.memory.save_document(path, text, project="shop", namespace="code")
+    shown = served.cli("entity", "show", "Cart.total", "--namespace", "code").stdout
+    assert "shop/cart.py:8-10  def total(self)" in shown
+    assert "Callers\n  shop/pay.py:15  checkout\n" in shown
+    assert "--calls-> rounded shop/money.py:1" in served.cli("path", "retry", "rounded", "--namespace", "code").stdout
+    found = served.request("GET", f"/v1/entities/{quote('shop/cart.py:9', safe='')}?namespace=code").json()
+    assert (found["name"], found["path"], found["lines"]) == ("Cart.total", "shop/cart.py", [8, 10])
+    token = served.memory.create_token("outsider", read=["default"]).token
+    for name in (found["id"], "Cart.total", "Cart.totl"):
+        reply = served.request("GET", f"/v1/entities/{name}", token=token)
+        assert (reply.status, b"shop" in reply.body, b"Did you mean Cart." in reply.body) == (404, False, False)
 
 
 def test_a_token_learns_nothing_of_another_namespaces_entities(served):
