@@ -8,6 +8,7 @@ from tests.graph.conftest import Space
 from tests.support.shop_code import FILES
 
 NODE = "class Node:\n    def handler(self):\n        pass\n\n\ndef merge_lines():\n    pass\n"
+WALK = "class Tree:\n    def walk(self):\n        pass\n\n\ndef walk():\n    pass\n"
 
 
 def store_code(space, files, project="shop"):
@@ -35,7 +36,7 @@ def notes_on(space, *place):
 @pytest.fixture(scope="module")
 def shop(shared_store):
     space = Space(shared_store)
-    store_code(space, FILES | {"shop/core/tree.py": NODE})
+    store_code(space, FILES | {"shop/core/tree.py": NODE, "shop/walking.py": WALK})
     store_code(space, {"shop/cart.py": "def checkout():\n    pass\n"}, "till")
     return space
 
@@ -49,6 +50,8 @@ def shop(shared_store):
         ("`total` in pay.py is slow.", ["shop/pay.py:Invoice.total", "shop/pay.py"]),
         ("A GiftCart is no shop.pay.Invoice.", ["shop/cart.py:GiftCart", "shop/pay.py:Invoice"]),
         ("Use invoice.total() and not math.rounded().", ["shop/pay.py:Invoice.total"]),
+        ("walk() recurses.", ["shop/walking.py:Tree.walk", "shop/walking.py:walk"]),
+        ("walk() in walking.py recurses.", ["shop/walking.py:walk", "shop/walking.py"]),
         ("A `Node` has no parent.", ["shop/core/tree.py:Node"]),
         ("The handler runs on Node and Node.js, and retry is off at checkout.", []),
         ("No threads in shop/core or in tests/.", ["shop/core", "tests"]),

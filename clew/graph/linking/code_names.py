@@ -153,8 +153,7 @@ class CodeNames:
         if within := IN_FILE.fullmatch(name):
             files = {it[1:3] for it in self.places(within[1], context)}
             inside = Context(None, {path for _, path in files})
-            found = self._symbols(within[2], Form.MARKED, inside, any_case, files)
-            return [it for it in found if it.name == within[2]] or found
+            return self._symbols(within[2], Form.MARKED, inside, any_case, files)
         if "/" in name:
             return self.places(name, context)
         so_called = [it for it in self.places(name, context) if it.type != "directory"] if form else []
@@ -213,10 +212,11 @@ class CodeNames:
             if (foreign and not context.far) or ((foreign or (it.test and not near)) and not (before or distinct)):
                 continue
             lesser = own[:1].isupper() and it.kind not in TYPES
-            rank = (foreign, called != own, fit, bool(it.test), not near, lesser, bool(owners) and not before)
+            # Among the many methods called `start`, a function of that name is likelier only in a named file.
+            member = bool(owners) and not before and (distinct or near or own[:1].isupper())
+            rank = (foreign, called != own, fit, bool(it.test), not near, lesser, member)
             fits.append((rank, Thing("identifier", it.project, it.path, it.name)))
-        # Among the many methods called `start`, a function of that name is no likelier than any.
-        return _best(fits if distinct or before or own[:1].isupper() else [(rank[:-1], it) for rank, it in fits])
+        return _best(fits)
 
 
 def _qualifies(before: list[str], owners: list[str], definition: Defined, distinct: bool) -> int | None:
