@@ -218,7 +218,7 @@ class Answer(Response):
     short: str | None = None
     """The bare answer, such as `12 minutes`, where there is one."""
     found: bool = True
-    """False when what is stored does not answer the question."""
+    """False when Clew is not sure that what is stored answers the question."""
     citations: list[str]
     by: Literal["llm", "extractive"]
 

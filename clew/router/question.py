@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any, Generic, Literal, TypeVar, cast
 
 from clew.changes.statements import Statement, statement
+from clew.graph.linking.names import AMBIGUOUS, TECHNOLOGIES, key_of
 from clew.graph.links import Named
 from clew.model.kinds import Kind
 from clew.model.moments import to_micros
@@ -237,6 +238,7 @@ class Question:
         for found in WORD_OR_NUMBER.finditer(self.text, *self._gist):
             word, shouted = found[0], found[0].isupper() and not self.text.isupper()
             particular = word[0].isdigit() or (shouted and len(word) > 1 and not vocabulary.is_generic(word.lower()))
+            particular |= key_of(word) in TECHNOLOGIES and key_of(word) not in AMBIGUOUS
             if particular and not any(name.span[0] <= found.start() < name.span[1] for name in self._masks):
                 places.append(found.span())
         return places

@@ -161,6 +161,7 @@ def test_a_later_note_stands_beside_the_earlier_with_both_dates(ask):
         ("Who approved the EKS 1.30 upgrade?", "needed a newer Descheduler, and it was approved after a week"),
         ("What did the EKS 1.29 upgrade need?", "None of these mentions 1.29."),
         ("what caused the Kafka outage?", "None of these mentions Kafka."),
+        ("what caused the kafka outage", "None of these mentions kafka."),
         ("what caused the outage in 2022?", "The outage in March was caused by a full disk"),
         ("How big is the nightly export?", "The nightly export is written as gzipped CSV."),
         ("When does Odile review the billing folder?", "Odile reviews everything under the billing folder."),

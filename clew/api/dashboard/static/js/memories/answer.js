@@ -43,7 +43,8 @@ export function answerPanel(results) {
     finish(answer) {
       show(answer.text);
       element.dataset.found = answer.found;
-      settle(answer.found ? WRITERS[answer.by] : "Not found");
+      const unfound = answer.by === "extractive" && answer.citations.length ? "Not sure" : "Not found";
+      settle(answer.found ? WRITERS[answer.by] : unfound);
     },
     fail: (message) => (body.append(notice(message, "danger")), settle("")),
   };
