@@ -11,6 +11,7 @@ from clew.changes.wording import settled
 from clew.model.limits import CHARACTERS_PER_TOKEN
 from clew.model.memories import Later, StoredMemory
 from clew.model.moments import YEARS
+from clew.model.outrun import told_briefly
 from clew.model.search import Hit
 from clew.text import terms
 from clew.text.blocks import LISTED
@@ -155,6 +156,9 @@ def caveats(sources: Sequence[Citable], cited: Collection[int], zone: tzinfo = U
         if hit.disputed:
             reason = without_marks(" ".join((hit.dispute_reason or "").split())[:REASON_CHARACTERS]).rstrip(".")
             yield f"[{source.number}] is disputed{': ' if reason else ''}{reason}."
+        if hit.drift:
+            said = without_marks("; ".join(" ".join(it.split()) for it in told_briefly(dict(hit))))
+            yield f"[{source.number}] is older than a change to the code: {said}."
         if hit.outdated:
             successor = f", by `{hit.successor}`" if hit.successor else ""
             yield f"[{source.number}] is from a document that is {hit.outdated}{successor}."

@@ -24,6 +24,7 @@ from clew.answers.sources import (
 from clew.llm import gateway
 from clew.llm.replies import THOUGHT_CLOSE
 from clew.model.errors import Unavailable
+from clew.model.outrun import told_briefly
 from clew.model.search import Answer, FoundRelation, Hit, Intent
 from clew.model.settings import LlmSettings
 from clew.router.question import Question
@@ -50,7 +51,8 @@ dates. But a proposal, task or question changes nothing, and a question about th
 - "later" holds newer notes that may be about the same thing as their source, and often are not. Use one that bears on \
 the question like any source, with its date and that source's number. Say nothing of the others.
 - A source with "superseded_on" was true only until that day, and one with "document_is" is no longer in force. Use \
-them for the past, never for the present. Say so when you rely on one that is "disputed".
+them for the past, never for the present. Say so when you rely on one that is "disputed". "code_since" is what became \
+of code that it names.
 - "declared" relations were stated by the team, and need no citation."""
 
 Writing = Generator[str, None, tuple[Answer, list[str]]]
@@ -188,6 +190,7 @@ def _prompt(asked: Inquiry, sources: list[Citable], clean: Callable[[str], str])
             "superseded_on": hit.superseded_at and day_of(hit.superseded_at, asked.zone),
             "superseded_by": numbers.get(hit.superseded_by),
             "document_is": hit.outdated,
+            "code_since": "; ".join(told_briefly(dict(hit))),
             "disputed": hit.disputed and ((hit.dispute_reason or "")[:200] or True),
         }
         return {name: clean(value) if isinstance(value, str) else value for name, value in fields.items() if value}

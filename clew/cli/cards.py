@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from clew.cli.terminal import Flow, clean, ending, line, paint, short, when, wrapped
 from clew.client.transport import Json
+from clew.model.outrun import told, told_briefly
 from clew.text.blocks import fence_after
 
 INDENT = "    "
@@ -57,6 +58,20 @@ def body(memory: Json, text: str) -> Iterator[str]:
     yield from (INDENT + clean(row.expandtabs(4)) for row in shown)
 
 
+def drift(changes: list[Json]) -> Iterator[str]:
+    for it in changes:
+        said = f"Outrun by the code: {told(it)} on {when(it['date'])}" + (
+            f" ({it['subject']})" if it["subject"] else ""
+        )
+        yield paint(wrapped(line(said, LATER_CHARACTERS), INDENT), "yellow")
+
+
+def confirmation(memory: Json) -> Iterator[str]:
+    if it := memory.get("confirmed"):
+        said = f"Confirmed by {it['by']} on {when(it['at'])}, after {'; '.join(map(told, it['drift']))}"
+        yield wrapped(line(f"{said}: {it['why']}" if it["why"] else said), INDENT)
+
+
 def later_notes(memory: Json, labels: dict[str, str] | None = None) -> Iterator[str]:
     """`labels` names the memories that are among the results."""
     for later in memory.get("later", ()):
@@ -70,7 +85,8 @@ def summary(memory: Json, *, with_namespace: bool = False, start: str = "") -> s
     """One line, for lists."""
     title, text = memory["title"], memory["text"]
     text = f"{title}: {text}" if title and not text.startswith(title) else text
-    return ending(f"{start}{heading(memory, with_namespace=with_namespace)}  ", text, 120)
+    outrun = paint(f"{line(', '.join(told_briefly(memory)))}  ", "yellow") if memory.get("drift") else ""
+    return ending(f"{start}{heading(memory, with_namespace=with_namespace)}  {outrun}", text, 120)
 
 
 def full(memory: Json) -> Iterator[str]:
@@ -80,6 +96,8 @@ def full(memory: Json) -> Iterator[str]:
         if memory[name]:
             yield paint(name.replace("_", " "), dim=True)
             yield wrapped(memory[name], INDENT)
+    yield from drift(memory.get("drift", []))
+    yield from confirmation(memory)
     yield from later_notes(memory)
     yield ""
     plain = ("id", "ref", "project", "session", "source", "author", "thread", "document")

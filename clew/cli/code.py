@@ -116,3 +116,4 @@ def notes(body: Json) -> Iterator[str]:
     for note in body["notes"]:
         yield f"  {cards.heading(note)}"
         yield from cards.body(note, note["text"])
+        yield from cards.drift(note["drift"])

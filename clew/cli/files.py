@@ -246,7 +246,7 @@ def _summarise(output: str, report: Json, brief: bool = False) -> None:
 
 
 def _summary(report: Json, brief: bool) -> Iterator[str]:
-    news = any(report[outcome] for outcome in ("created", "updated", "removed"))
+    news = any(report[outcome] for outcome in ("created", "updated", "removed", "outrun"))
     name = line(f"{report['project']} at {_position(report)}" if report["commit"] else report["project"])
     state = "is left as it was" if report["behind"] else "is up to date"
     yield f"Synced {name}." if news or report["problems"] else f"{name} {state}."
@@ -256,6 +256,8 @@ def _summary(report: Json, brief: bool) -> Iterator[str]:
             yield f"  {LABELS.get(source, source):<13} {said}"
     if report["left_out"] and not brief:
         yield f"  {'Left out':<13} {counted(len(report['left_out']), 'file')}; `clew sync --left-out` says why"
+    if report["outrun"]:
+        yield f"  {'Notes':<13} {report['outrun']:,} outrun by the code; `clew review` shows which"
     if report["problems"]:
         yield f"  {'Problems':<13} {len(report['problems']):,}"
 

@@ -1,4 +1,4 @@
-"""Working through the pairs of memories that speak of the same thing."""
+"""Working through the pairs of memories that speak of the same thing, and the notes that the code has outrun."""
 
 import time
 from collections.abc import Iterator
@@ -7,14 +7,16 @@ from typing import Any
 import click
 
 from clew.cli import cards, options
-from clew.cli.terminal import at_keyboard, counted, line, notice, paint, progress, short, show, show_page, when, wrapped
+from clew.cli.terminal import at_keyboard, counted, line, notice, paint, progress, short, show, when, wrapped
 from clew.client.client import Client
 from clew.client.transport import Json
-from clew.model.errors import Conflict, NotFound
+from clew.model.errors import Conflict, InvalidInput, NotFound
+from clew.model.ids import is_pair
 
 EMPTY = "Nothing to review."
 KEYS = {"r": "replace", "s": "same", "b": "both"}
 PROMPT = "[r]eplace  [s]ame  [b]oth true  [n]ext  [u]ndo  [w]hy  [q]uit "
+NOTE_PROMPT = "[c]onfirm  [e]dit  [a]rchive  [n]ext  [u]ndo  [w]hy  [q]uit "
 DONE = {
     "replace": "{later} supersedes {earlier}.",
     "same": "They are one fact, and {later} stands for it.",
@@ -36,9 +38,9 @@ POLL_SECONDS = 0.3
 @options.output
 @click.pass_context
 def review(context: click.Context, /, output: str, **values: Any) -> None:
-    """Decide about memories that may outdate or repeat earlier ones.
+    """Decide about memories that may outdate or repeat earlier ones, and notes that the code has outrun.
 
-    In a terminal it shows one pair at a time, and one key decides it. In a pipe it lists the queue.
+    In a terminal it shows one at a time, and one key decides it. In a pipe it lists the queue.
 
     \b
       clew review
@@ -58,7 +60,7 @@ def review(context: click.Context, /, output: str, **values: Any) -> None:
         _let_model_decide(client, fields, output)
     elif listing or output != "text" or fields.keys() & {"decided", "cursor", "limit"} or not at_keyboard():
         empty = "Nothing has been decided." if "decided" in fields else EMPTY
-        show_page(output, client.call("reviews", fields), _listed, empty)
+        _show_queue(output, client.call("reviews", fields), empty)
     else:
         _work_through(client, fields)
 
@@ -80,56 +82,109 @@ _add_decision("both", "Both are true. They are no longer shown together.")
 
 @review.command()
 @click.argument("id")
+@click.option("--why", help="The reason, kept with the confirmation.")
+@options.output
+def confirm(output: str, **values: Any) -> None:
+    """A note that the code has outrun still holds. It is quiet until the next change.
+
+    Otherwise, `clew edit` or `clew archive` it.
+
+    \b
+      clew review confirm 3f9c2a71
+    """
+    confirmed = options.store().call("confirm", options.given(values))
+    show(output, confirmed, lambda note: [f"Confirmed. To undo: clew review undo {short(note['id'])}"])
+
+
+@review.command()
+@click.argument("id")
 @options.output
 def undo(id: str, output: str) -> None:
-    """Take a decision back.
+    """Take back a decision about a pair, or a note's confirmation.
 
     \b
       clew review undo 3f9c2a71-8d04be55
     """
-    show(output, options.store().call("undo_decision", {"id": id}), lambda pair: [f"Undone: {_id(pair)}"])
+    undone = options.store().call("undo_decision" if is_pair(id) else "undo_confirmation", {"id": id})
+    show(output, undone, lambda it: [f"Undone: {_id(it) if is_pair(id) else short(it['id'])}"])
+
+
+def _show_queue(output: str, page: Json, empty: str) -> None:
+    items = [*page["items"], *page["outrun"]]
+    show(output, page, lambda _: _listed(items))
+    if output == "text" and not items:
+        notice(empty)
+    elif output == "text" and page["next"]:
+        total = page["total"] + page["outrun_total"]
+        notice(f"Showing {len(items)} of {total:,}. For the next page, add --cursor {page['next']}")
 
 
 def _work_through(client: Client, fields: Json) -> None:
-    """The queue is read again after each key, since one decision may settle other pairs too."""
-    decided: list[str] = []
+    """The queue is read again after each key, since one decision may settle others too."""
+    decided: list[tuple[Json, str, Json]] = []
+    """Each pair or note, with the operation and request that undo what was done."""
     skipped: set[str] = set()
     undone = None
     while True:
-        pair, total = _next_pair(client, fields, skipped)
-        if not (pair or decided):
+        item, total = _next_item(client, fields, skipped)
+        if not (item or decided):
             break
-        pair, undone = undone or pair, None
-        if pair:
-            click.echo("\n".join(["", paint(f"{total:,} to review", dim=True), *_card(pair)]))
-        key, why = _ask(PROMPT if pair else "\nThat was the last.  [u]ndo  [q]uit ", "rsbnuq" if pair else "uq")
+        item, undone = undone or item, None
+        if item:
+            click.echo("\n".join(["", paint(f"{total:,} to review", dim=True), *_listed([item])]))
+            key, why = _ask(*((PROMPT, "rsbnuq") if "earlier" in item else (NOTE_PROMPT, "ceanuq")))
+        else:
+            key, why = _ask("\nThat was the last.  [u]ndo  [q]uit ", "uq")
         if key == "q":
             break
         try:
             if key == "u" and decided:
-                undone = client.call("undo_decision", {"id": decided.pop()})
-                click.echo("Undone.")
+                was, operation, request = decided.pop()
+                back = client.call(operation, request)
+                undone = back if "earlier" in was or back["drift"] else None
+                click.echo("The text is back. It counts as edited now." if operation == "edit" else "Undone.")
             elif key == "u":
                 notice("Nothing to undo here. `clew review --decided` lists earlier decisions.")
-            elif pair and key == "n":
-                skipped.add(pair["id"])
-            elif pair:
-                done = client.call("decide", {"id": pair["id"], "decision": KEYS[key], "why": why})
-                show("text", done, lambda it: [paint(_outcome(it), "green")])
-                decided.append(pair["id"])
-        except (Conflict, NotFound) as error:  # someone else was quicker
+            elif item and key == "n":
+                skipped.add(item["id"])
+            elif item and (undo := _settle(client, item, key, why)):
+                decided.append((item, *undo))
+        except (Conflict, InvalidInput, NotFound) as error:  # someone else was quicker, or it cannot be edited
             notice(str(error))
-    click.echo(f"{counted(len(decided), 'pair')} decided, {total:,} left." if decided or total else EMPTY)
+    notes = sum("earlier" not in item for item, *_ in decided)
+    counts = [counted(len(decided) - notes, "pair")] * (len(decided) > notes or not notes)
+    counts += [counted(notes, "note")] * bool(notes)
+    click.echo(f"{' and '.join(counts)} decided, {total:,} left." if decided or total else EMPTY)
 
 
-def _next_pair(client: Client, fields: Json, skipped: set[str]) -> tuple[Json | None, int]:
+def _settle(client: Client, item: Json, key: str, why: str | None) -> tuple[str, Json] | None:
+    """Returns what undoes it, or None if nothing was done."""
+    own = {"id": item["id"]}
+    if key in KEYS:
+        done = client.call("decide", own | {"decision": KEYS[key], "why": why})
+        said, undo = _outcome(done), ("undo_decision", own)
+    elif key == "c":
+        done, said, undo = client.call("confirm", own | {"why": why}), "Confirmed.", ("undo_confirmation", own)
+    elif key == "a":
+        done, said, undo = client.call("archive", own), "Archived.", ("restore", own)
+    elif (text := (click.edit(item["text"]) or "").strip()) and text != item["text"].strip():
+        done = client.call("edit", own | {"text": text, "if_updated_at": item["updated_at"]})
+        said, undo = "Edited.", ("edit", own | {"text": item["text"]})
+    else:
+        notice("The text is as it was. If the note still holds, confirm it.")
+        return None
+    show("text", done, lambda _: [paint(said, "green")])
+    return undo
+
+
+def _next_item(client: Client, fields: Json, skipped: set[str]) -> tuple[Json | None, int]:
     """And the length of the queue."""
     cursor = None
     while True:
         page = client.call("reviews", options.given(fields | {"cursor": cursor}))
-        pair = next((pair for pair in page["items"] if pair["id"] not in skipped), None)
-        if pair or not (cursor := page["next"]):
-            return pair, page["total"]
+        item = next((it for it in (*page["items"], *page["outrun"]) if it["id"] not in skipped), None)
+        if item or not (cursor := page["next"]):
+            return item, page["total"] + page["outrun_total"]
 
 
 def _ask(prompt: str, keys: str) -> tuple[str, str | None]:
@@ -142,7 +197,7 @@ def _ask(prompt: str, keys: str) -> tuple[str, str | None]:
         except (EOFError, KeyboardInterrupt):
             key = "q"
         key = {" ": "n", "\r": "n" if "n" in keys else "q", "\x1b": "q", "": "q"}.get(key, key)
-        if key == "w" and "r" in keys:
+        if key == "w" and "n" in keys:
             why = click.prompt("\nWhy", default="", show_default=False) or None
             click.echo(paint(prompt, bold=True), nl=False)
         elif len(key) == 1 and key in keys:
@@ -173,10 +228,17 @@ def _let_model_decide(client: Client, fields: Json, output: str) -> None:
     show(output, queued | {"items": pairs}, report)
 
 
-def _listed(pairs: list[Json]) -> Iterator[str]:
-    for place, pair in enumerate(pairs):
+def _listed(items: list[Json]) -> Iterator[str]:
+    for place, item in enumerate(items):
         yield from [""] * bool(place)
-        yield from _card(pair)
+        yield from _card(item) if "earlier" in item else _note_card(item)
+
+
+def _note_card(note: Json) -> Iterator[str]:
+    yield cards.heading(note) + paint(f"  {line(note['project'])}" if note["project"] else "", dim=True)
+    yield from cards.body(note, line(note["text"], SHOWN_CHARACTERS))
+    yield from cards.drift(note["drift"])
+    yield from cards.confirmation(note)
 
 
 def _card(pair: Json) -> Iterator[str]:

@@ -153,6 +153,7 @@ def results(body: Json) -> Iterator[str]:
         if whole and hit["why"]:
             yield wrapped(f"Why: {line(hit['why'], WHOLE_CHARACTERS)}", cards.INDENT)
         yield from (cards.INDENT + paint(path(via, labels), "magenta") for via in hit["via"])
+        yield from cards.drift(hit.get("drift", []))
         yield from cards.later_notes(hit, labels)
 
 

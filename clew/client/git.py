@@ -114,6 +114,29 @@ class Blob(NamedTuple):
         return self.mode.startswith("100")
 
 
+class Diff(NamedTuple):
+    """One file on both sides of a commit. None on the side that lacks it."""
+
+    old_path: str | None
+    new_path: str | None
+    old_blob: str | None
+    new_blob: str | None
+
+
+class Step(NamedTuple):
+    """A commit, and how it differs from one of its parents. Times are Unix seconds."""
+
+    commit: str
+    parent: str
+    merged: str | None
+    """Its other parent."""
+    landed_at: int
+    authored_at: int
+    diffs: list[Diff]
+    by_path: dict[str, Diff]
+    """By the path before, or else after."""
+
+
 class Git:
     """What it learns is kept, so each run makes a new one. Close it if you have read files through it."""
 
@@ -317,6 +340,54 @@ class Git:
         if one == other or not (self.can_list(one) and self.can_list(other)):
             return set()
         return set(self._fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other, "--"))
+
+    def steps(self, base: str, tip: str) -> list[Step]:
+        """One line of commits from `base` to `tip`, oldest first. At a merge it keeps to the first parent if it can."""
+        logged = self._lines("log", "--ancestry-path", "--format=%H %ct %at %P", tip, f"^{base}", "--")
+        commits = {fields[0]: fields[1:] for fields in (line.split(" ") for line in logged)}
+        steps, at = {}, tip
+        while at in commits:
+            times, parents = commits[at][:2], commits[at][2:]
+            parent = next(it for it in parents if it in commits or it == base)
+            landed, authored = (min(max(int(it or 0), 0), _LAST_TIME) for it in times)
+            merged = next((it for it in parents if it != parent), None)
+            steps[at], at = Step(at, parent, merged, landed, authored, [], {}), parent
+        renames = ("--find-renames=100%",) if self.is_partial else ("--find-renames", "-l1000")
+        given = _each(f"{it.commit} {it.parent}" for it in steps.values())
+        fields = self._fields("diff-tree", "--stdin", "-r", "-z", "--raw", *renames, given=given)
+        for field in fields:
+            if not field.startswith(":"):
+                step = steps[field.strip()]
+                continue
+            *modes, old_blob, new_blob, status = field[1:].split()
+            old_path = next(fields)
+            new_path = next(fields) if status[0] == "R" else old_path
+            blobs = (
+                it if mode.startswith("100") else None for mode, it in zip(modes, (old_blob, new_blob), strict=True)
+            )
+            diff = Diff(None if status == "A" else old_path, None if status == "D" else new_path, *blobs)
+            step.diffs.append(diff)
+            step.by_path.setdefault(new_path, diff._replace(old_path=None, old_blob=None) if status[0] == "R" else diff)
+            step.by_path[old_path] = diff
+        return list(steps.values())[::-1]
+
+    def has_folder(self, commit: str, path: str) -> bool:
+        return bool(self._lines("ls-tree", "-d", commit, "--", path))
+
+    def mentioning(self, commit: str, word: str) -> list[str]:
+        """The files that have it as a whole word. In a partial clone, any may."""
+        if self.is_partial:
+            return [path for path, blob in self.files_in(commit).items() if blob.hash not in self.missing_in(commit)]
+        options = ("-z", "-l", "-I", "-w", "-F", "--no-recurse-submodules", "-e", word, commit, "--")
+        return [it.partition(":")[2] for it in self._fields("grep", *options, fine=1)]
+
+    def read_if_there(self, blob: str, most_bytes: int) -> bytes | None:
+        """None if it is larger, or if a partial clone has not fetched it."""
+        if self.is_partial and not self._lines(
+            "rev-list", "--objects", "--ignore-missing", "--missing=allow-any", blob, "--", fine=128
+        ):
+            return None
+        return self.read(blob) if self.size(blob) <= most_bytes else None
 
     def hand_written(self, paths: Iterable[str], commit: str | None) -> dict[str, bool]:
         """Those that .gitattributes calls generated or vendored, or says are not. Without `commit`, the disk's."""

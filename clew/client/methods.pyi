@@ -305,7 +305,8 @@ class Methods:
     def supersede(self, old: str, new: str, *, why: str | None = ..., namespace: str | None = ...) -> _reviews.Review:
         """Say that one stored memory replaces another. The old one leaves search and stays in history."""
     def reviews(self, **fields: Unpack[ReviewsFields]) -> _reviews.Reviews:
-        """The pairs that nobody has decided on, the likeliest and most recalled first."""
+        """The pairs that nobody has decided on, the likeliest and most recalled first, and the notes that the code has
+        outrun."""
     def review(self, id: str) -> _reviews.Review:
         """One pair, with what Clew noticed or what was decided."""
     def decide(
@@ -314,6 +315,10 @@ class Methods:
         """Say that the later memory replaces the earlier, that they are one fact, or that both are true."""
     def undo_decision(self, id: str) -> _reviews.Review:
         """Take a decision back. A superseded memory is current again, and the pair returns to the queue."""
+    def confirm(self, id: str, *, namespace: str | None = ..., why: str | None = ...) -> _memories.MemoryDetails:
+        """Say that a note with `drift` still holds. It then shows none until the next change."""
+    def undo_confirmation(self, id: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
+        """Take the last confirmation back."""
     def auto_review(self, **fields: Unpack[AutoReviewFields]) -> _reviews.Queued:
         """Have the configured language model decide the queue, in the background. An unsure reply decides nothing."""
     def save_document(
@@ -460,7 +465,8 @@ class AsyncMethods:
     ) -> _reviews.Review:
         """Say that one stored memory replaces another. The old one leaves search and stays in history."""
     async def reviews(self, **fields: Unpack[ReviewsFields]) -> _reviews.Reviews:
-        """The pairs that nobody has decided on, the likeliest and most recalled first."""
+        """The pairs that nobody has decided on, the likeliest and most recalled first, and the notes that the code has
+        outrun."""
     async def review(self, id: str) -> _reviews.Review:
         """One pair, with what Clew noticed or what was decided."""
     async def decide(
@@ -469,6 +475,10 @@ class AsyncMethods:
         """Say that the later memory replaces the earlier, that they are one fact, or that both are true."""
     async def undo_decision(self, id: str) -> _reviews.Review:
         """Take a decision back. A superseded memory is current again, and the pair returns to the queue."""
+    async def confirm(self, id: str, *, namespace: str | None = ..., why: str | None = ...) -> _memories.MemoryDetails:
+        """Say that a note with `drift` still holds. It then shows none until the next change."""
+    async def undo_confirmation(self, id: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
+        """Take the last confirmation back."""
     async def auto_review(self, **fields: Unpack[AutoReviewFields]) -> _reviews.Queued:
         """Have the configured language model decide the queue, in the background. An unsure reply decides nothing."""
     async def save_document(

@@ -9,7 +9,7 @@ from clew.model.memories import RedactedMemory
 from clew.store.record.memories import CONTENT, Columns, MemoryRecord
 
 _WORDS = (*(name for name in CONTENT if name != "kind"), "ref", "dispute_reason", "headings", "links", "outdated")
-_WORDS += ("above", "below")
+_WORDS += ("above", "below", "trails")
 _BATCH = 500
 
 

@@ -441,6 +441,8 @@ class SyncReport(FileReport):
     behind: bool = False
     """The store has a commit that this clone's default branch lacks, and stays there."""
     moved: int = 0
+    outrun: int = 0
+    """How many notes have new `drift`."""
     sources: dict[str, SourceCounts]
     """By name: documents, owners, code and commits."""
     left_out: dict[str, str] = Field(default_factory=dict)

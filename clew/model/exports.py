@@ -7,6 +7,7 @@ from pydantic import AfterValidator, ConfigDict, Field, RootModel, StringConstra
 from clew.model import limits
 from clew.model.base import Label, Moment, Namespace, Request
 from clew.model.documents import FilePath, HistoryState, Origin, SyncState, TagState
+from clew.model.drift import Trail
 from clew.model.memories import Metadata, NewMemory, NewMetadata
 from clew.model.moments import parse_moment
 
@@ -101,6 +102,7 @@ class MemoryLine(NewMemory):
     extracted_from: Id | None = None
     extracted_by: Label | None = None
     versions: list[VersionLine] = Field(default_factory=list)
+    trails: list[Trail] = Field(default_factory=list, max_length=limits.NOTE_TRAILS)
     snapshot: Snapshot | None = None
     stamps: list[tuple[int, bool, int, Annotated[str, StringConstraints(pattern=r"^[0-9a-f ]*$")]]] | None = None
     """On a memory that was imported, how recent its values are."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from clew.model import limits
 from clew.model.ids import short
+from clew.model.outrun import told_briefly
 from clew.text.sentences import AFTER_STOP, sentences
 
 OPEN, CLOSE = "<clew-memory>", "</clew-memory>"
@@ -66,6 +67,7 @@ def entry(
     if memory["outdated"]:
         label.append(f"superseded by {flat(memory['successor'], 80)}" if memory["successor"] else memory["outdated"])
     label += [f"{BY_LATER[later['verdict']]} {short(later['id'])}" for later in memory.get("later", ())]
+    label += map(flat, told_briefly(memory))
     if memory["has_details"] and not chunk:
         label.append("has details")
 

@@ -21,6 +21,7 @@ from pydantic_core import PydanticCustomError
 
 from clew.model import limits
 from clew.model.base import Label, Moment, Namespace, Request, Response, Zone
+from clew.model.drift import Confirmed, Drift
 from clew.model.kinds import Kind
 from clew.model.moments import dated_in, zone
 
@@ -178,6 +179,8 @@ class StoredMemory(Response):
     successor: str | None = None
     """The path of the document that supersedes its document."""
     entities: list[Mention] = Field(default_factory=list)
+    drift: list[Drift] = Field(default_factory=list)
+    """For a note: the code that it names, and that has been removed, renamed or changed since."""
 
 
 class Note(Response):
@@ -214,7 +217,11 @@ class CopyDispute(Response):
     reason: str | None = None
 
 
-class MemoryDetails(StoredMemory):
+class Outrun(StoredMemory):
+    confirmed: Confirmed | None = None
+
+
+class MemoryDetails(Outrun):
     later: list[Later] = Field(default_factory=list)
     shared_with: list[str] = Field(default_factory=list)
     """The namespaces, among those that the caller may read, that hold a copy."""

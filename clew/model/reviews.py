@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from clew.model.base import Label, Moment, Namespace, Page, Paged, Request, Response
+from clew.model.drift import Why
 from clew.model.exports import Id
-from clew.model.memories import Decided, Decision, StoredMemory, Verdict
-
-Why = Annotated[str, Field(max_length=4096)]
+from clew.model.memories import ById, Decided, Decision, Outrun, StoredMemory, Text, Verdict
 
 
 class Review(Response):
@@ -30,6 +29,10 @@ class Review(Response):
 
 
 class Reviews(Page[Review]):
+    outrun: list[Outrun] = Field(
+        default_factory=list, description="Notes with `drift`; or, if decided, confirmed ones."
+    )
+    outrun_total: int = 0
     notices: list[str] = Field(default_factory=list)
 
 
@@ -42,7 +45,7 @@ class ReviewFilters(Request):
 
 class ListReviews(ReviewFilters, Paged):
     decided: bool = False
-    """List the decided pairs instead, the latest decision first."""
+    """List the decided pairs and the confirmed notes instead, the latest decision first."""
     cursor: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9}$")] | None = None
     """The `next` of the page before."""
 
@@ -58,7 +61,13 @@ class Decide(ReviewId):
 
 class DecideAndList(ListReviews):
     id: Label | None = None
-    decision: Literal["replace", "same", "both", "undo"] | None = None
+    decision: Literal["replace", "same", "both", "confirm", "archive", "undo"] | None = None
+    why: Why | None = None
+    text: Text | None = None
+    """With a note's `id`, and in place of a decision: what it is to say now."""
+
+
+class Confirm(ById):
     why: Why | None = None
 
 

@@ -11,7 +11,17 @@ from typing import Any
 from clew.model.access import Caller
 from clew.model.errors import Conflict, LimitExceeded
 from clew.model.moments import now_micros
-from clew.store.record.memories import CONTENT, SIZED, Columns, MemoryRecord, encoded, fingerprint, readable
+from clew.store.record.memories import (
+    CONTENT,
+    SIZED,
+    WORDING,
+    Columns,
+    MemoryRecord,
+    Trail,
+    encoded,
+    fingerprint,
+    readable,
+)
 from clew.store.tables import Tables
 
 VERSIONED = (*CONTENT, "ref", "created_at", "archived", "disputed", "dispute_reason")
@@ -93,6 +103,14 @@ class Writer:
         self._sql.run("UPDATE memories SET stamps = ? WHERE row = ?", stamps, row)
         self.written += len(stamps)
 
+    def set_trails(self, note: MemoryRecord, trails: list[Trail]) -> None:
+        """No index needs to know."""
+        self.caller.require_write(note.namespace)
+        if trails != note.trails:
+            was, now = (encoded({"trails": it})["trails"] for it in (note.trails, trails))
+            self._sql.run("UPDATE memories SET trails = ? WHERE row = ?", now, note.row)
+            self.written += max(len(now) - len(was), 0)
+
     def drop_foreign_successors(self, id: str, namespace: str) -> None:
         """An import may have named this id as a predecessor, in another namespace, before the memory was here."""
         elsewhere = "SELECT id FROM memories WHERE id = successor AND namespace != ?"
@@ -167,6 +185,9 @@ class Writer:
         return {name: columns[name] for name, value in encoded(columns).items() if was[name] != value}
 
     def _change(self, memory: MemoryRecord, changed: Columns, change: str | None) -> None:
+        if change and memory.trails and changed.keys() & {*WORDING, "created_at"}:
+            text = json.dumps([(memory._asdict() | changed)[name] for name in WORDING], ensure_ascii=False)
+            changed = changed | {"trails": [it for it in memory.trails if "change" not in it and it["name"] in text]}
         if change:
             self.add_version(memory.row, self.now, change, readable(memory.columns(VERSIONED)), self.caller.user)
             # Always later than before, even if the clock is not, since editors compare it.

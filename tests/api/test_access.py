@@ -28,6 +28,8 @@ OF_A_PROJECT = (
     "save_commits",
     "releases",
     "embed",
+    "watched",
+    "save_drift",
     "save_releases",
     "save_history",
     "save_repository",
@@ -40,6 +42,9 @@ ITEMS = {
     "save_documents": [{"path": "plan.md", "content": "herald"}],
     "save_commits": [{"commit": "a" * 40, "message": "Tune herald", "author": "Ana", "created_at": "2026-03-14"}],
     "save_releases": [{"tag": "v1", "commit": "a" * 40}],
+    "save_drift": [
+        {"id": "plan", "written_at": 0, "trail": {"name": "a", "project": "shop", "kind": "file", "path": "a"}}
+    ],
     "capture_many": [{"prompt": "who owns herald?", "reply": "Nobody does."}],
 }
 
@@ -88,6 +93,10 @@ def attempts(served, name, hidden_namespace, hidden_ids):
             named |= {"id": None} if name == "capture" else {}  # the sender's own name for an exchange
             named |= {"path": None, "start": None} if name == "document" else {}
             fields = {key: value for key, value in (plain | place | named).items() if key in known}
+            if name == "decide_and_list":
+                text = fields.pop("text")
+                yield fields | {"id": id, "decision": None, "text": text}
+                yield from (fields | {"id": id, "decision": it} for it in ("confirm", "archive", "undo"))
             if "search" in known:
                 fields["search"] = {key: value for key, value in place.items() if key != "namespace"}
             yield {"namespace": hidden_namespace} | fields if "{namespace}" in OPERATIONS[name].path else fields

@@ -18,7 +18,7 @@ from tests.support.serving import NO_MODELS, serving
 
 DOCS = Path(__file__).parents[2] / "docs"
 NOT_RUN_HERE = {"serve", "stop", "entity undo", "mcp", "setup", "ui", "restore-backup", "migrate"}
-NOT_RUN_HERE |= {f"review {decision}" for decision in ("replace", "same", "both", "undo")}
+NOT_RUN_HERE |= {f"review {decision}" for decision in ("replace", "same", "both", "confirm", "undo")}
 """They take over the process, change the user's own files, or need an id that was printed before."""
 
 

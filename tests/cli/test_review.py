@@ -9,8 +9,10 @@ import termios
 
 import pytest
 
+from clew.api.mcp.tools import TOOLS
 from tests.support.notes import timeout
 from tests.support.processes import wait_for
+from tests.support.repositories import Repo
 from tests.support.serving import serving
 from tests.support.stores import NO_EMBEDDER, NO_RERANKER
 
@@ -94,3 +96,27 @@ def test_one_key_decides_a_pair(served):
             os.close(screen)
             os.close(terminal)
     assert live(served) == [WEDNESDAY, SUNDAY, timeout(20)]
+
+
+def test_commands_and_agents_settle_a_note_that_the_code_has_outrun(served, tmp_path):
+    shop = Repo(tmp_path / "shop")
+    shop.commit("Begin", {"pay.py": "def charge_card(): ...\n"})
+    served.memory.sync(shop.root)
+    id = served.memory.remember("`charge_card` is slow", project="shop").id[:8]
+    said = f"charge_card removed in {shop.commit('Stop charging', {'pay.py': 'PAID = 1'})[:8]}"
+    assert "1 outrun by the code" in served.cli("sync", str(shop.root)).stdout
+    for command in (["review"], ["list"], ["details", id], ["search", "slow"]):
+        assert said in served.cli(*command).stdout
+    served.cli("review", "confirm", id, "--why", "It lives on in billing")
+    assert "Confirmed by owner" in served.cli("review", "--decided").stdout
+    served.cli("review", "undo", id)
+
+    def review(**fields):
+        return "\n".join(TOOLS["review"].render(served.memory.client.call("decide_and_list", fields)))
+
+    assert said in review()
+    for decision in ("confirm", "archive"):
+        assert said not in review(id=id, decision=decision)
+        assert said in review(id=id, decision="undo")
+    assert said not in review(id=id, text="Charging is slow")
+    assert "Charging is slow" in live(served)

@@ -70,6 +70,11 @@ def fill(store):
     store("save_repository", project="shop", host="laptop", root="/src/shop", commit="a" * 40, branch="main")
     store("save_history", project="books", signs=["first:0a"], clone="address:0b", head="b" * 40, new=True)
     store("save_releases", project="shop", items=[{"tag": "v1.0", "commit": "a" * 40, "committed_at": 1770112800}])
+    note = store.remember("`resend` retries three times", project="shop", created_at="2026-01-20T00:00Z").id
+    trail = {"name": "resend", "project": "shop", "kind": "symbol", "path": "src/herald/send.py", "symbol": "resend"}
+    trail |= {"change": "removed", "commit": "a" * 40, "landed_at": 1770112800, "authored_at": 1770112800}
+    store("save_drift", project="shop", items=[{"id": note, "written_at": 1768867200, "trail": trail}])
+    store("confirm", id=note, why="The queue does that now")
     holds = [store.remember(f"A hold lasts {it} minutes", created_at=f"2026-01-{it}").id for it in (10, 12)]
     store("decide", id="-".join(holds), decision="both", why="They are for two venues")
     store("correct", action="alias", name="herald", other="postie")

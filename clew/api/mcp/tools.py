@@ -17,6 +17,7 @@ from clew.model.ids import short
 from clew.model.injection import entry, entry_lines, excerpt, flat, indented, later_entries
 from clew.model.limits import MEDIUM, STRONG
 from clew.model.operations import OPERATIONS
+from clew.model.outrun import told
 
 SCOPE = {"type": "boolean", "description": "Only this project and this session."}
 LISTED_ITEMS = 40
@@ -65,13 +66,25 @@ def _superseded(body: Json) -> Iterator[str]:
 
 
 def _reviews(body: Json) -> Iterator[str]:
-    yield f"Pairs: {body['total']}." if body["items"] else "Nothing to review."
+    if body["items"] or not body["outrun"]:
+        yield f"Pairs: {body['total']}." if body["items"] else "Nothing to review."
     for pair in body["items"]:
         decided = pair["decided"]
         about = f"decided {decided['decision']} by {decided['by']}" if decided else f"the later one: {pair['reason']}"
         about += f"; a model was unsure: {pair['model_why']}" if pair.get("model_why") else ""
         yield flat(f"{short(pair['earlier']['id'])}-{short(pair['later']['id'])} ({about})")
         yield from (entry(pair[side], 360) for side in ("earlier", "later"))
+    yield from [f"Notes that the code has outrun: {body['outrun_total']}."] if body["outrun"] else []
+    for note in body["outrun"]:
+        yield entry(note | {"drift": []})
+        yield from (f"  {line}" for line in _drift(note))
+
+
+def _drift(memory: Json) -> Iterator[str]:
+    for it in memory["drift"]:
+        yield flat(f"drift: {told(it)}, {it['date'][:10]}" + (f" ({it['subject']})" if it["subject"] else ""), 400)
+    if it := memory["confirmed"]:
+        yield flat(f"confirmed by {it['by']} after {'; '.join(map(told, it['drift']))}. {it['why'] or ''}", 400)
 
 
 def _memory(body: Json) -> Iterator[str]:
@@ -81,6 +94,7 @@ def _memory(body: Json) -> Iterator[str]:
             yield f"{name}: {flat(', '.join(value) if isinstance(value, list) else str(value))}"
     # Whole, with their line breaks: this is where an agent comes for the exact command or code.
     yield from (f"{name}: {body[name]}" for name in ("title", "text", "why", "impact", "details") if body[name])
+    yield from _drift(body)
     yield from later_entries(body)
 
 
@@ -324,11 +338,16 @@ TOOLS = {
     "review": Tool(
         "Review changed facts",
         "List the pairs of memories in which the later may outdate or repeat the earlier. With `id` and `decision`, "
-        "settle one first: `replace` (the later holds), `same` (one fact), `both` (both are true) or `undo`. Decide "
+        "settle one first: `replace` (the later holds), `same` (one fact), `both` (both are true) or `undo`. It "
+        "also lists notes whose code has changed: `confirm` one, `archive` it, or give its new `text`. Decide "
         "only what the notes, the code or the user make clear.",
         "decide_and_list",
         _reviews,
-        hints={"id": "A pair's id, from the list: the earlier id, a dash, the later id.", "why": "How you know."},
+        hints={
+            "id": "A note's id, or a pair's: the earlier id, a dash, the later id.",
+            "why": "How you know.",
+            "text": "In place of a `decision`.",
+        },
         unlisted=("cursor", "all_namespaces"),
         defaults={"limit": 10},
     ),

@@ -242,6 +242,11 @@ def reaches_of(plan: Plan) -> list[str]:
     return [f"{tip}:{EDITION}{depth}{'' if tip == default else OWN}" for tip in tips_of(plan)]
 
 
+def default_reach(reaches: list[str]) -> str:
+    """The latest that is of the default branch, or else empty."""
+    return next((it for it in reaches if not re.search(f":{EDITION}?(?:.{{12}})?{OWN}$", it)), "")
+
+
 def tidied(message: str) -> str:
     """Without trailers, and without the lines of a squashed review that say nothing or repeat another."""
     subject, *body = message.strip().split("\n")

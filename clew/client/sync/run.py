@@ -16,6 +16,7 @@ from clew.client.history import Line
 from clew.client.mirror import Mirror, lfs_notice
 from clew.client.report import Report, paged, printable
 from clew.client.sync.commits import Commits, reaches_of
+from clew.client.sync.drift import Drift
 from clew.client.sync.files import Code, Documents, Owners
 from clew.client.sync.source import Job, Source, new_report
 from clew.client.sync.tree import NOT_FETCHED, Own, Plan, Tree, place_of
@@ -100,12 +101,16 @@ class Sync:
                 self._parts = self._read_parts()
         if self._can_read:
             waiting = [source.waiting() for source in self._sources]
+            if self._drift:
+                self._drift.follow()
             if any(waiting):
                 self._record(finished=False)
                 self._send(waiting, on_step or (lambda *_: None))
             for source in self._sources:
                 source.finish()
             self._record(finished=True, reaches=reaches_of(self._plan))
+            if self._drift:
+                self._drift.finish()
             self._embed(on_step or (lambda *_: None))
         return self._report()
 
@@ -160,6 +165,14 @@ class Sync:
         reaches = [reach for part in self._parts if part["folder"] in ("", self.part) for reach in part["reaches"]]
         job = Job(self._call, self._tree, self._scope, reaches, bool(self.last and not self.last["finished"]))
         return [source(job) for source in SOURCES]
+
+    @cached_property
+    def _drift(self) -> Drift | None:
+        if not (self._checkout.git and self._plan.head and self._can_read):
+            return None
+        last = self.last or next((part for part in self._parts if not part["folder"]), None)
+        synced_at = datetime.fromisoformat(last["synced_at"]).timestamp() if last else 0
+        return Drift(self._call, self._scope, self._tree, last["reaches"] if last else [], synced_at)
 
     def _send(self, waiting: list[int], on_step: OnStep) -> None:
         total, done = sum(waiting), 0
@@ -237,11 +250,14 @@ class Sync:
             whole.problems += report.problems
             whole.notify(*report.as_json()["notices"])
             totals.update(report.counts)
-        whole.notify(*self._notices(), *self._said, *lfs_notice(left_out.values()))
+        whole.notify(
+            *self._notices(), *self._said, *(self._drift.notices if self._drift else ()), *lfs_notice(left_out.values())
+        )
         sources = {source.name: dict(new_report().counts) for source in SOURCES}
         sources |= {source.name: dict(source.report.counts) for source in self._sources}
         place = {"project": self.project, "root": str(self.folder), **self._position()}
         place["behind"] = self.behind
+        place["outrun"] = len(self._drift.outrun) if self._drift else 0
         return place | totals | {"sources": sources, "left_out": left_out} | whole.as_json()
 
 

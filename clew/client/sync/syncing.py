@@ -65,7 +65,7 @@ def watch(
             yield from [] if isinstance(last, Unavailable) else [error]
             last = error
             continue
-        news = any(report[outcome] for outcome in ("created", "updated", "removed"))
+        news = any(report[outcome] for outcome in ("created", "updated", "removed", "outrun"))
         if news or not isinstance(last, dict) or report["problems"] != last["problems"]:
             yield report
         last, given = report, given | {"force": False, "include_forgotten": False}

@@ -24,7 +24,7 @@ from clew.model.search import Filters
 from clew.model.service import Activity, Insights, ListActivity, Miss, Period, Recalled, Searcher, ShowInsights
 from clew.store.activity import TICK_MICROS, ActivityEntry
 
-UNNOTED = ("status", "doctor", "activity", "insights", "histories", "releases", "embed")
+UNNOTED = ("status", "doctor", "activity", "insights", "histories", "releases", "embed", "watched")
 """Watching a store is not using it, and would crowd out the entries that are being watched."""
 QUERY_CHARACTERS = 300
 SUBJECT_CHARACTERS = 100

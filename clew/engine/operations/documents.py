@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from clew.engine import drift
 from clew.engine.checkouts import require_unshared
 from clew.engine.documents import Shelver, cut_document, settle_successors
 from clew.engine.interpreter import in_bulk
@@ -115,6 +116,7 @@ def forget_document(workspace: Workspace, caller: Caller, request: ForgetDocumen
             keys = document_keys(document.project, document.path, texts) + line_keys(document.project, texts)
             writer.db.removals.add(namespace, keys, writer.now)
             writer.db.documents.delete(document.number)
+            drift.drop(writer, namespace, document.project, document.path)
             settle_successors(writer, namespace, document.project)
     return finish_forgetting(workspace, caller, len(parts), request.purge)
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from clew.engine import auto_review
+from clew.changes.drift import confirmed
+from clew.engine import auto_review, drift
 from clew.engine.deciding import described
 from clew.engine.forgotten import keep_removed
 from clew.engine.redacting import StoredSecrets
@@ -173,12 +174,14 @@ def details_of(workspace: Workspace, caller: Caller, row: int, notices: Iterable
     fields = fields_of(workspace, row)
     with workspace.database.reading() as db:
         copies = [copy for copy in db.memories.copies_of(fields["id"]) if caller.can_read(copy.namespace)]
-        source = next((memory.shared_from for memory in db.memories.stored([row]).values()), None)
+        memory = db.memories.stored([row]).get(row)
+        source, confirmation = (memory.shared_from, confirmed(db, memory)) if memory else (None, None)
         original = db.memories.by_id(source) if source else None
     scope = workspace.catalog.scope(Criteria((fields["namespace"],)))
     return MemoryDetails(
         **fields,
         later=later_notes(workspace.indexes, scope, [row], Reader(workspace.database)).get(row, []),
+        confirmed=confirmation,
         shared_with=[copy.namespace for copy in copies],
         copy_disputes=[
             CopyDispute(namespace=it.namespace, reason=it.dispute_reason) for it in copies if "disputed" in it.own_marks
@@ -215,7 +218,10 @@ def _save(workspace: Workspace, caller: Caller, items: list[NewMemory]) -> tuple
                 put(writer, caller, item, columns, outdated=changed_since)
                 for item, columns in zip(items, prepared, strict=True)
             ]
-        return saved, clean.notices() + writer.notices + workspace.index()
+        notices = clean.notices() + writer.notices + workspace.index()
+    dated = [row for (row, _), item in zip(saved, items, strict=True) if item.created_at]
+    drift.from_history(workspace, caller, dated)
+    return saved, notices
 
 
 def _similar(workspace: Workspace, row: int, scope: Scope) -> list[Similar]:
@@ -322,6 +328,8 @@ def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
         memory = find_memory(workspace, caller, request, write=True)
         earlier = writer.db.memories.predecessors(memory.id)
         keep_removed(writer, memory)
+        if memory.code and (document := writer.db.documents.by_number(memory.document or 0)):
+            drift.drop(writer, memory.namespace, document.project, document.path, memory.text)
         count = writer.delete(memory)
         revived = [short(id) for id in earlier if _is_live(writer.db.memories.by_id(id))]
     notices = [f"What it replaced is current again: {', '.join(revived)}."] if revived else []

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePosixPath, PureWindowsPath
 
+from clew.engine import drift
 from clew.engine.checkouts import PRIVATE, is_shared, require_unshared
 from clew.engine.documents import settle_successors
 from clew.engine.forgotten import words_key
@@ -243,6 +244,8 @@ def forget_repository(workspace: Workspace, caller: Caller, request: RepositoryK
         count = sum(map(writer.delete, db.memories.stored(commits).values()))
         if was_last:
             db.releases.delete(namespace, request.project)
+        if not any(it.folder == "" for it in others):
+            drift.drop(writer, namespace, request.project, "" if was_last else repository.folder)
         for document in db.documents.of_project(namespace, request.project):
             if _holds(repository, document) and not any(_holds(other, document) for other in others):
                 count += sum(map(writer.delete, db.memories.of_document(document.number)))

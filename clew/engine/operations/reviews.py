@@ -1,21 +1,26 @@
-"""Operations on the queue of pairs: two memories about the same thing, for someone to decide on."""
+"""Operations on what waits for a decision: pairs of memories about one thing, and notes that the code has outrun."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
 
+from clew.changes import drift
 from clew.engine import auto_review, deciding
+from clew.engine.operations.drift import confirm, undo_confirmation
+from clew.engine.operations.memories import archive, edit, restore
 from clew.engine.registry import operation
 from clew.engine.retrieve import STILL_COMPARING
 from clew.engine.saving import Cleaner, caveats
-from clew.engine.scope import look_up, visible
+from clew.engine.scope import find_memory, look_up, visible
 from clew.engine.workspace import Workspace
 from clew.index.catalog import Scope
 from clew.model.access import Caller
 from clew.model.errors import InvalidInput, NotFound
-from clew.model.memories import StoredMemory
+from clew.model.ids import is_pair
+from clew.model.memories import ById, Edit, Outrun, StoredMemory
 from clew.model.reviews import (
     AutoReview,
+    Confirm,
     Decide,
     DecideAndList,
     ListReviews,
@@ -44,10 +49,13 @@ def reviews(workspace: Workspace, caller: Caller, request: ListReviews) -> Revie
     else:
         noticed = _queue(workspace, scope, recalled)
         rows = [(pair.earlier, pair.later) for pair in noticed]
+    outrun, outrun_total = _outrun(workspace, scope, request, recalled)
     return Reviews(
         items=_described(workspace, rows[request.places], noticed[request.places], recalled),
-        next=request.next_cursor(len(rows)),
+        next=request.next_cursor(max(len(rows), outrun_total)),
         total=len(rows),
+        outrun=outrun,
+        outrun_total=outrun_total,
         notices=[STILL_COMPARING] if workspace.noticing.backlog else [],
     )
 
@@ -91,9 +99,12 @@ def undo_decision(workspace: Workspace, caller: Caller, request: ReviewId) -> Re
 @operation("decide_and_list")
 def decide_and_list(workspace: Workspace, caller: Caller, request: DecideAndList) -> Reviews:
     notices = []
-    if (request.id is None) != (request.decision is None):
-        raise InvalidInput("Give both `id` and `decision` to decide a pair, or neither to list them.")
-    if request.id and request.decision == "undo":
+    if (request.id is None) != (request.decision is None and request.text is None):
+        raise InvalidInput("Give both `id` and `decision` to decide a pair or a note, or neither to list them.")
+    is_of_note = request.decision in ("confirm", "archive") or request.text is not None
+    if request.id and (is_of_note or (request.decision == "undo" and not is_pair(request.id))):
+        notices = _settle_note(workspace, caller, request.id, request)
+    elif request.id and request.decision == "undo":
         notices = ["Undone.", *undo_decision(workspace, caller, ReviewId(id=request.id)).notices]
     elif request.id:
         choice = Decide(**request.model_dump(include={"id", "decision", "why"}))
@@ -118,6 +129,38 @@ def start_auto_review(workspace: Workspace, caller: Caller, request: AutoReview)
     pairs = list(dict.fromkeys(pairs))[: request.limit]
     with workspace.database.writing() as db:
         return Queued(reviews=auto_review.queue(workspace, db, pairs, caller, asked=True), model=model)
+
+
+def _settle_note(workspace: Workspace, caller: Caller, id: str, request: DecideAndList) -> list[str]:
+    key = ById(id=id, namespace=next(iter(request.namespaces or ()), None))
+    if request.text is not None:
+        if request.decision:
+            raise InvalidInput("Give `text` or `decision`, and not both. An edit needs no confirmation.")
+        return ["Edited.", *edit(workspace, caller, Edit(**key.model_dump(), text=request.text)).notices]
+    if request.decision == "confirm":
+        return ["Confirmed.", *confirm(workspace, caller, Confirm(**key.model_dump(), why=request.why)).notices]
+    if request.decision == "archive":
+        return ["Archived.", *archive(workspace, caller, key).notices]
+    undo = restore if find_memory(workspace, caller, key).archived else undo_confirmation
+    return ["Undone.", *undo(workspace, caller, key).notices]
+
+
+def _outrun(
+    workspace: Workspace, scope: Scope, request: ListReviews, recalled: Counter[int]
+) -> tuple[list[Outrun], int]:
+    """One page, and the total. What is gone comes before what has changed, and then the most recalled."""
+    places = {}
+    with workspace.database.reading() as db:
+        notes = {it.row: it for it in db.memories.with_trails(scope.namespaces) if scope.allows(it.row)}
+        for row, note in notes.items():
+            changes = {it["change"] for it in drift.standing(note, workspace.is_done(note)) if "confirmed" not in it}
+            if request.decided and (last := drift.last_confirmation(note.trails)):
+                places[row] = (0, -last["at"], -row)
+            elif changes and not request.decided:
+                places[row] = (changes == {"changed"}, -recalled[row], -row)
+        page = [notes[row] for row in sorted(places, key=places.__getitem__)[request.places]]
+        confirmed = {note.row: drift.confirmed(db, note) for note in page}
+    return [Outrun(**it, confirmed=confirmed[row]) for row, it in workspace.fields_of(page).items()], len(places)
 
 
 def _scope(workspace: Workspace, caller: Caller, request: ReviewFilters, everything: bool = False) -> Scope:

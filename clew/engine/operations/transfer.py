@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from clew.engine import deciding
+from clew.engine import deciding, drift
 from clew.engine.forgotten import LEFT_OUT, correction_key, id_key, stays_out
 from clew.engine.interpreter import in_bulk
 from clew.engine.merging import Merger
@@ -114,6 +114,7 @@ def _memory_line(db: Tables, memory: MemoryRecord, namespaces: list[str]) -> dic
     line["versions"] = [
         version.model_dump(mode="json", exclude_defaults=True) for version in db.memories.versions(memory.row)
     ]
+    line["trails"] = memory.trails
     line["stamps"] = memory.ref and json.loads(db.memories.stamps(memory.row) or "null")
     original = memory.shared_from and db.memories.by_id(memory.shared_from)
     if original and original.namespace in namespaces:
@@ -149,7 +150,10 @@ def import_items(workspace: Workspace, caller: Caller, request: Import) -> Impor
                 cause = refusal(error) if isinstance(error, ValidationError) else error
                 rejected.append(Rejected(index=index, code=cause.code, message=str(cause)))
     with in_bulk():
-        return Imported(**outcomes, rejected=rejected, notices=clean.notices() + writer.notices + workspace.index())
+        notices = clean.notices() + writer.notices + workspace.index()
+        if all(item.get("record") != "repository" for item in request.items):  # else the notes came with their drift
+            drift.from_history(workspace, caller, writer.touched)
+    return Imported(**outcomes, rejected=rejected, notices=notices)
 
 
 def _reach(items: list[dict[str, Any]], default: str) -> set[str] | None:
@@ -392,6 +396,11 @@ class Restorer:
             changed = False
             self.writer.drop_foreign_successors(id, namespace)
             self.writer.settle([id, *(self.db.memories.predecessors(link["shared_from"]) if link else ())])
+        if line.trails and (note := self.db.memories.by_id(id)) and not note.trails:
+            trails = [self.clean.deep(it.model_dump(exclude_none=True)) for it in line.trails]
+            for confirmation in (it["confirmed"] for it in trails if "confirmed" in it and not self._trusted):
+                confirmation["by"] = self.caller.user
+            drift.set_trails(self.writer, note, trails)
         if replaced := [self._predecessor(key, namespace) for key in line.supersedes]:
             changed |= self.writer.supersede(id, [*self.db.memories.predecessors(id), *replaced])
         return "created" if not existing else "updated" if changed else "unchanged"

@@ -275,6 +275,8 @@ CREATE TABLE unembedded (
 ALTER TABLE memories ADD COLUMN stamps TEXT;  -- on an imported row, how recent each field's value is
 ALTER TABLE memories ADD COLUMN above TEXT;  -- on a chunk of code, the lines before it that no chunk holds
 ALTER TABLE memories ADD COLUMN below TEXT;  -- on a file's last, those after it
+ALTER TABLE memories ADD COLUMN trails TEXT NOT NULL DEFAULT '[]';  -- on a note, what became of the code that it names
+CREATE INDEX memories_trails ON memories (namespace) WHERE trails != '[]';
 CREATE INDEX memories_created ON memories (captured, created_at);
 CREATE INDEX memories_episodes ON memories (substr(text, 1, 200)) WHERE captured = 1;
 """

@@ -10,6 +10,9 @@ from clew.model.memories import Metadata, StoredMemory, Version
 from clew.model.moments import from_micros
 from clew.store.sql import IN_LIST, Table, Values, among, listed
 
+Trail = dict[str, Any]
+"""The fields of a `model.drift.Trail` that are not null."""
+
 
 class MemoryRecord(NamedTuple):
     """A memory or a chunk. Times are UTC microseconds."""
@@ -69,6 +72,7 @@ class MemoryRecord(NamedTuple):
     """On a chunk of code, the lines just before it that no chunk holds, such as imports. They are not searched."""
     below: str | None
     """The same for the lines after a file's last chunk, which always has this. Release 0.2 kept neither."""
+    trails: list[Trail]
 
     def columns(self, names: Iterable[str]) -> "Columns":
         return {name: getattr(self, name) for name in names}
@@ -88,7 +92,9 @@ CONTENT = (
     *("text", "title", "why", "impact", "details", "kind", "tags", "files"),
     *("project", "session", "source", "author", "thread", "pinned", "metadata"),
 )
-AS_JSON = ("tags", "files", "headings", "links", "metadata", "own_marks")
+AS_JSON = ("tags", "files", "headings", "links", "metadata", "own_marks", "trails")
+WORDING = ("text", "title", "why", "impact", "details", "files", "project")
+"""Whoever changes one of these has looked at the note again."""
 FLAGS = ("pinned", "disputed", "archived", "captured", "undated")
 SIZED = ("text", "title", "why", "impact", "details", "above", "below", *AS_JSON)
 TIMES = ("created_at", "updated_at", "superseded_at")
@@ -214,6 +220,9 @@ class MemoryTable(Table):
     def of_namespaces(self, namespaces: Iterable[str]) -> Iterator[MemoryRecord]:
         """In the order of saving."""
         return map(_decoded, self._sql.each(f"{_SELECT} WHERE +namespace {IN_LIST} ORDER BY row", listed(namespaces)))
+
+    def with_trails(self, namespaces: Iterable[str]) -> list[MemoryRecord]:
+        return self._select(f"trails != '[]' AND namespace {IN_LIST}", listed(namespaces))
 
     def of_document(self, number: int) -> list[MemoryRecord]:
         """Its chunks, and the facts that were extracted from them."""
