@@ -67,12 +67,9 @@ def _is_from(memory: StoredMemory, question: Question) -> bool:
     return any(start <= to_micros(moment) < end for moment in told + [memory.created_at] * (not memory.undated))
 
 
-def values(question: Question, passage: Passage, text: str | None = None) -> list[str]:
-    """The people, times or amounts, whichever the question seeks, in a passage or in this `text` of it.
-
-    Those that the question itself gives are no answer.
-    """
-    text = passage.plain if text is None else text
+def values(question: Question, passage: Passage) -> list[str]:
+    """The people, times or amounts, whichever the question seeks. Those that it gives itself are no answer."""
+    text = passage.plain
     found = _people(question, passage.memory, text) if question.seeks == "person" else _figures(question, text)
     asked = set(terms.stems(question.text))
     return list(dict.fromkeys(it for it in found if not asked.issuperset(terms.stems(it))))

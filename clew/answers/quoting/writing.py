@@ -7,7 +7,7 @@ from datetime import tzinfo
 
 from clew.answers.citations import without_marks
 from clew.answers.quoting.checks import is_of_the_kind, lacking, values
-from clew.answers.quoting.choosing import Likeness, confidence, ranked
+from clew.answers.quoting.choosing import FULL_LOGIT, Likeness, confidence, ranked
 from clew.answers.quoting.passages import Passage, Stretch, passages_of
 from clew.answers.quoting.pieces import markdown
 from clew.answers.quoting.procedures import partial_steps, procedure
@@ -71,12 +71,13 @@ def quoted(
     draft = Draft(question, hits, passages, means, past)
     chosen = draft.survey() if survey else draft.items() if form == "list" else draft.facts()
     shown = [it for passage in chosen for it in draft.versions(passage)]
-    if survey or past:
-        likely = hits[chosen[0].number - 1].strength != "weak"
+    strength = hits[chosen[0].number - 1].strength
+    if survey or past or strength == "weak":
+        likely = strength != "weak"
     elif means.judge and means.likeness:
         likely = MODELS["found"].chance(confidence(question, passages, shown, hits, means.likeness)) >= SURE
     else:
-        likely = hits[chosen[0].number - 1].strength == "strong"
+        likely = strength == "strong"
     fitting = survey or any(is_of_the_kind(question, it) for it in shown)
     if likely and fitting and not lacking(question, [it.memory for it in shown], when):
         return draft.sure(chosen, listed=survey or form == "list")
@@ -154,7 +155,7 @@ class Draft:
 
     def sure(self, chosen: list[Passage], listed: bool) -> Quoted:
         self._answer.found = True
-        if not listed and len({it.memory.id for it in chosen}) == 1 and (short := self._short(chosen[0])):
+        if not listed and len({it.memory.id for it in chosen}) == 1 and (short := self._short(chosen)):
             self._answer.short = short
             self._answer.paragraphs.append(f"**{without_marks(short)}**")
         for passage in chosen:
@@ -181,14 +182,18 @@ class Draft:
         self._answer.paragraphs.insert(0, f"{UNSURE}{unmentioned} The closest:")
         return self._answer
 
-    def _short(self, passage: Passage) -> str | None:
-        """The only person, time or amount in the sentence that is nearest the question."""
-        first, *others = self.versions(passage)
+    def _short(self, chosen: list[Passage]) -> str | None:
+        """The only person, time or amount in what is quoted. None if a later note may have another.
+
+        It stands out, so the cross-encoder must also take the passage for an answer.
+        """
+        first, *others = self.versions(chosen[0])
         if not self._question.seeks or first.memory.code or any(_is_later(it, first) for it in others):
             return None
-        sentence = max(first.pieces, key=lambda it: len(self._question.stems.intersection(terms.stems(it.plain))))
-        found = values(self._question, first, sentence.plain)
-        return found[0] if len(found) == 1 and sentence.kind != "code" else None
+        if chosen[0].signals.get("logit", FULL_LOGIT) < FULL_LOGIT:
+            return None
+        found = {value for it in (first, *chosen[1:]) for value in values(self._question, it)}
+        return found.pop() if len(found) == 1 else None
 
     def _steps(self, passage: Passage) -> bool:
         """Whether it is part of the procedure that was asked for, which is then quoted whole."""
