@@ -87,7 +87,7 @@ def _offer_as_model(agent: str, ask: bool) -> None:
     if ask:
         notice(
             f"Clew can use {MODELS[agent]} {uses}. Answers are then right far more often. It needs no key, but each "
-            f"call takes some seconds, spends your quota, and sends the memories that it is about to {MODELS[agent]}'s "
+            f"call takes some seconds, spends your quota, and sends the relevant memories to {MODELS[agent]}'s "
             "provider. Captured sessions are then distilled in the background, which also spends it."
         )
         if click.confirm(f"Use {MODELS[agent]} as Clew's model?", default=False, err=True):

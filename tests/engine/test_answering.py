@@ -4,6 +4,7 @@ import pytest
 
 from clew.model.access import Caller, owner
 from clew.model.errors import Forbidden
+from clew.model.settings import load_settings
 from tests.support.llm_server import KEY, drops, fails, never_ends, says, stalls
 
 RECEIPTS = {"query": "who sends the receipts"}
@@ -208,3 +209,8 @@ def test_a_model_that_fails_even_mid_stream_leaves_results_an_answer_and_a_notic
 def test_a_refusal_comes_before_the_stream_begins(engine):
     with pytest.raises(Forbidden):
         engine.call("answer", {**RECEIPTS, "namespaces": ["private"]}, Caller("reader", read=frozenset({"default"})))
+
+
+def test_a_config_file_that_names_the_reader_of_0_2_still_opens(tmp_path):
+    (tmp_path / "config.toml").write_text('[reader]\nmodel = "none"\n\n[search]\nlimit = 7\n')
+    assert load_settings(tmp_path).search.limit == 7

@@ -167,8 +167,8 @@ class Draft:
         """A few lines' worth of the closest. What is only a runner-up may not bring a page of code."""
         best, *others = self._passages
         # If nothing answers, what is on the subject is of more use than what has the right kind of thing.
-        closest = max(self._passages, key=lambda it: it.signals.get("logit", 0))
-        if closest in others and closest.signals.get("logit", 0) > best.signals.get("logit", 0) + LOGIT_SLACK:
+        closest = max(self._passages, key=_on_the_subject)
+        if _on_the_subject(closest) > _on_the_subject(best) + LOGIT_SLACK or not best.signals["words"]:
             others = list(dict.fromkeys([closest, *others]))
         shown = self.versions(best)
         if self._question.form != "how" or not self._steps(best):
@@ -245,6 +245,10 @@ class Draft:
 
     def _day(self, memory: StoredMemory) -> str:
         return day_of(memory.created_at, self._means.zone)
+
+
+def _on_the_subject(passage: Passage) -> float:
+    return passage.signals.get("logit", 0.0) + passage.signals["words"]
 
 
 def _is_close(other: Passage, best: Passage) -> bool:
