@@ -58,12 +58,12 @@ def body(memory: Json, text: str) -> Iterator[str]:
     yield from (INDENT + clean(row.expandtabs(4)) for row in shown)
 
 
-def drift(changes: list[Json]) -> Iterator[str]:
+def drift(changes: list[Json], indent: str = INDENT) -> Iterator[str]:
     for it in changes:
         said = f"Outrun by the code: {told(it)} on {when(it['date'])}" + (
             f" ({it['subject']})" if it["subject"] else ""
         )
-        yield paint(wrapped(line(said, LATER_CHARACTERS), INDENT), "yellow")
+        yield paint(wrapped(line(said, LATER_CHARACTERS), indent), "yellow")
 
 
 def confirmation(memory: Json) -> Iterator[str]:
@@ -79,6 +79,7 @@ def later_notes(memory: Json, labels: dict[str, str] | None = None) -> Iterator[
         colour = "yellow" if later["verdict"] == "replaces" else None
         yield INDENT + paint(f"{BY_LATER[later['verdict']]} {name} of {when(later['created_at'])}:", colour)
         yield wrapped(line(later["text"], LATER_CHARACTERS), INDENT + "  ")
+        yield from drift(later.get("drift", []), INDENT + "  ")
 
 
 def summary(memory: Json, *, with_namespace: bool = False, start: str = "") -> str:

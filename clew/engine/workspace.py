@@ -7,9 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
-from clew.changes import drift
 from clew.changes.index import PairIndex
-from clew.changes.pairing import DONE
 from clew.encoders.embedder import LocalEmbedder
 from clew.engine import assembly
 from clew.engine.indexer import Indexer
@@ -17,13 +15,13 @@ from clew.engine.jobs import Jobs
 from clew.graph.code.index import CodeIndex
 from clew.graph.history import Histories
 from clew.graph.index import GraphIndex
-from clew.index.catalog import Catalog, Criteria
+from clew.index.catalog import Catalog
 from clew.ingest.redaction import Redactor
 from clew.model.access import Caller
 from clew.model.errors import StorageFailure, Unavailable
 from clew.model.memories import StoredMemory
 from clew.model.settings import Settings
-from clew.retrieval.later import later_pairs
+from clew.retrieval.later import drift_of
 from clew.retrieval.plan import Indexes
 from clew.router import examples
 from clew.store import copies
@@ -86,17 +84,10 @@ class Workspace:
         memories = list(memories)
         with self.database.reading() as db:
             found = db.memories.fields_of(memories, details)
-            for note in (it for it in memories if it.trails and it.row in found):
-                found[note.row]["drift"] = drift.shown(db, note, self.is_done(note))
+        for note in (it for it in memories if it.trails and it.row in found):
+            found[note.row]["drift"] = drift_of(self.indexes, note)
         entities = self.graph.entities_of(found)
         return {row: fields | {"entities": entities.get(row, [])} for row, fields in found.items()}
-
-    def is_done(self, note: MemoryRecord) -> bool:
-        """Whether a later note says so of this task or bug."""
-        if not self.noticing.pairs.involves(note.row):
-            return False
-        later = later_pairs(self.indexes, self.catalog.scope(Criteria((note.namespace,))), [note.row])
-        return any(pair.reason == DONE.reason for pair in later.get(note.row, ()))
 
     def read(self, rows: Iterable[int], details: bool = False) -> list[StoredMemory]:
         return [StoredMemory(**memory) for memory in self.fields(rows, details).values()]

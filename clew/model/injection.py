@@ -101,9 +101,10 @@ def entry_lines(memory: Mapping[str, Any], width: int = ENTRY_CHARACTERS) -> lis
 def later_entries(memory: Mapping[str, Any], shown: Collection[str] = (), width: int = ENTRY_CHARACTERS) -> list[str]:
     """A line for each of a hit's later notes, but for those whose ids are `shown`."""
     return [
-        flat(f"- [later note, {_day(later['created_at'], None)}, {short(later['id'])}] {excerpt(later['text'], width)}")
+        flat(f"- [later note, {', '.join(label)}] {excerpt(later['text'], width)}")
         for later in memory.get("later", ())
         if later["id"] not in shown
+        for label in [(_day(later["created_at"], None), short(later["id"]), *told_briefly(later))]
     ]
 
 

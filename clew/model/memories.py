@@ -200,6 +200,7 @@ class Later(Note):
     reason: str = ""
     """Why Clew thinks so, such as "it gives a new value for the same thing"."""
     disputed: bool = False
+    drift: list[Drift] = Field(default_factory=list)
 
 
 class Decided(Response):

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable
 
+from clew.changes import drift
+from clew.changes.pairing import DONE
 from clew.index.catalog import Criteria, Scope
+from clew.model.drift import Drift
 from clew.model.memories import Later
 from clew.model.moments import from_micros
 from clew.retrieval.plan import Indexes, Reader
 from clew.store.derived.pairs import PairRecord
+from clew.store.record.memories import MemoryRecord
 
 
 def later_pairs(indexes: Indexes, scope: Scope, rows: Iterable[int]) -> dict[int, list[PairRecord]]:
@@ -31,9 +35,25 @@ def later_notes(indexes: Indexes, scope: Scope, rows: Iterable[int], reader: Rea
                 created_at=from_micros(note.created_at),
                 verdict=pair.verdict,
                 reason=pair.reason,
+                drift=drift_of(indexes, note),
             )
             for pair in pairs
             if (note := notes.get(pair.later))
         ]
         for row, pairs in found.items()
     }
+
+
+def is_done(indexes: Indexes, note: MemoryRecord) -> bool:
+    """Whether a later note says so of this task or bug."""
+    if not indexes.noticing.pairs.involves(note.row):
+        return False
+    later = later_pairs(indexes, indexes.catalog.scope(Criteria((note.namespace,))), [note.row])
+    return any(pair.reason == DONE.reason for pair in later.get(note.row, ()))
+
+
+def drift_of(indexes: Indexes, note: MemoryRecord) -> list[Drift]:
+    if not note.trails:
+        return []
+    with indexes.database.reading() as db:
+        return drift.shown(db, note, is_done(indexes, note))

@@ -164,6 +164,17 @@ def test_an_open_task_says_that_its_code_has_changed_until_someone_settles_it(me
     assert drift(memory, task) == []
 
 
+def test_a_later_note_shows_its_drift_and_one_that_says_done_quiets_a_task(memory, shop):
+    old = note(memory, "`charge_card` waits 30 seconds", created_at="2019-01-01")
+    note(memory, "`charge_card` waits 60 seconds", created_at="2019-02-01")
+    task = note(memory, "`line_total` must round half up (SHOP-12)", kind="task", created_at="2019-01-01")
+    shop.commit("Tidy", {"shop/pay.py": "", "shop/cart.py": CART + TOTAL.replace("2)", "3)")})
+    assert memory.sync(shop.root).outrun == 3
+    assert memory.details(old).later[0].drift[0].change == "removed"
+    note(memory, "Fixed SHOP-12: `line_total` rounds half up")
+    assert (drift(memory, task), memory.reviews().outrun_total) == ([], 2)
+
+
 def test_only_the_default_branch_leaves_drift(memory, shop):
     id = note(memory, "`charge_card` is not idempotent")
     shop.git("checkout", "-qb", "work")

@@ -94,6 +94,9 @@ class Drift:
         """As it is at the head. Empty if there is no drift."""
         origin = Place(trail["path"], trail["symbol"])
         place = Place(trail.get("now_path") or origin.path, trail.get("now_symbol") or origin.symbol)
+        is_plain = not (trail.get("change") or watched["edits_count"])
+        if is_plain and origin.symbol and self._fates.at(self._head, origin.path).defines(origin.symbol):
+            return {}  # which spares reading every version in between
         left = trail if trail.get("change") in GONE else None
         edited = trail if trail.get("change") == "changed" else None
         known = (trail["before"], origin) if trail.get("before") and not trail.get("confirmed") else None

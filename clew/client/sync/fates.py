@@ -121,18 +121,19 @@ class Fates:
         """Whether the name, as the note writes it, fits a definition in these files, or else in any."""
         symbol = was.symbol or ""
         owner, _, own = symbol.rpartition(".")
+        # In `cart.total`, the type is only a guess from a variable's name.
+        if owner and _own(owner) in re.findall(r"\w+", name):
+            files = self._naming(_own(owner), was, commit, paths)
+            heads = (it.definitions[owner].signature for it in files if it.defines(owner))
+            parents = {word for head in heads for word in re.findall(r"\b_*[A-Z]\w*", head)} - {_own(owner)}
+            inherited = (file.defines(f"{it}.{own}") for it in parents for file in self._naming(it, was, commit, None))
+            return any(it.defines(symbol) for it in files) or any(inherited)
         files = self._naming(own, was, commit, paths)
         # A setting is read by a string, and a deprecated name may be served by one.
         if not owner and any(re.search(rf"[\"']{re.escape(own)}[\"']", file.text) for file in files):
             return True
-        namesakes = {it for file in files for it in file.definitions if _own(it) == own}
-        # In `cart.total`, the type is only a guess from a variable's name.
-        is_exact = _own(owner) in re.findall(r"\w+", name) if owner else name != own
-        if symbol in namesakes or not (is_exact and namesakes):
-            return bool(namesakes)
-        heads = (file.definitions.get(owner) for file in self._naming(_own(owner), was, commit, None)) if owner else ()
-        parents = {word for it in heads if it for word in re.findall(r"\w+", it.signature)}
-        return any(_own(it.rpartition(".")[0]) in parents for it in namesakes)
+        is_loose = bool(owner) or name == own
+        return any(it == symbol or (is_loose and _own(it) == own) for file in files for it in file.definitions)
 
     def _naming(self, word: str, was: Place, commit: str, paths: Iterable[str] | None) -> list[Source]:
         """The files of its language that may define the word. A test stands in only for a test."""

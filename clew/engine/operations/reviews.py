@@ -32,7 +32,7 @@ from clew.model.reviews import (
     Supersede,
 )
 from clew.model.search import Filters
-from clew.retrieval.later import later_pairs
+from clew.retrieval.later import is_done, later_pairs
 from clew.store.derived.pairs import PairRecord
 from clew.store.record.jobs import JobRecord
 
@@ -153,7 +153,8 @@ def _outrun(
     with workspace.database.reading() as db:
         notes = {it.row: it for it in db.memories.with_trails(scope.namespaces) if scope.allows(it.row)}
         for row, note in notes.items():
-            changes = {it["change"] for it in drift.standing(note, workspace.is_done(note)) if "confirmed" not in it}
+            standing = drift.standing(note, is_done(workspace.indexes, note))
+            changes = {it["change"] for it in standing if "confirmed" not in it}
             if request.decided and (last := drift.last_confirmation(note.trails)):
                 places[row] = (0, -last["at"], -row)
             elif changes and not request.decided:
