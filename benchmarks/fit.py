@@ -19,7 +19,7 @@ import locating
 import numpy as np
 import tomlkit
 from inside import Observed, Store, remember_logits
-from softmax import Contest, fit_chances, fit_contests
+from softmax import Contest, fit_chances, fit_contests, free_weights
 from stores import lines, rephrased, sample, scored, subjects
 
 from clew.encoders.linear import FILE, MODELS
@@ -71,8 +71,7 @@ class Fit:
         self.store = cache(lambda name: opened.enter_context(Store(data / name)))
 
     def free(self, model: str) -> list[str]:
-        table = self.file[model]
-        return [name for name in table if "by hand" not in table.item(name).trivia.comment]
+        return free_weights(self.file[model])
 
     def results(self) -> Fitted:
         model, free = MODELS["result"], self.free("result")
@@ -135,7 +134,7 @@ class Fit:
         return fit_answers.quoting([self.store(name) for name in QUOTING_SETS])
 
     def files(self) -> Fitted:
-        yield "locate", locating.fitted(locating.training(self._data), self.free("locate"))
+        yield "locate", locating.fitted(locating.training(self._data))
 
     def lookalikes(self) -> Fitted:
         """Whether a chunk or a commit that is on the topic has the answer, in a store that has thousands of them."""

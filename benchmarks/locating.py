@@ -16,18 +16,19 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
-from softmax import Contest, fit_contests
+import tomlkit
+from softmax import Contest, fit_contests, free_weights
 from stores import arguments, in_turns, lines, open_store
 
 import clew
-from clew.encoders.linear import MODELS, Linear
+from clew.encoders.linear import FILE, MODELS, Linear
 from clew.model.limits import QUERY_CHARACTERS
 from clew.retrieval.locate import Clues
 
 SETS = ("caddy", "scrapy", "vue", "axum", "swebench")
 FITTED_ISSUES = ("sympy",)
 """The other repositories of swebench take no part in any fit."""
-FITTED_EVERY = 19
+FITTED_EVERY = 65
 RIVALS, RIDGE = 100, 1e-3
 Asked = Iterator[tuple[str, clew.Memory, list[dict]]]
 """A repository's name, its store, and the tasks to ask of that as it now is."""
@@ -74,8 +75,9 @@ def contest(memory: clew.Memory, task: dict) -> tuple[Contest, list]:
     return Contest(np.arange(len(kept)), signals, np.zeros(len(kept)), np.full(len(kept), 1e6), gold[:, kept], 1), files
 
 
-def fitted(contests: dict[str, list[Contest]], free: list[str]) -> dict[str, float]:
+def fitted(contests: dict[str, list[Contest]]) -> dict[str, float]:
     """A repository counts by the root of its number of tasks."""
+    free = free_weights(tomlkit.parse(FILE.read_text(encoding="utf-8"))["locate"])
     shared = [it._replace(share=len(own) ** -0.5) for own in contests.values() for it in own if it.gold.any()]
     return fit_contests(shared, MODELS["locate"], free, RIDGE)
 
@@ -120,7 +122,7 @@ def main() -> None:
         said = ["first {:.1f}, in five {:.1f}".format(*scores(own, MODELS["locate"]))]
         if options.left_out and name in fit:
             others = {it: contests[it] for it in contests if it in fit - {name}}
-            weights = MODELS["locate"].weights | fitted(others, list(MODELS["locate"].weights))
+            weights = MODELS["locate"].weights | fitted(others)
             said.append("left out {:.1f}, {:.1f}".format(*scores(own, Linear(weights))))
         said += [f"symbol {100 * mean(symbols[name]):.0f}"] if symbols[name] else []
         said += [f"{way} {median(took):.0f} ms" for (it, way), took in times.items() if it == name]

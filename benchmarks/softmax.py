@@ -64,6 +64,11 @@ class Problem:
         return self.table[leads].T @ (total.ravel()[leading] * counts)
 
 
+def free_weights(table) -> list[str]:
+    """Of a table in weights.toml, as tomlkit reads it."""
+    return [name for name in table if "by hand" not in table.item(name).trivia.comment]
+
+
 def fit_contests(contests: list[Contest], start: Linear, free: list[str], ridge: float = 2e-4) -> dict[str, float]:
     """The `free` weights, by Adam, on signals scaled to a like size. One whose signal never occurs stays as it is."""
     names = list(dict.fromkeys(name for it in contests for name in it.signals))

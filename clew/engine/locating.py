@@ -32,7 +32,7 @@ def files_for(
             path=file.path,
             project=file.project or None,
             symbols=[LocatedSymbol(name=symbol.name, lines=(symbol.first, symbol.last)) for symbol in it.symbols],
-            because=list(it.because()),
+            because=list(it.because()) or ["it matches only weakly"],
             tests=tests.get(file.number, []),
         )
         for file, it in reasons.items()

@@ -241,13 +241,6 @@ class History:
         places = np.flatnonzero(self._rows == row)
         return self._commits[places[0]] if len(places) and scope.allows(row) else None
 
-    def churn(self, scope: Scope) -> dict[str, int]:
-        """How many commits, other than sweeps, changed each file that still exists. The most changed comes first."""
-        files = self._files
-        counts = files.counts(self._chosen(scope) & (self._sizes <= SWEEP_FILES)) * files.exists
-        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        return {files.paths[file]: count for file, count in zip(order.tolist(), counts[order].tolist(), strict=True)}
-
     def touches(self, scope: Scope) -> tuple[Places, Places, list[str]]:
         """Side by side: the row of a commit that is no sweep, and the place among the paths of a file that it changed.
 

@@ -1,7 +1,7 @@
 """An answer about code as titled lists, which the command line and MCP both print. Free of pydantic."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 Body = Mapping[str, Any]
@@ -78,7 +78,7 @@ def of_locate(body: Body) -> Iterator[Section]:
         symbols = ["{} ({}-{})".format(symbol["name"], *symbol["lines"]) for symbol in it["symbols"]]
         rows = [
             ("symbols", ", ".join(symbols)),
-            ("because", "; ".join(it["because"])),
+            *zip_longest(["because"], it["because"], fillvalue=""),
             ("tests", ", ".join(it["tests"])),
         ]
         yield Section(f"{number}. {it['path']}" + f"  in {it['project']}" * several, [row for row in rows if row[1]])

@@ -14,11 +14,10 @@ from clew.index.catalog import Mask, Rows, Scope
 from clew.ingest.languages import has_references, is_test
 from clew.model.errors import Unavailable
 from clew.retrieval.locate_names import Mention, definitions_in, paths_in, written_paths
-from clew.retrieval.locate_words import Words, headline, shares
+from clew.retrieval.locate_words import Words, headline, shares, stems
 from clew.retrieval.meaning import meaning_matches, start_embedding
 from clew.retrieval.plan import Indexes, Plan
 from clew.router.question import Question
-from clew.router.reading import LIKELY
 from clew.store.derived.code import SourceFile
 from clew.store.derived.facets import code
 from clew.store.tables import Tables
@@ -29,9 +28,15 @@ IN_TEXT, IN_PATH, IN_MESSAGE = {"t": 2.0, "b": 1.0}, {"g": 1.0}, {"t": 1.0, "b":
 """What a word counts for in each column of the keyword index."""
 SHARPNESS = 4
 """A commit that is half as similar as the best has a sixteenth of its vote."""
+FEW_VOTES = 0.02
+"""As a share of the best file's. Below it, more or fewer make little difference."""
 SIMILAR = 0.7
 """A commit is cited if it is this similar, as a share of the best."""
-PRIORS = ("size", "churn", "settings", "test")
+IN_HALF = 0.7
+"""The rarity of a word that half of the paths have, such as the package's name."""
+SURE = 0.85
+"""Below this, the router also takes a "check" in the code for a test."""
+PRIORS = ("size", "settings", "test")
 """The signals that say nothing of the task."""
 
 
@@ -66,8 +71,9 @@ class Clues:
             except Unavailable as error:
                 self.notices.append(f"Commits were compared by their words alone. {error}")
         nearness = _nearness(self.chunks, meaning.cosines(list(meaning.nearest)))
-        self.chunk_scores = self.chunk_scores + nearness
-        self.signals |= {"meaning": self._best(nearness)} | self._of_commits(np.flatnonzero(commits), near_commits)
+        self.chunk_scores: Floats = self._chunk_words + nearness
+        self.signals["meaning"] = self._best(nearness)
+        self.signals["commits"] = self._of_commits(np.flatnonzero(commits), near_commits)
 
     def best(self, limit: int) -> list[int]:
         """Places in `files`. One that nothing in the task points to is not among them."""
@@ -86,8 +92,7 @@ class Clues:
     def _choose_files(self, db: Tables, namespace: str, chunks: Mask) -> Mask:
         """Tests and documents share more words with a task than its code does, so they must be asked for."""
         stored = {it.number: it for project in self._histories for it in db.symbols.files(namespace, project)}
-        title = headline(self._task)
-        if not (any(map(is_test, written_paths(title))) or Question(title).wants["tests"] >= LIKELY):
+        if not _is_about_tests(headline(self._task)):
             chunks = chunks & ~self._columns["test"]
         for project, path in ((project, it) for project in self._histories for it in written_paths(self._task)):
             if (it := db.documents.find(namespace, project, path)) and it.number not in stored:
@@ -106,15 +111,15 @@ class Clues:
         passage = self.words.scores(self.chunks, lengths, IN_TEXT)
         whole = self.words.scores(self.chunks, sizes, IN_TEXT, self.file_of)
         path = self.words.scores(firsts, np.ones_like(sizes), IN_PATH)
-        self.chunk_scores = passage.task + passage.headline
+        self._chunk_words: Floats = passage.task + passage.headline
         self.worth = self.words.worth(whole.rarity)
+        self.worth_in_path = self.words.worth(path.rarity, IN_HALF)
         return {
             "passage": self._best(passage.task),
             "passage_headline": self._best(passage.headline),
             "whole": whole.task,
             "whole_headline": whole.headline,
             "path": path.task,
-            "path_headline": path.headline,
             "size": np.log1p(sizes),
             "settings": np.array([not has_references(it.language) for it in self.files], np.float32),
             "test": self._columns["test"][firsts].astype(np.float32),
@@ -133,7 +138,8 @@ class Clues:
         named = {"defines": np.log1p(defines), "defines_headline": np.log1p(defines_headline)}
         return {"named_file": named_file, "frame": frame} | named
 
-    def _of_commits(self, commits: Rows, cosines: dict[int, float]) -> dict[str, Floats]:
+    def _of_commits(self, commits: Rows, cosines: dict[int, float]) -> Floats:
+        """Each commit votes for its files. So one that changes often has more votes, and churn adds nothing."""
         words = self.words.scores(commits, self._columns["length"][commits].astype(np.float32), IN_MESSAGE)
         likeness = np.zeros(len(self._scope.mask), np.float32)
         likeness[commits] = words.task + words.headline + _nearness(commits, cosines)
@@ -145,15 +151,17 @@ class Clues:
         self._touches = rows, files, shares(likeness)[rows]
         # A commit that changed many files says less of each.
         votes = np.bincount(files, self._touches[2] ** SHARPNESS / np.bincount(rows)[rows], len(self.files))
-        return {
-            "commits": np.log1p(50 * shares(votes)),
-            "churn": np.log1p(np.bincount(files, minlength=len(self.files)), dtype=np.float32),
-        }
+        signal: Floats = np.log1p(shares(votes) / FEW_VOTES)
+        return signal
 
     def _best(self, of_chunks: Floats) -> Floats:
         best = np.zeros(len(self.files), np.float32)
         np.maximum.at(best, self.file_of, of_chunks)
         return best
+
+
+def _is_about_tests(title: str) -> bool:
+    return "test" in stems(title) or any(map(is_test, written_paths(title))) or Question(title).wants["tests"] >= SURE
 
 
 def _nearness(rows: Rows, cosines: dict[int, float]) -> Floats:

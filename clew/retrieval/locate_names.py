@@ -67,7 +67,7 @@ def definitions_in(db: Tables, task: str, namespace: str, places: dict[int, int]
             written[it[0]] = start, before or marked
     called = defaultdict(list)
     for symbol in db.symbols.called(namespace, {part for name in written for part in _JOINT.split(name)}):
-        if symbol.file in places and symbol.kind != FILE and not (symbol.local or symbol.test):
+        if symbol.file in places and symbol.kind != FILE and not symbol.local:
             called[symbol.own_name].append(symbol)
     for name, (start, as_code) in written.items():
         parts = _JOINT.split(name)

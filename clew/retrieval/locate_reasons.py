@@ -15,6 +15,8 @@ from clew.store.tables import Tables
 
 READ_CHUNKS, MOST_SYMBOLS, SHOWN_WORDS, SHOWN_NAMES = 3, 3, 4, 3
 SUBJECT_CHARACTERS = 70
+LONG_TYPE = 200
+"""In lines. Only its members say where to look."""
 WORTH_SAYING = 0.5
 """Of a signal or a score, as a share of the best."""
 
@@ -47,9 +49,10 @@ class Reasons:
             if symbol := self._of_frame(it) if it.line else it.symbol if it.as_code else None:
                 named[symbol] = max(named[symbol], it.share**0.5 / (1 + it.depth))
         for symbol, share in named.items():
-            # A type is named on the way to its method, and is too long to say where to look.
+            # A type is named on the way to its method.
             scores[symbol] += share / (2 if self._has_members(symbol) else 1)
-        best = sorted(scores, key=lambda it: -scores[it])[:MOST_SYMBOLS]
+        useful = [it for it in scores if it.last - it.first < LONG_TYPE or not self._has_members(it)] or scores
+        best = sorted(useful, key=lambda it: -scores[it])[:MOST_SYMBOLS]
         return [it for it in best if scores[it] >= WORTH_SAYING * scores[best[0]]]
 
     def because(self) -> Iterator[str]:
@@ -61,14 +64,12 @@ class Reasons:
         named = sorted((it for it in mentions if it.as_code and it.share >= 1 / 3), key=lambda it: it.start)
         if names := list(dict.fromkeys(f"`{it.symbol.name}`" for it in named if it.symbol)):
             yield f"the task names {', '.join(names[:SHOWN_NAMES])}"
-        in_path = self._words(self._file.path.rpartition(".")[0] or self._file.path)
-        if in_path and clues.signals["path"][self._place] >= WORTH_SAYING:
+        in_path = self._words(self._file.path.rpartition(".")[0] or self._file.path, clues.worth_in_path)
+        if in_path:
             yield f"its path has {in_path}"
-        if in_text := self._words("\n".join(chunk.text for chunk, _ in self._chunks)):
+        if in_text := self._words("\n".join(chunk.text for chunk, _ in self._chunks), clues.worth):
             yield f"its code has {in_text}"
-        if clues.signals["meaning"][self._place] >= WORTH_SAYING or (
-            clues.signals["meaning"][self._place] and not in_text
-        ):
+        if clues.signals["meaning"][self._place] > (WORTH_SAYING if in_text else 0):
             yield "it is close in meaning"
         if similar := clues.similar(self._place):
             subject = similar[0].subject
@@ -78,11 +79,12 @@ class Reasons:
             )
             yield f'{count} {short(similar[0].commit)} "{subject}"'
 
-    def _words(self, text: str) -> str:
-        """The task's most telling ones in it."""
+    def _words(self, text: str, worth: dict[str, float]) -> str:
+        """The task's most telling ones in it. A compound stands for its parts."""
         words = self._clues.words
-        found = sorted(self._clues.worth.keys() & set(stems(text)), key=lambda it: (-self._clues.worth[it], it))
-        return ", ".join(f'"{words.written[it]}"' for it in found[:SHOWN_WORDS])
+        found = sorted(worth.keys() & words.written.keys() & set(stems(text)), key=lambda it: (-worth[it], it))
+        parts = {part for it in found[:SHOWN_WORDS] for part in stems(words.written[it]) if part != it}
+        return ", ".join([f'"{words.written[it]}"' for it in found if it not in parts][:SHOWN_WORDS])
 
     def _worth(self, held: set[str]) -> float:
         return sum(self._clues.worth.get(it, 0.0) for it in sorted(held))

@@ -18,7 +18,7 @@ from clew.index.catalog import Mask, Postings, Rows
 from clew.retrieval.keyword import LENGTH_PENALTY, SATURATION
 from clew.store.tables import Tables
 from clew.text import terms
-from clew.text.words import STOP_WORDS
+from clew.text.words import STOP_WORDS, fold
 
 MOST_TERMS = 200
 HEADLINE_CHARACTERS = 300
@@ -54,11 +54,14 @@ class Words:
         """Only `rows` take part. As in a scope, their mask ends in an empty place."""
         forms = list(_forms(task))
         counts, leading = Counter(stem for stem, _ in forms), set(stems(headline(task)))
-        self.written = dict(reversed(forms))
-        """How the task first spells each stem."""
         # A long text says what it wants at its start or its end, and repeats what matters.
         order = {stem: min(place, 2 * (len(counts) - place)) / counts[stem] for place, stem in enumerate(counts)}
         self._stems = sorted(counts, key=order.__getitem__)[:MOST_TERMS]
+        compounds = ((terms.analyse(it).wholes, it) for it in terms.WORD.findall(task))
+        folded = fold(task)
+        spelt = {stem: word for stem, word in dict(reversed(forms)).items() if stem in self._stems and word in folded}
+        self.written = spelt | {_stem(wholes[0]): it for wholes, it in compounds if wholes}
+        """How the task spells a stem. Some stand for a piece of a compound, which it never spells so."""
         self._in_task = np.array([1 + math.log(counts[it]) for it in self._stems])
         self._in_headline = np.array([it in leading for it in self._stems])
         found = postings.of(db, [(it, it) for it in self._stems])
@@ -86,9 +89,10 @@ class Words:
         task, leading = (np.bincount(group, each * it[term], size) for it in (self._in_task, self._in_headline))
         return Scores(shares(task), shares(leading), rarity)
 
-    def worth(self, rarity: Floats) -> dict[str, float]:
-        """How telling each stem is."""
-        return dict(zip(self._stems, (rarity * (self._in_task + self._in_headline)).tolist(), strict=True))
+    def worth(self, rarity: Floats, least: float = 0.0) -> dict[str, float]:
+        """How telling each stem is, of those that are rarer than `least`."""
+        worth = rarity * (self._in_task + self._in_headline)
+        return {stem: float(worth[place]) for place, stem in enumerate(self._stems) if rarity[place] > least}
 
 
 def _forms(text: str) -> Iterator[tuple[str, str]]:

@@ -175,7 +175,8 @@ def test_history_follows_renames_and_answers_within_a_scope(memory, shop, tmp_pa
         assert history.areas(scope, "Ana Ruiz")[1][:2] == ("mail", 12)
         assert [it.tag for it in history.releases(scope)] == ["v2.0", "v2.0rc1", "v1.0"]
         assert [history.brought(scope, tag).total for tag in ("v1.0", "v2.0rc1", "v2.0")] == [3, 12, 13]
-        assert history.churn(scope)["app/basket.py"] == 5
+        _, touched, paths = history.touches(scope)
+        assert [paths[it] for it in touched].count("app/basket.py") == 5
         assert history.commit(scope, last[:7]).subject == "Move the folder"
 
         store("archive", id=last[:7])
@@ -183,7 +184,8 @@ def test_history_follows_renames_and_answers_within_a_scope(memory, shop, tmp_pa
         scope = store.workspace.catalog.scope(Criteria(("default",)))
         assert subjects("app") == moved[1:]
         scope = store.workspace.catalog.scope(Criteria(("elsewhere",)))
-        assert not (subjects() or history.releases(scope) or history.person(scope, "Ana Ruiz") or history.churn(scope))
+        assert not (subjects() or history.releases(scope) or history.person(scope, "Ana Ruiz"))
+        assert not len(history.touches(scope)[0])
 
 
 def function(name, body="1"):
