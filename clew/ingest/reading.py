@@ -240,7 +240,7 @@ def _with_distinct_refs(rows: Iterable[Row | BadRow]) -> Iterator[Row | BadRow]:
 
 
 def _is_exported(fields: Fields) -> bool:
-    records = ("document", "chunk", "correction", "decision", "repository", "history", "marks", "removal")
+    records = ("document", "chunk", "correction", "decision", "repository", "history", "release", "marks", "removal")
     if fields.get("record") in records:
         return True
     return "id" in fields and "text" in fields and "namespace" in fields and "updated_at" in fields
