@@ -1,6 +1,8 @@
 """What a definition's own lines and the comment above them say about it."""
 
 import re
+from collections.abc import Iterator
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -43,9 +45,22 @@ def is_marked_test(head: str) -> bool:
 
 def signature(source: bytes, whole: Node, name: Node, body: Node | None) -> str:
     start = max(whole.start_byte, name.start_byte - min(name.start_point[1], LONGEST))
-    said = source[start : min(body.start_byte if body else whole.end_byte, start + 3 * LONGEST)]
-    said = said if body else re.split(rb"\{\s*\n", said)[0]
-    return " ".join(said.decode(errors="ignore").split()).removesuffix("=>").rstrip(" :{;=")[:LONGEST]
+    end = min(body.start_byte if body else whole.end_byte, start + 3 * LONGEST)
+    said = bytearray(source[start:end])
+    for node in _comments(whole, start, end) if b"#" in said or b"/" in said else ():
+        said[node.start_byte - start : node.end_byte - start] = b" " * (min(node.end_byte, end) - node.start_byte)
+    head = said if body else re.split(rb"\{\s*\n", said)[0]
+    return " ".join(head.decode(errors="ignore").split()).removesuffix("=>").rstrip(" :{;=")[:LONGEST]
+
+
+def _comments(whole: Node, start: int, end: int) -> Iterator[Node]:
+    due = [whole]
+    while due:
+        node = due.pop()
+        if not node.type.endswith("comment"):
+            due += takewhile(lambda it: it.start_byte < end, node.named_children)
+        elif node.start_byte >= start:
+            yield node
 
 
 def docstring(body: Node | None) -> str:
