@@ -64,6 +64,22 @@ def test_a_database_of_every_format_opens_whole(number, url, replica):
     assert holds_all_of(number, replica("a"))
 
 
+def test_a_corrected_word_stays_with_its_definition_in_both_databases(url, replica, tmp_path):
+    earlier = """UPDATE {0}memories SET code = 'source', metadata = '{{"symbols": ["herald", "guess", "by_hand"]}}'
+        WHERE row = (SELECT min(row) FROM {0}memories WHERE type = 'chunk' AND position = 0 AND namespace = 'default');
+        INSERT INTO {0}corrections (id, namespace, action, name, created_at)
+        VALUES ('a', 'default', 'ignore', 'guess', 1), ('b', 'default', 'ignore', 'by_hand', 1)"""
+    query(url, gzip.decompress((FORMATS / "2.postgres.gz").read_bytes()).decode())
+    query(url, earlier.format("clew."))
+    with closing(sqlite3.connect(unpacked(2, tmp_path / "home") / "record.db")) as db:
+        db.executescript(earlier.format(""))
+    with Store(tmp_path / "home", **NO_EMBEDDER) as own:
+        for store in (own, replica("a")):
+            path = next(line["document"] for line in store.export() if "symbols" in line.get("metadata", ()))
+            merges = {(it.name, it.other) for it in store("corrections").items if it.action == "merge"}
+            assert merges == {("herald", f"{path}:herald"), (f"{path}:guess", "guess")}
+
+
 def test_every_table_and_column_of_the_record_is_moved(replica, url, tmp_path):
     """This fails when a format has been added to one of the two databases alone."""
     replica("a")

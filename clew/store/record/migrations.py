@@ -237,6 +237,28 @@ ALTER TABLE memories ADD COLUMN trails TEXT NOT NULL DEFAULT '[]';  -- on a note
 CREATE INDEX memories_trails ON memories (namespace) WHERE trails != '[]';
 CREATE INDEX memories_created ON memories (captured, created_at);
 CREATE INDEX memories_episodes ON memories (substr(text, 1, 200)) WHERE captured = 1;
+
+-- A plain word and the definition of that name were one entity, and now are two. Where one was corrected, a merge
+-- keeps them together. The definition follows the word if that was ignored or merged away.
+INSERT INTO corrections (id, namespace, action, name, other, created_at)
+WITH words AS (
+    SELECT namespace, word, max(gone) AS gone, max(created_at) AS created_at FROM (
+        SELECT *, name AS word, CAST(action IN ('ignore', 'merge') AS INT) AS gone FROM corrections
+        UNION ALL SELECT *, other, CAST(action = 'alias' AS INT) FROM corrections
+    ) AS named
+    WHERE memory IS NULL AND action NOT IN ('declare', 'split')
+    AND NOT (word GLOB '*[_.]*' OR word GLOB '*[a-z0-9][A-Z]*' OR word GLOB '*[A-Z][A-Z][a-z][a-z]*')
+    GROUP BY namespace, word
+), places AS (
+    SELECT words.*, min(path) || ':' || word AS place FROM words
+    JOIN memories ON memories.namespace = words.namespace AND code IS NOT NULL AND position IS NOT NULL
+    JOIN documents ON documents.number = document AND path LIKE '%.%'
+    WHERE word IN (SELECT value FROM json_each(memories.metadata, '$.symbols'))
+    GROUP BY words.namespace, word, gone, words.created_at HAVING count(DISTINCT document) = 1
+)
+SELECT lower(hex(randomblob(16))), namespace, 'merge',
+    CASE gone WHEN 1 THEN place ELSE word END, CASE gone WHEN 1 THEN word ELSE place END, created_at
+FROM places ORDER BY namespace, word;
 """
 
 STEPS: tuple[str, ...] = (V1, V2, V3)
