@@ -20,6 +20,7 @@ from clew.model import limits
 from clew.model.access import Caller
 from clew.model.code import ListingItem
 from clew.model.entities import CO_MENTION, EntityContext, Place, Relation
+from clew.model.ids import short
 from clew.model.injection import excerpt
 from clew.model.memories import Note, StoredMemory
 from clew.model.moments import from_micros
@@ -35,6 +36,8 @@ FEW = 3
 REPLY_BYTES = 7_000
 """Without a `limit`, memories are added while the reply stays within this."""
 NOTE_CHARACTERS = 300
+LONG_MEMORY_CHARACTERS = 1_500
+"""What is shown of one that would fill a reply by itself."""
 
 
 def of_entity(workspace: Workspace, caller: Caller, meant: Meanings, limit: int | None) -> EntityContext:
@@ -66,6 +69,9 @@ def of_entity(workspace: Workspace, caller: Caller, meant: Meanings, limit: int 
         )
         memories = workspace.read(exploring.rows_of(db, entity, lists.most("memories")))
     context.memories = memories if limit else _fitting(memories, REPLY_BYTES - len(context.model_dump_json()))
+    if not limit and context.memories and len((first := context.memories[0]).text) > REPLY_BYTES:
+        context.memories[0] = first.model_copy(update={"text": excerpt(first.text, LONG_MEMORY_CHARACTERS)})
+        context.notices.append(f"The first memory is cut short. `clew details {short(first.id)}` has all of it.")
     return context
 
 

@@ -153,13 +153,14 @@ def _likeness(key: str, name: str) -> float:
     return difflib.SequenceMatcher(None, key, key_of(name)).ratio()
 
 
-def joined_by(graph: GraphIndex, db: Tables, namespace: str, old_id: str) -> EntityRecord | None:
-    """The entity that the one with this id was merged into."""
-    for key, name in graph.linker.identities(db, namespace).names.items():
-        if entity_id(namespace, key) == old_id:
-            entity = graph.entity_named(db, namespace, name)
-            return entity if entity and entity.shown else None
-    return None
+def successors(graph: GraphIndex, db: Tables, namespace: str, old_id: str) -> list[EntityRecord]:
+    """What became of the entity with this id: it was merged into another, or its name turned out to be code's."""
+    spelt = {*graph.linker.identities(db, namespace).names, *db.lessons.alias_keys(namespace)}
+    spelt.update(db.entities.keys_of_things(namespace))
+    keys = [it for it in spelt if old_id in {entity_id(namespace, form) for form in {it, it.partition(" ")[0]}}]
+    identities = graph.linker.identities(db, namespace, keys)
+    found = db.entities.by_keys(namespace, map(identities.resolve, keys)).values()
+    return sorted((it for it in found if it.shown), key=lambda it: (-it.live, it.key))
 
 
 def _starting(graph: GraphIndex, db: Tables, namespace: str, prefix: str) -> list[int]:

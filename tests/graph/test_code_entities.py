@@ -1,5 +1,7 @@
 """Definitions, files, folders, people and releases as entities: looking them up, walking and correcting them."""
 
+import json
+
 import pytest
 
 from clew.model.errors import Conflict, NotFound
@@ -43,7 +45,7 @@ def said(context):
 def test_a_function_has_its_definition_callers_callees_and_tests(shop):
     total = shop.entity("Cart.total")
     assert (total.type, total.project, total.path, total.lines) == ("identifier", "shop", "shop/cart.py", (8, 10))
-    assert total.definition.signature.startswith("def total(self)")
+    assert total.definition.signature == "def total(self)"
     assert [(it.name, it.path, it.line) for it in total.callers] == [("checkout", "shop/pay.py", 15)]
     assert (set(names(total.callees)), names(total.tests)[:1]) == ({"rounded", "Cart.subtotal"}, ["test_total"])
     assert said(total) >= {
@@ -179,3 +181,49 @@ def test_a_sweep_names_no_files(space, tmp_path):
     space.sync(repo.root)
     assert not [it for it in space.stated() if " changed " in it]
     assert names(space.entity("docs/page3.md").changes) == ["Add them all"]
+
+
+def test_an_imported_export_gives_the_same_look_ups(shop, opened, tmp_path):
+    file = tmp_path / "export.jsonl"
+    file.write_text("\n".join(map(json.dumps, shop.memory.export(namespaces=[shop.name]))))
+    with opened() as restored:
+        assert restored.import_file(file).problems == []
+        for name in ("v1.1.0", "stable", "Cart.total", "bito"):
+            assert restored.entity(name, namespace=shop.name) == shop.entity(name)
+
+
+def test_a_commit_to_the_file_that_defines_a_type_means_that_and_no_technology(space, tmp_path):
+    repo = Repo(tmp_path / "trees")
+    added = repo.commit("feat: add Node", {"tree.ts": "export class /* a */ Node // of a tree\n{\n}\n"})
+    raised = repo.commit("Test on Node as well", {"ci.txt": "22"})
+    space.sync(repo.root)
+    assert "Node" in space.names(added) and "Node.js" not in space.names(added)
+    assert "Node.js" in space.names(raised)
+    assert space.entity("Node").definition.signature == "export class Node"
+
+
+def test_an_id_from_before_the_sync_leads_to_the_code(space):
+    space.remember("merge_lines in shop/tree.py is slow.", project="shop")
+    ids = [space.entity(name).id for name in ("merge_lines", "shop/tree.py")]
+    store_code(space, {"shop/tree.py": NODE})
+    assert [(it.name, it.project) for it in map(space.entity, ids)] == [
+        ("merge_lines", "shop"),
+        ("shop/tree.py", "shop"),
+    ]
+    assert space.entity(ids[1]).id != ids[1]
+
+
+def test_what_is_ignored_stays_so_when_a_namesake_comes(space):
+    store_code(space, {"README.md": "It sells."})
+    ignored = space.correct("ignore", "README.md")
+    store_code(space, {"README.md": "It rings."}, "till")
+    assert space.listed() == []
+    space.memory.undo_correction(ignored.id)
+    assert space.listed() == ["README.md", "README.md"]
+
+
+def test_a_long_note_does_not_swell_a_look_up(space):
+    space.save(text := "tax-api is slow." + " It waits for the bank." * 500)
+    brief = space.entity("tax-api")
+    assert len(brief.model_dump_json()) < 4_000 and "cut short" in brief.notices[0]
+    assert space.entity("tax-api", limit=1).memories[0].text == text

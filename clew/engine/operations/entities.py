@@ -176,9 +176,9 @@ def _meanings(
     if (found := db.entities.by_id(key)) and caller.can_read(found.namespace):
         return Meanings([found], [])
     if ENTITY_ID.fullmatch(key):
-        for corrected in filter(caller.can_read, db.corrections.namespaces()):
-            if found := finding.joined_by(workspace.graph, db, corrected, key):
-                return Meanings([found], [])
+        for readable in chosen_namespaces(workspace, db, caller, None, every=True):
+            if successors := finding.successors(workspace.graph, db, readable, key):
+                return Meanings(successors, [])
     if where.namespace:
         caller.require_read(where.namespace)
     namespace = beside.namespace if beside else workspace.namespace(where.namespace)

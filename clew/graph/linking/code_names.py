@@ -12,7 +12,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from clew.graph.linking.names import TECHNOLOGIES, key_of
+from clew.graph.linking.names import AMBIGUOUS, TECHNOLOGIES, key_of
 from clew.store.derived.code import Defined
 from clew.store.derived.lessons import Lesson
 from clew.store.derived.links import Thing
@@ -148,8 +148,12 @@ class CodeNames:
 
     def meant(self, name: str, form: Form, context: Context, any_case: bool = False) -> list[Thing]:
         """All that fit it equally well."""
-        if not self.knows(name) or (form < Form.MARKED and "/" not in name and key_of(name) in TECHNOLOGIES):
+        if not self.knows(name):
             return []
+        if form < Form.MARKED and "/" not in name and key_of(name) in TECHNOLOGIES:
+            # `Node` is the type in a commit to the file that defines it.
+            types = self._symbols(name, Form.CAPITALISED, context, any_case) if key_of(name) in AMBIGUOUS else []
+            return [it for it in types if it.path in context.near and not context.is_foreign(it.project)]
         if within := IN_FILE.fullmatch(name):
             files = {it[1:3] for it in self.places(within[1], context)}
             inside = Context(None, {path for _, path in files})
@@ -242,9 +246,13 @@ def _best(fits: Sequence[tuple[tuple[float, ...], Thing]]) -> list[Thing]:
     return sorted({thing for rank, thing in fits if rank == best})
 
 
-def corrected(db: Tables, namespace: str, spellings: Iterable[str]) -> dict[str, Thing]:
-    """What each name in a correction stands for, where it is spelt as code and fits one thing."""
+def fitting(db: Tables, namespace: str, spellings: Iterable[str]) -> dict[str, list[Thing]]:
+    """All that each name in a correction fits, where it is spelt as code."""
     shaped = {name for name in spellings if SHAPED.search(name)}
     known = CodeNames(db, namespace, shaped)
-    fits = {name: known.meant(name, Form.SHAPED, Context()) for name in shaped}
-    return {name: things[0] for name, things in fits.items() if len(things) == 1}
+    return {name: known.meant(name, Form.SHAPED, Context()) for name in shaped}
+
+
+def corrected(db: Tables, namespace: str, spellings: Iterable[str]) -> dict[str, Thing]:
+    """What each stands for, where it fits one thing."""
+    return {name: things[0] for name, things in fitting(db, namespace, spellings).items() if len(things) == 1}

@@ -12,15 +12,16 @@ from clew.text import vocabulary
 
 ACTIONS = ("alias", "merge", "split", "ignore")
 LONGEST_CHAIN = 3
+Code = Mapping[str, Sequence[str]]
+"""For names in corrections, the keys of the definitions, files and folders that each fits."""
 
 
 class Identities:
     """The corrections replayed in the order in which they were made, so that a later one overrides an earlier."""
 
     def __init__(
-        self, corrections: Sequence[CorrectionRecord], code: Mapping[str, str], learned: Mapping[str, str] | None = None
+        self, corrections: Sequence[CorrectionRecord], code: Code, learned: Mapping[str, str] | None = None
     ) -> None:
-        """`code` has the key of each of their names that stands for a definition, a file or a folder."""
         self._corrections, self._code = corrections, code
         self._learned = learned or {}
         self._joined: dict[str, str] = {}
@@ -44,7 +45,7 @@ class Identities:
 
     def own_key(self, name: str) -> str:
         """The key before any alias applies. A spelling that was split from its variants has one of its own."""
-        return self._apart.get(name) or self._code.get(name) or name_key(name)
+        return self._apart.get(name) or _key(name, self._code)
 
     def resolve(self, key: str) -> str:
         while (target := self._step(key)) != key:
@@ -74,7 +75,7 @@ class Identities:
         self._groups.append(touched | {self._learned.get(key, key) for key in touched})
         key, other_key = self.own_key(name), self.own_key(other or name)
         if action == "ignore":
-            self._ignored[self.resolve(key)] = correction_id
+            self._ignored |= dict.fromkeys(map(self.resolve, (key, *self._code.get(name, ()))), correction_id)
         elif action == "split":
             self._split(name, other or name, key, other_key)
         else:
@@ -123,9 +124,13 @@ def name_key(name: str) -> str:
     return key_of(name)
 
 
-def keys_touched(name: str, other: str | None, code: Mapping[str, str]) -> set[str]:
-    keys = {key for it in (name, other or name) for key in (code.get(it) or name_key(it), _apart_key(it))}
+def keys_touched(name: str, other: str | None, code: Code) -> set[str]:
+    keys = {key for it in (name, other or name) for key in (_key(it, code), *code.get(it, ()), _apart_key(it))}
     return keys | {TECHNOLOGIES.get(key, key) for key in keys}
+
+
+def _key(name: str, code: Code) -> str:
+    return fits[0] if len(fits := code.get(name, ())) == 1 else name_key(name)
 
 
 def _apart_key(spelling: str) -> str:

@@ -9,7 +9,7 @@ from clew.graph.code import index as code_index
 from clew.graph.linking import code_names, lexicon, repository
 from clew.graph.linking.code_names import PLACE, CodeNames, key_for, words_for
 from clew.graph.linking.findings import Reach, Reading, read_correction
-from clew.graph.linking.identities import ACTIONS, Identities, keys_touched, learned_aliases, name_key
+from clew.graph.linking.identities import ACTIONS, Code, Identities, keys_touched, learned_aliases, name_key
 from clew.graph.linking.lexicon import Words
 from clew.graph.linking.mentions import Joiner, spotted_words, written_as_name
 from clew.graph.linking.names import key_of
@@ -23,7 +23,7 @@ from clew.store.record.decisions import CorrectionRecord
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 
-RULES_VERSION = 17
+RULES_VERSION = 18
 """Raise it when the rules or the tables change: stores are then linked again."""
 BATCH_ROWS = 1_000
 BATCH_CHARACTERS = 400_000
@@ -224,9 +224,9 @@ class Linker:
         return links
 
 
-def _code_in(db: Tables, namespace: str, corrections: list[CorrectionRecord]) -> dict[str, str]:
+def _code_in(db: Tables, namespace: str, corrections: list[CorrectionRecord]) -> Code:
     names = (name for it in corrections for name in (it.name, it.other) if name)
-    return {name: key_for(thing) for name, thing in code_names.corrected(db, namespace, names).items()}
+    return {name: list(map(key_for, things)) for name, things in code_names.fitting(db, namespace, names).items()}
 
 
 def cursors(db: Tables) -> dict[Topic, int]:

@@ -24,7 +24,7 @@ from clew.graph.linking.code_names import (
 from clew.graph.linking.definitions import is_personal
 from clew.graph.linking.findings import Reading, Stated
 from clew.graph.linking.identities import name_key
-from clew.graph.linking.names import LONGEST_NAME, TECHNOLOGIES, TICKET, Shape, key_of, parts_of, shape_of
+from clew.graph.linking.names import AMBIGUOUS, LONGEST_NAME, TECHNOLOGIES, TICKET, Shape, key_of, parts_of, shape_of
 from clew.graph.linking.spotting import Evidence, Spot
 from clew.model.documents import RENAMED_TO
 from clew.store.derived.code import Defined
@@ -196,7 +196,7 @@ def candidates(reading: Reading) -> Iterator[Written]:
     yield from reading.code
     for start, end, kind, evidence, *_ in reading.spots:
         name = reading.text[start:end]
-        is_open = kind == "file" or evidence >= Evidence.GUESSED
+        is_open = kind == "file" or evidence >= Evidence.GUESSED or key_of(name) in AMBIGUOUS
         if is_open and name.isalpha() and name[0].isupper() and not SHAPED.search(name):
             yield Written(name, Form.MARKED if kind == "file" else Form.CAPITALISED, start)
     for it in reading.stated:

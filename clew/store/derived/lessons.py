@@ -82,6 +82,9 @@ class LessonTables(Table):
         query = f"SELECT key, means FROM link_aliases WHERE namespace = ? AND key {IN_LIST}"
         return list(map(Alias._make, self._sql.all(query, namespace, listed(keys))))
 
+    def alias_keys(self, namespace: str) -> list[str]:
+        return self._sql.column("SELECT key FROM link_aliases WHERE namespace = ?", namespace)
+
     def count_alias_teachers(self, namespace: str, steps: list[tuple[Alias, int]]) -> None:
         self._sql.run_many(
             "INSERT INTO link_aliases VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET teachers = teachers + ?4",

@@ -291,6 +291,9 @@ class EntityTable(Table):
         inside += "" if definitions else " AND type != 'identifier'"
         return self._select(f"namespace = ?1 AND project = ?2 AND {inside} AND shown", namespace, project, path)
 
+    def keys_of_things(self, namespace: str) -> list[str]:
+        return self._sql.column("SELECT key FROM entities WHERE namespace = ? AND path NOT NULL", namespace)
+
     def by_id(self, id: str) -> EntityRecord | None:
         return next(iter(self._select("id = ? AND shown", id)), None)
 
