@@ -1,106 +1,117 @@
-"""How often the prompt hook is rightly silent, how often it helps, and what it costs beside `clew search`.
+"""How often the hook is rightly silent, and how often it helps: on prompts, on files and on commands.
 
-python benchmarks hooks DATA [--prompts FILE] [--misses] [--timed N]
+python benchmarks hooks DATA/{team,caddy,scrapy,httpx-team} [--prompts FILE] [--show]
+python benchmarks hooks DATA/{team,caddy,scrapy} --fit
 
-DATA holds corpus.jsonl and prompts.jsonl, in which an empty `gold` means that nothing should be injected. Every
-prompt is the first of its session, in a folder that is no project of the corpus, and goes to a real hook process.
+In a set's prompts.jsonl, `gold` notes help and `fine` ones do no harm; without `gold`, nothing should be injected.
+benchmarks/data/SET/actions.jsonl gives the notes that name a path or a command. Each prompt is the first of its
+session, within the set's repository or else in no project. A file is opened twice, as for a read and an edit.
 """
 
-import argparse
-import json
-import os
-import re
 import subprocess
-import sys
-import tempfile
-import time
-import uuid
+from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean, median
 
-from stores import lines
+import tomlkit
+from softmax import fit_chances
+from stores import OWN_LABELS, arguments, lines, open_store
 
 import clew
-from clew.engine.operations.hooks import CANDIDATES
+from clew.encoders.linear import FILE, MODELS
+from clew.engine.operations.hooks import search_for
+from clew.engine.planning import planned
+from clew.engine.prompts import query_of
+from clew.engine.usefulness import notes_for, signals_of
+from clew.model.access import owner
+from clew.model.agents import HookRequest
 
-PROGRAMS = Path(sys.executable).parent
-SAME_OPTIONS = ("--route", "--graph", "--hook", "--limit", str(CANDIDATES))
-
-
-class Bench:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.home = folder, folder / "home"
-        self.variables = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-        # Both programs start from bytecode, as installed ones do. A busy machine must not pass for a silent hook.
-        self.variables |= {"PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "CLEW_HOOKS__DEADLINE_SECONDS": "60"}
-        self.variables["CLEW_HOME"] = str(self.home)
-
-    def run(self, program: str, *arguments: str, stdin: str = "") -> tuple[str, float]:
-        started = time.perf_counter()
-        command = [PROGRAMS / program, *arguments]
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, encoding="utf-8", env=self.variables, cwd=self.folder, check=True
-        )
-        return done.stdout, (time.perf_counter() - started) * 1000
-
-    def hook(self, prompt: str) -> tuple[list[str], float]:
-        """The short ids that were injected, and the milliseconds that it took."""
-        event = {"hook_event_name": "UserPromptSubmit", "session_id": str(uuid.uuid4()), "cwd": str(self.folder)}
-        output, took = self.run("clew-hook", stdin=json.dumps(event | {"prompt": prompt}))
-        text = json.loads(output)["hookSpecificOutput"]["additionalContext"] if output else ""
-        return re.findall(r"^- \[[\w-]+, [\d-]+, (\w+)", text, re.MULTILINE), took
+TUNING = Path(__file__).with_name("tuning-prompts.jsonl")
 
 
-def quality(bench: Bench, prompts: list[dict], refs: dict[str, str], misses: bool) -> None:
-    for prompt in prompts:
-        prompt["injected"] = [refs[id] for id in bench.hook(prompt["text"])[0]]
-    if (bench.home / "hooks" / "failures.json").exists():
-        sys.exit(f"The hook failed, so its silence means nothing:\n{bench.run('clew', 'doctor')[0]}")
-    quiet, answerable = ([it for it in prompts if bool(it["gold"]) == wanted] for wanted in (False, True))
-    noisy = [it for it in quiet if it["injected"]]
-    unhelped = [it for it in answerable if set(it["injected"]).isdisjoint(it["gold"])]
-    for label, all_, wrong in (("Silent without gold", quiet, noisy), ("A gold memory injected", answerable, unhelped)):
-        print(f"{label:<24}{1 - len(wrong) / len(all_):>7.1%}  {len(all_) - len(wrong)} of {len(all_)}")
-    golden = [ref in it["gold"] for it in prompts for ref in it["injected"]]
-    spoke = [len(it["injected"]) for it in prompts if it["injected"]]
-    if spoke:
-        print(f"{'Injected that is gold':<24}{mean(golden):>7.1%}  {mean(spoke):.1f} memories each time it speaks")
-    for prompt in (noisy + unhelped) * misses:
-        print(f"  {prompt['id']} gold {prompt['gold']} injected {prompt['injected']}: {prompt['text'][:90]!r}")
+class Session:
+    def __init__(self, memory: clew.Memory, data: Path, show: bool) -> None:
+        self.memory, self.show = memory, show
+        self.workspace = memory.client.transport.engine.workspace
+        self.workspace.graph.link()  # a store from an earlier version is linked again in the background
+        self.project = memory.call("repositories")["items"][0]["project"] if (data / "repository").exists() else None
+
+    def refs(self, gold: list[str], calls: int = 1, **cue) -> list[str]:
+        """What was injected. A chunk or a commit has no ref of the set's, and so is of no use."""
+        items = []
+        for _ in range(calls):
+            found = self.memory.call("hook", project=self.project, injected=[it["id"] for it in items], **cue)
+            items += found["items"]
+            if self.show and (found["items"] or (gold and not items)):
+                print(f"\n{cue} gold {gold}", *found["text"].splitlines()[2:-1], sep="\n")
+        return [it["ref"] or it["id"] for it in items]
 
 
-def cost(bench: Bench, prompts: list[dict]) -> None:
-    """Only prompts with gold, since the hook does not search for the emptiest ones. The two take turns going first."""
-    hooks, searches = [], []
-    bench.run("clew", "search", "warm up", *SAME_OPTIONS)
-    for number, prompt in enumerate(prompts):
-        for turn in (number % 2, 1 - number % 2):
-            if turn:
-                hooks.append(bench.hook(prompt["text"])[1])
-            else:
-                searches.append(bench.run("clew", "search", *SAME_OPTIONS, stdin=prompt["text"])[1])
-    print(f"\nWarm, as whole processes; the median of {len(prompts)} prompts")
-    print(f"{'clew-hook':<50}{median(hooks):>6.0f} ms")
-    print(f"{'clew search ' + ' '.join(SAME_OPTIONS):<50}{median(searches):>6.0f} ms")
-    print(f"{'Ratio':<50}{median(hooks) / median(searches):>6.2f}")
+def report(label: str, right: list[bool]) -> None:
+    if right:
+        print(f"  {label:<44}{sum(right) / len(right):>5.0%}  {sum(right)} of {len(right)}")
+
+
+def on_cues(session: Session, cases: list[dict], field: str, cue: str) -> None:
+    found = [(it, session.refs(it["gold"], **{cue: it[field]})) for it in cases]
+    report(f"On a {cue}: silent without gold", [not refs for it, refs in found if not it["gold"]])
+    report(f"On a {cue}: brings a gold note", [bool({*refs} & {*it["gold"]}) for it, refs in found if it["gold"]])
+    report(f"On a {cue}: lines of use", [ref in it["gold"] + it.get("fine", []) for it, refs in found for ref in refs])
+
+
+def on_files(session: Session, labels: list[dict], repository: Path) -> None:
+    """Every file of the repository is opened. A folder's note is due for each file directly in it."""
+    tracked = subprocess.run(["git", "ls-files", "-z"], cwd=repository, capture_output=True, text=True, check=True)
+    gold = {it["path"]: it["gold"] for it in labels}
+    found = {
+        path: session.refs(gold.get(path, []), 2, files=[path]) for path in filter(None, tracked.stdout.split("\0"))
+    }
+    within = {name: [it for it in found if it.rpartition("/")[0] == name] for name in gold if name not in found}
+    own = [ref in found[path] for path in gold.keys() & found for ref in gold[path]]
+    folders = [all(ref in found[it] for it in paths) for name, paths in within.items() for ref in gold[name]]
+    others = [refs for path, refs in found.items() if not any(f"{path}/".startswith(f"{it}/") for it in gold)]
+    report("On a file: brings a note on it or its symbol", own)
+    report("On a file: brings a note on its folder", folders)
+    report("On a file: silent for the others", [not refs for refs in others])
+
+
+def examples(session: Session, data: Path) -> Iterator[tuple[dict, bool, float]]:
+    """Each candidate's signals, whether it helps, and its share. A team beside a repository counts twice."""
+    for prompt in lines(data / "prompts.jsonl") + (lines(TUNING) if data.name == "team" else []):
+        if query := query_of(prompt["text"]):
+            search = search_for(query, ["default"], HookRequest(project=session.project))
+            plan = planned(session.workspace, owner(), search)
+            notes = notes_for(session.workspace, plan, search)
+            signals = signals_of(session.workspace, plan, notes)
+            for place, hit in enumerate(notes.hits):
+                own = {name: values[place] for name, values in signals.items()}
+                yield own, hit.ref in prompt["gold"], 2.0 if session.project else 1.0
+
+
+def fit(seen: list[tuple[dict, bool, float]]) -> None:
+    ridge = dict.fromkeys(MODELS["hook"].weights, 1.0) | {"always": 0.01}
+    weights = fit_chances(*map(list, zip(*seen, strict=True)), MODELS["hook"], ridge)
+    file = tomlkit.parse(FILE.read_text(encoding="utf-8"))
+    file["hook"].update({name: round(weight, 2) for name, weight in weights.items()})
+    FILE.write_text(tomlkit.dumps(file), encoding="utf-8")
+    print(tomlkit.dumps(file["hook"]))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="a folder with corpus.jsonl and prompts.jsonl")
+    parser = arguments(__doc__)
     parser.add_argument("--prompts", type=Path, metavar="FILE", help="other prompts about the same corpus")
-    parser.add_argument("--misses", action="store_true", help="list the prompts that went wrong")
-    parser.add_argument("--timed", type=int, default=30, metavar="N", help="how many prompts to time; 0 for none")
-    options = parser.parse_args()
-    prompts = lines(options.prompts or options.data / "prompts.jsonl")
-    with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder))
-        try:
-            with clew.open(bench.home) as memory:
-                memory.import_file(options.data / "corpus.jsonl")
-                refs = {line["id"][:8]: line.get("ref") for line in memory.export() if "text" in line}
-            quality(bench, prompts, refs, options.misses)
-            if options.timed:
-                cost(bench, [it for it in prompts if it["gold"]][: options.timed])
-        finally:
-            bench.run("clew", "stop")
+    parser.add_argument("--show", action="store_true", help="print every injection, and every miss")
+    parser.add_argument("--fit", action="store_true", help="write [hook] in weights.toml, and measure nothing")
+    options, seen = parser.parse_args(), []
+    for data in options.data:
+        with open_store(data) as memory:
+            session = Session(memory, data, options.show)
+            if options.fit:
+                seen += examples(session, data)
+                continue
+            print(data.name)
+            on_cues(session, lines(options.prompts or data / "prompts.jsonl"), "text", "prompt")
+            if (file := OWN_LABELS / data.name / "actions.jsonl").exists():
+                on_files(session, [it for it in lines(file) if "path" in it], data / "repository")
+                on_cues(session, [it for it in lines(file) if "command" in it], "command", "command")
+    if options.fit:
+        fit(seen)

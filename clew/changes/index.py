@@ -115,6 +115,11 @@ class PairIndex:
             other: round(float(vectors[row] @ vectors[other]), 4) for other in others if {row, other} <= vectors.keys()
         }
 
+    def alike(self, row: int, others: Collection[int]) -> dict[int, float]:
+        """The same, on the default embedder's scale."""
+        offset, slope = self._scale()
+        return {other: offset + slope * cosine for other, cosine in self.cosines(row, others).items()}
+
     def _resume(self) -> int | None:
         with self._database.reading() as db:
             version, self._kept, done, last = json.loads(db.index_meta.get("pairs", "[null, 0, 0, 0]"))

@@ -26,11 +26,13 @@ FEW_NOTES = 3
 READ_NOTES = 200
 BY_FLAG, BY_SUBCOMMAND, BY_PROGRAM = ITSELF, ITSELF + 1, ITS_FOLDER
 """How near a note is to a command, on the scale of a file's notes."""
-PROGRAMS = words("prompts.programs")
+MANY_USES = words("prompts.many_uses")
 LEADING = ("run", "exec", "compose")
 """Subcommands that say nothing without the word after them."""
 ONLY_LOOKING = ("status", "diff", "log", "show")
 _SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
+_AS_A_TOOL = re.compile(r"(?:^|`|[.!?:]\s|\b(?:use|using|run|with|via|not|never)\s)\Z", re.IGNORECASE | re.MULTILINE)
+"""What stands before a program that a sentence is about, as against one that it names in passing."""
 _FLAG = re.compile(r"--?[A-Za-z][\w-]*")
 
 
@@ -56,8 +58,8 @@ def cues(workspace: Workspace, scope: Scope, project: str | None, files: list[st
 
 
 def files_in(command: str) -> list[str]:
-    """Without the disk, only its extension tells a file from another word."""
-    return [path for call in calls(command) for path in call.paths() if re.search(r"\w\.\w+$", path)]
+    """Without the disk, only a folder or an extension tells a file from another word."""
+    return [path for call in calls(command) for path in call.paths() if re.search(r"\w/\w|\w\.\w+$", path)]
 
 
 def _from_top(db: Tables, scope: Scope, project: str | None, path: str) -> str:
@@ -100,13 +102,14 @@ def _on_call(db: Tables, scope: Scope, project: str | None, call: Call) -> list[
         text = "\n".join(filter(None, (note.title, note.text)))
         for it in mention.finditer(text):
             quoted = text.count("`", 0, it.start()) % 2 == 1
-            if match := _compared(call, [word.strip("\"'.,;:()") for word in it[1].split()], quoted):
+            central = bool(_AS_A_TOOL.search(text, max(it.start() - 8, 0), it.start()))
+            if match := _compared(call, [word.strip("\"'.,;:()") for word in it[1].split()], quoted, central):
                 found.append(Cue(row, match[0], " ".join([call.program, *match[1]]), it[0]))
     is_common = len({it.row for it in found}) > FEW_NOTES
     return [it for it in found if it.distance != BY_PROGRAM or not is_common]
 
 
-def _compared(call: Call, said: list[str], quoted: bool) -> tuple[int, list[str]] | None:
+def _compared(call: Call, said: list[str], quoted: bool, central: bool) -> tuple[int, list[str]] | None:
     """How near the words after a program in a note are to a call of it, and those that the two share."""
     own = [it.partition("=")[0] for it in call.arguments]
     leading = list(takewhile(_SUBCOMMAND.fullmatch, said))
@@ -123,11 +126,10 @@ def _compared(call: Call, said: list[str], quoted: bool) -> tuple[int, list[str]
         return None if matched[0] in ONLY_LOOKING else (BY_SUBCOMMAND, matched)
     if flags and not subcommand:
         return BY_FLAG, shared
-    is_name = call.program in PROGRAMS or re.search(r"[_.-]|^(?!python).*\d", call.program)
-    if quoted:
-        is_other = subcommand or theirs.keys() & ours.keys()
-        return (BY_PROGRAM, []) if is_name and not is_other else None
-    return (BY_PROGRAM, []) if is_name and not theirs and not set(subcommand) & {*LEADING} else None
+    is_other = subcommand or theirs.keys() & ours.keys() if quoted else theirs or set(subcommand) & {*LEADING}
+    if is_other or call.program.rstrip("0123456789.") in MANY_USES:
+        return None
+    return (BY_PROGRAM, []) if central or not call.program.isalpha() else None
 
 
 def _subcommand_in(arguments: list[str], subcommand: list[str]) -> list[str]:

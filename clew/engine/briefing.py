@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from datetime import tzinfo
+from typing import TypeVar
 
 from clew.engine.workspace import Workspace
 from clew.index.catalog import Scope
@@ -10,6 +11,7 @@ from clew.model.memories import StoredMemory
 from clew.retrieval.later import later_pairs
 from clew.store.derived.pairs import PairRecord
 
+Memory = TypeVar("Memory", bound=StoredMemory)
 Group = list[StoredMemory]
 """A memory with its later notes, the latest first."""
 
@@ -73,6 +75,15 @@ class Briefing:
 
     def _later_rows(self) -> set[int]:
         return {pair.later for pairs in self._later.values() for pair in pairs}
+
+
+def once_each(memories: list[Memory], namespaces: list[str]) -> list[Memory]:
+    """Of a shared memory and its copy, the one in the first namespace, in the place of the better."""
+    best: dict[object, Memory] = {}
+    for memory in memories:
+        key = (memory.title, memory.text) if memory.shared else memory.id
+        best[key] = min(best.get(key, memory), memory, key=lambda it: namespaces.index(it.namespace))
+    return list(best.values())
 
 
 def join(placed: list[StoredMemory], group: Group) -> None:

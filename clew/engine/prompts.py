@@ -1,6 +1,7 @@
 """What a user's prompt asks, without its pasted traces, and whether it is about one repository's own routines."""
 
 import re
+from typing import Literal
 
 from clew.model import injection
 from clew.model.memories import StoredMemory
@@ -15,6 +16,10 @@ QUERY_CHARACTERS = 600
 
 STEERING = STOP_WORDS | words("english.interjections", "prompts.steering")
 CHORES = words("prompts.chores")
+QUESTIONING, LOOKING = words("prompts.questioning"), words("prompts.looking")
+_LEAD_IN = re.compile(
+    rf"(?:(?:{any_of(words('prompts.lead_ins'))}|ok|please|(?P<request>(?:can|could|would|will) you))\b\W*)+", re.I
+)
 _WRAPPED = re.compile(
     rf"{injection.OPEN}.*?(?:{injection.CLOSE}|\Z)|<system-reminder>.*?(?:</system-reminder>|\Z)", re.S
 )
@@ -62,6 +67,15 @@ def _is_word(part: str) -> bool:
 def names_a_subject(text: str) -> bool:
     """False for `yes go on` and for `fix that bug`. A question may well be about such things in general."""
     return bool(telling_words(text) - (frozenset() if "?" in text else CHORES))
+
+
+def mood_of(prompt: str) -> Literal["question", "look", "order"]:
+    """A look changes nothing, as in `show me the diff`. Whatever is no question and no look counts as an order."""
+    lead_in = _LEAD_IN.match(prompt)
+    first = "".join(terms.parts(prompt[lead_in.end() if lead_in else 0 :][:40])[:1])
+    if first in QUESTIONING or (prompt.rstrip().endswith("?") and not (lead_in and lead_in["request"])):
+        return "question"
+    return "look" if first in LOOKING else "order"
 
 
 def query_of(prompt: str) -> str | None:

@@ -41,9 +41,8 @@ class Call(NamedTuple):
 
     def paths(self) -> list[str]:
         """Whatever may be a file that it reads or runs. pytest's `::name` and an editor's `:12` are cut off."""
-        if _NOT_READING.fullmatch(self.program):
-            return []
-        words = [self.path] * ("/" in self.path) + [it.rpartition("=")[2] for it in self.arguments]
+        operands = () if _NOT_READING.fullmatch(self.program) else self.arguments
+        words = [self.path] * ("/" in self.path) + [it.rpartition("=")[2] for it in operands]
         names = (re.sub(r"::.*|:[\d:]+$", "", it) for it in words if it and not it.startswith("-"))
         return [posixpath.normpath(posixpath.join(self.folder, it)) for it in names]
 

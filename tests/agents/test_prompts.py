@@ -2,7 +2,7 @@
 
 import pytest
 
-from clew.engine.prompts import QUERY_CHARACTERS, query_of
+from clew.engine.prompts import QUERY_CHARACTERS, mood_of, query_of
 from tests.support.hooks import Agent
 from tests.support.llm_server import LlmServer, says
 from tests.support.serving import NO_MODELS, serving
@@ -48,10 +48,25 @@ def test_any_huge_prompt_gives_a_short_query(unit):
     assert len(query_of(unit * (64_000 // len(unit))) or "") <= QUERY_CHARACTERS
 
 
+@pytest.mark.parametrize(
+    ("prompt", "mood"),
+    [
+        ("why do receipts bounce", "question"),
+        ("receipts bounce again?", "question"),
+        ("Also, please show me the diff", "look"),
+        ("could you add a retry to herald?", "order"),
+        ("Receipts bounce. Fix that.", "order"),
+    ],
+)
+def test_a_prompt_asks_looks_or_orders(prompt, mood):
+    assert mood_of(prompt) == mood
+
+
 def test_a_language_model_reads_a_prompt_only_when_asked_to_and_never_its_secrets(tmp_path):
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
     with LlmServer() as model, serving(tmp_path / "home", llm=model.llm(timeout=90), **NO_MODELS) as served:
         model.play(says({"intent": "factual"}))
+        served.memory.remember("herald sends the receipts")
         agent = Agent(served.home, tmp_path)
 
         agent.prompt("why do receipts bounce?")

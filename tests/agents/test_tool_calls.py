@@ -20,6 +20,7 @@ FILES = {
     "src/cart/view.py": "SHOWN = 1\n",
     "src/money.py": "class MoneyAmount:\n    pass\n",
     "src/plain.py": "PLAIN = 1\n",
+    "scripts/test": "pytest\n",
     "scripts/ship.sh": "echo shipping\n",
     **{f"src/pages/page{number}.py": f"NUMBER = {number}\n" for number in range(20)},
 }
@@ -29,11 +30,13 @@ NOTES = {
     "file": "src/cart/totals.py is copied into the mobile app.",
     "top": "Everything under src/ is type-checked.",
     "script": "scripts/ship.sh wants the VPN.",
+    "bare": "Stop the dev server before scripts/test.",
     "tox": "Without libxml2, `tox -e pinned` dies during install.",
     "make": "Only Bo may run make release, since it pushes a tag.",
     "race": "`go test -race` needs cgo.",
     "npm": "npm run build takes ten minutes on a cold cache.",
     "linter": "Our CI has golangci-lint 1.64, and no other version reads the settings.",
+    "load": "For load tests use wrk. The old ones were started by pytest.",
     "force": "Never `git push --force` to a shared branch.",
     "passing": "Look at `git status` and `ls -la` before you go home, and make sure that go.mod is tidy.",
     **{
@@ -108,6 +111,8 @@ def test_a_much_named_file_brings_three_notes_at_a_time_and_not_all(served):
         ("npm run build", ["npm"]),
         ("npm run lint", []),
         ("~/go/bin/golangci-lint run", ["linter"]),
+        ("wrk -d30s localhost", ["load"]),
+        ("pytest -x", []),
         ("git -C . push origin main --force", ["force"]),
         ("git status; ls -la src/cart/totals.py", []),
         ("git commit -m 'fix make release'", []),
@@ -115,6 +120,7 @@ def test_a_much_named_file_brings_three_notes_at_a_time_and_not_all(served):
         ("# make release\necho 'never closed", []),
         ("cd src/cart && sed -n 1,20p view.py", ["folder"]),
         ("./scripts/ship.sh prod", ["script"]),
+        ("scripts/test -q", ["bare"]),
         ("", []),
     ],
 )

@@ -3,41 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, count
-from typing import TypeVar
-
-import numpy as np
 
 from clew.engine.actions import cues, files_in
-from clew.engine.briefing import Briefing
+from clew.engine.briefing import Briefing, once_each
 from clew.engine.operations.context import snapshot
 from clew.engine.planning import planned
-from clew.engine.prompts import belongs_elsewhere, query_of, telling_words
+from clew.engine.prompts import query_of
 from clew.engine.registry import operation
-from clew.engine.routing import routed
 from clew.engine.scope import visible
+from clew.engine.usefulness import CANDIDATES, MOST_MEMORIES, useful
 from clew.engine.workspace import Workspace
-from clew.ingest.languages import language_of
 from clew.model import injection, limits
 from clew.model.access import Caller
 from clew.model.agents import HookRequest, Injection, PrimeRequest
 from clew.model.memories import StoredMemory
 from clew.model.moments import zone
-from clew.model.search import Filters, Hit, SearchRequest
-from clew.router.question import Question
-from clew.router.reading import LIKELY
+from clew.model.search import Filters, SearchRequest
 
-RELEVANT = 0.45
-"""The relevance that the best memory must reach for a prompt to get any."""
-RELEVANT_IF_SHORT = 0.7
-"""A few words resemble some memory by chance, and mostly refer to what is on the screen."""
-SHORT_WORDS, FULL_WORDS = 3, 8
-"""Between these numbers of telling words, the threshold falls from the one to the other."""
-SHARE_OF_BEST = 0.5
-"""How much of the best memory's relevance the others need."""
-MOST_MEMORIES = 3
-CANDIDATES = 10
 CUED_CHARACTERS, SUBJECT_CHARACTERS = 480, 200
-Memory = TypeVar("Memory", bound=StoredMemory)
 
 
 @operation("hook")
@@ -47,6 +30,7 @@ def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injectio
     namespaces += filter(caller.can_read, request.also_read)
     notices = [f"also_read: this token may not read {it!r}." for it in request.also_read if it not in namespaces]
     if request.is_tool_call:
+        notices += workspace.graph.notices
         return _before_tool(workspace, caller, request, namespaces).model_copy(update={"notices": notices})
     if request.prompt is None:
         asked = PrimeRequest(namespaces=namespaces, **request.model_dump(include={"project", "session", "timezone"}))
@@ -59,15 +43,11 @@ def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injectio
         return Injection(text="", items=[], notices=notices)
     search = search_for(query, namespaces, request)
     plan = planned(workspace, caller, search)
-    found = routed(workspace, plan, search)
-    hits = [hit for hit in found.results if not belongs_elsewhere(hit, request.project, query)]
-    hits = relevant(_once_each(hits, namespaces), plan.question)
+    hits, said = useful(workspace, plan, search)
     briefing = Briefing(workspace, plan.scope, hits, zone(request.timezone), request.project)
     new = briefing.arranged(hits, without=request.injected)
     lines = map(briefing.line, new)
-    return Injection(
-        text=injection.block(lines), items=[*new], query=query if new else None, notices=notices + found.notices
-    )
+    return Injection(text=injection.block(lines), items=[*new], query=query if new else None, notices=notices + said)
 
 
 def _before_tool(workspace: Workspace, caller: Caller, request: HookRequest, namespaces: list[str]) -> Injection:
@@ -83,7 +63,7 @@ def _before_tool(workspace: Workspace, caller: Caller, request: HookRequest, nam
     briefing = Briefing(workspace, scope, notes.values(), zone(request.timezone), request.project)
     sections: dict[str, list[StoredMemory]] = defaultdict(list)
     given, room = set(request.injected), MOST_MEMORIES
-    for note in _once_each(list(notes.values()), namespaces):
+    for note in once_each(list(notes.values()), namespaces):
         if room > 0 and (new := [it for it in briefing.arranged([note], without=given) if it.id not in given]):
             sections[cue_of[note.id].subject] += new
             given |= {it.id for it in new}
@@ -108,25 +88,3 @@ def search_for(query: str, namespaces: list[str], request: HookRequest) -> Searc
         route_by=request.route_by,
         timezone=request.timezone,
     )
-
-
-def relevant(hits: list[Hit], question: Question) -> list[Hit]:
-    hits = [hit for hit in hits if not hit.superseded_by]  # a question about the past brings them in
-    # Among thousands of commits, one resembles any chore: "sort the imports", "fix the typo".
-    if question.wants["commits"] < LIKELY:
-        hits = [hit for hit in hits if not (hit.source == "git" and "commit" in hit.metadata)]
-    # Source files that were ingested as plain text do not say that they are code.
-    hits = [hit for hit in hits if not (hit.type == "chunk" and language_of(hit.document or ""))]
-    best = max((hit.relevance for hit in hits), default=0.0)
-    if best < np.interp(len(telling_words(question.text)), (SHORT_WORDS, FULL_WORDS), (RELEVANT_IF_SHORT, RELEVANT)):
-        return []
-    return [hit for hit in hits if hit.relevance >= SHARE_OF_BEST * best][:MOST_MEMORIES]
-
-
-def _once_each(hits: list[Memory], namespaces: list[str]) -> list[Memory]:
-    """Of a shared memory and its copy, the one in the first namespace, in the place of the better."""
-    best: dict[object, Memory] = {}
-    for hit in hits:
-        key = (hit.title, hit.text) if hit.shared else hit.id
-        best[key] = min(best.get(key, hit), hit, key=lambda it: namespaces.index(it.namespace))
-    return list(best.values())
