@@ -94,11 +94,12 @@ def spelling_for(db: Tables, namespace: str, thing: Thing) -> str | None:
 
 
 def bare_tag(graph: GraphIndex, db: Tables, namespace: str, name: str, project: str | None) -> EntityRecord | None:
-    """A tag that was the first to hold no stored commit, as when two are on one. No memory makes it an entity."""
+    """By name or id, a tag that was the first to hold no stored commit, as when two are on one. No memory names it."""
     for it in db.releases.of_namespaces([namespace]):
-        if it.commit and it.tag == name and project in (None, it.project) and not graph.ignored_by(db, namespace, name):
-            key = key_for(Thing("release", it.project, "", name))
-            return EntityRecord(0, entity_id(namespace, key), namespace, key, name, "release", 0, 0, 0)
+        id = entity_id(namespace, key := key_for(Thing("release", it.project, "", it.tag)))
+        is_meant = name == id or (name == it.tag and project in (None, it.project))
+        if it.commit and is_meant and not graph.ignored_by(db, namespace, it.tag):
+            return EntityRecord(0, id, namespace, key, it.tag, "release", 0, 0, 0)
     return None
 
 

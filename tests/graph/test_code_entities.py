@@ -108,7 +108,7 @@ def test_people_releases_and_commits(shop):
     assert sorted(shop.listed(type="person")) == ["Ana Ruiz", "Ben Ito"]
     release = shop.entity("1.1.0")
     assert (release.type, release.totals["changes"], release.changes[0].name) == ("release", 4, "Add trees")
-    assert shop.entity("stable").changes[0].name == "Add trees"
+    assert shop.memory.entity(shop.entity("stable").id).changes[0].name == "Add trees"
     commit = shop.entity(shop.swept[:7])
     assert (commit.id, commit.name) == (shop.swept, "Go faster")
     assert said(commit) >= {("holds", "in", "v1.1.0"), ("made", "in", "Ben Ito"), ("changed", "out", "shop/jobs.py")}

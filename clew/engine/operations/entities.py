@@ -179,6 +179,8 @@ def _meanings(
         for readable in chosen_namespaces(workspace, db, caller, None, every=True):
             if successors := finding.successors(workspace.graph, db, readable, key):
                 return Meanings(successors, [])
+            if found := finding.bare_tag(workspace.graph, db, readable, key, None):
+                return Meanings([found], [])
     if where.namespace:
         caller.require_read(where.namespace)
     namespace = beside.namespace if beside else workspace.namespace(where.namespace)
