@@ -209,7 +209,11 @@ def doctor(output: str) -> None:
     from clew.model.service import Diagnosis
 
     checks = list(_examine(find_home()))
-    checks += filter(None, [check_failures(find_home()), check_setups(current_project(Path.cwd()).root)])
+    try:
+        root = current_project(Path.cwd()).root
+    except FileNotFoundError:  # the working directory is gone
+        root = None
+    checks += filter(None, [check_failures(find_home()), check_setups(root)])
     diagnosis = Diagnosis.model_validate({"ok": all(it["status"] != "problem" for it in checks), "checks": checks})
     show(output, diagnosis.model_dump(), _report)
     if not diagnosis.ok:

@@ -19,7 +19,7 @@ def stored(program, *filters):
 
 def test_the_first_turn_has_the_memories_and_the_tools_whose_results_are_text(program):
     program.clew("remember", "--kind", "convention", RULE)
-    program.clew("remember", "--kind", "gotcha", GOTCHA)
+    program.clew("remember", "--kind", "bug", GOTCHA)  # not primed, so that the prompt has to bring it
     program.set_up("--capture")
     assert program.clew("setup", program.name, "--capture").split()[::2] == ["Unchanged"] * 2
 
@@ -28,7 +28,7 @@ def test_the_first_turn_has_the_memories_and_the_tools_whose_results_are_text(pr
     assert (text_of(first).count(RULE), text_of(first).count(GOTCHA)) == (1, 1)
     assert set(offered(first)) == set(TOOLS)
     [result] = tool_results(second)
-    assert re.search(rf"^1\. \[gotcha, [^]]+\] {GOTCHA} \(strong\)", result, re.MULTILINE)
+    assert re.search(rf"^1\. \[bug, [^]]+\] {GOTCHA} \(strong\)", result, re.MULTILINE)
     assert "took_ms" not in result
 
     program.clew("setup", program.name, "--remove")
