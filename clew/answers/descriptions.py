@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from clew.index.catalog import Scope
 from clew.store.derived.code import Symbol
@@ -13,8 +14,11 @@ from clew.text.sentences import sentences
 MANIFESTS = ("pyproject.toml", "Cargo.toml", "package.json", "composer.json", "setup.cfg")
 READMES = ("README.md", "README.rst", "README.txt", "README", "readme.md", "Readme.md", "README.adoc")
 PACKAGE_FILES = ("__init__", "doc", "lib", "mod", "index", "package-info")
-FEWEST_WORDS = 4
-CHUNKS_READ = 4
+FEWEST_WORDS = 3
+CHUNKS_READ, GUIDE_CHUNKS_READ = 4, 60
+_GUIDE = re.compile(r"(?:(?:\.github|docs?)/)?(?:readme|contributing|architecture|agents|claude|hacking)\.\w+", re.I)
+_ENTRY = re.compile(r"^[ \t]*[-*|] +[*\[]*`+([\w./@-]+)`+(?:\]\(\S*\))?\** *[:|–—-] +([^|\n]+)", re.MULTILINE)
+_MARKED = re.compile(r"(?::\w+:|\[)?`+~?([^`<]+?)(?: <[^`]*>)?`+(?:\](?:\([^()]*\))?)?")
 _DESCRIPTION = re.compile(r"""^\s{0,4}"?description"?\s*[:=]\s*["']?(.+?)["']?,?\s*$""", re.MULTILINE)
 _NO_PROSE = re.compile(r"<h\d.*?</h\d>|^\s*(?:#|\.\. |:|\||[-*+] |[=~^-]{3}).*|<[^<>]*>|(?<=[\w`])_+(?=\W|$)", re.M)
 
@@ -24,31 +28,67 @@ class Descriptions:
         self._db, self._scope, self._namespace, self._project = db, scope, namespace, project
 
     def of_folder(self, folder: str, files: list[Symbol]) -> str:
-        """Its package's comment, its manifest's description, or its README's sentence that says what it is."""
-        name = posixpath.basename(folder) or self._project
-        own = (it for it in files if posixpath.dirname(it.path) == folder)
-        said = [
-            it.about for it in own if posixpath.splitext(it.name)[0] in PACKAGE_FILES or it.about.startswith("Package ")
-        ]
-        said += [found[1] for text in self._texts(folder, MANIFESTS) if (found := _DESCRIPTION.search(text))]
-        defining = re.compile(rf"(?:\S+ ){{0,2}}\S*{re.escape(name)}\S*.{{0,40}}? (?:is|are|provides|contains) ", re.I)
-        said += filter(defining.match, self._readme(folder))
-        return next((it for it in said if len(it.split()) >= FEWEST_WORDS), "")
+        return next((it for it in self._said_of(folder, files) if len(it.split()) >= FEWEST_WORDS), "")
 
     def opening(self, folder: str) -> str:
         """Its README's first sentence, whatever that is about."""
-        return next(self._readme(folder), "")
+        return next(self._prose(self._paths(folder, READMES)), "")
 
-    def _readme(self, folder: str) -> Iterator[str]:
-        for text in self._texts(folder, READMES):
-            prose = _NO_PROSE.sub("", blocks.without_comments(blocks.without_fences(text)))
+    def _said_of(self, folder: str, files: list[Symbol]) -> Iterator[str]:
+        """By its package's comment, its manifest, a guide's list of the folders, its README, or a page of its name."""
+        name = posixpath.basename(folder) or self._project
+        for it in files:
+            is_package = posixpath.splitext(it.name)[0] in PACKAGE_FILES or it.about.startswith("Package ")
+            if is_package and posixpath.dirname(it.path) == folder:
+                yield unmarked(it.about)
+        manifests = self._texts(self._paths(folder, MANIFESTS))
+        yield from (found[1] for text in manifests if (found := _DESCRIPTION.search(text)))
+        yield from (said for path, said in self._listed if folder and f"/{folder}".endswith(f"/{path}"))
+        defining = rf"(?:\S+ ){{0,2}}\S*{re.escape(name)}(?!['’]s)\S*.{{0,40}}? (?:is|are|provides|contains) "
+        yield from filter(re.compile(defining, re.I).match, self._prose(self._paths(folder, READMES)))
+        if folder and len(pages := self._pages.get(_topic(name), [])) == 1:
+            yield next(self._prose(pages), "")
+
+    @cached_property
+    def _documents(self) -> list[str]:
+        return list(self._db.documents.titles(self._namespace, self._project))
+
+    @cached_property
+    def _listed(self) -> list[tuple[str, str]]:
+        """Entries such as "- `core`: The engine", each with its first sentence."""
+        texts = self._texts(filter(_GUIDE.fullmatch, self._documents), GUIDE_CHUNKS_READ)
+        entries = (entry for text in texts for entry in _ENTRY.findall(text))
+        return [(path.strip("/"), next(iter(sentences(blocks.plain(said))), "").strip()) for path, said in entries]
+
+    @cached_property
+    def _pages(self) -> dict[str, list[str]]:
+        pages: dict[str, list[str]] = {}
+        for path in self._documents:
+            pages.setdefault(_topic(posixpath.splitext(posixpath.basename(path))[0]), []).append(path)
+        return pages
+
+    def _prose(self, paths: Iterable[str]) -> Iterator[str]:
+        for text in self._texts(paths):
+            prose = _NO_PROSE.sub("", unmarked(blocks.without_comments(blocks.without_fences(text))))
             for sentence in sentences(blocks.plain(prose).replace("\n>", "\n").removeprefix(">")):
                 words = sentence.split()
-                if len(words) >= FEWEST_WORDS and sentence.rstrip().endswith((".", "!")):
+                if len(words) > FEWEST_WORDS and sentence.rstrip().endswith((".", "!")):
                     yield " ".join(words)
 
-    def _texts(self, folder: str, names: tuple[str, ...]) -> Iterator[str]:
-        for name in names:
-            if document := self._db.documents.find(self._namespace, self._project, posixpath.join(folder, name)):
-                chunks = self._db.memories.chunks_from(document.number, 0, CHUNKS_READ)
+    def _paths(self, folder: str, names: tuple[str, ...]) -> Iterator[str]:
+        return (posixpath.join(folder, name) for name in names)
+
+    def _texts(self, paths: Iterable[str], most: int = CHUNKS_READ) -> Iterator[str]:
+        for path in paths:
+            if document := self._db.documents.find(self._namespace, self._project, path):
+                chunks = self._db.memories.chunks_from(document.number, 0, most)
                 yield from (chunk.text for chunk in chunks if self._scope.allows(chunk.row))
+
+
+def unmarked(comment: str) -> str:
+    """With its links to code as plain names. Nothing if it is a piece of an example."""
+    return "" if "```" in comment else _MARKED.sub(r"\1", comment)
+
+
+def _topic(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold()).removesuffix("s")

@@ -1,75 +1,130 @@
 """The graph's own answer to a question about a repository."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
 
 from clew.engine.code import gaps, unknown_name
 from clew.engine.locating import files_for
 from clew.engine.overview import overview_of
-from clew.engine.subjects import Repositories, Subjects
+from clew.engine.subjects import SPELT_AS_CODE, SURE, Subjects
 from clew.engine.workspace import Workspace
 from clew.graph.code.lookup import Subject
 from clew.graph.code.reach import Listed, Reach
-from clew.graph.history import Change, History
-from clew.index.catalog import path_matches
+from clew.graph.history import Changes
+from clew.index.catalog import Criteria, Scope, path_matches
 from clew.model import limits, sections
 from clew.model.code import Listing, ListingItem
 from clew.model.moments import from_micros, to_micros
 from clew.retrieval.plan import Plan
-from clew.router.timing import PREPOSITION
+from clew.router.question import Question
+from clew.router.reading import LIKELY
+from clew.router.timing import PREPOSITION, read_time
+from clew.store.derived import facets
 from clew.store.tables import Tables
 
 MOST_ITEMS, ITEM_TOKENS = 100, 25
-MOST_PEOPLE, MOST_FILES = 10, 8
+MOST_PEOPLE, MOST_FILES, SHOWN_NAMES = 10, 8, 5
 OVERVIEW_TOKENS = 1_000
-WORTH_CHECKING = 0.05
+WORTH_CHECKING = 0.002
 """Knowing its names seldom makes a listing of a question whose chance of asking for one is lower."""
+FROM_HISTORY = ("changes", "experts")
 LATEST_RELEASE = re.compile(r"\b(?:the )?(?:last|latest|previous|most recent) (?:release|tag|version)\b", re.I)
-LATELY = re.compile(r"\b(?:recent|late)ly\b", re.I)
+LATELY = re.compile(r"\b(?:recent(?:ly)?|lately)\b", re.I)
 """It asks for the newest, however old those are."""
+SYNCING = "A sync has not finished reading the code, so there is no exact list yet. Ask again when `clew sync` is done."
+UNFINISHED = "The last sync has not finished, so the list may lack something until `clew sync` is done."
 Bound = int | str | None
 
 
 def listing_for(workspace: Workspace, plan: Plan) -> tuple[Listing | None, list[str]]:
     """With notices. None for a question that asks for no listing, or for one of something that is not stored."""
-    question = plan.question
-    if not plan.scope.synced_projects or (not question.asks and question.asks_chance > 1 - WORTH_CHECKING):
+    question = _unmasked(plan.question)
+    chance = max(sum(it.chances.values()) for it in (plan.question.reading, question.by_words))
+    if not plan.scope.synced_projects or (chance < WORTH_CHECKING and not plan.question.asks):
         return None, []
-    with workspace.code.asked() as (db, notices):
-        repositories = Repositories(workspace, db, plan.scope, plan.boost_project)
-        subjects = repositories.read(question)
-        if not (repositories.projects and (asks := subjects.question.asks)):
+    with workspace.database.reading() as db:
+        if not (readings := _readings(workspace, db, plan, question)):
             return None, []
-        if asks != "files":
-            make: Callable[[], Listing | None] = getattr(
-                _Lister(workspace, db, plan, repositories, subjects, notices), asks
-            )
-            return make(), notices
-    return _files(workspace, plan, repositories.projects)  # it waits for the embedder, so the graph is not held
+        subjects, *others = readings
+        stored = db.repositories.of_namespaces([subjects.project[0]])
+        lacking = [UNFINISHED] * any(it[:2] == subjects.project and not it.finished for it in stored)
+        if not subjects.is_answerable:
+            return None, _nearest(db, subjects)
+        if subjects.asks in FROM_HISTORY:
+            return _Lister(workspace, db, plan, subjects, lacking).make(others)
+    if workspace.code.is_busy(syncing=bool(lacking)):
+        return None, [SYNCING]
+    if subjects.asks == "files":
+        return _files(workspace, plan, [it.project for it in readings], lacking)
+    with workspace.code.asked() as (db, notices):
+        # Read again, since the symbols keep their numbers only while the graph is held.
+        subjects = Subjects(db, plan.scope, subjects.project, subjects.history, question)
+        lister = _Lister(workspace, db, plan, subjects, lacking + notices)
+        return lister.make(others) if subjects.is_answerable else (None, [])
 
 
 def advice(workspace: Workspace, plan: Plan) -> list[str]:
     """For a search that was not routed, and would have got a listing."""
-    if not (plan.scope.synced_projects and plan.question.asks):
+    if not (plan.scope.synced_projects and (question := _unmasked(plan.question)).asks):
         return []
     with workspace.database.reading() as db:
-        subjects = Repositories(workspace, db, plan.scope, plan.boost_project).read(plan.question)
-    if not ((asks := subjects.question.asks) and (subjects.code or _needs_no_subject(subjects))):
+        found = next((it for it in _readings(workspace, db, plan, question) if it.is_answerable), None)
+    if not (found and found.asks) or found.question.asks_chance < SURE or found.question.wants["notes"] >= LIKELY:
         return []
-    title = sections.LISTINGS[asks].format(subjects.written or "the project")
+    title = sections.LISTINGS[found.asks].format(found.written or "the project")
     return [f"{title}: add --route, or set `route`, for the exact list."]
 
 
-def _files(workspace: Workspace, plan: Plan, projects: list[tuple[str, str]]) -> tuple[Listing | None, list[str]]:
-    namespace, first = projects[0]
-    names = [first] if first == plan.boost_project else [project for own, project in projects if own == namespace]
+def _unmasked(question: Question) -> Question:
+    """Without the store's entities: a repository's texts make names of `git`, `subclasses` and most other words."""
+    return replace(question, find_names=lambda text: ())
+
+
+def _readings(workspace: Workspace, db: Tables, plan: Plan, question: Question) -> list[Subjects]:
+    """In the repositories that the question fits best: the one that it names, or the current one, or else several."""
+    scope = plan.scope
+    stored = [(namespace, it) for namespace in scope.namespaces for it in db.symbols.projects(namespace)]
+    stored += [it[:2] for it in db.histories.of_namespaces(scope.namespaces)]
+    projects = [it for it in dict.fromkeys(stored) if facets.code(it[1]) in scope.synced_projects]
+    found = [Subjects(db, scope, it, workspace.histories.of(*it), question) for it in projects]
+
+    def fit(it: Subjects) -> tuple[bool, bool, int, bool]:
+        unknown = 0 if it.asks == "files" else len(it.unknown)
+        return it.names_project, it.is_answerable, -unknown, it.project[1] == plan.boost_project
+
+    best = max(map(fit, found), default=None)
+    return [it for it in found if fit(it) == best]
+
+
+def _nearest(db: Tables, subjects: Subjects) -> list[str]:
+    """Why a question that asks for a listing gets none, if it has a name that is not stored."""
+    namespace, project = subjects.project
+    for name in subjects.missing if subjects.question.asks else ():
+        if name.sort in SPELT_AS_CODE:
+            return [str(unknown_name(db, namespace, [project], name.text))]
+        if name.sort == "release":
+            return [f"{project} has no tag {name.text!r}. If it is new, run `clew sync`."]
+        if name.sort == "person":
+            return [f"No commit in {project} is by {name.text!r}. Give the name as `git log` shows it."]
+    return []
+
+
+def _files(
+    workspace: Workspace, plan: Plan, projects: list[tuple[str, str]], lacking: list[str]
+) -> tuple[Listing | None, list[str]]:
+    namespace = projects[0][0]
+    names = [project for own, project in projects if own == namespace]
     found = files_for(workspace, plan.question, plan.scope, namespace, names, min(MOST_FILES, _room(plan)))
     items = [
         ListingItem(name=it.symbols[0].name if it.symbols else it.path, path=it.path, about="; ".join(it.because[:1]))
         for it in found.files
     ]
-    listing = Listing(asks="files", of=", ".join(names[:5]), items=items, total=len(items), complete=not found.notices)
-    return listing if items else None, found.notices
+    of = ", ".join(names[:SHOWN_NAMES])
+    listing = Listing(asks="files", of=of, items=items, total=len(items), complete=not (lacking or found.notices))
+    return listing if items else None, lacking + found.notices
 
 
 def _room(plan: Plan) -> int:
@@ -77,28 +132,23 @@ def _room(plan: Plan) -> int:
     return min(MOST_ITEMS, max((plan.max_tokens or MOST_ITEMS * ITEM_TOKENS) // ITEM_TOKENS, 1))
 
 
-def _needs_no_subject(subjects: Subjects) -> bool:
-    """A question about something that is not stored must not be answered for the whole project."""
-    asks = subjects.question.asks
-    return asks == "files" or (asks in ("experts", "changes", "overview") and not subjects.unknown)
-
-
 class _Lister:
     """A method for each sort of listing."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        db: Tables,
-        plan: Plan,
-        repositories: Repositories,
-        subjects: Subjects,
-        notices: list[str],
-    ) -> None:
-        self._workspace, self._db, self._plan, self._time = workspace, db, plan, plan.question.told.time
-        self._repositories, self._subjects, self._scope = repositories, subjects, plan.scope
-        self._limit = _room(plan)
-        self.notices = notices
+    def __init__(self, workspace: Workspace, db: Tables, plan: Plan, subjects: Subjects, notices: list[str]) -> None:
+        self._workspace, self._db, self._plan = workspace, db, plan
+        self._subjects, self._scope, self._limit = subjects, plan.scope, _room(plan)
+        self._gaps = notices
+        """Notices of what may be missing."""
+        self._remarks: list[str] = []
+
+    def make(self, others: list[Subjects]) -> tuple[Listing | None, list[str]]:
+        """`others` are of the repositories that the question fits as well."""
+        if others:
+            names = ", ".join(it.project[1] for it in others[:SHOWN_NAMES])
+            self._gaps.append(f"This list is of {self._subjects.project[1]}. To get that of {names}, name the project.")
+        listing: Listing | None = getattr(self, str(self._subjects.asks))()
+        return listing, self._gaps + self._remarks if listing else []
 
     def callers(self) -> Listing | None:
         """A file or a folder is used by those that import it."""
@@ -110,7 +160,7 @@ class _Lister:
             direct, through = reach.calls(1).callers, reach.through()
             if through.items:
                 above = ", ".join(dict.fromkeys(it.to or "" for it in through.items))
-                self.notices.append(f"{through.total:,} call(s) of {above} may reach it too. `clew impact` lists them.")
+                self._gaps.append(f"{through.total:,} call(s) of {above} may reach it too. `clew impact` lists them.")
             return direct
 
         return self._of_code("callers", find)
@@ -122,57 +172,41 @@ class _Lister:
         return self._of_code("tests", lambda reach: reach.calls(1).tests.each_once())
 
     def experts(self) -> Listing | None:
-        if not self._has_subject():
-            return None
-        people = [it for history, paths in self._places() for it in history.experts(self._scope, paths, MOST_ITEMS**2)]
+        changes, of = self._commits()
+        among = np.zeros_like(self._scope.mask)
+        among[[it.row for it in changes.items]] = True
+        people = self._subjects.history.experts(replace(self._scope, mask=among), None, len(changes.items))
         items = [
-            ListingItem(name=it.name, commits=it.commits, date=from_micros(it.last_at)) for it in people[:MOST_PEOPLE]
+            ListingItem(name=it.name, commits=it.commits, date=from_micros(it.last_at))
+            for it in people[: min(MOST_PEOPLE, self._limit)]
         ]
-        return self._listing("experts", self._paths(), items, len(people)) if items else None
+        return self._listing("experts", of, items, len(people)) if items else None
 
     def changes(self) -> Listing | None:
-        if not self._has_subject():
-            return None
-        found: list[Change] = []
-        (since, until, release), said, whole = self._bounds(), [self._paths()], True
-        for history, paths in self._places():
-            tags = {it.tag for it in history.releases(self._scope)}
-            if all(it in tags for it in (since, until, release) if isinstance(it, str)):
-                changes = history.changes(self._scope, paths, self._subjects.person, since, until, limit=None)
-                brought = history.brought(self._scope, release, limit=None) if release else changes
-                rows = {it.row for it in brought.items}
-                found, whole = found + [it for it in changes.items if it.row in rows], whole and brought.complete
-        if not whole:
-            self.notices.append("A part of that release is on a branch of its own, which is not stored.")
-        for word, bound in (("by", self._subjects.person), ("in", release), ("since", since), ("until", until)):
-            if bound is not None:
-                day = from_micros(bound).astimezone(self._plan.now.tzinfo).date() if isinstance(bound, int) else bound
-                said.append(f"{word} {day}")
+        changes, of = self._commits()
         items = [
             ListingItem(name=it.subject, commit=it.commit, author=it.author, date=from_micros(it.created_at))
-            for it in sorted(found, key=lambda it: -it.created_at)[: self._limit]
+            for it in changes.items[: self._limit]
         ]
-        return self._listing("changes", " ".join(said), items, len(found))
+        return self._listing("changes", of, items, changes.total)
 
     def overview(self) -> Listing | None:
-        if not self._has_subject():
+        code = sorted((it for it in self._subjects.code if not it.definition), key=lambda it: it.path.count("/"))
+        if self._subjects.code and not code:
             return None
-        wholes = [Subject(*project, "", folder=True) for project in self._repositories.projects]
-        place, *others = [it for it in self._subjects.code if not it.definition] or wholes
-        if others and place.project != self._plan.boost_project:
-            self.notices.append(f"That may also mean {', '.join(it.name for it in others[:5])}.")
+        place, *others = code or [Subject(*self._subjects.project, "", folder=True)]
+        if others:
+            self._remarks.append(f"That may also mean {', '.join(it.name for it in others[:SHOWN_NAMES])}.")
         tokens = max(min(self._plan.max_tokens or OVERVIEW_TOKENS, OVERVIEW_TOKENS), limits.LEAST_TOKENS)
         found = overview_of(self._workspace, self._db, self._scope, place, tokens)
         items = [ListingItem(name=it.path.rpartition("/")[2], path=it.path, about=it.about) for it in found.parts]
         total = len(self._workspace.code.layout(self._db, *place[:2]).parts(place.path))
-        listing = Listing(
-            asks="overview", of=place.name, about=found.about, total=total, complete=total == len(items), items=items
-        )
-        return listing if items else None
+        listing = self._listing("overview", place.name, items, total)
+        return listing.model_copy(update={"about": found.about}) if items else None
 
     def _of_code(self, asks: str, find: Callable[[Reach], Listed]) -> Listing | None:
         code, globs = self._subjects.code, self._scope.criteria.paths
-        if not (self._has_subject() and code):
+        if self._scope.criteria.code is False:
             return None
         found = find(
             Reach(self._workspace.code.edges, self._db, code, limits.IMPACT_ITEMS if globs else 5 * MOST_ITEMS)
@@ -182,44 +216,52 @@ class _Lister:
             ListingItem(name=it.name, path=it.path, line=it.line, certain=it.certain, to=it.to if code[1:] else None)
             for it in kept[: self._limit]
         ]
-        self.notices += gaps(self._db, code)
-        listing = self._listing(
-            asks, self._subjects.written if code[1:] else code[0].name, items, len(kept) if globs else found.total
-        )
+        total = len(kept) if globs else found.total
+        self._gaps += gaps(self._db, code)
+        self._tell_hidden(found.total - total)
         if len(code) > 1:
             some = ", ".join(f"{it.name} ({it.address})" if it.definition else it.address for it in code[:3])
-            self.notices.append(f"This lists {len(code):,} things of that name together, such as {some}.")
-        return listing
+            self._remarks.append(f"This lists {len(code):,} things of that name together, such as {some}.")
+        return self._listing(asks, self._subjects.written if code[1:] else code[0].name, items, total)
 
-    def _has_subject(self) -> bool:
-        """If not, a name that looks like code gets the nearest ones."""
-        subjects = self._subjects
-        wrong = [it.text for it in subjects.unknown if it.sort in ("symbol", "file", "folder", "release")]
-        if wrong and not subjects.code:
-            namespace = self._repositories.projects[0][0]
-            projects = [project for own, project in self._repositories.projects if own == namespace]
-            self.notices.append(str(unknown_name(self._db, namespace, projects, wrong[0])))
-        if subjects.question.asks == "changes" and any(it.sort for it in subjects.unknown):
-            return False
-        return bool(subjects.code) or _needs_no_subject(subjects)
+    def _commits(self) -> tuple[Changes, str]:
+        """All that the question is about, and the words for them."""
+        subjects, (since, until, release) = self._subjects, self._bounds()
+        namespace, project = subjects.project
+        paths = list(dict.fromkeys(it.path for it in subjects.code))
 
-    def _places(self) -> Iterator[tuple[History, set[str] | None]]:
-        for project in self._repositories.projects:
-            paths = {it.path for it in self._subjects.code if it[:2] == project}
-            if paths or not self._subjects.code:
-                yield self._repositories.histories[project], paths or None
+        def within(scope: Scope) -> Changes:
+            found = subjects.history.changes(scope, paths or None, subjects.person, since, until, limit=None)
+            if not release:
+                return found
+            brought, rows = subjects.history.brought(scope, release, limit=None), {it.row for it in found.items}
+            items = [it for it in brought.items if it.row in rows]
+            return Changes(items, len(items), brought.complete)
 
-    def _paths(self) -> str:
-        """History knows files, so a definition stands for its file."""
-        paths = dict.fromkeys(it.path or it.project for it in self._subjects.code)
-        return ", ".join(list(paths or (it[1] for it in self._repositories.projects))[:5])
+        changes = within(self._scope)
+        self._tell_hidden(within(self._workspace.catalog.scope(Criteria((namespace,)))).total - changes.total)
+        if not changes.complete:
+            self._gaps.append("A part of that release is on a branch of its own, which is not stored.")
+        if it := next((it.definition for it in subjects.code if it.definition), None):
+            only = f"`git log -L {it.first},{it.last}:{it.path}` has only those to {it.name}"
+            self._remarks.append(f"This goes by the commits to the whole file. {only}.")
+        said = [", ".join(it or project for it in paths[:SHOWN_NAMES]) or project]
+        for word, bound in (("by", subjects.person), ("in", release), ("since", since), ("until", until)):
+            if bound is not None:
+                day = from_micros(bound).astimezone(self._plan.now.tzinfo).date() if isinstance(bound, int) else bound
+                said.append(f"{word} {day}")
+        return changes, " ".join(said)
+
+    def _tell_hidden(self, count: int) -> None:
+        if count > 0:
+            self._remarks.append(f"The filters leave out {count:,} more.")
 
     def _bounds(self) -> tuple[Bound, Bound, str | None]:
         """Since and until when, or else which release brought them."""
         text = self._plan.question.text
         named = [(span[0], release) for span, release in self._subjects.releases]
         if not named and (latest := LATEST_RELEASE.search(text)):
-            releases = (it for history, _ in self._places() for it in history.releases(self._scope))
+            releases = self._subjects.history.releases(self._scope)
             named = [(latest.start(), it) for it in releases if not it.pre_release][:1]
         if len(named) > 1:
             first, *_, last = sorted((release for _, release in named), key=lambda it: it.created_at)
@@ -229,19 +271,21 @@ class _Lister:
             if lead in ("after", "since", "range"):
                 return tag, None, None
             return (None, tag, None) if lead in ("before", "until") else (None, None, tag)
+        question, time = self._plan.question, self._plan.question.told.time
         if LATELY.search(text):
-            return None, None, None
-        if self._time and (span := self._time.span) and not self._time.event:
+            question = replace(question, text=LATELY.sub("", text))
+            time = read_time(question.text, self._plan.now)
+        if time and (span := time.span) and not time.event:
             start, end = to_micros(span.start), to_micros(span.end)
             return {"after": (end, None, None), "before": (None, start - 1, None)}.get(
-                self._time.relation, (start, end - 1, None)
+                time.relation, (start, end - 1, None)
             )
-        window = self._plan.question.window
+        window = question.window
         return (window[0], window[1] - 1, None) if window else (None, None, None)
 
     def _listing(self, asks: str, of: str, items: list[ListingItem], total: int) -> Listing:
         fields = {"asks": asks, "of": of, "items": items, "total": total}
-        return Listing.model_validate(fields | {"complete": total == len(items) and not self.notices})
+        return Listing.model_validate(fields | {"complete": total == len(items) and not self._gaps})
 
 
 def _lead(text: str, start: int) -> str | None:

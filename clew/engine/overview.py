@@ -3,9 +3,10 @@
 import posixpath
 from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
-from clew.answers.descriptions import Descriptions
+from clew.answers.descriptions import Descriptions, unmarked
 from clew.engine.code import to_defined
 from clew.engine.workspace import Workspace
 from clew.graph.code.layout import Layout, Part
@@ -16,11 +17,12 @@ from clew.ingest.languages import topic_of
 from clew.model import limits
 from clew.model.code import Overview, ProjectPart
 from clew.model.injection import flat, size
+from clew.store.derived.code import Symbol
 from clew.store.tables import Tables
 
 MOST_PARTS, ENOUGH_PARTS, FEW_PARTS = 40, 12, 4
-TELLING_WORDS = 8
-SHOWN_DEPENDENCIES, SHOWN_PEOPLE, SHOWN_OTHERS = 4, 2, 6
+TELLING_WORDS, FEW_FILES = 8, 5
+SHOWN_DEPENDENCIES, SHOWN_PEOPLE, SHOWN_OTHERS, SHOWN_FILES = 4, 2, 6, 8
 
 
 class Detail(NamedTuple):
@@ -51,8 +53,11 @@ def overview_of(workspace: Workspace, db: Tables, scope: Scope, place: Subject, 
     if detail.links:
         _add_people(workspace, scope, place, described, parts)
         shown = _fitting(described, parts, detail, room_left)
-    text = "\n".join([*lines, *shown]).encode()[:room].decode(errors="ignore")
     count = sum(line.startswith("- ") for line in shown)
+    if place.symbol and parts:
+        shown += _definitions(db, parts[0], room_left - sum(size(line) + 1 for line in shown))
+    text = "\n".join([*lines, *shown]).encode()[:room].decode(errors="ignore")
+    about = unmarked(place.symbol.about) if place.symbol else about
     return Overview(project=place.project or None, path=place.path, about=about, text=text, parts=described[:count])
 
 
@@ -70,7 +75,7 @@ def in_brief(workspace: Workspace, scope: Scope, project: str, tokens: int) -> l
 def _about_whole(words: Descriptions, layout: Layout, place: Subject, parts: list[Part]) -> str:
     """A project of many packages often describes itself in the one that has its name, or that joins the others."""
     if place.symbol:
-        return place.symbol.about
+        return ""
     folders = {folder for file in layout.files if (folder := posixpath.dirname(file.path))}
     folders |= set(map(posixpath.dirname, folders))
     namesakes = sorted((it for it in folders if not place.path and posixpath.basename(it) == place.project), key=len)
@@ -79,7 +84,7 @@ def _about_whole(words: Descriptions, layout: Layout, place: Subject, parts: lis
         return about
     if len((opening := words.opening(place.path)).split()) >= TELLING_WORDS or place.path:
         return opening
-    ranked = sorted(parts, key=lambda part: (-len(layout.depends_on(part, parts)), len(part.path)))
+    ranked = sorted(parts, key=lambda part: (-layout.joins(part, parts), len(part.path)))
     return next((f"{it.path}: {own}" for it in ranked[:3] if (own := words.of_folder(it.path, it.files))), opening)
 
 
@@ -89,29 +94,62 @@ def _size(layout: Layout, path: str) -> str:
     for file in source or tests:
         languages[layout.languages[file.file]] += file.last
     main = [flat(name) for name, lines in languages.most_common(3) if lines > languages.total() / 10]
-    said = [f"{len(source):,} source file(s), {languages.total():,} lines of {', '.join(main)}"] * bool(source)
-    said += [f"{len(tests):,} file(s) of tests"] * bool(tests)
+    said = [f"{_counted(len(source), 'source file')}, {languages.total():,} lines of {', '.join(main)}"] * bool(source)
+    said += [f"{_counted(len(tests), 'file')} of tests"] * bool(tests)
     return "; ".join(said or ["It holds no code"]) + "."
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def _about_part(db: Tables, words: Descriptions, part: Part, key: list[Symbol]) -> str:
+    """What is said of it; or else of the definition that it is built around; or else what its files are called."""
+    is_file = part.path == part.files[0].path
+    # A package keeps its README and its manifest above its code.
+    folder = posixpath.dirname(part.path) if posixpath.basename(part.path) in ("src", "lib") else part.path
+    if about := unmarked(part.files[0].about) if is_file else folder and words.of_folder(folder, part.files):
+        return about
+    topic = topic_of(part.path if is_file else f"{folder}.x")
+    own = [it for it in db.symbols.outermost(file.file for file in part.files) if not it.test and unmarked(it.about)]
+    largest = sorted(part.files, key=lambda it: -it.last)
+    central = [it for it in own if len(it.name) > 2 and topic.endswith(it.name.casefold())]
+    central.sort(key=lambda it: (it.name.casefold() != topic, it.first - it.last))
+    if len(part.files) <= FEW_FILES:  # in a larger part, no one type speaks for the rest
+        main_file = next((it for it in largest if topic_of(it.path) == topic), largest[0])
+        central += [it for it in own if it.kind in TYPES and it.file == main_file.file and it in key[:2]]
+    if main := next(iter(central), None):
+        return unmarked(main.about if main.name in main.about else f"{main.name}: {main.about}")
+    names = [*dict.fromkeys(_stem(file.path, part.path) for file in largest)]
+    return "" if is_file else f"Holds {', '.join(names[:SHOWN_FILES])}{', …' if names[SHOWN_FILES:] else '.'}"
+
+
+def _stem(path: str, folder: str) -> str:
+    """The name of the file, or of the subfolder that it is in."""
+    steps = [it for it in path.removeprefix(folder).split("/") if it not in ("", "src", "lib")] or [path]
+    return f"{steps[0]}/" if steps[1:] else posixpath.splitext(steps[0])[0]
+
+
+def _definitions(db: Tables, file: Part, room: int) -> list[str]:
+    """A file's, in their order. Where not all fit, the outer ones and the longest."""
+    symbols = [it for it in db.symbols.in_files([file.files[0].file], whole=False) if not it.local]
+    lines = {
+        it: flat(f"{it.line} {it.name}: {unmarked(it.about)}".rstrip(": "), DETAILS[1].characters) for it in symbols
+    }
+    ranked = sorted(symbols, key=lambda it: ("." in it.name, it.first - it.last))
+    room -= len(f"And {len(symbols):,} more.\n")
+    kept = {
+        it for it, used in zip(ranked, accumulate(size(lines[it]) + 3 for it in ranked), strict=True) if used <= room
+    }
+    more = [f"And {len(symbols) - len(kept):,} more."] * (0 < len(kept) < len(symbols))
+    return [f"  {lines[it]}" for it in symbols if it in kept] + more
 
 
 def _described(db: Tables, layout: Layout, words: Descriptions, part: Part, parts: list[Part]) -> ProjectPart:
     symbols = layout.key_symbols(db, part, DETAILS[0].symbols)
-    if part.path == part.files[0].path:
-        about = part.files[0].about
-    else:
-        # A package keeps its README and its manifest above its code.
-        folder = posixpath.dirname(part.path) if posixpath.basename(part.path) in ("src", "lib") else part.path
-        about = (folder and words.of_folder(folder, part.files)) or ""
-    # Failing that, the type that it is built around says most: above all one in the file that has the part's name.
-    topics = (topic_of(f"{part.path}.x"), topic_of(part.path))
-    types = [it for it in symbols if it.kind in TYPES and it.about]
-    central = [it for it in types if topic_of(it.path) in topics and it.name.casefold() in topics]
-    central += [it for it in types if topic_of(it.path) in topics] + [it for it in types if it in symbols[:2]]
-    if not about and (main := next(iter(central), None)):
-        about = main.about if main.name in main.about else f"{main.name}: {main.about}"
     return ProjectPart(
         path=part.path or ".",
-        about=about,
+        about=_about_part(db, words, part, symbols),
         files=len(part.files),
         lines=part.lines,
         symbols=[to_defined(Subject.of(it)) for it in symbols],
@@ -129,10 +167,15 @@ def _add_people(
 
 def _fitting(described: list[ProjectPart], parts: list[Part], detail: Detail, room: int) -> list[str]:
     """An entry for each part that fits, and a line for the rest."""
-    entries = ["\n  ".join(_entry(part, detail)) for part in described]
+    ends = Counter(posixpath.basename(part.path) for part in parts)
+    short = {it.path: end for it in parts if it.path.count("/") > 1 and ends[end := posixpath.basename(it.path)] == 1}
+    entries = ["\n  ".join(_entry(part, detail, short)) for part in described]
     for count in reversed(range(len(entries) + 1)):
-        rest = [_name(part.path) for part in parts[count : count + (SHOWN_OTHERS if detail.characters else 0)]]
-        more = [f"And {len(parts) - count:,} smaller: {', '.join(rest)}".rstrip(": ")] * (count < len(parts))
+        rest = [
+            _name(short.get(part.path, part.path))
+            for part in parts[count : count + (SHOWN_OTHERS if detail.characters else 0)]
+        ]
+        more = [f"And {len(parts) - count:,} more: {', '.join(rest)}".rstrip(": ")] * (count < len(parts))
         if sum(size(line) + 1 for line in entries[:count] + more) <= room:
             return entries[:count] + more
     return []
@@ -142,7 +185,8 @@ def _name(path: str) -> str:
     return "(top level)" if path in ("", ".") else flat(path)
 
 
-def _entry(part: ProjectPart, detail: Detail) -> Iterator[str]:
+def _entry(part: ProjectPart, detail: Detail, short: dict[str, str]) -> Iterator[str]:
+    """`short` has the names by which other parts are referred to."""
     size = f"{part.files:,} files" if part.files > 1 else f"{part.lines:,} lines"
     about = [flat(part.about, detail.characters)] * bool(part.about and detail.characters)
     symbols = flat(", ".join(it.name for it in part.symbols[: detail.symbols]))
@@ -150,6 +194,7 @@ def _entry(part: ProjectPart, detail: Detail) -> Iterator[str]:
         yield " ".join([f"- {_name(part.path)}:", *about, *[f"({symbols})"] * bool(symbols)]).rstrip(":")
         return
     yield ": ".join([f"- {_name(part.path)} ({size})", *about])
-    lists = {"Defines": symbols, "Uses": ", ".join(map(_name, part.depends_on)), "Ask": flat(", ".join(part.people))}
+    uses = ", ".join(_name(short.get(it, it)) for it in part.depends_on)
+    lists = {"Defines": symbols, "Uses": uses, "Ask": flat(", ".join(part.people))}
     if any(lists.values()):
         yield " ".join(f"{title} {names.rstrip('.')}." for title, names in lists.items() if names)

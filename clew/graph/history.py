@@ -18,6 +18,7 @@ from clew.model.tags import is_pre_release, is_version, preference
 from clew.store.database import Database
 from clew.store.record.memories import MemoryRecord
 from clew.store.record.repositories import ABANDONED, ReleaseRecord
+from clew.text.words import unaccented
 
 SWEEP_FILES = 30
 """A commit that changes more says little about any one of them."""
@@ -29,6 +30,8 @@ LEAST_LIFT = 3.0
 LEAST_TOGETHER, LEAST_SHARE = 2, 0.1
 PRIOR_COMMITS = 20
 """Added to a history's length, since in a short one every file seems to change all the time."""
+MEANT_SHARE = 0.9
+"""Of several who share a first name, it means the one who has this much of their commits."""
 Places = NDArray[np.int64]
 
 
@@ -199,7 +202,7 @@ class History:
         return [Area(path, len(places[path]), int(self._times[min(places[path])])) for path in best]
 
     def person(self, scope: Scope, name: str) -> Person | None:
-        """By any of their names or handles, or by a part of a name that only they have."""
+        """By any of their names or handles, or by a part of a name that hardly anyone else has."""
         number, visible = self._people.find(name), self._chosen(scope)
         if number < 0 or not visible[self._people.named_in[number]].any():
             return None
@@ -343,6 +346,9 @@ class _Files:
     def numbers(self, paths: Iterable[str]) -> list[int]:
         found = []
         for path in map(_plain, paths):
+            if (own := self.latest.get(path)) is not None and self.exists[own] and self.paths[own] == path:
+                found.append(own)
+                continue
             inside = [number for name, number in self.latest.items() if name.startswith(f"{path}/") or not path]
             here = [it for it in inside if self.exists[it] and self.paths[it].startswith(f"{path}/")]
             # A folder that has moved stands for its files, wherever they are now.
@@ -408,8 +414,13 @@ class _People:
         """-1 for nobody."""
         if (key := _folded(name)) in self.numbers:
             return self.numbers[key]
-        fitting = {number for known, number in self.numbers.items() if f" {key} " in f" {known} "}
-        return fitting.pop() if len(fitting) == 1 else -1
+        part = unaccented(f" {key} ")
+        fitting = {number: len(self.named_in[number]) for known, number in self._plain_names if part in known}
+        return next((it for it in fitting if fitting[it] >= MEANT_SHARE * sum(fitting.values())), -1)
+
+    @cached_property
+    def _plain_names(self) -> list[tuple[str, int]]:
+        return [(unaccented(f" {name} "), number) for name, number in self.numbers.items()]
 
 
 class Histories:

@@ -164,7 +164,7 @@ class Overview(Response):
     about: str
     text: str
     parts: list[ProjectPart]
-    """Those in the text, the largest first."""
+    """Those in the text: the largest first, and examples and the like last."""
     notices: list[str] = Field(default_factory=list)
 
 

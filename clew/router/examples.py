@@ -43,7 +43,7 @@ REACH = 6
 WEIGHTS = {"word": 1.4, "pair": 0.7, "apart": 0.5, "letters": 0.3, "shape": 0.5}
 _WORD = re.compile(r"\{\w+\}|[^\W_]+|[,.:;?]")
 _ENDINGS = ("ing", "ed", "ss", "s")
-_LISTS = ("labels", "common", "features")
+_LISTS = ("labels", "common", "features", "wording")
 _FITTING = {"words": threading.Lock(), "meaning": threading.Lock()}
 
 
@@ -54,6 +54,8 @@ class Model:
     common: frozenset[str]
     features: dict[str, int]
     arrays: Arrays
+    wording: dict[str, frozenset[str]]
+    """By listing, the stems in the examples that ask for it."""
 
     def chances(self, masked: str, vector: Floats | None = None) -> dict[str, float]:
         """Of each label. A model that was fitted with an embedder needs the vector."""
@@ -94,8 +96,9 @@ def _model(embedder: LocalEmbedder | None) -> Model:
         arrays = _fit(embedder)
         with suppress(OSError):  # where nothing can be kept, each start fits it again
             _keep(arrays, path)
-    labels, common, features = (arrays.pop(it).tobytes().decode().split("\n") for it in _LISTS)
-    return Model(labels, frozenset(common), {name: place for place, name in enumerate(features)}, arrays)
+    labels, common, features, lines = (arrays.pop(it).tobytes().decode().split("\n") for it in _LISTS)
+    wording = {asks: frozenset(stems) for asks, *stems in map(str.split, lines)}
+    return Model(labels, frozenset(common), {name: place for place, name in enumerate(features)}, arrays, wording)
 
 
 def _keep(arrays: Arrays, path: Path) -> None:
@@ -160,7 +163,11 @@ def _fit(embedder: LocalEmbedder | None) -> Arrays:
     # What each example would score had it been left out, which shows how far a score can be trusted.
     slope, shift = _calibration(targets - pulls / inverse.diagonal()[:, None], targets)
     pulls *= slope
-    for name, entries in zip(_LISTS, (labels, sorted(common), features), strict=True):
+    wording: dict[str, set[str]] = defaultdict(set)
+    for text, chances in zip(texts, labelled, strict=True):
+        wording[next(it for it in chances if it.startswith("asks:"))].update(map(terms.stem, _words(text)))
+    lines = [" ".join([asks.removeprefix("asks:"), *sorted(stems)]) for asks, stems in wording.items()]
+    for name, entries in zip(_LISTS, (labels, sorted(common), features, lines), strict=True):
         arrays[name] = np.frombuffer("\n".join(entries).encode(), np.uint8)
     weights = np.stack([values @ pulls[rows] for rows, values in columns])
     return arrays | {"rarity": rarity, "weights": weights, "pulls": pulls, "bias": pulls.sum(axis=0) + shift}

@@ -135,17 +135,17 @@ class Question:
 
     @property
     def form(self) -> Form:
-        return self.told.form or self._by_words.form
+        return self.told.form or self.by_words.form
 
     @once
     def wants(self) -> dict[Material, float]:
         """For each material, the chance that it holds the answer. Several may, so they do not add up to 1."""
-        wants, told = self._by_words.wants, self.told.materials
+        wants, told = self.by_words.wants, self.told.materials
         return {it: (chance + (it in told)) / 2 for it, chance in wants.items()} if told else wants
 
     @property
     def cues(self) -> frozenset[Cue]:
-        return self._by_words.cues
+        return self.by_words.cues
 
     @property
     def asks(self) -> Listing | None:
@@ -179,7 +179,7 @@ class Question:
         return self.reader.read(self._masked, by_meaning=True)
 
     @property
-    def _by_words(self) -> Reading:
+    def by_words(self) -> Reading:
         """What every search needs waits for no model, and is the same with any embedder."""
         return self.reader.read(self._masked)
 

@@ -1,7 +1,11 @@
 """The graph's own answers to a routed search, and the map of a project."""
 
+from functools import partialmethod
+
 import pytest
 
+from clew.client.sync.run import Sync
+from clew.engine.listing import SYNCING, UNFINISHED
 from clew.model.errors import NotFound
 from tests.support.repositories import Repo
 from tests.support.serving import NO_MODELS, serving
@@ -47,11 +51,15 @@ def ask(served, question, **options):
         ("which tests cover Cart.total", "tests", ["test_total"]),
         ("who knows cart.py best", "experts", ["Ana Ruiz", "Bo Lind"]),
         ("what changed in cart.py recently", "changes", ["Allow gift carts", "Round the total", "Open the shop"]),
+        ("recent commits to pay.py", "changes", ["Retry a payment", "Open the shop"]),
         ("what changed in shop/ in March", "changes", ["Retry a payment", "Round the total"]),
         ("what changed between v1.0.0 and 1.1", "changes", ["Retry a payment", "Round the total"]),
         ("what went into v1.0.0", "changes", ["Open the shop"]),
         ("what's new since the last release", "changes", ["Allow gift carts"]),
         ("what did Bo Lind change", "changes", ["Allow gift carts"]),
+        ("commits by ruíz in March", "changes", ["Retry a payment", "Round the total"]),
+        ("who has worked on cart.py since v1.1.0", "experts", ["Bo Lind"]),
+        ("top committers in March", "experts", ["Ana Ruiz"]),
         ("which files must I change to allow gift carts", "files", ["GiftCart", "Voucher", "send"]),
         ("what is this project", "overview", ["cart.py", "pay.py", "__init__.py", "money.py"]),
     ],
@@ -63,10 +71,60 @@ def test_a_question_gets_its_listing(served, question, asks, names):
 
 
 def test_other_questions_get_none_and_an_unknown_name_gets_the_nearest(served):
-    for question in ("who is on call this week", "what changed in the zeppelin hangar", "how does Cart.total round"):
+    for question in (
+        "who is on call this week",
+        "what changed in the zeppelin hangar",
+        "who knows the zeppelin code",
+        "how does Cart.total round",
+        "A buyer wrote in about a checkout. Who usually deals with that?",
+    ):
         assert ask(served, question).listing is None, question
     slip = ask(served, "who calls Cart.totl")
     assert slip.listing is None and "The nearest are Cart.total" in slip.notices[0]
+    assert "has no tag 'v7.0'" in ask(served, "what changed since v7.0").notices[0]
+    assert ask(served, "give me a tour of the codebase, I just joined").listing.asks == "overview"
+
+
+def test_a_definitions_changes_are_said_to_be_its_files(served):
+    found = ask(served, "what changed in Cart.total")
+    assert found.listing.of == "shop/cart.py" and "git log -L 8," in found.notices[0]
+
+
+def test_of_several_projects_it_is_of_the_one_that_is_named_or_current_or_fits(served, tmp_path):
+    for name, file in (("north", "tides.py"), ("south", "winds.py")):
+        repo = Repo(tmp_path / name)
+        repo.commit(f"Start {name}", {file: "def measure():\n    pass\n"})
+        served.memory.sync(repo.root, namespace="two")
+
+    def of(question, **options):
+        return ask(served, question, namespaces=["two"], **options).listing.items[0].name
+
+    assert of("recent commits in south", boost_project="north") == "Start south"
+    assert of("recent commits", boost_project="south") == "Start south"
+    assert of("history of winds.py", boost_project="north") == "Start south"
+    assert of("overview of south", boost_project="north") == "winds.py"
+    either = ask(served, "recent commits", namespaces=["two"])
+    assert not either.listing.complete and "To get that of south, name the project" in either.notices[0]
+
+
+def test_a_listing_neither_waits_for_a_sync_nor_is_complete_before_it_ends(served, tmp_path, monkeypatch):
+    repo = Repo(tmp_path / "mill")
+    repo.commit("Build the mill", {f"wheel{n}.py": f"def turn_{n}():\n    turn_{n}()\n" for n in range(12)})
+    code = served.engine.workspace.code
+    with monkeypatch.context() as patch:
+        patch.setattr(code, "settle", list)
+        patch.setattr(Sync, "_record", partialmethod(record_as_unfinished, Sync._record))
+        served.memory.sync(repo.root, namespace="mill")
+        early = ask(served, "who calls turn_1", namespaces=["mill"])
+        assert early.listing is None and SYNCING in early.notices
+    code.settle()
+    for question in ("who calls turn_1", "recent commits"):
+        found = ask(served, question, namespaces=["mill"])
+        assert (found.listing.total, found.listing.complete) == (1, False) and UNFINISHED in found.notices
+
+
+def record_as_unfinished(run, record, **state):
+    return record(run, **state | {"finished": False})
 
 
 def test_a_listing_keeps_to_the_filters_and_the_budget(served):
@@ -75,6 +133,8 @@ def test_a_listing_keeps_to_the_filters_and_the_budget(served):
     assert [it.path for it in ask(served, "who calls Cart.subtotal", paths=["mail"]).listing.items] == [
         "mail/__init__.py"
     ]
+    narrowed = ask(served, "what changed in cart.py", authors=["Bo Lind"])
+    assert narrowed.listing.total == 1 and "The filters leave out 2 more." in narrowed.notices
     cut = ask(served, "who calls Cart.subtotal", max_tokens=30).listing
     assert (len(cut.items), cut.total, cut.complete) == (1, 3, False)
 
@@ -94,16 +154,35 @@ def test_an_overview_uses_the_projects_own_words_within_its_budget(served):
     whole = served.memory.overview()
     parts = {it.path: it for it in whole.parts}
 
-    assert whole.text.startswith("shop: Shop is a till for market stalls.\n4 source file(s)")
+    assert whole.text.startswith("shop: Shop is a till for market stalls.\n4 source files")
     assert parts["mail/__init__.py"].about == "Sends the receipts to buyers."
     assert parts["mail/__init__.py"].depends_on == ["shop/cart.py"]
     assert (parts["shop/cart.py"].symbols[0].name, parts["shop/cart.py"].people) == ("Cart", ["Ana Ruiz", "Bo Lind"])
     assert [it.path for it in served.memory.overview("mail").parts] == ["mail/__init__.py"]
+    assert "\n  8 Cart.total" in served.memory.overview("shop/cart.py").text
     for tokens in (50, 70, 100):
         short = served.memory.overview(max_tokens=tokens)
         assert len(short.text.encode()) <= 4 * tokens and all(it.path in short.text for it in short.parts)
     with pytest.raises(NotFound, match="No definition, file or folder"):
         served.memory.overview("billing")
+
+
+def test_a_folder_is_described_by_a_guide_or_a_page_or_its_files(served, tmp_path):
+    repo = Repo(tmp_path / "port")
+    folders = ("cranes", "tugboats", "examples", "yard")
+    files = {f"{it}/{name}.py": "def run():\n    pass\n" for it in folders for name in ("load", "lift")}
+    guides = {
+        "CONTRIBUTING.md": "# Layout\n\n- `cranes`: Moves boxes off the ships. Ask first.\n",
+        "docs/tug-boat.md": "# Tugs\n\nA tug boat pulls a [`Ship`] to its berth.\n",
+    }
+    repo.commit("Open the port", files | guides)
+    served.memory.sync(repo.root, namespace="port")
+    assert [(it.path, it.about) for it in served.memory.overview(namespace="port").parts] == [
+        ("cranes", "Moves boxes off the ships."),
+        ("tugboats", "A tug boat pulls a Ship to its berth."),
+        ("yard", "Holds lift, load."),
+        ("examples", "Holds lift, load."),
+    ]
 
 
 def test_priming_opens_with_a_short_one(served):

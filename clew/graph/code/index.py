@@ -35,10 +35,10 @@ VERSION = f"1:{reading.VERSION}"
 VERBS = {"calls": CALLS, "implements": IMPLEMENTS, "imports": IMPORTS}
 DROPPED = "\n"
 """Starts the key under which a file notes a name whose likely calls it left out."""
-FILES_AT_ONCE = 100
+FILES_AT_ONCE, FEW_FILES = 100, 10
 MANY_CHUNKS = 10_000
 """Nobody waits while more are read again."""
-QUIET_SECONDS = 3.0
+QUIET_SECONDS, PATIENCE_SECONDS = 3.0, 0.3
 CHANGING = "The code is being synced, so some references may be missing until that is done."
 REBUILDING = "The graph of the code is being rebuilt, so some of it is missing until that is done."
 
@@ -122,6 +122,17 @@ class CodeIndex:
                     self._resolve(_Project(self._database, *project), files)
                 self._unsettled, self._layouts = False, {}
         return self.notices
+
+    def is_busy(self, syncing: bool) -> bool:
+        """Whether `settle` would take long, because many files are being written or resolved."""
+        if not self._unsettled:
+            return False
+        if not self.feed.lock.acquire(timeout=PATIENCE_SECONDS):
+            return True
+        self.feed.lock.release()
+        writing = syncing or time.monotonic() - self._written_at < QUIET_SECONDS
+        with self._database.reading() as db:
+            return writing and len(db.code.stale()) > FEW_FILES
 
     @contextmanager
     def asked(self) -> Iterator[tuple[Tables, list[str]]]:

@@ -1,10 +1,13 @@
 """A project's main parts, the symbols that matter in each, and how the parts depend on each other."""
 
+import math
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from clew.graph.code.reach import TYPES
 from clew.ingest.languages import has_references
 from clew.store.derived.code import FILE, Symbol
 from clew.store.tables import Tables
@@ -16,8 +19,9 @@ LARGEST_HEAP = 0.6
 LEAST_DEPENDENCY = 0.08
 """The share of a part's outward references that another must get, to be named."""
 FEWEST_SYMBOLS = 3
-TYPE_WEIGHT = 2
+TYPE_WEIGHT = 1.3
 """A type says more of what a part is for than a helper with as many users does."""
+_ASIDE = re.compile(r"(?:^|/)_*(?:examples?|samples?|demos?|bench(?:es|marks?)?|docs?|extras|scripts)_*(?:/|$)")
 
 
 class Part(NamedTuple):
@@ -31,17 +35,18 @@ class Part(NamedTuple):
 
 
 class Layout:
-    """As the project was at one moment. Only certain references outside tests count."""
+    """As the project was at one moment. Only certain references count."""
 
     def __init__(self, db: Tables, namespace: str, project: str) -> None:
         stored = [it for it in db.symbols.files(namespace, project) if has_references(it.language)]
         self.languages = {it.number: it.language for it in stored}
         self.files = db.symbols.in_files(self.languages, whole=True)
         self._uses: dict[int, Counter[int]] = defaultdict(Counter)
-        """By file, how many of each other file's symbols it refers to."""
+        """By file, how many of each other file's symbols it refers to outside tests."""
         users: dict[tuple[int, str], set[int]] = defaultdict(set)
-        for user, file, name, kind in db.symbols.uses_between_files(namespace, project):
-            self._uses[user][file] += 1
+        for user, test, file, name, kind in db.symbols.uses_between_files(namespace, project):
+            # An import counts for nothing, since it may serve only the tests in the same file.
+            self._uses[user][file] += not test and kind != FILE
             if kind != FILE:  # whoever uses a method uses its type
                 users[file, name.partition(".")[0]].add(user)
         self._users = {symbol: len(files) for symbol, files in users.items()}
@@ -51,7 +56,7 @@ class Layout:
         return [file for file in inside if file.test == tests]
 
     def parts(self, path: str) -> list[Part]:
-        """The largest first. Tests count only where there is nothing else."""
+        """The largest first, and examples and the like last. Tests count only where there is nothing else."""
         whole = Part(path, self.within(path, tests=False) or self.within(path, tests=True))
         due, parts, lines = _divided(whole), list[Part](), whole.lines
         while due:
@@ -63,19 +68,29 @@ class Layout:
                 parts += (Part(file.path, [file]) for file in part.files)
             else:
                 parts.append(part if len(part.files) > 1 else Part(part.files[0].path, part.files))
-        return sorted(parts, key=lambda part: (-part.lines, part.path))
+        return sorted(parts, key=lambda part: (bool(_ASIDE.search(part.path, len(path))), -part.lines, part.path))
 
     def key_symbols(self, db: Tables, part: Part, count: int) -> list[Symbol]:
-        """Those at the top of their files that most other files use, and then the longest."""
+        """Those at the top of their files that most other files use, tests too: those show what a user calls.
 
-        def weight(it: Symbol) -> tuple[int, int]:
-            users = self._users.get((it.file, it.name), 0)
-            return -users * (TYPE_WEIGHT if it.kind in ("class", "interface", "type") else 1), it.first - it.last
+        Length counts as well, or the one-line helpers would win.
+        """
+
+        def weight(it: Symbol) -> tuple[float, int]:
+            users, lines = self._users.get((it.file, it.name), 0), it.last - it.first + 1
+            worth = math.sqrt(users) * math.log1p(lines) * (TYPE_WEIGHT if it.kind in TYPES else 1)
+            return -worth, -lines
 
         outer = db.symbols.outermost(file.file for file in part.files)
-        ranked = sorted((it for it in outer if not it.test or part.files[0].test), key=weight)
+        own = [it for it in outer if not it.test or part.files[0].test]
+        ranked = sorted([it for it in own if not _is_private(it)] or own, key=weight)
         used = [it for place, it in enumerate(ranked) if place < FEWEST_SYMBOLS or weight(it)[0]][: 2 * count]
         return [*{it.name: it for it in reversed(used)}.values()][::-1][:count]
+
+    def joins(self, part: Part, parts: Iterable[Part]) -> int:
+        """How many of them it refers to at all."""
+        used = {it for file in part.files for it in self._uses.get(file.file, ())}
+        return sum(any(file.file in used for file in other.files) for other in parts)
 
     def depends_on(self, part: Part, parts: Iterable[Part]) -> list[str]:
         """The parts that it refers to most. A file outside them all counts for its folder."""
@@ -86,7 +101,11 @@ class Layout:
             for used, count in self._uses.get(file.file, {}).items():
                 counts[owners.get(used, part.path)] += count
         del counts[part.path]
-        return [path for path, count in counts.most_common() if count >= LEAST_DEPENDENCY * counts.total()]
+        return [path for path, count in counts.most_common() if count > LEAST_DEPENDENCY * counts.total()]
+
+
+def _is_private(it: Symbol) -> bool:
+    return it.name.startswith("_") or (it.path.endswith(".go") and not it.name[:1].isupper())
 
 
 def _divided(part: Part) -> list[Part]:

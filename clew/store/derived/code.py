@@ -242,12 +242,12 @@ class SymbolTable(Table):
     def outermost(self, files: Iterable[int]) -> list[Symbol]:
         return self._select(f"file {IN_LIST} AND place >= 0 AND NOT local AND NOT instr(name, '.')", listed(files))
 
-    def uses_between_files(self, namespace: str, project: str) -> Iterator[tuple[int, int, str, str]]:
-        """A file, and the file, name and kind of a symbol elsewhere that it certainly refers to, outside tests."""
-        query = """SELECT DISTINCT own.file, used.file, used.name, used.kind FROM code_files
+    def uses_between_files(self, namespace: str, project: str) -> Iterator[tuple[int, bool, int, str, str]]:
+        """A file, whether in a test, and the file, name and kind of a symbol elsewhere that it certainly refers to."""
+        query = """SELECT DISTINCT own.file, own.test, used.file, used.name, used.kind FROM code_files
             CROSS JOIN symbols AS own ON own.file = code_files.number CROSS JOIN code_sites ON source = own.number
             CROSS JOIN symbols AS used ON used.number = target
-            WHERE namespace = ? AND project = ? AND certain AND NOT own.test AND own.file != used.file"""
+            WHERE namespace = ? AND project = ? AND certain AND own.file != used.file"""
         return self._sql.each(query, namespace, project)
 
     def numbers_in(self, files: Iterable[int]) -> list[int]:
