@@ -24,7 +24,7 @@ from clew.retrieval.keyword import COVERED_AT, keyword_matches
 from clew.retrieval.plan import Plan
 from clew.retrieval.ranking import Signals, floats
 from clew.router.reading import LIKELY
-from clew.store.derived.facets import code
+from clew.store.tables import Tables
 from clew.text import terms
 
 USEFUL = 0.3
@@ -96,20 +96,26 @@ def signals_of(workspace: Workspace, plan: Plan, notes: Found) -> Signals:
 
 def _passages(workspace: Workspace, plan: Plan, search: SearchRequest, documents: bool) -> tuple[list[Hit], list[str]]:
     columns, asked, prompt = plan.scope.columns, _history_asked(plan), plan.question.text
-    # The agent can read its own repository's documents for itself.
-    project = code(plan.boost_project)
-    at_hand = (columns["project"] == project) & (project in plan.scope.synced_projects)
-    written = columns["chunk"] & ~columns["release"] & ~at_hand & documents
+    written = columns["chunk"] & ~columns["release"] & documents
     history = (columns["release"] & ("releases" in asked)) | (columns["commit"] & ("commits" in asked))
     scope = workspace.catalog.scope(replace(plan.scope.criteria, commits="commits" in asked))
     rows, hits, notices = _found(workspace, plan, search, scope, written | history)
-    if rows and history.take(rows[0], mode="clip"):  # among thousands of commits, a fair match means little
+    past = [hit for row, hit in zip(rows, hits, strict=True) if history.take(row, mode="clip")]
+    with workspace.database.reading() as db:
+        hits = [hit for hit in hits if hit in past or not _is_at_hand(db, hit, plan.boost_project)]
+    if hits and hits[0] in past:  # among thousands of commits, a fair match means little
         return hits[:1] if hits[0].relevance >= STRONG else [], notices
-    hits = [hit for row, hit in zip(rows, hits, strict=True) if written.take(row, mode="clip")]
+    hits = [hit for hit in hits if hit not in past]
     best = max((hit.relevance for hit in hits), default=0.0)
     if best < np.interp(len(telling_words(prompt)), *RELEVANT_BY_WORDS):
         return [], notices
     return [hit for hit in hits if hit.relevance >= SHARE_OF_BEST * best], notices
+
+
+def _is_at_hand(db: Tables, hit: Hit, project: str | None) -> bool:
+    """It is a file of the repository that the agent is in, which the agent can read for itself."""
+    document = db.documents.find(hit.namespace, project, hit.document or "") if hit.project == project else None
+    return bool(document and (document.origin or {}).get("synced"))
 
 
 def _found(workspace: Workspace, plan: Plan, search: SearchRequest, scope: Scope, wanted: Mask) -> Found:

@@ -38,6 +38,15 @@ def test_history_comes_only_when_asked_for_and_a_document_only_from_elsewhere(me
     assert brought(memory, "which release renamed the thumbnail worker's queue?", project="shop") == ["CHANGELOG.md"]
 
 
+def test_a_document_that_was_ingested_into_the_project_still_comes(memory, tmp_path):
+    (tmp_path / "pager.md").write_text(
+        "# Paging\n\nThe on-call engineer is paged when the ledger lags by five minutes.\n"
+    )
+    memory.ingest(tmp_path / "pager.md", project="shop")
+    [path] = brought(memory, "when is the on-call engineer paged about the ledger?", project="shop")
+    assert path.endswith("pager.md")
+
+
 def test_a_store_of_one_note_answers_a_question_in_other_words(memory):
     note = memory.remember("herald drops receipts over 10 MB without an error", kind="gotcha", namespace="new")
     assert brought(memory, "why did a large receipt never arrive?", namespace="new") == [note.text]
