@@ -11,6 +11,7 @@ from clew.changes.statements import Statement, phrases, statement
 from clew.changes.wording import Finding, about_two_things, announces, hints_at_change, settled
 from clew.store.derived.pairs import PairRecord
 from clew.store.record.memories import MemoryRecord
+from clew.text.lexicon import any_of, words
 
 RELATED = Finding("may-replace", "it speaks of the same thing")
 DONE = Finding("may-replace", "it may say that this is done")
@@ -25,6 +26,7 @@ LEAST_WITH_CHANGE, LEAST_WHEN_DONE = 0.43, 0.37
 LONG_PENALTY = 0.2
 """Two long texts from one field are alike without being about one subject."""
 _DONE, _TICKET = phrases("done"), re.compile(r"#\d+|\b[A-Z]{2,}-\d+")
+_NOT_YET = re.compile(rf"(?:n't|\b{any_of(words('drift.not_yet'))})[ -](?:\w+ ){{0,2}}$")
 
 
 def is_note(memory: MemoryRecord) -> bool:
@@ -41,8 +43,8 @@ def read(note: MemoryRecord) -> Statement:
 def likeness(one: MemoryRecord, other: MemoryRecord, cosine: float | None) -> float:
     """From 0 to 1.5. `cosine` is on the default embedder's scale; without one, the shared words stand in for it."""
     mine, theirs = read(one).stems, read(other).stems
-    words = len(mine & theirs) / float(max(len(mine) * len(theirs), 1) ** 0.5)
-    return (0.15 + 0.75 * words if cosine is None else cosine) + words / 2
+    shared = len(mine & theirs) / float(max(len(mine) * len(theirs), 1) ** 0.5)
+    return (0.15 + 0.75 * shared if cosine is None else cosine) + shared / 2
 
 
 def by_chance(among: int) -> float:
@@ -73,11 +75,17 @@ def _finding(earlier: MemoryRecord, later: MemoryRecord, score: float) -> Findin
         return finding if finding.verdict == "repeats" or _may_reorder(earlier, later) else RELATED
     if not (old.whole and new.whole):
         score -= LONG_PENALTY
-    if earlier.kind in ("task", "bug") and later.kind != "task" and _DONE.search(f"{new.title.lower()} {new.lower}"):
+    if earlier.kind in ("task", "bug") and later.kind != "task" and _says_done(new):
         same_ticket = set(_TICKET.findall(old.text)) & set(_TICKET.findall(new.text))
         return DONE if same_ticket or score >= LEAST_WHEN_DONE else None
     alike = score >= LEAST_SCORE or (score >= LEAST_WITH_CHANGE and hints_at_change(old, new))
     return RELATED if alike and not about_two_things(old, new) else None
+
+
+def _says_done(note: Statement) -> bool:
+    """Not "is not fixed yet", nor "will be done by Friday"."""
+    said = f"{note.title.lower()}. {note.lower}"
+    return any(not _NOT_YET.search(said, 0, found.start()) for found in _DONE.finditer(said))
 
 
 def _may_reorder(earlier: MemoryRecord, later: MemoryRecord) -> bool:

@@ -5,7 +5,7 @@ word that only one of them has may be a qualifier: a guest's cart, staging, the 
 """
 
 import re
-from itertools import takewhile
+from itertools import pairwise, product, takewhile
 from typing import NamedTuple
 
 from clew.changes.statements import (
@@ -81,6 +81,8 @@ def hints_at_change(earlier: Statement, later: Statement) -> bool:
 def about_two_things(earlier: Statement, later: Statement) -> bool:
     """They share only a name, or only a form: "herald listens on port 8120" and "ledger listens on port 8140"."""
     shared, notes = earlier.stems & later.stems, (earlier, later)
+    if _side_by_side(earlier, later) and not announces(later):
+        return True
     if all(_ROLE.search(note.lower) for note in notes):
         return False
     figures = bool(earlier.amounts and later.amounts)
@@ -90,6 +92,28 @@ def about_two_things(earlier: Statement, later: Statement) -> bool:
     subjects = ({stem for token in note.subject for stem in token.stems} for note in notes)
     one_name = any(shared <= token.stems and len(shared) > 1 for token in earlier.tokens)
     return bool(shared) and (one_name or all(shared <= it for it in subjects)) and not (figures or announces(later))
+
+
+def _side_by_side(earlier: Statement, later: Statement) -> bool:
+    """Each is about a case of its own: staging and production, worker-1 and worker-2, a free plan and a pro plan."""
+    if earlier.environments and later.environments and earlier.environments.isdisjoint(later.environments):
+        return True
+    one, other = ({it.word: it.stems for it in note.subject if it.sort == "name"} for note in (earlier, later))
+    own = [name for name in one if name not in later.lower], [name for name in other if name not in earlier.lower]
+    if any(one[old] == other[new] and "-" in old and "-" in new for old, new in product(*own)):
+        return True
+    figures = earlier.amounts - later.amounts and later.amounts - earlier.amounts
+    return bool(figures and _qualified(earlier, later) & _qualified(later, earlier))
+
+
+def _qualified(note: Statement, other: Statement) -> set[str]:
+    """The words before its first amount that follow a word of its own. Another verb is only another wording."""
+    opening = list(takewhile(lambda token: not token.amount, note.claim))
+    return {
+        word.key
+        for at, (before, word) in enumerate(pairwise(opening))
+        if word.stems and before.stems and before.stems.isdisjoint(other.stems) and not 0 < note.verb == at
+    }
 
 
 def asks_about_earlier(asked: Statement, earlier: Statement, later: Statement) -> bool:

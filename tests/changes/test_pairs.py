@@ -31,7 +31,6 @@ STILL_TRUE = [
     (timeout(30), "The upload timeout is 5 seconds (mobile)."),
     (timeout(30), "The upload timeout is 5 seconds, for trial accounts on a phone."),
     (timeout(30), "The upload timeout is 5 seconds. That applies to trial accounts."),
-    ("cart-svc keeps a signed-in user's cart for 90 days.", "cart-svc keeps a guest's cart for 14 days."),
     ("The texture budget is 1 GB on Switch.", "The texture budget is 1 GB on Android."),
     ("Sunniva owns the alerts.", "Bashir took over the alerts from Sunniva while she is hiking."),
     ("Ana is the release manager.", "Bo is the release manager until Ana is back."),
@@ -54,6 +53,9 @@ NO_PAIR = [
     ("The billing service sends the invoices.", "The billing service is written in Go."),
     ("payments-api gives up on the acquirer after 8 seconds.", "payouts-api gives up on the bank after 30 seconds."),
     ("herald listens on port 8120.", "ledger listens on port 8140."),
+    ("cart-svc keeps a signed-in user's cart for 90 days.", "cart-svc keeps a guest's cart for 14 days."),
+    ("Production backups go to Glacier.", "In staging, backups go to the local disk."),
+    ("worker-1 is safe to restart at any time.", "worker-2 is not safe to restart at noon."),
     ("Serbia is in Europe.", "Poland is in Europe."),
     ("数据库每天凌晨备份", "前端使用新的配色方案"),
 ]
@@ -84,6 +86,15 @@ def test_a_note_that_says_a_task_is_done_pairs_with_it(store):
     assert [(it.id, it.verdict, it.reason) for it in done.similar] == [
         (task.id, "may-replace", "it may say that this is done")
     ]
+
+
+@pytest.mark.parametrize(
+    ("state", "is_done"), [("is complete", True), ("isn't done yet", False), ("will be done", False)]
+)
+def test_only_a_note_that_says_so_takes_a_task_for_done(store, state, is_done):
+    store.remember("Write the runbook for failover", kind="task", created_at="2026-01-01")
+    [pair] = store.remember(f"The failover runbook {state}.").similar
+    assert ("done" in pair.reason) == is_done
 
 
 def test_a_save_lists_the_nearest_live_notes_that_are_no_pair(store):
