@@ -1,7 +1,7 @@
 """Which notes the code can outrun, by which of their names, and what such a note then shows."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from clew.changes.pairing import is_note
 from clew.graph.linking.code_names import written_as_code
@@ -38,9 +38,12 @@ def can_drift(memory: MemoryRecord) -> bool:
     return is_note(memory) or (memory.type == "fact" and not memory.captured and is_open(memory))
 
 
-def is_about(note: MemoryRecord, project: str, name: str) -> bool:
-    """In another project's note, the same name may well be that project's own."""
-    return note.project in (None, project) or name.startswith(f"{project}/")
+def is_about(note: MemoryRecord, project: str, name: str, synced: Collection[str]) -> bool:
+    """In another repository's note, the same name may well be its own.
+
+    A project that is not synced is often just the folder in which the note was saved.
+    """
+    return note.project == project or note.project not in synced or name.startswith(f"{project}/")
 
 
 def code_names(note: MemoryRecord) -> set[str]:

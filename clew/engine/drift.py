@@ -29,11 +29,11 @@ def watched(workspace: Workspace, db: Tables, namespace: str, project: str, path
     named = {row for row, *_ in db.mentions.naming(entities) if row < len(columns["chunk"])}
     rows = {row for row in named if not (columns["chunk"][row] or columns["commit"][row])}
     notes = db.memories.stored(rows) | {it.row: it for it in db.memories.with_trails([namespace])}
-    namings = code_named(db, notes)
+    namings, synced = code_named(db, notes), {it.project for it in db.repositories.of_namespaces([namespace])}
     for row, note in sorted(notes.items()):
         stored = {_key(it): it for it in note.trails if it["project"] == project}
         taken = {(it["name"], it.get("now_path") or it["path"]) for it in stored.values()}
-        fresh = _named(note, project, namings[row]) if drift.can_drift(note) else ()
+        fresh = _named(note, project, namings[row], synced) if drift.can_drift(note) else ()
         trails = {_key(it): it for it in fresh if (it["name"], it["path"]) not in taken} | stored
         since, last = drift.written_at(db, note), drift.last_confirmation(note.trails)
         for key, trail in trails.items():
@@ -103,6 +103,7 @@ def from_history(workspace: Workspace, caller: Caller, rows: Collection[int], pr
         if not (rows and db.histories.namespaces()):
             return []
         projects = cache(lambda namespace: _synced(db, namespace, project))
+        synced = cache(lambda namespace: {it.project for it in db.repositories.of_namespaces([namespace])})
         departures = cache(lambda namespace, project: _departures(workspace, db, namespace, project))
         found = defaultdict(list)
         for note in filter(drift.can_drift, db.memories.stored(rows).values()):
@@ -113,7 +114,8 @@ def from_history(workspace: Workspace, caller: Caller, rows: Collection[int], pr
                 fates = {
                     it: departures(note.namespace, it).of(name, since * drift.MICROS)
                     for it in later
-                    if drift.is_about(note, it, name)
+                    if drift.is_about(note, it, name, synced(note.namespace))
+                    and ("/" in name or note.project in (None, it))
                 }
                 for own, left in fates.items():
                     if left and not _is_there(db, note, own, name, left.path):
@@ -150,7 +152,7 @@ def _is_there(db: Tables, note: MemoryRecord, project: str, name: str, path: str
     return any(it.symbol or it.project != project for it in meant)
 
 
-def _named(note: MemoryRecord, project: str, namings: list[Naming]) -> Iterator[Trail]:
+def _named(note: MemoryRecord, project: str, namings: list[Naming], synced: Collection[str]) -> Iterator[Trail]:
     """Not a name that may as well mean another file, or something in another project."""
     sure, meanings = drift.code_names(note), defaultdict(list)
     for it in namings:
@@ -158,7 +160,7 @@ def _named(note: MemoryRecord, project: str, namings: list[Naming]) -> Iterator[
     for name, meant in meanings.items():
         is_code = name in sure or meant[0].kind == "file"
         is_clear = all(it.project == project and (it.symbol or len(meant) == 1) for it in meant)
-        for it in meant if is_code and is_clear and drift.is_about(note, project, name) else ():
+        for it in meant if is_code and is_clear and drift.is_about(note, project, name, synced) else ():
             trail = {"name": name, "project": project, "kind": it.kind, "path": it.path}
             if max(len(name), len(it.path), len(it.symbol or "")) <= LABEL_CHARACTERS:
                 yield trail | ({"symbol": it.symbol} if it.symbol else {})

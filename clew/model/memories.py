@@ -191,6 +191,7 @@ class Note(Response):
     title: str | None = None
     text: str
     created_at: datetime
+    drift: list[Drift] = Field(default_factory=list)
 
 
 class Later(Note):
@@ -200,7 +201,6 @@ class Later(Note):
     reason: str = ""
     """Why Clew thinks so, such as "it gives a new value for the same thing"."""
     disputed: bool = False
-    drift: list[Drift] = Field(default_factory=list)
 
 
 class Decided(Response):

@@ -1,14 +1,13 @@
 """Notes that the code has outrun."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-import clew
 from clew.model.errors import Conflict, NotFound
 from clew.model.injection import entry
 from tests.support.repositories import Repo
-from tests.support.stores import NO_EMBEDDER, NO_RERANKER
 
 TOTAL = """
 def line_total(lines, rate):
@@ -27,19 +26,6 @@ class Cart:
 """
 PAY = "def charge_card(card):\n    return card.charge('now')\n"
 FILES = {"shop/cart.py": CART + TOTAL, "shop/pay.py": PAY, "legacy/sync/feed.py": "FEED = 'http://feeds'\n"}
-
-
-@pytest.fixture(scope="module")
-def opened(tmp_path_factory):
-    with clew.open(tmp_path_factory.mktemp("drift"), embedded=True, settings=NO_EMBEDDER | NO_RERANKER) as memory:
-        yield memory
-
-
-@pytest.fixture
-def memory(opened):
-    yield opened
-    for namespace in {line["namespace"] for line in opened.export()}:
-        opened.forget_namespace(namespace)
 
 
 @pytest.fixture
@@ -114,6 +100,9 @@ def test_what_is_no_drift(memory, shop, tmp_path):
     note(memory, "`MockServer.make_url` adds the port")
     note(memory, "MAX_LINES is 20 in production")
     note(memory, "a/gone.py has been deleted")
+    books = Repo(tmp_path / "books")
+    books.commit("Begin", {"README.md": "# Books"})
+    memory.sync(books.root)
     note(memory, "`drop_me` is ours too", project="books")
     note(memory, "Make `charge_card` retry", kind="task")
     note(memory, "`Cart.merge_lines` is quadratic", kind="gotcha")
@@ -173,6 +162,20 @@ def test_a_later_note_shows_its_drift_and_one_that_says_done_quiets_a_task(memor
     assert memory.details(old).later[0].drift[0].change == "removed"
     note(memory, "Fixed SHOP-12: `line_total` rounds half up")
     assert (drift(memory, task), memory.reviews().outrun_total) == ([], 2)
+
+
+def test_a_note_saved_in_any_folder_drifts_by_a_commit_that_its_writer_had_not_pulled(memory, shop):
+    elsewhere = note(memory, "`charge_card` is not idempotent", project="Downloads")
+    in_words = note(memory, "The checkout method ignores coupons")
+    shop.write({"shop/pay.py": "PAID = 1\n", "shop/cart.py": CART[: CART.index("    def checkout")]})
+    shop.git("commit", "-qam", "Stop charging", committed=(datetime.now(UTC) - timedelta(days=2)).isoformat())
+    memory.sync(shop.root)
+    assert [drift(memory, id)[0][:2] for id in (elsewhere, in_words)] == [
+        ("charge_card", "removed"),
+        ("checkout", "removed"),
+    ]
+    [nearby] = memory.remember("Expired coupons are emailed to support", project="shop").nearby
+    assert (nearby.id, nearby.drift[0].name) == (in_words, "checkout")
 
 
 def test_only_the_default_branch_leaves_drift(memory, shop):

@@ -7,10 +7,8 @@ from pathlib import Path
 
 import pytest
 
-import clew
 from clew.model.errors import InvalidInput, NotFound
 from tests.support.repositories import Repo
-from tests.support.stores import NO_EMBEDDER, NO_RERANKER
 
 MAIL = (
     "# Mail\n\nherald sends the receipts within a minute.\n\n## Retries\n\nA bounced receipt is retried five times.\n"
@@ -26,19 +24,6 @@ def round_refund(cents):
     """
     return math.floor(cents)
 '''
-
-
-@pytest.fixture(scope="module")
-def opened(tmp_path_factory):
-    with clew.open(tmp_path_factory.mktemp("sync"), embedded=True, settings=NO_EMBEDDER | NO_RERANKER) as memory:
-        yield memory
-
-
-@pytest.fixture
-def memory(opened):
-    yield opened
-    for namespace in {line["namespace"] for line in opened.export()}:
-        opened.forget_namespace(namespace)
 
 
 @pytest.fixture

@@ -4,26 +4,12 @@ import json
 
 import pytest
 
-import clew
 from clew.client.git import Signature
 from clew.client.sync.people import other_names
 from clew.index.catalog import Criteria
 from clew.model.errors import InvalidInput
 from tests.support.repositories import Repo
-from tests.support.stores import NO_EMBEDDER, NO_RERANKER, Store
-
-
-@pytest.fixture(scope="module")
-def opened(tmp_path_factory):
-    with clew.open(tmp_path_factory.mktemp("history"), embedded=True, settings=NO_EMBEDDER | NO_RERANKER) as memory:
-        yield memory
-
-
-@pytest.fixture
-def memory(opened):
-    yield opened
-    for namespace in {line["namespace"] for line in opened.export()}:
-        opened.forget_namespace(namespace)
+from tests.support.stores import NO_EMBEDDER, Store
 
 
 @pytest.fixture

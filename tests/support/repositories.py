@@ -15,8 +15,8 @@ class Repo:
             root.mkdir(parents=True)
             self.git("init", "-q", "-b", "main")
 
-    def git(self, *arguments, author="Ana Ruiz", email="a@example.com", date=None):
-        now = (datetime(2020, 1, 1, 12, tzinfo=UTC) + timedelta(days=next(_DAYS))).isoformat()
+    def git(self, *arguments, author="Ana Ruiz", email="a@example.com", date=None, committed=None):
+        now = committed or (datetime(2020, 1, 1, 12, tzinfo=UTC) + timedelta(days=next(_DAYS))).isoformat()
         variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         variables |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_EDITOR": "true"}
         variables |= {"GIT_AUTHOR_NAME": author, "GIT_AUTHOR_DATE": date or now, "GIT_AUTHOR_EMAIL": email}

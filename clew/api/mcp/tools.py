@@ -17,7 +17,7 @@ from clew.model.ids import short
 from clew.model.injection import entry, entry_lines, excerpt, flat, indented, later_entries
 from clew.model.limits import MEDIUM, STRONG
 from clew.model.operations import OPERATIONS
-from clew.model.outrun import told
+from clew.model.outrun import told, told_briefly
 
 SCOPE = {"type": "boolean", "description": "Only this project and this session."}
 LISTED_ITEMS = 40
@@ -52,7 +52,9 @@ def _saved(body: Json) -> Iterator[str]:
         yield from (entry(other, 240, project=body["project"]) + _noticed(body, other) for other in plain)
     if others := [other for other in body["similar"] if other not in plain] + body["nearby"]:
         yield "The nearest other notes, which probably still hold. Call `supersede` only if one has become untrue."
-        yield from (flat(f"- [{it['created_at'][:10]}, {short(it['id'])}] {excerpt(it['text'], 240)}") for it in others)
+        for it in others:
+            label = ", ".join([it["created_at"][:10], short(it["id"]), *told_briefly(it)])
+            yield flat(f"- [{label}] {excerpt(it['text'], 240)}")
 
 
 def _noticed(saved: Json, other: Json) -> str:

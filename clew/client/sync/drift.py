@@ -16,8 +16,10 @@ from clew.client.transport import Json
 from clew.model import limits
 from clew.model.outrun import new_folder, spells
 
-LATE_SECONDS = 7 * 86_400
-"""A commit this much older than a sync that lacked it was pushed late, so its date does not say when it arrived."""
+LATE_SECONDS = 3_600
+"""A commit this much older than a sync that lacked it came late, so its date does not say when it arrived."""
+RECENT_SECONDS = 7 * 86_400
+"""A note from this long before the last sync, or later, was written of the code as that sync found it."""
 MERGES_DEEP = 4
 BLIND = "This clone lacks some history since the last sync, so it may have missed notes that the code has outrun."
 GONE = ("removed", "renamed")
@@ -41,7 +43,7 @@ class Drift:
         self._call, self._scope, self._tree, self._git, self._head = call, scope, tree, git, head.commit
         usable = base == head.commit or (not git.lacks_trees and git.present([base]))
         self._base = git.meeting(base, head.commit) if usable else None
-        self._moved, self._lately = base != head.commit, synced_at - LATE_SECONDS
+        self._moved, self._synced_at = base != head.commit, synced_at
         self._is_blind = bool(base) and self._moved and (git.is_partial or not self._base)
         self._fates, self._between = Fates(git), cache(git.steps)
         self.outrun: set[str] = set()
@@ -102,7 +104,8 @@ class Drift:
         known = (trail["before"], origin) if trail.get("before") and not trail.get("confirmed") else None
         for event in self._events(trail["kind"], place, self._steps, watched["edits_count"]):
             change, place = event.fate
-            if not change or not self._is_after({"landed_at": event.step.landed_at}, watched["written_at"]):
+            dated = {"change": change, "landed_at": event.step.landed_at}
+            if not change or not self._is_after(dated, watched["written_at"]):
                 continue
             found = {"change": change, **self._maker(trail["kind"], event), "landed_at": event.step.landed_at}
             known = known or (event.step.parent, event.was)
@@ -151,8 +154,11 @@ class Drift:
         return {"commit": step.commit, "authored_at": step.authored_at}
 
     def _is_after(self, change: Json, moment: int) -> bool:
+        """Whoever names what has left the code had not pulled that commit yet, unless they have just made it."""
         landed = change.get("landed_at", 0)
-        return bool(landed >= moment or landed < self._lately < moment)
+        lacked_at = max(self._synced_at, moment) if change.get("change") in GONE else self._synced_at
+        is_late = landed < lacked_at - LATE_SECONDS and moment > self._synced_at - RECENT_SECONDS
+        return bool(landed >= moment or is_late)
 
     def _is_there(self, trail: Json, is_new: bool) -> bool:
         """Whether the name fits something at the head. For an old trail, only what has changed since can be news."""

@@ -48,7 +48,7 @@ from clew.model.memories import (
 )
 from clew.model.moments import from_micros, to_micros
 from clew.model.search import ListMemories
-from clew.retrieval.later import later_notes, later_pairs
+from clew.retrieval.later import drift_of, later_notes, later_pairs
 from clew.retrieval.plan import Reader
 from clew.store.record.memories import CONTENT, Columns, MemoryRecord, readable
 from clew.store.writer import SHARED
@@ -73,6 +73,7 @@ def remember(workspace: Workspace, caller: Caller, request: NewMemory) -> Saved:
             **it.columns(("id", "ref", "title")),
             text=excerpt(it.text, NEARBY_CHARACTERS),
             created_at=from_micros(it.created_at),
+            drift=drift_of(workspace.indexes, it),
         )
         for it in others
         if all(it.id != each.id for each in similar)

@@ -17,6 +17,7 @@ from clew.store.derived.code import Defined
 from clew.store.derived.lessons import Lesson
 from clew.store.derived.links import Thing
 from clew.store.tables import Tables
+from clew.text.vocabulary import FUNCTION_WORDS
 
 FEW = 3
 """A name that fits more than this means none of them."""
@@ -28,6 +29,7 @@ TOKEN = re.compile(
 )
 SHAPED = re.compile(r"[_/]|[.#]\w|::|->|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
 CALLED = re.compile(r"\((?!e?s\))")
+LABELLED = re.compile(r"(?<=\b[Tt]he )[A-Za-z]+(?= (?:function|method)\b)")
 IN_FILE = re.compile(r"([^:]*[./][^:]*)::?([^\W\d].*)")
 BETWEEN_PARTS = re.compile(r"::|->|[.#]")
 TYPES = ("class", "interface", "type")
@@ -41,7 +43,7 @@ class Form(IntEnum):
     SHAPED = 1
     """By its own spelling: `merge_lines`, `CartService`, `shop/cart.py`."""
     MARKED = 2
-    """By backticks, or by a call's brackets."""
+    """By backticks, by a call's brackets, or as in "the checkout function"."""
 
 
 class Written(NamedTuple):
@@ -61,6 +63,9 @@ def written_as_code(text: str, code: bytearray | None = None) -> Iterator[Writte
             yield Written(name, Form.MARKED, start)
         elif SHAPED.search(name):
             yield Written(name, Form.SHAPED, start)
+    for word in LABELLED.finditer(text):
+        if not (SHAPED.search(word[0]) or word[0] in FUNCTION_WORDS):
+            yield Written(word[0], Form.MARKED, word.start())
 
 
 def file_at(project: str, path: str) -> Thing:
