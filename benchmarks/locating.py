@@ -23,7 +23,7 @@ from stores import arguments, in_turns, lines, open_store
 import clew
 from clew.encoders.linear import FILE, MODELS, Linear
 from clew.model.limits import QUERY_CHARACTERS
-from clew.retrieval.locate import Clues
+from clew.retrieval.locating.clues import Clues
 
 SETS = ("caddy", "scrapy", "vue", "axum", "swebench")
 FITTED_ISSUES = ("sympy",)

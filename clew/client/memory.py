@@ -18,12 +18,12 @@ from clew.client.profile import CLIENT_SETTINGS, find_home, load_profile
 from clew.client.report import Progress
 from clew.client.transport import HttpTransport, Json
 from clew.model.code import Impact
-from clew.model.documents import SyncReport
 from clew.model.entities import Corrected
 from clew.model.errors import InvalidInput
 from clew.model.evaluation import Evaluation
 from clew.model.memories import Forgotten
 from clew.model.operations import LINES, Operation
+from clew.model.repositories import SyncReport
 from clew.model.search import SearchResponse
 from clew.model.service import Check, Diagnosis, FileReport
 

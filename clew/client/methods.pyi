@@ -9,6 +9,7 @@ from clew.model import code as _code
 from clew.model import documents as _documents
 from clew.model import entities as _entities
 from clew.model import memories as _memories
+from clew.model import repositories as _repositories
 from clew.model import reviews as _reviews
 from clew.model import search as _search
 from clew.model import service as _service
@@ -335,7 +336,7 @@ class Methods:
         """A document's passages in order. Name it by its path, or by the id of a passage to open it there."""
     def forget_document(self, path: str, **fields: Unpack[ForgetDocumentFields]) -> _memories.Forgotten:
         """Delete a document, its chunks with their earlier texts, and the facts extracted from it."""
-    def repositories(self, **fields: Unpack[RepositoriesFields]) -> Page[_documents.Repository]:
+    def repositories(self, **fields: Unpack[RepositoriesFields]) -> Page[_repositories.Repository]:
         """The synced repositories and folders, with when and at which commit each was last synced."""
     def export(self, namespaces: Sequence[str] | None = ...) -> Iterator[dict[str, Any]]:
         """Everything needed to restore the store, except its tokens, as JSON Lines."""
@@ -495,7 +496,7 @@ class AsyncMethods:
         """A document's passages in order. Name it by its path, or by the id of a passage to open it there."""
     async def forget_document(self, path: str, **fields: Unpack[ForgetDocumentFields]) -> _memories.Forgotten:
         """Delete a document, its chunks with their earlier texts, and the facts extracted from it."""
-    async def repositories(self, **fields: Unpack[RepositoriesFields]) -> Page[_documents.Repository]:
+    async def repositories(self, **fields: Unpack[RepositoriesFields]) -> Page[_repositories.Repository]:
         """The synced repositories and folders, with when and at which commit each was last synced."""
     def export(self, namespaces: Sequence[str] | None = ...) -> AsyncIterator[dict[str, Any]]:
         """Everything needed to restore the store, except its tokens, as JSON Lines."""

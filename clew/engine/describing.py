@@ -11,8 +11,8 @@ from clew.engine.workspace import Workspace
 from clew.graph import exploring, walks
 from clew.graph.code.lookup import Subject
 from clew.graph.code.reach import TYPES, Listed, Reach
+from clew.graph.commits import Change
 from clew.graph.finding import Meanings
-from clew.graph.history import Change
 from clew.graph.index import to_refs
 from clew.graph.linking.code_names import file_at, folder_at, folders_above
 from clew.index.catalog import Scope

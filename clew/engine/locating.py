@@ -8,8 +8,8 @@ from clew.graph.code.edges import CodeEdges
 from clew.graph.code.reach import tests_named_after
 from clew.index.catalog import Scope
 from clew.model.code import Located, LocatedFile, LocatedSymbol
-from clew.retrieval.locate import Clues
-from clew.retrieval.locate_reasons import Reasons
+from clew.retrieval.locating.clues import Clues
+from clew.retrieval.locating.reasons import Reasons
 from clew.router.question import Question
 from clew.store.derived.code import CALLS, IMPORTS, Symbol
 from clew.store.tables import Tables

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from clew.engine.workspace import Workspace
-from clew.graph.history import Tags, nearest_tags
+from clew.graph.tags import Tags, nearest_tags
 from clew.index.catalog import Criteria, Rows, Scope, Tagged
 from clew.model import limits
 from clew.model.access import Caller

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from clew.graph.history import Change
+from clew.graph.commits import Change
 from clew.graph.linking.code_names import folders_above
 from clew.model.outrun import new_folder, spells
 

@@ -6,10 +6,11 @@ from pydantic import AfterValidator, ConfigDict, Field, RootModel, StringConstra
 
 from clew.model import limits
 from clew.model.base import Label, Moment, Namespace, Request
-from clew.model.documents import FilePath, HistoryState, Origin, SyncState, TagState
+from clew.model.documents import FilePath, Origin
 from clew.model.drift import Trail
 from clew.model.memories import Metadata, NewMemory, NewMetadata
 from clew.model.moments import parse_moment
+from clew.model.repositories import HistoryState, SyncState, TagState
 
 Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
 Count = Annotated[int, Field(ge=0, lt=2**31)]

@@ -17,7 +17,8 @@ from clew.engine import deciding, drift
 from clew.engine.forgotten import LEFT_OUT, correction_key, id_key, stays_out
 from clew.engine.interpreter import in_bulk
 from clew.engine.merging import Merger
-from clew.engine.operations.repositories import as_history, as_record, as_release
+from clew.engine.operations.commits import as_release
+from clew.engine.operations.repositories import as_history, as_record
 from clew.engine.registry import operation
 from clew.engine.saving import Cleaner, predecessor_ids, to_columns
 from clew.engine.workspace import Workspace

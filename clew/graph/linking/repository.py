@@ -26,7 +26,7 @@ from clew.graph.linking.findings import Reading, Stated
 from clew.graph.linking.identities import name_key
 from clew.graph.linking.names import AMBIGUOUS, LONGEST_NAME, TECHNOLOGIES, TICKET, Shape, key_of, parts_of, shape_of
 from clew.graph.linking.spotting import Evidence, Spot
-from clew.model.documents import RENAMED_TO
+from clew.model.repositories import RENAMED_TO
 from clew.store.derived.code import Defined
 from clew.store.derived.lessons import Alias, Lesson
 from clew.store.derived.links import AUTHOR, FOLDER, MENTION, RELEASE, SUBJECT, TITLE, Thing

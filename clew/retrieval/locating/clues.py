@@ -9,12 +9,13 @@ import numpy as np
 
 from clew.encoders.linear import MODELS
 from clew.encoders.transformer import Floats
-from clew.graph.history import Change, History
+from clew.graph.commits import Change
+from clew.graph.history import History
 from clew.index.catalog import Mask, Rows, Scope
 from clew.ingest.languages import has_references, is_test
 from clew.model.errors import Unavailable
-from clew.retrieval.locate_names import Mention, definitions_in, paths_in, written_paths
-from clew.retrieval.locate_words import Words, headline, shares, stems
+from clew.retrieval.locating.names import Mention, definitions_in, paths_in, written_paths
+from clew.retrieval.locating.words import Words, headline, shares, stems
 from clew.retrieval.meaning import meaning_matches, start_embedding
 from clew.retrieval.plan import Indexes, Plan
 from clew.router.question import Question

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from clew.model.ids import short
-from clew.retrieval.locate import Clues
-from clew.retrieval.locate_names import Mention
-from clew.retrieval.locate_words import stems
+from clew.retrieval.locating.clues import Clues
+from clew.retrieval.locating.names import Mention
+from clew.retrieval.locating.words import stems
 from clew.store.derived.code import Symbol
 from clew.store.tables import Tables
 
