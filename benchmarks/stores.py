@@ -118,8 +118,11 @@ def open_store(data: Path, reindex: bool = False) -> clew.Memory:
         stamp.write_text(state)
     if reindex:
         memory.reindex()
-    # A store from an earlier version compares its notes in the background, and that changes results.
-    while memory.client.transport.engine.workspace.noticing.work_off():
+    # A store from an earlier version links and compares its notes in the background, and that changes results.
+    workspace = memory.client.transport.engine.workspace
+    workspace.graph.link()
+    workspace.graph.feed.follow()
+    while workspace.noticing.work_off():
         pass
     return memory
 

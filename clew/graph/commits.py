@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.index.catalog import Mask
-from clew.model.documents import RENAMED_TO
 from clew.model.memories import Metadata
+from clew.model.repositories import RENAMED_TO
 from clew.store.record.memories import MemoryRecord
 from clew.store.record.repositories import ABANDONED
 from clew.text.words import unaccented
