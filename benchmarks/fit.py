@@ -32,8 +32,8 @@ OTHER_SETS = ("adrs", "runbooks", "2wiki", "hotpotqa", "musique", "locomo", "sci
 TEAM_SHARES, OTHER_SHARE = (2.0, 1.5, 0.5), 1.25
 """Every other set counts the same, however many questions it has. The team's count most, being the product's job."""
 MIXED = {
-    "caddy": {"caddy-notes": 2.0, "caddy repository": 1.2, "caddy tasks": 0.5},
-    "scrapy": {"scrapy-notes": 2.0, "scrapy repository": 1.2, "scrapy tasks": 0.5},
+    "caddy": {"caddy-notes": 2.0, "caddy-notes keywords": 1.0, "caddy repository": 1.2, "caddy tasks": 0.5},
+    "scrapy": {"scrapy-notes": 2.0, "scrapy-notes keywords": 1.0, "scrapy repository": 1.2, "scrapy tasks": 0.5},
     "httpx": {"httpx": 0.4},
     "httpx+caddy-notes": {"httpx": 0.6, "caddy-notes": 0.2},
     "httpx+scrapy-notes": {"httpx": 0.6, "scrapy-notes": 0.2},
@@ -78,10 +78,6 @@ class Fit:
         alone = [name for name in free if name not in (*AROUND, *REPHRASED)]
         yield "result", fit_contests(self._contests("score", graph=False, rerank=False), model, alone)
         yield "result", fit_contests(self._contests("context", graph=True, rerank=False), model, [*AROUND])
-
-    def reranking(self) -> Fitted:
-        contests = self._contests("rerank", self._mixed(), graph=False, rerank=True)
-        yield "result", fit_contests(contests, MODELS["result"], self.free("result"), ridge=2e-3)
 
     def rephrasings(self) -> Fitted:
         groups = [
@@ -201,8 +197,7 @@ def _of_stage(seen: Observed, stage: str, share: float) -> Contest | None:
     if found is None:
         return None
     if found.ceilings is None:
-        contest = _contest(seen, found.rows, found.signals, np.full(len(found.rows), NO_CEILING), None, share)
-        return contest._replace(fixed=found.rivals.scores) if found.rivals else contest
+        return _contest(seen, found.rows, found.signals, np.full(len(found.rows), NO_CEILING), None, share)
     # A link's score also counts for its seed, which it can lift.
     rows = np.concatenate([found.rows, [path.seed for path in found.paths]])
     signals = {name: np.tile(values, 2) for name, values in found.signals.items()}
@@ -234,7 +229,6 @@ def _contest(seen: Observed, rows: np.ndarray, signals: dict, ceilings: np.ndarr
 
 PARTS = (
     "results",
-    "reranking",
     "rephrasings",
     "links",
     "chains",

@@ -18,7 +18,7 @@ from stores import rephrased, sample, subjects
 
 from clew.encoders.linear import MODELS
 
-REFITTED = ("results", "reranking", "rephrasings", "links")
+REFITTED = ("results", "rephrasings", "links")
 
 
 def recall(store: Store, asked: list[dict], way: str) -> str:
@@ -32,7 +32,8 @@ def compare(fit: Fit, options: argparse.Namespace) -> None:
             if not subject.startswith(fit.without or "") or subject not in MIXED.get(name, [subject]):
                 continue
             # The questions about a repository that has notes are only ever asked beside those.
-            stores = [store] if subject == name or " " in subject else [fit.store(subject), store]
+            alone = subject.removesuffix(" keywords")
+            stores = [store] if alone == name or " " in alone else [fit.store(alone), store]
             rows = {subject: sample(asked, options.sample)}
             for label, wrongly in (("rephrased", False), ("wrongly rephrased", True)):
                 rows[f"  {label}"] = rephrased(store.data, asked, wrongly)

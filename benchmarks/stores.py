@@ -53,6 +53,8 @@ def subjects(data: Path) -> dict[str, list[dict]]:
     for part in parts(data):
         own = f"{part.name}-notes" if (part / "notes.jsonl").exists() else part.name
         found[own] = [question for _, question in scored(part)]
+        if worded := rephrased(part, found[own]):
+            found[f"{own} keywords"] = [it | {"text": text, "queries": ()} for it in worded for text in it["queries"]]
         for name, file in (
             ("repository", OWN_LABELS / part.name / "repository.jsonl"),
             ("tasks", part / "tasks.jsonl"),

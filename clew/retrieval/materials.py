@@ -39,18 +39,16 @@ class Materials:
     def of(self, rows: Rows) -> NDArray[np.uint8]:
         return self.numbers.take(rows, mode="clip")
 
-    def split(self, prefix: str, rows: Rows, values: Floats | float = 1.0) -> Signals:
-        """One signal for each material, so that each has a weight of its own."""
-        return {f"{prefix}_{it}": scope.allowed(rows) * np.float32(values) for it, scope in self.scopes.items()}
-
     def prior(self, rows: Rows, wants: Wants) -> Signals:
-        """What can be said of these rows before they are read."""
-        numbers, wanted = self.of(rows), self.wanted(rows, wants)
+        """What can be said of these rows before they are read.
+
+        Only notes and tests have a constant. One for any other material fits the habits of single repositories.
+        """
+        numbers = self.of(rows)
         sizes = np.array([self.scopes[it].size if it in self.scopes else 0 for it in MATERIALS], np.float32)
-        return self.split("of", rows) | {
+        return {f"of_{it}": (numbers == MATERIALS.index(it)).astype(np.float32) for it in ("notes", "tests")} | {
             "scarce": np.log((sizes.sum() + FEW) / (sizes + FEW))[numbers],
-            "wanted": wanted,
-            "wanted_note": wanted * (numbers == MATERIALS.index("notes")),
+            "wanted": self.wanted(rows, wants),
         }
 
     def wanted(self, rows: Rows, wants: Wants) -> Floats:

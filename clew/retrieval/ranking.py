@@ -112,7 +112,7 @@ class Scored(NamedTuple):
     ceilings: Floats | None = None
     """For links: the score that each cannot pass."""
     rivals: "Ranking | None" = None
-    """The ranking that links join, or that the total is added to."""
+    """For links: the ranking that they join."""
 
     @classmethod
     def of(cls, stage: str, rows: Rows, signals: Signals, model: Linear = RESULT) -> "Scored":
@@ -156,7 +156,7 @@ class Ranking:
 
     def adjusted(self, stage: str, signals: Signals) -> "Ranking":
         """With the weighted signals added to its scores. Each signal has a value for each of its rows."""
-        scored = Scored.of(stage, self.rows, signals)._replace(rivals=self)
+        scored = Scored.of(stage, self.rows, signals)
         return self.after(scored).ordered(self.rows, self.scores + scored.total)
 
     def after(self, scored: Scored) -> "Ranking":

@@ -50,11 +50,7 @@ def rerank(ranking: Ranking, matches: Matches) -> Ranking:
     usual = float(np.mean(list(logits.values())))
     opinions = [logits.get(row, usual if row in texts else NOISE_LOGIT) for row in ranking.rows.tolist()]
     lift = np.maximum(np.array(opinions, np.float32) - NOISE_LOGIT, 0)
-    signals = {"reranker": lift}
-    # The model learned on passages of web pages. It is too fond of what looks like one, and cold to a terse note.
-    if materials := matches.materials:
-        signals |= materials.split("reranker", ranking.rows, lift) | materials.split("reranked", ranking.rows)
-    return replace(ranking.adjusted("rerank", signals), logits=logits)
+    return replace(ranking.adjusted("rerank", {"reranker": lift}), logits=logits)
 
 
 def _within_budget(ranking: Ranking, matches: Matches) -> dict[int, str]:

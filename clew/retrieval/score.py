@@ -89,8 +89,14 @@ def _material_signals(matches: Matches, rows: Rows, own: Signals) -> Signals:
     signals["crowds_out"] = signals["crowded"] * materials.rivalry(rows, matches.wants)
     if not (matches.uses_words and matches.meaning.searched):
         return {name: values * np.float32(ONE_LEG) for name, values in signals.items()}
-    remote = np.maximum(NEAR - np.maximum(matches.meaning.closeness(rows), own["coverage"]), 0)
-    return signals | {"meaning_across": own["meaning"], "remote": remote}
+    closeness, coverage, notes = matches.meaning.closeness(rows), own["coverage"], signals["of_notes"] > 0
+    # The best note speaks for all: if it matches well, the question is about something that the team writes down.
+    return signals | {
+        "notes_nearer": notes * (closeness.max(where=notes, initial=0) - closeness.max(where=~notes, initial=0)),
+        "notes_cover": notes * coverage.max(where=notes, initial=0),
+        "meaning_across": own["meaning"],
+        "remote": np.maximum(NEAR - np.maximum(closeness, coverage), 0),
+    }
 
 
 def _favour_signals(matches: Matches, rows: Rows) -> Signals:

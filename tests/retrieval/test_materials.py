@@ -88,6 +88,10 @@ def test_many_commits_do_not_outvote_the_note_that_answers(busy, graph):
     assert busy("how long do we keep request logs?", graph=graph)[0].text.startswith("Access records")
 
 
+def test_keywords_find_a_note_among_many_commits(busy):
+    assert busy("request logs retention days")[0].text.startswith("Access records")
+
+
 def test_a_cherry_pick_and_a_copied_passage_take_one_place(busy):
     assert sum("Flush" in hit.text for hit in busy("who made the queue flush before a shutdown?", limit=5)) == 1
     assert sum("legal desk" in hit.text for hit in busy("who answers questions about a licence?", limit=5)) == 1
@@ -121,6 +125,8 @@ def test_the_hook_gives_commits_only_for_a_prompt_about_the_past(shop):
         ("what is a coupon", ()),
         ("what settings are there", ()),
         ("where can I set the tax? See the docs", ()),
+        ("coupon code length limit", ()),
+        ("refunds are approved by finance", ()),
         ("fix the redirect loop when a session has expired", ("code",)),
         ("Which class holds the cart, and which version added it?", ("code", "releases")),
     ],
