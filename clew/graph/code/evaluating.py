@@ -13,6 +13,7 @@ from clew.graph.code.facts import (
     UNDERLYING,
     WILDCARDS,
     extensions_of,
+    path_of,
 )
 from clew.graph.code.languages.language import Language, nearest
 from clew.graph.code.overloads import Overloads
@@ -307,10 +308,12 @@ class Evaluator:
         def arguments() -> list[Values]:
             return [self.value(file, it) for it in operands[1:]]
 
+        functions = [] if new else self.callables(callees)
+        # A file stands beside what it exports, and is no library.
+        callees = tuple(it for it in callees if not (isinstance(it, Space) and path_of(it.table)))
         if new:
             return instances(tuple(it for it in callees if not isinstance(it, Function)))
         found: list[Value] = []
-        functions = self.callables(callees)
         if len(functions) > 1:
             functions = self.overloads.choose(functions, count, arguments() if language.overloads else [])
         for function in functions[:8]:
@@ -359,6 +362,8 @@ class Evaluator:
         return union(it for holder in holders for it in library.each(holder))
 
     def _item(self, of: Value, position: int, language: Language) -> Values:
+        if isinstance(of, Type):
+            return self.declared((of,), str(position), False, language)
         return library.item(of, position) if isinstance(of, Foreign) else ()
 
     def _entered(self, of: Value, constant: None, language: Language) -> Values:

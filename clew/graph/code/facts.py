@@ -23,6 +23,8 @@ CALLED = "()"
 RESULT = "<result>"
 METHODS = "<methods>"
 FILES = "<files>"
+WHOLE = "<whole>"
+"""What `module.exports` is set to."""
 HIDDEN = "-"
 """Stands before a name that other files cannot import."""
 
@@ -77,7 +79,7 @@ class Call(NamedTuple):
     source: int
     """A definition, or -1."""
     form: str
-    """`call`, `new`, or `mention` for a method that is handed on to be called."""
+    """`call`, `new`, or `mention` for a method that is handed on to be called, or a call in a macro."""
 
 
 class Use(NamedTuple):

@@ -64,7 +64,7 @@ def returned(callee: Foreign, arguments: list[Values], dynamic: bool) -> Values:
     elif isinstance(holder, Foreign) and name == "new":
         return applied(holder, [first])
     elif sort := _FUNCTIONS.get(name):
-        return _from_function(sort, first)
+        return SOMETHING if sort == "plain" else _from_function(sort, first)
     elif name in ("enumerate", "zip"):
         items = [_from_function("element", it) for it in arguments]
         return container("list", container("tuple", *[SOMETHING] * (name == "enumerate"), *items))

@@ -18,6 +18,7 @@ from clew.graph.code.facts import (
     RESULT,
     UNDERLYING,
     UNKNOWN,
+    WHOLE,
     WILDCARDS,
     Call,
     Expression,
@@ -55,6 +56,10 @@ class Lowering:
         """The type whose bases are being read, which cannot be among what it inherits."""
         self._free: dict[str, None] = {}
         self._in_tests = is_test(outline.path)
+        self._types = {it.name for it in outline.scopes if it.role in ("class", "named")}
+        exported = (not it.hidden for bound in outline.top.members.values() for it in bound)
+        self._plain = self._language.name == "javascript" and not outline.imports and not any(exported)
+        """A script that is no module shares its names with those that are loaded beside it."""
 
     def run(self) -> None:
         for found, scope, source in self._outline.calls:
@@ -92,7 +97,8 @@ class Lowering:
         fit = self._add("fit", (*self._arity(scope), anywhere), definition=scope.definition)
         if (kind == "method" or anywhere) and not (scope.local and test) and not scope.getter:
             self._put(by_name(language.family, "methods", test), scope.name, [fit])
-        if kind == "function" and not (language.typed or scope.local or "private" in scope.parts):
+        shared = self._plain and around is self._outline.top
+        if shared or (kind == "function" and not (language.typed or scope.local or "private" in scope.parts)):
             self._put(by_name(language.family, "functions", test), scope.name, [fit])
         if kind != "method":
             return
@@ -100,6 +106,9 @@ class Lowering:
             of = UNKNOWN if scope.local and test else self._expected(around.node)
         elif "owner" in around.parts:
             of = self._either(self._bases(around))
+            if of and around.name not in self._types and scope is around.last:
+                # A trait is implemented for a type that this file does not define. The last method stands for it.
+                facts.heirs.append(Heir(scope.definition, of, UNKNOWN, True))
         else:
             of = self._scope(around)
         if of:
@@ -108,7 +117,7 @@ class Lowering:
 
     def _fill(self, scope: Scope) -> None:
         if scope.role == "function":
-            results = [self._value(it) for it in scope.returns[-MOST_OPERANDS:] if it.type != "none"]
+            results = [self._returned(it) for it in scope.returns[-MOST_OPERANDS:] if it.type != "none"]
             if self._language.assignment_declares and len(results) > 1:
                 # No compiler holds the others to the type of the one that is known.
                 results = [self._add("all", None, *results)]
@@ -131,6 +140,9 @@ class Lowering:
             elif scope.role == "interface" and self._language.overloads:
                 abstract = [it for it in methods if not it.node.child_by_field_name("body")]
                 entries[CALLED] = [self._scope(it) for it in abstract if len(abstract) == 1]
+            elif any(self._text(it.node).endswith("NamedTuple") for it in scope.marks):
+                fields = [name for name, bound in scope.members.items() if bound[0].type]
+                entries |= {str(at): entries[name] for at, name in enumerate(fields)}
         else:
             handed_on = [it for it in scope.wildcards if not self._language.packages or it.detail.exported]
             entries[WILDCARDS] = [self._binding(it) for it in handed_on]
@@ -138,6 +150,13 @@ class Lowering:
             if scope.role == "extension":
                 held = [self._add("extension", None, self._scope(scope), it) for it in held if it]
             self._put(scope.table, name, held or [UNKNOWN] * (name in scope.members), keep=name in scope.members)
+
+    def _returned(self, node: Node) -> int:
+        """A method that returns its object returns an heir's too."""
+        value = self._value(node)
+        if self._language.selves.get(self._text(node)) == "instance":
+            return self._of("variable", value, "Self")
+        return value
 
     def _entry(self, binding: Binding, scope: Scope) -> int:
         value = self._binding(binding)
@@ -221,6 +240,8 @@ class Lowering:
         match role:
             case "member" if typed and self._language.selves.get(self._text(parts["name"][0])) == "type":
                 return self._self("type", outline.scope_at(node.start_byte))
+            case "member" if self._language.exports and self._text(parts["name"][0]) == "prototype":
+                return self._value(parts["of"][0])
             case "member":
                 of = self._value(parts["of"][0], typed) if "of" in parts else UNKNOWN
                 return self._add("member", (self._last_word(parts["name"][0]), None if typed else called), of)
@@ -249,7 +270,8 @@ class Lowering:
             case "cast":
                 return self._type(parts["type"][0])
             case "require":
-                return self._add("module", (self._text(parts["name"][0]).strip("'\""), ""))
+                module = self._add("module", (self._text(parts["name"][0]).strip("'\""), ""))
+                return self._either([module, self._add("lookup", (WHOLE, None), UNKNOWN, module)])
             case "super":
                 return self._self("super", outline.scope_at(node.start_byte))
             case "index" | "apply":
@@ -392,7 +414,10 @@ class Lowering:
     def _choose(self, name: str, bound: list[Binding], scope: Scope, byte: int, crossed: bool) -> int | None:
         """What a name holds at a byte. None if it is not bound yet."""
         language = self._language
-        if scope.role == "module" and (members := [it for it in bound[:MOST_CHOICES] if it.role != "import"]):
+        # A module's own statements see the latest of several assignments, and its functions any.
+        latest = language.assignment_declares and not crossed and len(bound) > 1 and 0 <= bound[0].start <= byte
+        members = [it for it in bound[:MOST_CHOICES] if it.role != "import"] if scope.role == "module" else []
+        if members and not latest:
             return self._add("held", (scope.table, HIDDEN * members[0].hidden + name))
         if len(bound) == 1 and bound[0].start <= byte:
             return self._binding(bound[0])
@@ -424,7 +449,8 @@ class Lowering:
                 value = self._of("instance", value)
                 return value if sort == "instance" else self._of("variable" if sort == "type" else sort, value, "Self")
             if "detached" in scope.parts and not (scope.parent and scope.parent.role in TYPES):
-                break
+                maker = scope.parent and scope.parent.binding(scope.name)
+                return self._of("instance", self._scope(maker.added)) if maker and maker.added else UNKNOWN
         return UNKNOWN
 
     def _binding(self, binding: Binding) -> int:
@@ -433,7 +459,8 @@ class Lowering:
                 return UNKNOWN
             self._done[binding] = UNKNOWN
             self._depth += 1
-            self._done[binding] = self._bound(binding)
+            added = self._scope(binding.added) if binding.added else UNKNOWN
+            self._done[binding] = self._either([self._bound(binding), added])
             self._depth -= 1
         return self._done[binding]
 
@@ -511,10 +538,16 @@ class Lowering:
         return self._add("function", constant, result, *types[:MOST_OPERANDS], definition=scope.definition)
 
     def _arity(self, function: Scope) -> tuple[int, int]:
+        if function.role != "function":
+            return 0, ANY_NUMBER
         listed = [it.parts for it in function.marks]
         needed = sum("optional" not in it and "rest" not in it for it in listed)
         least = 0 if self._language.lenient else max(needed - ("anywhere" in function.parts), 0)
-        return least, ANY_NUMBER if any("rest" in it for it in listed) else len(listed)
+        unlisted = (
+            self._language.name == "javascript"
+            and self._outline.source.find(b"arguments", *function.node.byte_range) >= 0
+        )
+        return least, ANY_NUMBER if unlisted or any("rest" in it for it in listed) else len(listed)
 
     def _expected(self, node: Node) -> int:
         """The type that its place asks of a lambda or an object literal."""

@@ -12,7 +12,7 @@ from clew.graph.code.lowering import Lowering
 from clew.graph.code.scopes import Outline
 from clew.ingest.languages import language_of
 
-VERSION = "2"
+VERSION = "3"
 """To be raised when the same text gives other facts, or the same facts give other references."""
 MOST_CHARACTERS = 1024 * 1024
 """A tree takes far more memory than its text."""

@@ -100,11 +100,15 @@ class Resolver:
             targets += [(it, at, single and form != "mention") for it, at in places[: 2 * MOST_LIKELY]]
         if targets := targets or [(it.file, it.definition, len(own) == 1) for it in own if it.definition >= 0]:
             return tuple(targets)
-        return self._by_name(file, callee, values, count, test) if form != "new" else ()
+        unbound = language.exports and file.facts.expressions[callee][0] == "global"
+        return self._by_name(file, callee, values, count, test) if unbound or form != "new" else ()
 
     def _by_name(self, file: File, callee: int, values: Values, count: int, test: bool) -> tuple[_Target | str, ...]:
         language = file.language
-        operation, constant, _, _ = file.facts.expressions[callee]
+        operation, constant, _, operands = file.facts.expressions[callee]
+        if operation == "member" and not values:
+            # After `add = names.append`, only the call shows that the member is a method.
+            values = self._evaluator.member(self._value(file, operands[0]), constant[0], True, language)
         known = unnamed(values)
         lacks = operation == "member" and bool(known)
         """The value's type is known, and has no such method of its own."""
@@ -115,9 +119,11 @@ class Resolver:
         elif operation == "lookup" and not language.typed and all(isinstance(it, Foreign | Space) for it in known):
             tables = [by_name(language.family, "functions", it) for it in {False, test}]
             tables += [by_name(language.family, "methods", it) for it in {False, test} if language.dynamic]
+        elif operation == "global" and language.exports:
+            tables = [by_name(language.family, "functions", it) for it in {False, test}]
         else:
             return ()
-        name = constant[0]
+        name = constant if operation == "global" else constant[0]
         found: list[_Target] = []
         for table in tables:
             if not lacks and len(self._tables.offering(table, name)) > 5 * MOST_LIKELY:

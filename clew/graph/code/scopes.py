@@ -10,7 +10,7 @@ from typing import Any
 from tree_sitter import Node
 
 from clew.graph.code import describing
-from clew.graph.code.facts import CALLED, CONSTRUCTORS, Definition, Facts, extensions_of, own_table
+from clew.graph.code.facts import CALLED, CONSTRUCTORS, WHOLE, Definition, Facts, extensions_of, own_table
 from clew.graph.code.languages.language import Import, Language
 from clew.graph.code.syntax import SCOPES, Mark, Parts, mark
 
@@ -65,6 +65,9 @@ class Scope:
     def around(self, *roles: str) -> "Scope | None":
         return next((it for it in self.outwards() if it.role in roles), None)
 
+    def binding(self, name: str) -> "Binding | None":
+        return next((it.names[name][-1] for it in self.outwards() if name in it.names), None)
+
 
 @dataclass(slots=True, eq=False)
 class Binding:
@@ -82,6 +85,8 @@ class Binding:
     hidden: bool = False
     later: list[Node] = field(default_factory=list)
     """What else is assigned to it."""
+    added: Scope | None = None
+    """Holds what is assigned to its members, or to those of its prototype."""
 
 
 def part(parts: Parts, name: str) -> Node | None:
@@ -120,7 +125,7 @@ class Outline:
         self._constant = 0, -1
         """Where the latest constant ends, and its definition."""
         self._tables: Counter[str] = Counter()
-        self._assigned: list[tuple[Scope, str, Node]] = []
+        self._assigned: list[tuple[Scope, list[str], Node]] = []
         for statement in statements:
             self._leave(statement.node.start_byte)
             if statement.role in SCOPES:
@@ -128,9 +133,11 @@ class Outline:
             else:
                 getattr(self, f"_{statement.role}")(statement)
         self._leave(len(source))
-        for scope, name, value in self._assigned:
-            if bound := next((it.names[name] for it in scope.outwards() if name in it.names), None):
-                bound[-1].later.append(value)
+        for scope, (name, *members), value in self._assigned:
+            if (binding := scope.binding(name)) and members:
+                self._add_to(binding, members, value)
+            elif binding:
+                binding.later.append(value)
 
     def scope_at(self, byte: int) -> Scope:
         return self._current[bisect_right(self._starts, byte) - 1]
@@ -154,9 +161,9 @@ class Outline:
     def inner(self, node: Node) -> Node:
         """Without brackets and the like around it."""
         for _ in range(DEEPEST_PATTERN):
-            role = self.role(node)[0]
+            role, parts = self.role(node)
             lone = role == "tuple" and self.language.structural and node.named_child_count == 1
-            if not ((role == "through" or lone) and (within := children(node))):
+            if not ((role == "through" or lone) and (within := parts.get("value") or children(node))):
                 break
             node = node.child_by_field_name("declarator") or within[0]
         return node
@@ -361,6 +368,7 @@ class Outline:
         module.members.setdefault(name, []).append(binding)
         if "rest" in parts:
             module.wildcards.append(binding)
+            module.members.setdefault(WHOLE, []).append(binding)
         if self.role(value)[0] in ("function", "class") and (named or "name" not in self.role(value)[1]):
             keyword = found.node.child(1 if found.node.type == "export_statement" else 0)
             self._lent[value.id] = named or keyword, found.node, None
@@ -406,14 +414,33 @@ class Outline:
     def _assign(self, found: Mark) -> None:
         named, value = found.parts["name"][0], found.parts["value"][0]
         if self.role(named)[0] == "word":
-            self._assigned.append((self._scope, self.text(named), value))
-            self._expect(value, "type", named)
-        elif self._own_field(named):
+            self._assigned.append((self._scope, [self.text(named)], value))
+        elif member := self._own_field(named):
             self._bind(found)
-        elif self.role(value)[0] == "function" and not self._scope.local and value.id not in self._lent:
-            self._lent[value.id] = named, found.node, None
+            maker = next((it for it in self._scope.outwards() if "detached" in it.parts or it.role in TYPES), None)
+            if maker and maker.parent and maker.role == "function" and maker.parent.role not in TYPES:
+                self._assigned.append((maker.parent, [maker.name, self.text(member)], value))
+            return
+        elif self.language.exports and ("prototype" in (words := self.words(named)) or not self._scope.local):
+            self._assigned += [(self._scope, words, value)] * (len(words) > 1)
+            if self.role(value)[0] == "shape" and words[1:] == ["prototype"]:
+                self._lent[value.id] = named, found.node, None
+            elif self.role(value)[0] == "function":
+                self._lent.setdefault(value.id, (named, found.node, None))
+        self._expect(value, "type", named)
+
+    def _add_to(self, binding: Binding, path: list[str], value: Node) -> None:
+        """Reads `a.b = value`, `a.prototype.b = value` and `a.prototype = value`."""
+        members = [it for it in path if it != "prototype"]
+        if binding.role not in ("scope", "value") or binding.type or len(members) > 1:
+            return
+        if not binding.added:
+            self._tables["+"] += 1
+            binding.added = Scope("shape", value, {}, None, 0, own_table(self.path, f"+{self._tables['+']}"))
+        if members:
+            self._declare(binding.added, members[0], Binding("value", binding.scope, value=value))
         else:
-            self._expect(value, "type", named)
+            binding.added.marks.append(Mark("base", value, {}))
 
     def _own_field(self, target: Node) -> Node | None:
         """`a` in `self.a`."""
@@ -470,6 +497,8 @@ class Outline:
         if self.language.assignment_declares and "constant" not in found.parts and not name.isupper():
             return
         value = binding.value
+        while value and self.role(value)[0] == "member":
+            value = part(self.role(value)[1], "of")
         if (value and self.role(value)[0] == "require") or len((scope.members or scope.names).get(name, ())) > 1:
             return
         whole = found.node if found.node != named else named.parent or named
@@ -521,3 +550,16 @@ class Outline:
                     self._expect(argument, "argument", (found, position))
 
     _new = _mention = _call
+
+    def _tokens(self, found: Mark) -> None:
+        """What looks like a call may be one, once the macro is expanded."""
+        trees = [found.node]
+        for tree in trees:
+            tokens = [tree, tree, *tree.children]
+            trees += [it for it in tokens[2:] if it.child_count]
+            for of, before, name, after in zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False):
+                if name.type == "identifier" and before.type != "fn" and self.source.startswith(b"(", after.start_byte):
+                    parts = {"name": [name]}
+                    if before.type in (".", "::"):
+                        parts["of"] = [of if before.type == "::" or of.type == "self" else before]
+                    self._call(Mark("mention", name, parts))

@@ -45,13 +45,14 @@ STATEMENTS = {
     "call": "@callee, or @name with @of; @arguments; @bare if it may be a variable",
     "new": "like `call`, with @type for its type arguments",
     "mention": "like `call`, of a method that is handed on",
+    "tokens": "a macro's arguments or body, which the grammar leaves unparsed",
 }
 EXPRESSIONS = {
     "word": "a name",
     "path": "names with `.`, `::` or a backslash between them",
     "quoted": "a string that may hold a type's name",
     "literal": "a value of a builtin type, whose name may follow a dot",
-    "through": "means what its first child does",
+    "through": "means what its first child does, or @value",
     "wrapper": "belongs to the definition in it",
     "member": "@name of @of",
     "index": "an element of @of",

@@ -187,6 +187,19 @@ def test_a_file_that_does_not_parse_keeps_what_does():
     assert ("calls", ("a.py", "g", 0), 3, ("a.py", "f", 0), True) in project.edges(project.resolve()["a.py"])
 
 
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("a.go", "package a; func f() {\n\tg()\n\tx = [REDACTED], y)\n\tg()\n}\nfunc g() { f() }\n"),
+        ("a.py", "def f():\n    g()\n    x = [REDACTED], y)\n    g()\n\ndef g(): f()\n"),
+    ],
+)
+def test_a_bracket_that_redaction_took_costs_no_other_call(path, source):
+    project = Project({path: source})
+    found = [(it.line, project.label(it.target), it.certain) for it in project.resolve()[path].references]
+    assert found == [(2, "g", True), (4, "g", True), (6, "f", True)]
+
+
 def test_a_redacted_value_damages_nothing():
     facts = read("a.go", "package a\nfunc f(key string) {\n\tkey = [REDACTED]\n\tf(key)\n}\n")
     assert (facts.damaged, [it.line for it in facts.calls]) == (False, [4])

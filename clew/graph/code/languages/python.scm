@@ -57,7 +57,9 @@
 (call function: (_) @callee arguments: (_) @arguments) @call
 (decorator [(identifier) (attribute)] @callee) @call
 (attribute object: (_) @of attribute: (_) @name) @member
+(subscript value: (_) @value subscript: (slice)) @either
 (subscript value: (_) @of) @index
 (generic_type . (_) @of (type_parameter) @arguments) @apply
 (binary_operator operator: "|") @either
+(assignment right: (assignment right: (_) @value) @either)
 (conditional_expression . (_) @value (_) (_) @value .) @either

@@ -32,7 +32,7 @@
 (macro_definition name: (_) @name) @function
 (closure_expression return_type: (_)? @result) @function
 (parameter pattern: (_) @name type: (_) @type) @parameter
-(closure_parameters [(identifier) (tuple_pattern) (reference_pattern)] @name @parameter)
+(closure_parameters [(identifier) (mut_pattern) (tuple_pattern) (reference_pattern)] @name @parameter)
 
 (let_declaration pattern: (_) @name type: (_)? @type value: (_)? @value) @bind
 (let_condition pattern: (_) @name value: (_) @value) @bind
@@ -41,12 +41,15 @@
 (const_item name: (_) @name @early @constant type: (_) @type) @bind
 (static_item name: (_) @name @early @constant type: (_) @type) @bind
 (tuple_struct_pattern type: (_) @_t . (_) @value (#any-of? @_t "Some" "Ok")) @unwrap
+(mut_pattern (identifier) @value) @through
 (field_pattern name: (_) @name pattern: (_) @value) @pick
 (field_pattern name: (_) @name @value !pattern) @pick
 
 (call_expression function: (generic_function function: (_) @callee) arguments: (_) @arguments) @call
 (call_expression function: [(identifier) (scoped_identifier) (field_expression)] @callee arguments: (_) @arguments) @call
 (macro_invocation macro: (_) @callee) @call
+(macro_invocation (token_tree) @tokens)
+(macro_rule right: (_) @tokens)
 (struct_expression name: (_) @callee) @new
 (field_expression value: (_) @of field: (_) @name) @member
 (index_expression . (_) @of) @index
