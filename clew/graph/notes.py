@@ -54,6 +54,7 @@ def notes_naming(
             if row in notes and (number in near or columns["project"][row] in (0, code(project))):
                 distance, thing = near.get(number) or unsynced[number]
                 found.append(_naming(row, written, thing, distance))
+        found += (it for it in _outrun(db, namespace, project, path, symbol) if scope.allows(it.row))
     found.sort(key=lambda it: (it.distance, -scope.columns["created_at"][it.row], -it.row, it))
     nearest = {it.row: it for it in reversed(found)}
     return [it for it in found if nearest[it.row] is it]
@@ -109,6 +110,17 @@ def _spelt(
     for key, entity in db.entities.by_keys(namespace, spellings).items():
         if entity.type == "file":
             yield entity, *spellings[key]
+
+
+def _outrun(db: Tables, namespace: str, project: str | None, path: str, symbol: str | None) -> Iterator[Naming]:
+    """The notes on a definition that has this name now, or that was removed from here or renamed."""
+    for note in db.memories.with_trails([namespace]):
+        for it in (it for it in note.trails if it.get("symbol") and it.get("change") and it["project"] == project):
+            file, name = it.get("now_path") or it["path"], it.get("now_symbol") or it["symbol"]
+            if (not path or f"{file}/".startswith(f"{path}/")) and (not symbol or f"{name}.".startswith(f"{symbol}.")):
+                yield Naming(
+                    note.row, it["name"], "symbol", it["project"], file, name, ITSELF if name == symbol else INSIDE
+                )
 
 
 def _naming(row: int, written: str, thing: Thing, distance: int = ITSELF) -> Naming:

@@ -61,6 +61,8 @@ def test_a_note_says_which_commit_removed_or_renamed_what_it_names(memory, shop)
     assert drift(memory, merge) == [("Cart.merge_lines", "removed", None, removed)]
     assert drift(memory, pay) == [("shop/pay.py", "renamed", "billing/cards.py", moved)]
     assert drift(memory, folder) == [("legacy/sync/", "removed", None, dropped)]
+    assert [it.id for it in memory.impact(["gross_total"]).notes] == [total]
+    assert {it.id for it in memory.impact(["shop/cart.py"]).notes} == {total, merge}
     hit = next(it for it in memory.search("rounds late").results if it.id == total)
     assert hit.drift[0].subject == "Say gross"
     assert f"line_total renamed to gross_total in {renamed[:8]}]" in entry(dict(hit))
