@@ -95,7 +95,7 @@ class Asked:
             self.quoted, self.signals = quoted, choosing.confidence(question, passages, quoted, *rest)
             return self.signals
 
-        with patch.multiple(writing, ranked=ranked, confidence=confidence, SURE=0):
+        with patch.multiple(writing, ranked=ranked, confidence=confidence, is_sure=lambda *given: True):
             if not writing.quoted(*self.arguments).found:
                 self.signals = None
 

@@ -80,6 +80,8 @@ def call(tmp_path_factory):
         "The EKS 1.30 upgrade needed a newer Descheduler, and it was approved after a week in staging.": "2026-03-02",
         "The outage in March was caused by a full disk on the queue's broker.": "2026-03-20",
         "The nightly export is written as gzipped CSV.": "2026-03-21",
+        "pgbouncer runs in transaction mode, so no session state is kept.": "2026-03-22",
+        "Priyanka owns the reverse proxy.": "2026-01-02",
         "To roll back a release, run:\ncd ops\nshipit rollback --last": "2026-02-02",
     }
     for text, day in notes.items():
@@ -154,6 +156,19 @@ def test_a_later_note_stands_beside_the_earlier_with_both_dates(ask):
 
 
 @pytest.mark.parametrize(
+    ("query", "short"),
+    [
+        ("What port does pigeon use?", "8120"),
+        ("How long is a seat hold kept by usher?", "12 minutes"),
+        ("Who is the owner of the reverse proxy?", "Priyanka"),
+    ],
+)
+def test_a_plainly_stated_answer_is_found_however_old(ask, query, short):
+    answer = ask(query)
+    assert (answer.found, answer.short) == (True, short), answer.text
+
+
+@pytest.mark.parametrize(
     ("query", "closest"),
     [
         ("What port does usher listen on?", "pigeon listens on port 8120."),
@@ -163,6 +178,8 @@ def test_a_later_note_stands_beside_the_earlier_with_both_dates(ask):
         ("what caused the Kafka outage?", "None of these mentions Kafka."),
         ("what caused the kafka outage", "None of these mentions kafka."),
         ("what caused the outage in 2022?", "The outage in March was caused by a full disk"),
+        ("Why is the nightly export gzipped CSV?", "The nightly export is written as gzipped CSV."),
+        ("What is the PgBouncer password?", "pgbouncer runs in transaction mode"),
         ("How big is the nightly export?", "The nightly export is written as gzipped CSV."),
         ("When does Odile review the billing folder?", "Odile reviews everything under the billing folder."),
     ],

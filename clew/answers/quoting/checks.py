@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from clew.answers.quoting.passages import Passage
 from clew.answers.sources import said_by
 from clew.changes.amounts import QUANTITY, quantity
+from clew.changes.statements import stems_of
 from clew.model.memories import Mention, StoredMemory
 from clew.model.moments import to_micros
 from clew.router.question import Question
 from clew.text import lexicon, terms, vocabulary
 from clew.text.dates import MONTH_NAMES, find_dates
+from clew.text.verbs import RELATIONS, pattern
 from clew.text.words import STOP_WORDS
 
 FIGURE = re.compile(rf"(?<![\w.#/=-])(?:(?P<minutes>\d+m\b)|{QUANTITY})(?= ([a-z]+)|)")
@@ -19,6 +21,11 @@ TOLD_IN_WORDS = {
     for kind, more in (("time", rf"|\b{lexicon.any_of(map(str.title, MONTH_NAMES))}\b"), ("duration", ""))
 }
 NUMBER, THOUSANDS = re.compile(r"\d+(?:[.:]\d+)*"), re.compile(r"(?<=\d),(?=\d{3})")
+WHY, REASON_WORDS = re.compile(r"\s*why\b", re.IGNORECASE), 3
+ROLES = [
+    re.compile(rf"\b{pattern([*it.verbs, *it.reversed, *it.doers])}") for it in RELATIONS.values() if it.duty == "role"
+]
+"""For each, the ways to say it: "owns", "is the owner of"."""
 DIMENSIONS = {
     "time": {"date", "clock", "weekday", "period", "duration"},
     "duration": {"duration", "period", "weekday"},
@@ -70,12 +77,14 @@ def _is_from(memory: StoredMemory, question: Question) -> bool:
 def values(question: Question, passage: Passage) -> list[str]:
     """The people, times or amounts, whichever the question seeks. Those that it gives itself are no answer."""
     text = passage.plain
-    found = _people(question, passage.memory, text) if question.seeks == "person" else _figures(question, text)
+    found = _people(question, passage) if question.seeks == "person" else _figures(question, text)
     asked = set(terms.stems(question.text))
     return list(dict.fromkeys(it for it in found if not asked.issuperset(terms.stems(it))))
 
 
 def is_of_the_kind(question: Question, passage: Passage) -> bool:
+    if WHY.match(question.text):
+        return _may_give_reason(question, passage)
     if not question.seeks or values(question, passage):
         return True
     if "commit" in passage.memory.metadata:
@@ -83,12 +92,41 @@ def is_of_the_kind(question: Question, passage: Passage) -> bool:
     return question.seeks in TOLD_IN_WORDS and bool(TOLD_IN_WORDS[question.seeks].search(passage.plain))
 
 
-def _people(question: Question, memory: StoredMemory, text: str) -> Iterator[str]:
+def _may_give_reason(question: Question, passage: Passage) -> bool:
+    """A reason can take any form, but a passage that only restates the question gives none."""
+    more = stems_of(passage.plain) - stems_of(question.text)
+    led = not lexicon.words("questions.reason").isdisjoint(terms.parts(passage.plain))
+    return len(more) >= (1 if led else REASON_WORDS)
+
+
+def unsaid(question: Question, quoted: Sequence[Passage]) -> list[str]:
+    """The question's words that none of the passages has in any form."""
+    text = " ".join(it.headed for it in quoted)
+    for role in ROLES:
+        if (worded := role.search(question.text.lower())) and role.search(text.lower()):
+            text += f" {worded[0]}"
+    if question.date:
+        text += f" {question.text[question.date.start : question.date.end]}"
+    said = {_present(part) for part in terms.parts(text)} | {it for word in terms.words(text) for it in word.extras}
+    # The question's PgBouncer is a note's pgbouncer.
+    joined = {part for it in terms.words(question.text) if _present("".join(it.parts)) in said for part in it.parts}
+    asked = (it.word for it in question.terms if not it.whole)
+    return [it for it in asked if not (_present(it) in said or it in joined or it in question.measures)]
+
+
+def _present(word: str) -> str:
+    return terms.stem(lexicon.table("english")["irregular_pasts"].get(word, word))
+
+
+def _people(question: Question, passage: Passage) -> Iterator[str]:
     """A name of any other type counts if it does what is asked about: herald, in "herald sends the receipts"."""
     verb = terms.stems(re.split(r"(?i)\bwho\b", question.text)[-1])[:1]
-    for name in memory.entities:
-        for found in re.finditer(rf"(?<!\w){re.escape(name.mention)}(?!\w)(?= (\w+)|)", text):
-            if _is_someone(name, memory) or (found[1] and terms.stems(found[1]) == verb and found[1] not in STOP_WORDS):
+    # What was taken for a service may be a person, but hardly in a passage that says little of what is asked.
+    is_close = len(unsaid(question, [passage])) <= 1
+    for name in passage.memory.entities:
+        is_someone = (is_close or name.type != "service") and _is_someone(name, passage.memory)
+        for found in re.finditer(rf"(?<!\w){re.escape(name.mention)}(?!\w)(?= (\w+)|)", passage.plain):
+            if is_someone or (found[1] and terms.stems(found[1]) == verb and found[1] not in STOP_WORDS):
                 yield name.mention
 
 

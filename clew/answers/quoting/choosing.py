@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from clew.answers.quoting.checks import is_of_the_kind
+from clew.answers.quoting.checks import is_of_the_kind, unsaid
 from clew.answers.quoting.passages import WHOLE_NOTE, Passage
 from clew.changes.statements import statement
 from clew.encoders.cross_encoders import Reranker
@@ -12,7 +12,7 @@ from clew.encoders.linear import MODELS
 from clew.model.memories import StoredMemory
 from clew.model.search import Hit
 from clew.router.question import Question
-from clew.text import terms
+from clew.text import lexicon, terms
 
 JUDGED, JUDGED_CHARACTERS = 16, 600
 NO_LOGIT = -11.0
@@ -20,6 +20,9 @@ TURN = 0.25
 """What each earlier passage of the same text costs one in the queue for the cross-encoder."""
 FULL_LOGIT, FULL_LIKENESS = 1.1, 0.65
 """More than this of either is no more of a sign that a passage answers."""
+SURE = 0.55
+PLAIN_LOGIT, PLAIN_LEAD, LEAST_BEYOND = 1.4, 0.7, 0.5
+UNREPEATED = lexicon.words("english.light_verbs", "questions.unrepeated")
 
 Likeness = Callable[[str, str], float]
 """Of a query and a text: 0 if they are unrelated, and about 1 if it answers."""
@@ -54,9 +57,7 @@ def confidence(
     """
     best, ids = passages[0], {it.memory.id for it in quoted}
     odds = {it: math.exp(it.score - best.score) for it in passages}
-    said = {stem for it in quoted for stem in terms.stems(it.headed)}
-    said.update(terms.stems(question.text[question.date.start : question.date.end]) if question.date else ())
-    others = [it.word for it in question.terms if not (it.whole or it.stem in said or it.word in question.measures)]
+    others = unsaid(question, quoted)
     written = max(it.memory.created_at for it in quoted)
     notes = [hit.created_at for hit in hits if _is_note(hit) and hit.id not in ids]
     return {
@@ -67,6 +68,16 @@ def confidence(
         # Half of all changes share hardly a word with the note that they outdate, and are never paired with it.
         "newer": _is_note(best.memory) * sum(it > written for it in notes) / (len(notes) + 2),
     }
+
+
+def is_sure(question: Question, quoted: Sequence[Passage], signals: dict[str, float]) -> bool:
+    """The fitted model goes much by the other results. These two cases do not depend on what else is stored."""
+    if UNREPEATED.issuperset(unsaid(question, quoted)):
+        if max(it.signals.get("logit", 0.0) for it in quoted) >= PLAIN_LOGIT and signals["lead"] >= PLAIN_LEAD:
+            return True  # it answers in the question's own words
+    elif signals["beyond"] < LEAST_BEYOND and all(_is_note(it.memory) for it in quoted):
+        return False  # a note on the subject, with nothing like what is asked about it
+    return MODELS["found"].chance(signals) >= SURE
 
 
 def _is_note(memory: StoredMemory) -> bool:

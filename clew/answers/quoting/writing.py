@@ -7,7 +7,7 @@ from datetime import tzinfo
 
 from clew.answers.citations import without_marks
 from clew.answers.quoting.checks import is_of_the_kind, lacking, values
-from clew.answers.quoting.choosing import FULL_LOGIT, Likeness, confidence, ranked
+from clew.answers.quoting.choosing import FULL_LOGIT, Likeness, confidence, is_sure, ranked
 from clew.answers.quoting.passages import Passage, Stretch, passages_of
 from clew.answers.quoting.pieces import markdown
 from clew.answers.quoting.procedures import partial_steps, procedure
@@ -15,7 +15,6 @@ from clew.answers.sources import day_of, groups_of
 from clew.changes.statements import statement
 from clew.changes.wording import announces
 from clew.encoders.cross_encoders import Reranker
-from clew.encoders.linear import MODELS
 from clew.model.memories import StoredMemory
 from clew.model.search import Hit, Intent
 from clew.router.question import Question
@@ -23,7 +22,6 @@ from clew.text import terms
 from clew.text.blocks import LISTED, fence_after, unlinked
 
 UNSURE = "I am not sure."
-SURE = 0.55
 MOST_FACTS, MOST_QUOTED = 3, 5
 FEW_LINES, LONGEST_LIST = 550, 1_500
 """In characters."""
@@ -75,7 +73,7 @@ def quoted(
     if survey or past or strength == "weak":
         likely = strength != "weak"
     elif means.judge and means.likeness:
-        likely = MODELS["found"].chance(confidence(question, passages, shown, hits, means.likeness)) >= SURE
+        likely = is_sure(question, shown, confidence(question, passages, shown, hits, means.likeness))
     else:
         likely = strength == "strong"
     fitting = survey or any(is_of_the_kind(question, it) for it in shown)
