@@ -23,7 +23,7 @@ from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 from clew.text import terms
 
-VERSION = f"7:{terms.VERSION}"
+VERSION = f"8:{terms.VERSION}"
 """Raise it when the rules or the sketches change: stores then find their pairs again."""
 BACKLOG_STEP = 250
 """Rows. A save waits for one such step at most."""

@@ -7,7 +7,7 @@ from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
 from clew.text import terms
 
-VERSION = f"5:{terms.VERSION}"
+VERSION = f"6:{terms.VERSION}"
 """Raise it when these tables or their rules change: stores then build them again."""
 BATCH_ROWS = 1_000
 

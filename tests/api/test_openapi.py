@@ -12,6 +12,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 from clew.api.dashboard.pages import SESSION_ENDPOINTS
 from clew.engine.registry import HANDLERS
 from clew.model.operations import OPERATIONS
+from tests.support.repositories import Repo
 from tests.support.serving import NO_MODELS, serving
 
 
@@ -58,7 +59,7 @@ def test_the_session_routes_answer_as_described(served, schema):
         case.validate_response(response, checks=[response_schema_conformance])
 
 
-def test_the_examples_work(served, document):
+def test_the_examples_work(served, document, tmp_path):
     examples = [
         (row.method, row.path, example)
         for row in OPERATIONS.values()
@@ -66,6 +67,9 @@ def test_the_examples_work(served, document):
         for example in document["components"]["schemas"].get(row.request.__name__, {}).get("examples", ())
     ]
     assert len(examples) >= 5
+    shop = Repo(tmp_path / "shop")
+    shop.commit("Add the cart", {"cart.py": "def total(cart):\n    return sum(cart)\n"})
+    served.memory.sync(shop.root)
     assert {example[1]: served.request(*example).status for example in examples} == {it[1]: 200 for it in examples}
 
 

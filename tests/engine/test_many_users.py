@@ -129,11 +129,11 @@ def test_after_a_kill_a_server_answers_while_a_large_graph_is_loaded(tmp_path, m
     with clew.open(tmp_path, embedded=True) as memory:
         memory.remember("Anna owns cart-svc.")
     (tmp_path / "graph" / "seal.json").unlink()
-    copying, released, copy = threading.Event(), threading.Event(), Projection._copy
+    copying, released, copy = threading.Event(), threading.Event(), Projection._copy_edges
     monkeypatch.setattr(graph_index, "MANY_EDGES", 1)
     monkeypatch.setattr(runner, "HEAD_START_SECONDS", 0)
     monkeypatch.setattr(runner, "RETRY_SECONDS", 0.05)
-    monkeypatch.setattr(Projection, "_copy", lambda *given: copying.set() or (released.wait(120) and copy(*given)))
+    monkeypatch.setattr(Projection, "_copy_edges", lambda *it: copying.set() or (released.wait(120) and copy(*it)))
 
     with closing(Engine(tmp_path, serving=True)) as engine:
         try:

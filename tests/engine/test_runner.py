@@ -101,6 +101,7 @@ def test_a_server_fills_a_large_one_in_the_background_with_the_later_writes(stor
 
 def test_the_log_is_pruned_only_as_far_as_every_index_has_come(tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "SPARE_CHANGES", 0)
+    monkeypatch.setattr("clew.graph.code.index.SPARE_CHANGES", 0)
     with Store(tmp_path, **NO_EMBEDDER) as store:
         store.remember("Anna owns cart-svc.")
         monkeypatch.setattr(store.workspace.graph.linker, "step", lambda until: refuse())

@@ -144,11 +144,18 @@ def test_an_upgrade_replaces_the_daemon_and_loses_nothing(released, tmp_path):
 
 
 @pytest.mark.parametrize("agent", [["claude-code", "--capture"], ["codex", "--capture"], ["cursor"]], ids=str)
-def test_what_the_released_setup_wrote_is_what_todays_writes(released, tmp_path, agent):
-    """So Codex, which trusts a hook by its text, does not ask again either."""
+def test_setup_keeps_what_the_release_wrote_and_adds_the_hook_for_tools(released, tmp_path, agent):
+    """So Codex, which trusts a hook by its text, asks only about the new one."""
     user = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path), "CLAUDE_CONFIG_DIR": "", "CODEX_HOME": ""}
     arguments = [sys.executable, "-P", "-m", "clew", "setup", *agent]
     subprocess.run(arguments, env=os.environ | user | released, check=True, capture_output=True)
+    before = {path: path.read_text() for path in tmp_path.rglob("*.json")}
 
     again = CliRunner().invoke(command, ["setup", *agent, "--format", "json"], env=user)
-    assert [file["outcome"] for file in json.loads(again.stdout)["files"]] == ["unchanged"] * 2
+
+    servers, hooks = json.loads(again.stdout)["files"]
+    assert (servers["outcome"], hooks["outcome"]) == ("unchanged", "updated")
+    path = Path(hooks["path"])
+    old, new = (json.loads(text)["hooks"] for text in (before[path], path.read_text()))
+    assert {event: new[event] for event in old} == old
+    assert new.keys() - old.keys() in ({"PreToolUse"}, {"postToolUse", "preCompact"})
