@@ -32,7 +32,7 @@ def tabs(page, memory):
 
 
 def assert_clean(tab, user=None):
-    expect(tab.locator(".user") if user else tab.get_by_role("heading")).to_have_text(user or "Sign in")
+    expect(tab.locator(".user") if user else tab.get_by_role("heading")).to_have_text([user or "Sign in"])
     if user:
         expect(tab.get_by_role("heading", name="Newest")).to_be_visible()
     assert "zorblax" not in tab.evaluate(EVERYTHING)
