@@ -58,6 +58,14 @@ class Table:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
+    def _recreate(self, tables: dict[str, str], indexes: Iterable[str]) -> None:
+        """Drop derived tables, given with their columns, and make them again empty."""
+        for table, columns in tables.items():
+            self._sql.run(f"DROP TABLE IF EXISTS {table}")
+            self._sql.run(f"CREATE TABLE {table} {columns}")
+        for index in indexes:
+            self._sql.run(f"CREATE INDEX {index}")
+
 
 def among(namespaces: Iterable[str] | None, column: str = "namespace") -> tuple[str, Values]:
     """A condition on a table's `namespace`, and its values. None stands for all."""

@@ -20,6 +20,8 @@ SCHEMA = (
     "CREATE NODE TABLE Symbol(id INT64 PRIMARY KEY)",
     *(f"CREATE REL TABLE {it}(FROM Symbol TO Symbol, certain INT8, test INT8, sites INT32)" for it in TABLES),
 )
+OF_SOURCES = [("s", f"(s:Symbol)-[r:{it}]->(t:Symbol)", "(s JOIN r) JOIN t") for it in TABLES]
+OF_TARGETS = [("t", f"(t:Symbol)<-[r:{it}]-(s:Symbol)", "(t JOIN r) JOIN s") for it in TABLES]
 PAIR = "MATCH (s:Symbol {{id: {0.source:d}}}), (t:Symbol {{id: {0.target:d}}})"
 ADD = PAIR + " CREATE (s)-[:{1} {{certain: {0.certain:d}, test: {0.test:d}, sites: {0.sites:d}}}]->(t)"
 DELETE = "MATCH (s:Symbol {{id: {0.source:d}}})-[r:{1}]->(t:Symbol) WHERE t.id = {0.target:d} DELETE r"
@@ -43,18 +45,17 @@ class CodeEdges:
 
     def into(self, symbols: Collection[int], verb: int, most: int | None = None) -> list[CodeEdge]:
         """With `most`: no more than that many from tests and that many from the rest, the certain ones first."""
-        pattern = ("t", f"(t:Symbol)<-[r:{TABLES[verb]}]-(s:Symbol)", "(t JOIN r) JOIN s")
+        pattern = OF_TARGETS[verb]
         if most is None:
             return self._edges(pattern, symbols, verb)
         order = f"ORDER BY r.certain DESC, s.id, t.id LIMIT {most:d}"
         return [edge for test in (0, 1) for edge in self._edges(pattern, symbols, verb, f"r.test = {test}", order)]
 
     def out_of(self, symbols: Collection[int], verb: int) -> list[CodeEdge]:
-        return self._edges(("s", f"(s:Symbol)-[r:{TABLES[verb]}]->(t:Symbol)", "(s JOIN r) JOIN t"), symbols, verb)
+        return self._edges(OF_SOURCES[verb], symbols, verb)
 
     def sites_into(self, symbols: Collection[int], verb: int, test: bool) -> int:
-        pattern = ("t", f"(t:Symbol)<-[r:{TABLES[verb]}]-(s:Symbol)", "(t JOIN r) JOIN s")
-        query = f"{match(*pattern, sorted(symbols), f'r.test = {test:d}')} RETURN sum(r.sites)"
+        query = f"{match(*OF_TARGETS[verb], sorted(symbols), f'r.test = {test:d}')} RETURN sum(r.sites)"
         return int(self._query(query)[0][0] or 0) if symbols else 0
 
     def lineage(self, symbols: Collection[int], upward: bool) -> dict[int, int]:

@@ -10,7 +10,7 @@ from clew.graph.code.edges import CodeEdges
 from clew.graph.code.lookup import Subject
 from clew.ingest.languages import topic_of
 from clew.model.code import Reference
-from clew.store.derived.code import CALLS, FILE, IMPORTS, CodeEdge, Symbol
+from clew.store.derived.code import CALLS, IMPORTS, CodeEdge, Symbol
 from clew.store.tables import Tables
 
 TYPES = ("class", "interface", "type")
@@ -137,16 +137,9 @@ class Reach:
         for it in self._definitions:
             own = [it.number, *self._edges.lineage([it.number], upward=True)]
             if not it.test and it.kind != "constructor" and not self._edges.sites_into(own, CALLS, test=False):
-                folder = posixpath.dirname(it.path)
-                beside = self._db.symbols.files(it.namespace, it.project, folder)
-                files = {file.number for file in beside if posixpath.dirname(file.path) == folder}
-                importing = self._edges.into(
-                    [file.number for file in self._db.symbols.in_files([it.file], True)], IMPORTS
-                )
-                yield (
-                    it,
-                    files | {file.file for file in self._db.symbols.by_numbers(e.source for e in importing).values()},
-                )
+                whole = [file.number for file in self._db.symbols.in_files([it.file], whole=True)]
+                importers = self._db.symbols.by_numbers(edge.source for edge in self._edges.into(whole, IMPORTS))
+                yield it, self._in_folder_of(it) | {file.file for file in importers.values()}
 
     def imported(self) -> Listed:
         own = {file.number for file in self.files}
@@ -180,13 +173,15 @@ class Reach:
 
     def members(self, owner: Symbol) -> list[Symbol]:
         """In Go and some others, a method may stand in another file of the folder."""
-        folder = posixpath.dirname(owner.path)
-        files = self._db.symbols.files(owner.namespace, owner.project, folder)
-        beside = self._db.symbols.named_in(
-            (it.number for it in files if posixpath.dirname(it.path) == folder), owner.name
-        )
+        beside = self._db.symbols.named_in(self._in_folder_of(owner), owner.name)
         rivals = {it.file for it in beside if it.name == owner.name} - {owner.file}
         return [it for it in beside if it.name != owner.name and it.file not in rivals]
+
+    def _in_folder_of(self, symbol: Symbol) -> set[int]:
+        """The files, without those of subfolders."""
+        folder = posixpath.dirname(symbol.path)
+        files = self._db.symbols.files(symbol.namespace, symbol.project, folder)
+        return {it.number for it in files if posixpath.dirname(it.path) == folder}
 
     @cached_property
     def _importing(self) -> list[CodeEdge]:
@@ -241,7 +236,7 @@ def tests_named_after(edges: CodeEdges, db: Tables, file: Symbol) -> list[Symbol
 
 
 def _at(symbol: Symbol, **fields: object) -> Reference:
-    name = symbol.path if symbol.kind == FILE else symbol.name
+    name = Subject.of(symbol).name
     return Reference.model_validate({"name": name, "path": symbol.path, "line": symbol.line} | fields)
 
 

@@ -127,11 +127,7 @@ class CodeTables(Table):
     """For the index alone."""
 
     def reset(self) -> None:
-        for table, columns in _TABLES.items():
-            self._sql.run(f"DROP TABLE IF EXISTS {table}")
-            self._sql.run(f"CREATE TABLE {table} {columns}")
-        for index in _INDEXES:
-            self._sql.run(f"CREATE INDEX {index}")
+        self._recreate(_TABLES, _INDEXES)
 
     def files_with(self, rows: Iterable[int]) -> list[int]:
         return self._sql.column(f"SELECT DISTINCT file FROM code_chunks WHERE row {IN_LIST}", listed(rows))

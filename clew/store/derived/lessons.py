@@ -51,10 +51,7 @@ class Teacher(NamedTuple):
 
 class LessonTables(Table):
     def reset(self) -> None:
-        for table, columns in _TABLES.items():
-            self._sql.run(f"DROP TABLE IF EXISTS {table}")
-            self._sql.run(f"CREATE TABLE {table} {columns}")
-        self._sql.run("CREATE INDEX link_needs_row ON link_needs (row)")
+        self._recreate(_TABLES, ["link_needs_row ON link_needs (row)"])
 
     def known(self, namespace: str, keys: Iterable[str]) -> dict[str, list[Lesson]]:
         query = f"SELECT key, spelling, reach, titled FROM link_names WHERE namespace = ? AND key {IN_LIST}"

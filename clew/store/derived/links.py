@@ -114,11 +114,7 @@ class Links:
 
 class LinkTables(Table):
     def reset(self) -> None:
-        for table, columns in _TABLES.items():
-            self._sql.run(f"DROP TABLE IF EXISTS {table}")
-            self._sql.run(f"CREATE TABLE {table} {columns}")
-        for index in _INDEXES:
-            self._sql.run(f"CREATE INDEX {index}")
+        self._recreate(_TABLES, _INDEXES)
 
     def rows_naming(self, namespace: str, keys: Iterable[str]) -> list[int]:
         query = "SELECT DISTINCT row FROM entities JOIN mentions ON entity = number WHERE namespace = ?"
