@@ -1,0 +1,5 @@
+/** Where a folder, a file, a line or a definition is on the map. */
+export function codeLink({ project, namespace, path, line, symbol, ...view }) {
+  const given = Object.entries({ project, namespace, path, symbol, line, ...view }).filter(([, value]) => value);
+  return `/graph?${new URLSearchParams(given).toString().replaceAll("%2F", "/")}`;
+}
