@@ -3,3 +3,7 @@ export function codeLink({ project, namespace, path, line, symbol, ...view }) {
   const given = Object.entries({ project, namespace, path, symbol, line, ...view }).filter(([, value]) => value);
   return `/graph?${new URLSearchParams(given).toString().replaceAll("%2F", "/")}`;
 }
+
+/** For an entity that has a `path`: a folder, a file or a definition. */
+export const entityOnMap = ({ project, namespace, path, type, name }) =>
+  codeLink({ project, namespace, path, symbol: type === "identifier" && name });
