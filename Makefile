@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST_ARGS ?= -n 2 --dist loadfile --no-loadscope-reorder
+# One worker more than two cores, since a fifth of the tests' time is spent waiting for other processes.
+PYTEST_ARGS ?= -n 3 --dist loadfile --no-loadscope-reorder
 AGENTS ?= .venv/agents
 AGENT_PACKAGES ?= @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 # Bytecode matters here: the tests start many short processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install models browser postgres programs lint quick test test-agents demo lock
+.PHONY: install models programs browser lint quick test test-agents demo lock
 
 install: .venv/installed
 
@@ -22,15 +23,11 @@ install: .venv/installed
 models: install
 	$(BIN)/python -m tests.support.models
 
-browser: install
+programs:
+	$(PYTHON) -m tests.support.programs
+
+browser: install programs
 	$(BIN)/python -m tests.support.browser
-	$(BIN)/python -m tests.support.nginx
-
-programs: browser
-	$(MAKE) postgres
-
-postgres: install
-	$(BIN)/python -m tests.support.postgres
 
 lint: install
 	$(BIN)/ruff check .
@@ -42,9 +39,9 @@ lint: install
 quick: install
 	$(BIN)/pytest $(PYTEST_ARGS) -m "not slow and not postgres"
 
-# The installs wait for the network while the linters compute. Only one of them may run apt at a time.
-test: install
-	$(MAKE) -j3 lint models programs
+# The downloads wait for the network while the installer and the linters compute.
+test:
+	$(MAKE) -j4 programs lint models browser
 	$(BIN)/pytest $(PYTEST_ARGS)
 
 # The real Claude Code and Codex, against a scripted model on loopback. It needs Node.js, and no account.

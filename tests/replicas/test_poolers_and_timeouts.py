@@ -10,8 +10,8 @@ import pytest
 from clew.model.errors import DatabaseAway
 from clew.store.postgres import connections
 from tests.support import postgres
-from tests.support.browser import is_required
 from tests.support.postgres import query
+from tests.support.programs import is_required
 
 TIMEOUTS = ("transaction_timeout", "idle_session_timeout", "idle_in_transaction_session_timeout", "statement_timeout")
 

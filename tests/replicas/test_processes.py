@@ -19,8 +19,8 @@ import pytest
 import clew
 from clew.client.address import read_address
 from tests.support import nginx, postgres
-from tests.support.browser import is_required
 from tests.support.processes import Cli, free_port, wait_for
+from tests.support.programs import is_required
 from tests.support.serving import Reply
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -1,14 +1,11 @@
-"""A real nginx on loopback, with the docs' own configuration. `python -m tests.support.nginx` gets one where it can."""
+"""A real nginx on loopback, with the docs' own configuration."""
 
-import os
 import re
-import shutil
 import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.browser import is_required
+from tests.support import programs
 from tests.support.processes import free_port, wait_for
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -18,7 +15,7 @@ TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 
 def find():
-    return shutil.which("nginx", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+    return programs.find("nginx")
 
 
 @contextmanager
@@ -60,16 +57,3 @@ def _running(folder, site):
             yield port
         finally:
             process.terminate()
-
-
-def main():
-    if not find() and shutil.which("apt-get") and os.geteuid() == 0:
-        for command in ("update -qq", "install -qq -y --no-install-recommends nginx openssl"):
-            subprocess.run(["apt-get", *command.split()], env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
-    if not find() and is_required():
-        sys.exit(f"{MISSING} CI never skips the test behind a proxy.")
-    print(f"The proxy test will use {find()}." if find() else f"{MISSING} Until then, the proxy test is skipped.")
-
-
-if __name__ == "__main__":
-    main()

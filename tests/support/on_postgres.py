@@ -10,7 +10,7 @@ import pytest
 from clew.engine.engine import Engine
 from clew.model.settings import DatabaseSettings, load_settings
 from tests.support import postgres
-from tests.support.browser import is_required
+from tests.support.programs import is_required
 
 ON_BOTH = (
     "tests/engine/test_*.py",

@@ -1,4 +1,4 @@
-"""A real PostgreSQL and PgBouncer on loopback. `python -m tests.support.postgres` gets them where it can."""
+"""A real PostgreSQL and PgBouncer on loopback."""
 
 import itertools
 import os
@@ -6,38 +6,36 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
 
-from tests.support.browser import is_required
+from tests.support import programs
+from tests.support.economy import memory_folder
 from tests.support.processes import free_port, wait_for
 
 MISSING = "No PostgreSQL server was found. Install one with your system's package manager, or install micromamba."
 NO_POOLER = "No PgBouncer was found. Install it with your system's package manager."
-OWN = Path(sys.prefix) / "postgres"
 PASSWORD = "not-a-secret"
 
 
 def find():
     """The folder of its programs."""
-    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    found = shutil.which("postgres", path=os.pathsep.join(map(str, [os.environ["PATH"], *installed, OWN / "bin"])))
+    found = programs.find("postgres")
     return found and Path(found).resolve().parent
 
 
 def find_pooler():
-    return shutil.which("pgbouncer", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+    return programs.find("pgbouncer")
 
 
 class PostgresServer:
     """Its user `clew` has a password and is no superuser, and its collation is a language's, as in most deployments."""
 
     def __init__(self, durable=False):
-        self.folder = Path(tempfile.mkdtemp(prefix="clew-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="clew-postgres-", dir=None if durable else memory_folder()))
         # It refuses to run as root.
         self._as = {"user": "nobody"} if os.geteuid() == 0 else {}
         self._durable, self._numbers, self.process = durable, itertools.count(), None
@@ -129,23 +127,3 @@ def query(url, statement, *values):
     with psycopg.connect(url, autocommit=True) as connection:
         cursor = connection.execute(statement, values or None)
         return cursor.fetchall() if cursor.description else []
-
-
-def main():
-    missing = " ".join(name for name, found in (("postgresql", find()), ("pgbouncer", find_pooler())) if not found)
-    if missing and shutil.which("apt-get") and os.geteuid() == 0:
-        for command in ("update -qq", f"install -qq -y --no-install-recommends {missing}"):
-            # At this run level, Debian does not start the package's own server.
-            quietly = {"DEBIAN_FRONTEND": "noninteractive", "RUNLEVEL": "1"}
-            subprocess.run(["apt-get", *command.split()], env=os.environ | quietly)
-    if not find() and shutil.which("micromamba"):
-        subprocess.run(["micromamba", "create", "-q", "-y", "-p", OWN, "-c", "conda-forge", "postgresql"])
-    if not find() and is_required():
-        sys.exit(f"{MISSING} CI never skips the tests on PostgreSQL.")
-    print(f"The tests will use {find()}/postgres." if find() else f"{MISSING} Until then, its tests are skipped.")
-    if not find_pooler():
-        (sys.exit if is_required() else print)(f"{NO_POOLER} Its tests are skipped without it, except in CI.")
-
-
-if __name__ == "__main__":
-    main()
