@@ -44,7 +44,8 @@ class Store:
         self.data, self.memory = data, open_store(data)
         self.workspace = self.memory.client.transport.engine.workspace
         with self.workspace.database.reading() as db:
-            self.stored = {row: StoredMemory(**it) for row, it in db.memories.fields(db.memories.rows()).items()}
+            fields = db.memories.fields_of(db.memories.stored(db.memories.rows()).values())
+            self.stored = {row: StoredMemory(**it) for row, it in fields.items()}
         self._matches: dict[tuple, Matches] = {}
 
     def __enter__(self) -> "Store":

@@ -312,7 +312,7 @@ class _InRepository:
 
     def _person(self) -> None:
         with self._workspace.database.reading() as db:
-            projects = sorted({it.project for it in db.repositories.of_namespaces([self._namespace])})
+            projects = db.repositories.projects(self._namespace)
             names = [self._entity.name, *exploring.aliases(self._workspace.graph, db, self._entity)]
         areas, changes, total = list[ListingItem](), list[Change](), 0
         for project in projects:

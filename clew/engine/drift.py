@@ -29,7 +29,7 @@ def watched(workspace: Workspace, db: Tables, namespace: str, project: str, path
     named = {row for row, *_ in db.mentions.naming(entities) if row < len(columns["chunk"])}
     rows = {row for row in named if not (columns["chunk"][row] or columns["commit"][row])}
     notes = db.memories.stored(rows) | {it.row: it for it in db.memories.with_trails([namespace])}
-    namings, synced = code_named(db, notes), {it.project for it in db.repositories.of_namespaces([namespace])}
+    namings, synced = code_named(db, notes), db.repositories.projects(namespace)
     for row, note in sorted(notes.items()):
         stored = {_key(it): it for it in note.trails if it["project"] == project}
         taken = {(it["name"], it.get("now_path") or it["path"]) for it in stored.values()}
@@ -103,7 +103,7 @@ def from_history(workspace: Workspace, caller: Caller, rows: Collection[int], pr
         if not (rows and db.histories.namespaces()):
             return []
         projects = cache(lambda namespace: _synced(db, namespace, project))
-        synced = cache(lambda namespace: {it.project for it in db.repositories.of_namespaces([namespace])})
+        synced = cache(db.repositories.projects)
         departures = cache(lambda namespace, project: _departures(workspace, db, namespace, project))
         found = defaultdict(list)
         for note in filter(drift.can_drift, db.memories.stored(rows).values()):

@@ -49,8 +49,7 @@ def listing_for(workspace: Workspace, plan: Plan) -> tuple[Listing | None, list[
         if not (readings := _readings(workspace, db, plan, question)):
             return None, []
         subjects, *others = readings
-        stored = db.repositories.of_namespaces([subjects.project[0]])
-        lacking = [UNFINISHED] * any(it[:2] == subjects.project and not it.finished for it in stored)
+        lacking = [UNFINISHED] * any(not it.finished for it in db.repositories.of_project(*subjects.project))
         if not subjects.is_answerable:
             return None, _nearest(db, subjects)
         if subjects.asks in FROM_HISTORY:

@@ -52,7 +52,7 @@ class StoredSecrets:
                             writer.db.texts.forget_fingerprint(memory.document)
         # Searched again, since an edit in the meantime has put the old text into a version.
         with self._database.changing(caller) as writer:
-            documents = writer.db.documents.of_namespaces(writer.db.documents.counts())
+            documents = writer.db.documents.of_namespaces(writer.db.documents.namespaces())
             renamed = [it.number for it in documents if self.clean(it.path) != it.path]
             for rewrite in writer.db.texts.rewrites(self.clean.deep):
                 writer.db.texts.apply(rewrite)

@@ -6,7 +6,7 @@ Statements are written for SQLite. Those of the record also run on PostgreSQL, s
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -65,6 +65,22 @@ class Table:
             self._sql.run(f"CREATE TABLE {table} {columns}")
         for index in indexes:
             self._sql.run(f"CREATE INDEX {index}")
+
+
+class Namespaced(Table):
+    """A table of the record whose rows each belong to a namespace, and go with it."""
+
+    name: str
+
+    def namespaces(self) -> list[str]:
+        return self._sql.column(f"SELECT DISTINCT namespace FROM {self.name}")
+
+    def delete_namespace(self, namespace: str) -> int:
+        return self._sql.run(f"DELETE FROM {self.name} WHERE namespace = ?", namespace)
+
+
+def inserting(table: str, columns: Collection[str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
 
 
 def among(namespaces: Iterable[str] | None, column: str = "namespace") -> tuple[str, Values]:

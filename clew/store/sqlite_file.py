@@ -195,7 +195,7 @@ def refuse_unknown(path: Path) -> None:
     if not path.exists():
         return
     # A read-only connection creates the WAL's side files; `immutable` does not, but cannot see a leftover log.
-    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+    mode = "mode=ro" if side_file(path, LOG_ENDING).exists() else "immutable=1"
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as db:
         version = db.execute("PRAGMA user_version").fetchone()[0]
         foreign = not version and db.execute("SELECT 1 FROM sqlite_master").fetchone()

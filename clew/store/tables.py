@@ -41,6 +41,11 @@ class Tables:
         self.unembedded = Backlog(record)
         self.record_changes = ChangeLog(record)
         self.meta = Meta(record)
+        self.namespaced = (
+            *(self.documents, self.marks, self.corrections, self.removals),
+            *(self.repositories, self.histories, self.releases),
+        )
+        """Beside its memories, all that a namespace holds."""
 
         self.keywords = Keywords(derived)
         self.facets = Facets(derived)

@@ -22,6 +22,7 @@ from clew.store.record.memories import (
     fingerprint,
     readable,
 )
+from clew.store.sql import inserting
 from clew.store.tables import Tables
 
 VERSIONED = (*CONTENT, "ref", "created_at", "archived", "disputed", "dispute_reason")
@@ -61,8 +62,7 @@ class Writer:
         self.caller.require_write(columns["namespace"])
         defaults = {"id": uuid.uuid4().hex, "type": "fact", "created_at": self.now, "updated_at": self.now}
         values = {**defaults, "saved_by": self.caller.user, **encoded(columns), "fingerprint": fingerprint(columns)}
-        query = f"INSERT INTO memories ({', '.join(values)}) VALUES ({', '.join('?' * len(values))}) RETURNING row"
-        row: int = self._sql.value(query, *values.values())
+        row: int = self._sql.value(f"{inserting('memories', values)} RETURNING row", *values.values())
         self._touch(row, values)
         return row
 

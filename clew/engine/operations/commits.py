@@ -173,10 +173,9 @@ def _archive_abandoned(
         commits = [it for it in stored if (it.ref or "").startswith(commit_refs(project)) and not it.pinned]
         for commit in commits:
             writer.update(commit, {"archived": True, "metadata": commit.metadata | {ABANDONED: True}}, "archived")
-        for repository in db.repositories.of_namespaces([namespace]):
-            if repository.project == project:
-                reaches = [it for it in repository.reaches if it.partition(":")[0] not in hashes]
-                db.repositories.put(repository._replace(reaches=reaches))
+        for repository in db.repositories.of_project(namespace, project):
+            reaches = [it for it in repository.reaches if it.partition(":")[0] not in hashes]
+            db.repositories.put(repository._replace(reaches=reaches))
     said = (
         f"Archived {len(commits)} commit(s) that are no part of the history any more. `--include-archived` shows them."
     )

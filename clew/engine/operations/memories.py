@@ -344,13 +344,7 @@ def forget_namespace(workspace: Workspace, caller: Caller, request: ForgetNamesp
         doomed = list(writer.db.memories.of_namespaces([request.namespace]))
         for memory in doomed:
             writer.delete(memory)
-        held = len(doomed) + writer.db.documents.delete_namespace(request.namespace)
-        held += writer.db.marks.delete_namespace(request.namespace)
-        held += writer.db.repositories.delete_namespace(request.namespace)
-        held += writer.db.corrections.delete_namespace(request.namespace)
-        held += writer.db.histories.delete_namespace(request.namespace)
-        held += writer.db.releases.delete_namespace(request.namespace)
-        held += writer.db.removals.delete_namespace(request.namespace)
+        held = len(doomed) + sum(table.delete_namespace(request.namespace) for table in writer.db.namespaced)
         writer.db.jobs.delete_namespace(request.namespace)
     notices = [] if held else [f"Namespace {request.namespace!r} held nothing. `clew status` lists the namespaces."]
     return finish_forgetting(workspace, caller, len(doomed), request.purge, notices + writer.notices)

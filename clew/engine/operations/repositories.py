@@ -153,7 +153,7 @@ def forget_repository(workspace: Workspace, caller: Caller, request: RepositoryK
         if repository is None:
             raise NotFound(f"No such folder of the project {request.project!r} is synced. See `clew sync --list`.")
         db.repositories.delete(repository)
-        others = [it for it in db.repositories.of_namespaces([namespace]) if it.project == request.project]
+        others = db.repositories.of_project(namespace, request.project)
         was_last = not _is_absolute(repository.folder) and all(_is_absolute(it.folder) for it in others)
         commits = db.repositories.commit_rows(namespace, request.project) if was_last else []
         count = sum(map(writer.delete, db.memories.stored(commits).values()))

@@ -75,9 +75,7 @@ def _spooled(home: Path, lines: Iterator[dict[str, Any]]) -> Iterator[dict[str, 
 
 def _lines(workspace: Workspace, caller: Caller, chosen: list[str] | None) -> Iterator[dict[str, Any]]:
     with workspace.database.reading(snapshot=True) as db:
-        known = {*db.memories.namespaces(), *db.documents.counts(), *db.corrections.namespaces()}
-        known |= {*db.repositories.namespaces(), *db.marks.namespaces(), *db.removals.namespaces()}
-        known |= {*db.histories.namespaces(), *db.releases.namespaces()}
+        known = {name for table in (db.memories, *db.namespaced) for name in table.namespaces()}
         names = sorted(name for name in known if caller.can_read(name) and (chosen is None or name in chosen))
         for document in db.documents.of_namespaces(names):
             yield _document_line(document)

@@ -10,6 +10,13 @@ from clew.model.memories import Verdict
 from clew.store.derived.facets import blocks
 from clew.store.sql import IN_LIST, Table, listed
 
+_TABLES = {
+    "sketches": "(row INTEGER PRIMARY KEY, packed BLOB NOT NULL)",
+    "pairs": """(earlier INTEGER, later INTEGER, verdict TEXT, reason TEXT, score REAL,
+        PRIMARY KEY (later, earlier)) WITHOUT ROWID""",
+    "settlements": "(row INTEGER, other INTEGER, how TEXT, PRIMARY KEY (row, other, how)) WITHOUT ROWID",
+}
+
 
 class PairRecord(NamedTuple):
     earlier: int
@@ -29,17 +36,7 @@ class Settlement(NamedTuple):
 
 class PairTable(Table):
     def reset(self) -> None:
-        for name in ("sketches", "pairs", "settlements"):
-            self._sql.run(f"DROP TABLE IF EXISTS {name}")
-        self._sql.run("CREATE TABLE sketches (row INTEGER PRIMARY KEY, packed BLOB NOT NULL)")
-        self._sql.run(
-            """CREATE TABLE pairs (earlier INTEGER, later INTEGER, verdict TEXT, reason TEXT, score REAL,
-            PRIMARY KEY (later, earlier)) WITHOUT ROWID"""
-        )
-        self._sql.run(
-            """CREATE TABLE settlements (row INTEGER, other INTEGER, how TEXT,
-            PRIMARY KEY (row, other, how)) WITHOUT ROWID"""
-        )
+        self._recreate(_TABLES, ())
 
     def sketches(self, layout: np.dtype[Any]) -> Iterator[NDArray[Any]]:
         return blocks(self._sql, "sketches", layout)

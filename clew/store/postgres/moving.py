@@ -9,7 +9,7 @@ from clew.model.errors import Conflict, InvalidInput, StorageFailure
 from clew.store import upkeep
 from clew.store.postgres import schema
 from clew.store.postgres.transactions import OnConnection, Postgres
-from clew.store.sql import Meta, Sql, Values
+from clew.store.sql import Meta, Sql, Values, inserting
 from clew.store.sqlite_file import SqliteFile
 from clew.store.tables import Tables
 
@@ -66,8 +66,7 @@ def to_file(postgres: Postgres, path: Path) -> Counts:
         source.script("SET LOCAL idle_in_transaction_session_timeout = 0")
         columns = _columns(target)
         for table, names in columns.items():
-            statement = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
-            target.run_many(statement, _rows(source, table, names))
+            target.run_many(inserting(table, names), _rows(source, table, names))
         target.run("DELETE FROM sqlite_sequence")
         for table, column in NUMBERED.items():
             highest = source.value(f"SELECT last_value FROM {table}_{column}_seq WHERE is_called")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from clew.model.memories import Decision
 from clew.store.record.changes import ChangeLog
-from clew.store.sql import IN_LIST, Table, among, listed
+from clew.store.sql import IN_LIST, Namespaced, Table, among, inserting, listed
 
 
 class DecisionRecord(NamedTuple):
@@ -26,7 +26,7 @@ class DecisionTable(Table):
     def put(self, decision: DecisionRecord) -> None:
         """Two memories have one decision, whichever of them it calls the later."""
         self.delete(decision.earlier, decision.later)
-        self._sql.run(f"INSERT INTO decisions ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)", *decision)
+        self._sql.run(inserting("decisions", decision._fields), *decision)
 
     def delete(self, one: str, other: str) -> None:
         for earlier, later in ((one, other), (other, one)):
@@ -68,14 +68,14 @@ class CorrectionRecord(NamedTuple):
 _CORRECTION_COLUMNS = ", ".join(CorrectionRecord._fields)
 
 
-class CorrectionTable(Table):
+class CorrectionTable(Namespaced):
     """Entities are named by spelling, so that a correction outlives any relinking."""
+
+    name = "corrections"
 
     def add(self, correction: CorrectionRecord) -> CorrectionRecord:
         """Returns it with the number that it was given."""
-        names = CorrectionRecord._fields[1:]
-        query = f"INSERT INTO corrections ({', '.join(names)}) VALUES ({', '.join('?' * len(names))}) RETURNING number"
-        number = self._sql.value(query, *correction[1:])
+        number = self._sql.value(f"{inserting(self.name, correction._fields[1:])} RETURNING number", *correction[1:])
         ChangeLog(self._sql).log("correction", [number])
         return correction._replace(number=number)
 
@@ -118,9 +118,6 @@ class CorrectionTable(Table):
         names = listed(namespaces)
         found = self._select(f"namespace {IN_LIST} ORDER BY number DESC LIMIT ? OFFSET ?", names, limit, start)
         return found, self._sql.value(f"SELECT count(*) FROM corrections WHERE namespace {IN_LIST}", names)
-
-    def namespaces(self) -> list[str]:
-        return self._sql.column("SELECT DISTINCT namespace FROM corrections")
 
     def _delete(self, condition: str, value: Any) -> int:
         if numbers := self._sql.column(f"DELETE FROM corrections WHERE {condition} RETURNING number", value):

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from clew.model.memories import Metadata
 from clew.store.record.memories import MemoryRecord
-from clew.store.sql import IN_LIST, Table, listed
+from clew.store.sql import IN_LIST, Namespaced, inserting, listed
 
 ENDINGS = (
     "",
@@ -66,7 +66,9 @@ class DocumentRecord(NamedTuple):
 _COLUMNS = ", ".join(DocumentRecord._fields)
 
 
-class DocumentTable(Table):
+class DocumentTable(Namespaced):
+    name = "documents"
+
     def find(self, namespace: str, project: str | None, path: str) -> DocumentRecord | None:
         return next(
             iter(self._select("namespace = ? AND project = ? AND path = ?", namespace, project or "", path)), None
@@ -148,14 +150,10 @@ class DocumentTable(Table):
             assignments = ", ".join(f"{name} = ?" for name in names)
             self._sql.run(f"UPDATE documents SET {assignments} WHERE number = ?", *values, document.number)
             return document
-        query = f"INSERT INTO documents ({', '.join(names)}) VALUES ({', '.join('?' * len(names))}) RETURNING number"
-        return document._replace(number=self._sql.value(query, *values))
+        return document._replace(number=self._sql.value(f"{inserting(self.name, names)} RETURNING number", *values))
 
     def delete(self, number: int) -> None:
         self._sql.run("DELETE FROM documents WHERE number = ?", number)
-
-    def delete_namespace(self, namespace: str) -> int:
-        return self._sql.run("DELETE FROM documents WHERE namespace = ?", namespace)
 
     def linked_chunks(self, chunk: MemoryRecord) -> list[int]:
         """The opening chunks of the documents that this one links to."""
@@ -221,8 +219,10 @@ def digest_of(text: str) -> str:
     return hashlib.blake2b(" ".join(text.split()).encode(), digest_size=16).hexdigest()
 
 
-class MarksTable(Table):
+class MarksTable(Namespaced):
     """What people had decided about passages that have left their documents, in case the text turns up again."""
+
+    name = "passage_marks"
 
     def put(self, record: MarksRecord) -> None:
         query = """INSERT INTO passage_marks (namespace, project, digest, marks) VALUES (?1, ?2, ?3, ?4)
@@ -231,9 +231,7 @@ class MarksTable(Table):
 
     def add(self, record: MarksRecord) -> bool:
         """Whether it was new. Marks that are stored already stay."""
-        query = (
-            "INSERT INTO passage_marks (namespace, project, digest, marks) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
-        )
+        query = f"{inserting(self.name, record._fields)} ON CONFLICT DO NOTHING"
         return bool(self._sql.run(query, *record[:3], json.dumps(record.marks, ensure_ascii=False)))
 
     def take(self, namespace: str, project: str, digest: str) -> dict[str, Any]:
@@ -253,9 +251,3 @@ class MarksTable(Table):
         return [
             MarksRecord._make((*key, json.loads(marks))) for *key, marks in self._sql.all(query, listed(namespaces))
         ]
-
-    def namespaces(self) -> list[str]:
-        return self._sql.column("SELECT DISTINCT namespace FROM passage_marks")
-
-    def delete_namespace(self, namespace: str) -> int:
-        return self._sql.run("DELETE FROM passage_marks WHERE namespace = ?", namespace)

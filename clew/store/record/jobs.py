@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable
 from typing import Any, Literal, NamedTuple
 
-from clew.store.sql import IN_LIST, Table, among, listed
+from clew.store.sql import IN_LIST, Namespaced, among, listed
 
 JobState = Literal["waiting", "running", "done", "failed"]
 
@@ -25,7 +25,9 @@ class JobRecord(NamedTuple):
 _COLUMNS = ", ".join(JobRecord._fields)
 
 
-class JobTable(Table):
+class JobTable(Namespaced):
+    name = "jobs"
+
     def add(self, kind: str, key: str, namespace: str, payload: dict[str, Any], now: int, again: bool = False) -> bool:
         """Whether it was queued. A job that is known already is left alone or, with `again`, started afresh."""
         afresh = "UPDATE SET payload = excluded.payload, state = 'waiting', attempts = 0, due_at = excluded.due_at"
@@ -71,9 +73,6 @@ class JobTable(Table):
         query = f"""SELECT {_COLUMNS} FROM jobs WHERE (state = 'failed' OR (state = 'waiting' AND attempts > 0))
         AND due_at >= ? ORDER BY due_at DESC"""
         return [*map(_decoded, self._sql.all(query, since))]
-
-    def delete_namespace(self, namespace: str) -> None:
-        self._sql.run("DELETE FROM jobs WHERE namespace = ?", namespace)
 
 
 def _decoded(values: tuple[Any, ...]) -> JobRecord:

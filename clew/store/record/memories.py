@@ -142,12 +142,8 @@ def fingerprint(columns: Mapping[str, Any]) -> bytes:
 
 
 class MemoryTable(Table):
-    def fields(self, rows: Iterable[int], details: bool = True) -> dict[int, dict[str, Any]]:
-        """The fields of a StoredMemory, without its entities, for each of these rows that exists."""
-        return self.fields_of(self.stored(rows).values(), details)
-
     def fields_of(self, memories: Iterable[MemoryRecord], details: bool = True) -> dict[int, dict[str, Any]]:
-        """The same, in their order, for memories that have been read already."""
+        """The fields of a StoredMemory, without its entities, for each of these that still exists, in their order."""
         given, found = {memory.row: memory for memory in memories}, {}
         links: dict[int, tuple[Any, ...]] = {}
         for row, earlier, *rest in self._sql.all(_LINKS, listed(given)) if given else ():

@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from clew.store.sql import IN_LIST, Table, listed
+from clew.store.sql import IN_LIST, Namespaced, listed
 
 FEWEST_WORDS = 4
 
@@ -55,7 +55,9 @@ def _unwrapped(text: str) -> str:
     return " ".join(text.split())
 
 
-class RemovalTable(Table):
+class RemovalTable(Namespaced):
+    name = "removals"
+
     def add(self, namespace: str, keys: Iterable[str], at: int) -> int:
         """How many were new, or had been removed earlier than this."""
         query = """INSERT INTO removals (namespace, digest, removed_at) VALUES (?1, ?2, ?3)
@@ -80,9 +82,3 @@ class RemovalTable(Table):
     def of_namespaces(self, namespaces: Iterable[str]) -> list[tuple[str, str, int]]:
         query = f"SELECT namespace, digest, removed_at FROM removals WHERE namespace {IN_LIST} ORDER BY 1, 2"
         return self._sql.all(query, listed(namespaces))
-
-    def namespaces(self) -> list[str]:
-        return self._sql.column("SELECT DISTINCT namespace FROM removals")
-
-    def delete_namespace(self, namespace: str) -> int:
-        return self._sql.run("DELETE FROM removals WHERE namespace = ?", namespace)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from clew.store.sql import IN_LIST, Table, listed
+from clew.store.sql import IN_LIST, Namespaced, inserting, listed
 
 
 class RepositoryRecord(NamedTuple):
@@ -55,7 +55,9 @@ def commit_refs(project: str) -> str:
     return f"commit:{project}:"
 
 
-class RepositoryTable(Table):
+class RepositoryTable(Namespaced):
+    name = "repositories"
+
     def find(self, namespace: str, project: str, folder: str) -> RepositoryRecord | None:
         return next(
             iter(self._select("namespace = ? AND project = ? AND folder = ?", namespace, project, folder)), None
@@ -64,19 +66,19 @@ class RepositoryTable(Table):
     def of_namespaces(self, namespaces: Iterable[str]) -> list[RepositoryRecord]:
         return self._select(f"namespace {IN_LIST} ORDER BY namespace, project, folder", listed(namespaces))
 
-    def namespaces(self) -> list[str]:
-        return self._sql.column("SELECT DISTINCT namespace FROM repositories")
+    def of_project(self, namespace: str, project: str) -> list[RepositoryRecord]:
+        return self._select("namespace = ? AND project = ? ORDER BY folder", namespace, project)
+
+    def projects(self, namespace: str) -> list[str]:
+        return self._sql.column("SELECT DISTINCT project FROM repositories WHERE namespace = ? ORDER BY 1", namespace)
 
     def put(self, repository: RepositoryRecord) -> None:
         self.delete(repository)
         values = (*repository[:-2], int(repository.finished), json.dumps(repository.reaches))
-        self._sql.run(f"INSERT INTO repositories ({_COLUMNS}) VALUES ({', '.join('?' * len(values))})", *values)
+        self._sql.run(inserting(self.name, repository._fields), *values)
 
     def delete(self, repository: RepositoryRecord) -> None:
         self._sql.run("DELETE FROM repositories WHERE namespace = ? AND project = ? AND folder = ?", *repository[:3])
-
-    def delete_namespace(self, namespace: str) -> int:
-        return self._sql.run("DELETE FROM repositories WHERE namespace = ?", namespace)
 
     def commit_rows(self, namespace: str, project: str, start: str = "") -> list[int]:
         """The memories that are this project's commits. `start` narrows them by what follows in their ref."""
@@ -115,41 +117,35 @@ class RepositoryTable(Table):
         return [RepositoryRecord._make((*rest, bool(done), json.loads(reaches))) for *rest, done, reaches in found]
 
 
-class HistoryTable(Table):
+class HistoryTable(Namespaced):
+    name = "histories"
+
     def find(self, namespace: str, project: str) -> HistoryRecord | None:
         return next(iter(self._select("namespace = ? AND project = ?", namespace, project)), None)
 
     def of_namespaces(self, namespaces: Iterable[str]) -> list[HistoryRecord]:
         return self._select(f"namespace {IN_LIST} ORDER BY namespace, project", listed(namespaces))
 
-    def namespaces(self) -> list[str]:
-        return self._sql.column("SELECT DISTINCT namespace FROM histories")
-
     def put(self, history: HistoryRecord) -> None:
         self.delete(history.namespace, history.project)
-        query = f"INSERT INTO histories ({', '.join(history._fields)}) VALUES ({', '.join('?' * len(history))})"
-        self._sql.run(query, *history[:2], json.dumps(history.signs), *history[3:])
+        self._sql.run(inserting(self.name, history._fields), *history[:2], json.dumps(history.signs), *history[3:])
 
     def delete(self, namespace: str, project: str) -> None:
         self._sql.run("DELETE FROM histories WHERE namespace = ? AND project = ?", namespace, project)
-
-    def delete_namespace(self, namespace: str) -> int:
-        return self._sql.run("DELETE FROM histories WHERE namespace = ?", namespace)
 
     def _select(self, condition: str, *values: Any) -> list[HistoryRecord]:
         found = self._sql.all(f"SELECT {', '.join(HistoryRecord._fields)} FROM histories WHERE {condition}", *values)
         return [HistoryRecord._make((*it[:2], json.loads(it[2]), *it[3:])) for it in found]
 
 
-class ReleaseTable(Table):
+class ReleaseTable(Namespaced):
+    name = "releases"
+
     def of_project(self, namespace: str, project: str) -> list[ReleaseRecord]:
         return self._select("namespace = ? AND project = ?", namespace, project)
 
     def of_namespaces(self, namespaces: Iterable[str]) -> list[ReleaseRecord]:
         return self._select(f"namespace {IN_LIST}", listed(namespaces))
-
-    def namespaces(self) -> list[str]:
-        return self._sql.column("SELECT DISTINCT namespace FROM releases")
 
     def add(self, release: ReleaseRecord) -> bool:
         """Whether there was no such tag."""
@@ -163,9 +159,6 @@ class ReleaseTable(Table):
 
     def delete(self, namespace: str, project: str) -> None:
         self._sql.run("DELETE FROM releases WHERE namespace = ? AND project = ?", namespace, project)
-
-    def delete_namespace(self, namespace: str) -> int:
-        return self._sql.run("DELETE FROM releases WHERE namespace = ?", namespace)
 
     def _select(self, condition: str, *values: Any) -> list[ReleaseRecord]:
         found = self._sql.all(f"SELECT * FROM releases WHERE {condition} ORDER BY namespace, project, tag", *values)
