@@ -77,7 +77,7 @@ def _means(workspace: Workspace, plan: Plan, hits: list[Hit]) -> Means:
     likeness = partial(_likeness, embedder, workspace.vectors.embeddings) if embedder and workspace.vectors else None
     with workspace.database.reading() as db:
         rows = db.memories.rows_by_id(later.id for hit in hits for later in hit.later)
-    later = [StoredMemory(**fields) for fields in workspace.fields(rows.values(), details=True).values()]
+    later = workspace.read(rows.values(), details=True)
     stretch = cache(partial(_stretch, workspace, plan))
     return Means(plan.now.tzinfo or UTC, judge, likeness, later, lambda chunk: stretch(chunk.id))
 

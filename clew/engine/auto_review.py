@@ -117,10 +117,10 @@ def ask_model(workspace: Workspace, claimed: JobRecord) -> str:
         return "dropped"
     if not settings.model:
         raise Unavailable(NO_MODEL)
-    shown = [{name: workspace.redactor.redact(text)[0] for name, text in _shown(note).items()} for note in pair]
+    shown = [{name: workspace.redacted(text) for name, text in _shown(note).items()} for note in pair]
     with workspace.jobs.waiting():
         decision, why = opinion(settings, *shown)
-    why = workspace.redactor.redact(why)[0]
+    why = workspace.redacted(why)
     if decision == "malformed":
         return decision
     if decision == "unsure":

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 
 from clew.engine.saving import Cleaner
 from clew.store.record.documents import DocumentRecord, MarksRecord, digest_of
-from clew.store.record.memories import Columns, MemoryRecord
+from clew.store.record.memories import MARKED, Columns, MemoryRecord
 from clew.store.writer import Writer
 
-MARKS = ("pinned", "archived", "disputed", "dispute_reason")
 EARLIER_TEXTS = 3
 """How many are kept for each passage."""
 SHARED_WORDS = 0.4
@@ -113,7 +112,7 @@ class ChunkKeeper:
     def _carry_marks(self, document: DocumentRecord, old: MemoryRecord, successor: MemoryRecord) -> None:
         """A doubt outlasts an edit, until a person lifts it. A passage that was written anew starts without one."""
         alike = likeness(set(words_of(old.text)), set(words_of(successor.text))) >= SHARED_WORDS
-        marks = {name: value for name, value in old.columns(MARKS if alike else ["pinned"]).items() if value}
+        marks = {name: value for name, value in old.columns(MARKED if alike else ["pinned"]).items() if value}
         self._mark(successor, marks)
         if marks.keys() - {"pinned"}:
             self._still_marked[document.path] = None
@@ -135,10 +134,10 @@ class ChunkKeeper:
     def _is_touched(self, fact: MemoryRecord) -> bool:
         memories = self._db.memories
         related = memories.predecessors(fact.id) or fact.superseded_by or memories.copies_of(fact.id)
-        return bool(related or any(fact.columns(MARKS).values()) or memories.versions(fact.row))
+        return bool(related or any(fact.columns(MARKED).values()) or memories.versions(fact.row))
 
     def _set_marks_aside(self, document: DocumentRecord, old: MemoryRecord) -> None:
-        marks = old.columns(MARKS) | {"successors": self._db.memories.successors(old.id)}
+        marks = old.columns(MARKED) | {"successors": self._db.memories.successors(old.id)}
         if marks := {name: value for name, value in marks.items() if value}:
             # The text may have moved to a file that was saved before this one.
             if twins := self._db.memories.chunks_saying(old):
@@ -147,7 +146,7 @@ class ChunkKeeper:
                 self._db.marks.put(MarksRecord(document.namespace, document.project, digest_of(old.text), marks))
 
     def _mark(self, chunk: MemoryRecord, marks: dict[str, Any]) -> None:
-        self._writer.update(chunk, {name: marks[name] for name in MARKS if name in marks}, None)
+        self._writer.update(chunk, {name: marks[name] for name in MARKED if name in marks}, None)
         for id in marks.get("successors", ()):
             note = self._db.memories.by_id(id)
             if note and note.type == "fact" and note.namespace == chunk.namespace:

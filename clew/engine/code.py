@@ -7,12 +7,13 @@ from clew.engine.workspace import Workspace
 from clew.graph.code import lookup
 from clew.graph.code.index import is_too_common
 from clew.graph.code.lookup import Subject
+from clew.graph.commits import Change
 from clew.graph.history import History
 from clew.graph.notes import notes_naming
 from clew.index.catalog import Scope
 from clew.ingest.languages import has_references
 from clew.model.access import Caller
-from clew.model.code import Companion, Defined, Expert, InRepository
+from clew.model.code import Companion, Defined, Expert, InRepository, ListingItem
 from clew.model.errors import NotFound
 from clew.model.memories import StoredMemory
 from clew.model.moments import from_micros
@@ -24,8 +25,7 @@ SHOWN_PATHS = 3
 
 def projects_of(workspace: Workspace, db: Tables, caller: Caller, request: InRepository) -> tuple[str, list[str]]:
     """The namespace, and the projects in it that may be meant, the preferred one first."""
-    namespace = workspace.namespace(request.namespace)
-    caller.require_read(namespace)
+    namespace = workspace.readable(caller, request.namespace)
     projects = db.symbols.projects(namespace)
     if not projects:
         advice = " ".join(workspace.code.notices) or "Run `clew sync` in a repository."
@@ -115,3 +115,8 @@ def gaps(db: Tables, subjects: Sequence[Subject]) -> list[str]:
 def _may_name(db: Tables, file: SourceFile, names: set[str]) -> bool:
     texts = (text for chunk in db.memories.chunks_of(file.number) for text in (chunk.text, chunk.above or ""))
     return any(name in text for text in texts for name in names)
+
+
+def commit_item(change: Change, about: str | None = None) -> ListingItem:
+    date = from_micros(change.created_at)
+    return ListingItem(name=change.subject, commit=change.commit, author=change.author, date=date, about=about)

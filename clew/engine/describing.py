@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from clew.engine.code import gaps, notes_on, to_defined
+from clew.engine.code import commit_item, gaps, notes_on, to_defined
 from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
 from clew.graph import exploring, walks
@@ -253,7 +253,7 @@ class _InRepository:
         if overloads:
             lists.put("changes", self._changes_to(db, overloads, changes.items))
         else:
-            lists.put("changes", [_commit(it) for it in changes.items], changes.total)
+            lists.put("changes", [commit_item(it) for it in changes.items], changes.total)
         people = history.experts(self._scope, [thing.path], lists.most("experts"))
         lists.put(
             "experts", [ListingItem(name=it.name, commits=it.commits, date=from_micros(it.last_at)) for it in people]
@@ -284,11 +284,11 @@ class _InRepository:
         found = []
         for it in of_file:
             if it.created_at in own and times[it.created_at] == 1:
-                found.append(_commit(it, "its lines"))
+                found.append(commit_item(it, "its lines"))
             elif it.row in naming:
-                found.append(_commit(it, "names it"))
+                found.append(commit_item(it, "names it"))
             elif not dated or it.created_at <= latest:
-                found.append(_commit(it, "its file"))
+                found.append(commit_item(it, "its file"))
         return sorted(found, key=lambda it: it.about == "its file")
 
     def _release(self, tag: Thing) -> None:
@@ -297,7 +297,9 @@ class _InRepository:
         if not any(it.tag == tag.name for it in history.releases(self._scope)):
             return
         brought = history.brought(self._scope, tag.name, limit=None)
-        self._lists.put("changes", [_commit(it) for it in brought.items[: self._lists.most("changes")]], brought.total)
+        self._lists.put(
+            "changes", [commit_item(it) for it in brought.items[: self._lists.most("changes")]], brought.total
+        )
         authors = Counter(history.names_of(it.author)[0] for it in brought.items).most_common()
         self._lists.put("experts", [ListingItem(name=name, commits=count) for name, count in authors])
         folders = Counter(folder for it in brought.items for folder in {posixpath.dirname(path) for path in it.files})
@@ -327,7 +329,9 @@ class _InRepository:
                     areas.append(_area(it.path, it.commits).model_copy(update=where))
         if changes:
             self._lists.put("areas", sorted(areas, key=lambda it: -(it.commits or 0)) if projects[1:] else areas)
-            self._lists.put("changes", [_commit(it) for it in sorted(changes, key=lambda it: -it.created_at)], total)
+            self._lists.put(
+                "changes", [commit_item(it) for it in sorted(changes, key=lambda it: -it.created_at)], total
+            )
 
 
 def _definitions(symbols: Iterable[Symbol]) -> list[ListingItem]:
@@ -342,11 +346,6 @@ def _how_far(depth: int) -> str | None:
 def _by_folder(files: Listed) -> list[ListingItem]:
     counts = Counter(posixpath.dirname(it.path) or "." for it in files.items)
     return [ListingItem(name=path, path=path, about=f"{count:,} file(s)") for path, count in counts.most_common()]
-
-
-def _commit(change: Change, about: str | None = None) -> ListingItem:
-    date = from_micros(change.created_at)
-    return ListingItem(name=change.subject, commit=change.commit, author=change.author, date=date, about=about)
 
 
 def _area(path: str, commits: int) -> ListingItem:

@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 from time import perf_counter
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from clew.engine import auto_review, operations
 from clew.engine.checkouts import is_shared, withdraw_checkouts
@@ -16,7 +16,7 @@ from clew.engine.operations.activity import note
 from clew.engine.registry import HANDLERS, IN_BLOCKS, Call
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
-from clew.model.base import refusal
+from clew.model.base import validated
 from clew.model.errors import Forbidden, NotFound, StorageFailure
 from clew.model.operations import OPERATIONS
 from clew.model.settings import Settings, load_settings
@@ -56,10 +56,7 @@ class Engine:
         operation = OPERATIONS[name]
         if operation.access == "owner" and not caller.owner:
             raise Forbidden("Only the store's owner may do this. Use the owner's token.")
-        try:
-            checked = operation.request.model_validate(request)
-        except ValidationError as error:
-            raise refusal(error) from None
+        checked = validated(operation.request, request)
         started = perf_counter()
         if served := self.workspace.settings.server.namespaces:
             caller = replace(caller, served=frozenset(served))

@@ -77,7 +77,7 @@ def save_instruction(
     start = f"learned:{_digest(project, instruction.text)}:"
     earlier = [it for it in writer.db.memories.refs_from(namespace, start) if str(it.ref)[len(start) :].isdecimal()]
     ref = f"{start}{max((int(str(it.ref)[len(start) :]) for it in earlier), default=0) + 1}"
-    live = [it for it in earlier if not it.archived and it.superseded_by is None]
+    live = [it for it in earlier if it.is_live]
     # By its time too, since the project is another once the session's worktree is gone.
     at_once = writer.db.memories.created_at(namespace, said_at)
     same = earlier + [it for it in at_once if it.metadata.get("learned") and it.text == clean(instruction.text)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from clew.engine.code import gaps, unknown_name
+from clew.engine.code import commit_item, gaps, unknown_name
 from clew.engine.locating import files_for
 from clew.engine.overview import overview_of
 from clew.engine.subjects import SPELT_AS_CODE, SURE, Subjects
@@ -183,11 +183,7 @@ class _Lister:
 
     def changes(self) -> Listing | None:
         changes, of = self._commits()
-        items = [
-            ListingItem(name=it.subject, commit=it.commit, author=it.author, date=from_micros(it.created_at))
-            for it in changes.items[: self._limit]
-        ]
-        return self._listing("changes", of, items, changes.total)
+        return self._listing("changes", of, [*map(commit_item, changes.items[: self._limit])], changes.total)
 
     def overview(self) -> Listing | None:
         code = sorted((it for it in self._subjects.code if not it.definition), key=lambda it: it.path.count("/"))

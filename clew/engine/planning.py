@@ -39,7 +39,7 @@ def planned(workspace: Workspace, caller: Caller, request: SearchRequest) -> Pla
     now = (request.now or datetime.now(UTC)).astimezone(zone(request.timezone))
     hybrid = request.mode == "hybrid"
     relations = request.graph is not False and (options["graph"] or hybrid)
-    query = _redacted(workspace, request.query)
+    query = workspace.redacted(request.query)
     names = hybrid or options["graph"] or options["route"] or _may_be_a_name(workspace, query, scope)
     plan = Plan(
         question=_read(workspace, query, scope, now if hybrid else None, names, relations),
@@ -56,7 +56,7 @@ def planned(workspace: Workspace, caller: Caller, request: SearchRequest) -> Pla
         notices=tuple(notices),
         **options,
     )
-    others = dict.fromkeys(_redacted(workspace, it) for it in request.queries or ())
+    others = dict.fromkeys(workspace.redacted(it) for it in request.queries or ())
     rephrasings = tuple(question_of(workspace, plan, it) for it in others if it != query)
     return replace(plan, question=replace(plan.question, rephrasings=rephrasings)) if rephrasings else plan
 
@@ -76,11 +76,6 @@ def steered(workspace: Workspace, plan: Plan, question: Question, decision: Deci
         rephrasings=tuple(replace(question_of(workspace, plan, it), kinds=decision.kinds) for it in decision.queries),
         told=decision,
     )
-
-
-def _redacted(workspace: Workspace, query: str) -> str:
-    """A remote embedder or a language model would see it."""
-    return workspace.redactor.redact(query)[0].replace("\0", " ")
 
 
 def _read(

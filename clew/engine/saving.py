@@ -222,8 +222,9 @@ def _twin(
         same_time = created_at is not None and _dated(memory, created_at)
         if importing and same_time:
             return memory  # whatever became of it, so that a rerun makes no copies
-        live = not memory.archived and memory.superseded_by is None
-        if not (live or (memory.archived and columns.get("archived"))) or (columns["thread"] and not same_time):
+        if not (memory.is_live or (memory.archived and columns.get("archived"))) or (
+            columns["thread"] and not same_time
+        ):
             continue
         if created_at is None and outdated and outdated(memory):
             continue

@@ -92,9 +92,8 @@ def look_up(db: Tables, caller: Caller, key: str, namespace: str) -> MemoryRecor
     found = [memory for memory in exact if memory and caller.can_read(memory.namespace)][:1]
     if not found and len(key) >= limits.ID_PREFIX:
         found = [memory for memory in db.memories.by_prefix(key.lower()) if caller.can_read(memory.namespace)]
-    if not found and SHORT_HASH.fullmatch(key):
-        named = db.memories.stored(db.facets.commits_starting(key), [namespace]).values()
-        found = [it for it in named if it.source == "git" and caller.can_read(it.namespace)]
+    if not found:
+        found = commits_called(db, caller, key, namespace)
         found = [it for it in found if not it.archived] or found
         if len({str(it.metadata["commit"]) for it in found}) == 1 < len(found):
             ids = ", ".join(f"{short(it.id)} in {it.project}" for it in found)
@@ -107,6 +106,15 @@ def look_up(db: Tables, caller: Caller, key: str, namespace: str) -> MemoryRecor
             "characters of an id; `clew list` and `clew search` show them."
         )
     return found[0]
+
+
+def commits_called(db: Tables, caller: Caller, key: str, namespace: str) -> list[MemoryRecord]:
+    """Those whose hash starts with `key`."""
+    if not (SHORT_HASH.fullmatch(key) and caller.can_read(namespace)):
+        return []
+    return [
+        it for it in db.memories.stored(db.facets.commits_starting(key), [namespace]).values() if it.source == "git"
+    ]
 
 
 def _release(workspace: Workspace, namespaces: list[str], projects: list[str] | None, name: str) -> tuple[int, Tagged]:

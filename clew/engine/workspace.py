@@ -72,6 +72,19 @@ class Workspace:
     def namespace(self, given: str | None) -> str:
         return given or self.settings.namespace
 
+    def readable(self, caller: Caller, given: str | None) -> str:
+        """The namespace that a request means. Raises unless the caller may read it."""
+        caller.require_read(namespace := self.namespace(given))
+        return namespace
+
+    def writable(self, caller: Caller, given: str | None) -> str:
+        caller.require_write(namespace := self.namespace(given))
+        return namespace
+
+    def redacted(self, text: str) -> str:
+        """For a text that is not saved as a memory, but that a model or a log may see."""
+        return self.redactor.redact(text.replace("\0", " "))[0]
+
     def fields(self, rows: Iterable[int], details: bool = False) -> dict[int, dict[str, Any]]:
         """The fields of a StoredMemory for each of these rows that still exists, in their order."""
         wanted = [int(row) for row in rows]

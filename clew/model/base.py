@@ -11,6 +11,7 @@ from clew.model.moments import parse_moment, zone
 from clew.model.tags import is_tag
 
 T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
 LIMIT_ERRORS = {"string_too_long", "too_long", "limit_exceeded"}
 # Listing a problem takes far more memory than the bytes that caused it.
 MOST_PROBLEMS = 10_000
@@ -89,6 +90,13 @@ Bound = Annotated[str, BeforeValidator(_to_bound), AfterValidator(_check_bound)]
 """An ISO 8601 date or time. It stays text until the request's time zone is known."""
 BoundOrTag = Annotated[str, BeforeValidator(_to_bound), AfterValidator(_check_bound_or_tag)]
 Zone = Annotated[str, StringConstraints(max_length=64), AfterValidator(_check_zone)]
+
+
+def validated(model: type[Model], fields: object) -> Model:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise refusal(error) from None
 
 
 def refusal(error: ValidationError) -> ClewError:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fastapi import FastAPI
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.staticfiles import StaticFiles
@@ -14,7 +14,7 @@ from clew.api.gate import bearer_token, holder_of
 from clew.api.routes import body_fields, read_body
 from clew.api.service import Service
 from clew.model.access import EVERY_NAMESPACE
-from clew.model.base import refusal
+from clew.model.base import validated
 from clew.model.errors import Forbidden, LimitExceeded, Unauthorized
 from clew.model.service import Link, NewLink, SignedIn, SignedOut, SignIn, Viewer
 from clew.store.record.tokens import token_digest
@@ -132,10 +132,7 @@ async def _read(request: Request, model: type[M]) -> M:
         raise LimitExceeded(
             f"This body holds {BODY_BYTES:,} bytes at most, and needs a Content-Length. Copy the token again."
         )
-    try:
-        return model.model_validate(body_fields(await read_body(request)))
-    except ValidationError as error:
-        raise refusal(error) from None
+    return validated(model, body_fields(await read_body(request)))
 
 
 SESSION_ENDPOINTS = {"sign_in_link": _link, "sign_in": _sign_in, "session": _session, "sign_out": _sign_out}

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from clew.api.mcp import replies
 from clew.client.transport import Json
 from clew.model.agents import Snapshot
-from clew.model.base import refusal
+from clew.model.base import validated
 from clew.model.errors import InvalidInput
 from clew.model.limits import MEDIUM, STRONG
 from clew.model.operations import OPERATIONS
@@ -84,11 +84,8 @@ class Tool:
             if not pods:
                 raise InvalidInput("scope: this connection names no project or session. Give `pods` instead.")
             fields["pods"] = pods
-        try:
-            # Checked here too, since a query string would turn a wrong type into text, and hide it.
-            self.request.model_validate(fields)
-        except ValidationError as error:
-            raise refusal(error) from None
+        # Checked here too, since a query string would turn a wrong type into text, and hide it.
+        validated(self.request, fields)
         return fields
 
     def _public(self, name: str) -> str:

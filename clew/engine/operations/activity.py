@@ -44,7 +44,7 @@ def note(workspace: Workspace, call: Call) -> None:
     forgotten = [response.id] if isinstance(response, Forgotten) and response.id else []
     strengths = {getattr(memory, "strength", None) for memory in memories}
     # A response's query has been redacted. A request's is redacted before it is cut, or half a secret would get by.
-    query = getattr(response, "query", None) or workspace.redactor.redact(getattr(call.request, "query", None) or "")[0]
+    query = getattr(response, "query", None) or workspace.redacted(getattr(call.request, "query", None) or "")
     asked = _asked_for(workspace, call)
     if isinstance(call.error, Forbidden):
         query = None  # a namespace's readers see the attempt, but no outsider may put words before them

@@ -38,8 +38,7 @@ STAY_FORGOTTEN = "Commits that someone forgot stay out. `clew sync --include-for
 
 @operation("commits")
 def list_commits(workspace: Workspace, caller: Caller, request: ListCommits) -> Page[StoredCommit]:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_read(namespace)
+    namespace = workspace.readable(caller, request.namespace)
     with workspace.database.reading(snapshot=True) as db:
         found = db.repositories.commit_page(namespace, request.project, request.places.start, request.limit)
         total = db.repositories.count_commits(namespace, request.project)
@@ -60,8 +59,7 @@ def list_commits(workspace: Workspace, caller: Caller, request: ListCommits) -> 
 
 @operation("save_commits")
 def save_commits(workspace: Workspace, caller: Caller, request: CommitBatch) -> Imported:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_write(namespace)
+    namespace = workspace.writable(caller, request.namespace)
     clean = Cleaner(workspace)
     project = clean.key(request.project, "project")
     with in_bulk(), workspace.database.changing(caller, [namespace]) as writer:
@@ -83,8 +81,7 @@ def save_commits(workspace: Workspace, caller: Caller, request: CommitBatch) -> 
 
 @operation("releases")
 def list_releases(workspace: Workspace, caller: Caller, request: ListCommits) -> Page[TagState]:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_read(namespace)
+    namespace = workspace.readable(caller, request.namespace)
     with workspace.database.reading() as db:
         found = db.releases.of_project(namespace, request.project)
     items = [TagState(**{name: getattr(it, name) for name in TagState.model_fields}) for it in found[request.places]]
@@ -93,8 +90,7 @@ def list_releases(workspace: Workspace, caller: Caller, request: ListCommits) ->
 
 @operation("save_releases")
 def save_releases(workspace: Workspace, caller: Caller, request: TagBatch) -> Imported:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_write(namespace)
+    namespace = workspace.writable(caller, request.namespace)
     clean = Cleaner(workspace)
     tags = [as_release(it, namespace, request.project, clean) for it in request.items if clean(it.tag) == it.tag]
     with workspace.database.writing([namespace]) as db:

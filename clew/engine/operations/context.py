@@ -71,8 +71,8 @@ def context(workspace: Workspace, caller: Caller, request: ContextRequest) -> Co
     else:
         rows = newest_first(scope, scope.rows)
         # A day's commits would push out every note, and `git log` shows them anyway.
-        commit = scope.columns["source"][rows] == facets.code("git")
-        items = workspace.read(rows[np.lexsort((commit, ~scope.columns["pinned"][rows]))][: request.limit])
+        order = np.lexsort((scope.columns["commit"][rows], ~scope.columns["pinned"][rows]))
+        items = workspace.read(rows[order][: request.limit])
     briefing = Briefing(workspace, scope, items, zone(request.timezone), request.project)
     items = briefing.arranged(items)
     lines = [briefing.line(item, ENTRY_CHARACTERS) for item in items]

@@ -54,8 +54,7 @@ def save_documents(workspace: Workspace, caller: Caller, request: DocumentBatch)
 
 @operation("forgotten_documents")
 def forgotten_documents(workspace: Workspace, caller: Caller, request: FindForgotten) -> Page[DocumentKey]:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_read(namespace)
+    namespace = workspace.readable(caller, request.namespace)
     paths = {document_key(request.project, path): path for path in request.paths}
     with workspace.database.reading() as db:
         found = sorted(paths[key] for key in db.removals.among(namespace, paths))
@@ -64,8 +63,7 @@ def forgotten_documents(workspace: Workspace, caller: Caller, request: FindForgo
 
 @operation("documents")
 def list_documents(workspace: Workspace, caller: Caller, request: ListDocuments) -> Page[Document]:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_read(namespace)
+    namespace = workspace.readable(caller, request.namespace)
     start = request.places.start
     with workspace.database.reading() as db:
         found, total = db.documents.page(namespace, request.project, start, request.limit, request.code, request.name)
@@ -102,8 +100,7 @@ def read_document(workspace: Workspace, caller: Caller, request: ReadDocument) -
 
 @operation("forget_document")
 def forget_document(workspace: Workspace, caller: Caller, request: ForgetDocument) -> Forgotten:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_write(namespace)
+    namespace = workspace.writable(caller, request.namespace)
     with workspace.database.changing(caller, [namespace]) as writer:
         document = _find(writer.db, namespace, request.project, request.path)
         parts = writer.db.memories.of_document(document.number)

@@ -22,8 +22,7 @@ INCOMPLETE = "The graph is incomplete at the moment, so this sync may miss notes
 
 @operation("watched")
 def list_watched(workspace: Workspace, caller: Caller, request: FindWatched) -> WatchList:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_read(namespace)
+    namespace = workspace.readable(caller, request.namespace)
     if request.paths:
         workspace.graph.link()  # a name that is not linked now is never followed through these commits
     with workspace.database.reading() as db:
@@ -33,8 +32,7 @@ def list_watched(workspace: Workspace, caller: Caller, request: FindWatched) -> 
 
 @operation("save_drift")
 def save_drift(workspace: Workspace, caller: Caller, request: DriftBatch) -> DriftSaved:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_write(namespace)
+    namespace = workspace.writable(caller, request.namespace)
     if any(it.trail.project != request.project for it in request.items):
         raise InvalidInput("items: each trail must be of the batch's project. Send one batch for each project.")
     with workspace.database.changing(caller, [namespace]) as writer:

@@ -8,7 +8,8 @@ from typing import TypeVar
 from clew.engine import describing
 from clew.engine.forgotten import correction_key
 from clew.engine.registry import in_blocks, operation
-from clew.engine.scope import readable_namespaces
+from clew.engine.saving import Cleaner
+from clew.engine.scope import commits_called, readable_namespaces
 from clew.engine.workspace import Workspace
 from clew.graph import exploring, export, finding, walks
 from clew.graph.corrections import save_correction, to_correction
@@ -42,7 +43,6 @@ from clew.model.errors import Conflict, NotFound
 from clew.model.ids import short
 from clew.model.memories import StoredMemory
 from clew.model.moments import now_micros
-from clew.model.tags import SHORT_HASH
 from clew.store.derived.links import EntityRecord
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
@@ -160,8 +160,7 @@ def _whole_graph(workspace: Workspace, caller: Caller, request: ExportGraph) -> 
 
 def chosen_namespaces(workspace: Workspace, db: Tables, caller: Caller, given: str | None, every: bool) -> list[str]:
     if not every:
-        caller.require_read(workspace.namespace(given))
-        return [workspace.namespace(given)]
+        return [workspace.readable(caller, given)]
     corrected = [name for name in db.corrections.namespaces() if caller.can_read(name)]
     return sorted({*readable_namespaces(workspace, caller), *corrected})
 
@@ -199,10 +198,7 @@ def _meanings(
 
 def _commit(workspace: Workspace, db: Tables, caller: Caller, request: ShowEntity) -> MemoryRecord | None:
     namespace = workspace.namespace(request.namespace)
-    if not (SHORT_HASH.fullmatch(request.id) and caller.can_read(namespace)):
-        return None
-    stored = db.memories.stored(db.facets.commits_starting(request.id), [namespace]).values()
-    found = [it for it in stored if it.source == "git" and request.project in (None, it.project)]
+    found = [it for it in commits_called(db, caller, request.id, namespace) if request.project in (None, it.project)]
     if len({str(it.metadata["commit"]) for it in found}) > 1:
         raise Conflict(f"{len(found)} commits have a hash that starts with {request.id!r}. Give more of it.")
     return min(found, key=lambda it: (it.archived, it.project != request.prefer_project), default=None)
@@ -235,9 +231,8 @@ def _no_entity(name: str, namespace: str, advice: str) -> NotFound:
 
 @operation("correct")
 def correct(workspace: Workspace, caller: Caller, request: Correct) -> Corrected:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_write(namespace)
-    fields, removed = request.model_dump(exclude_none=True) | {"namespace": namespace}, set()
+    namespace = workspace.writable(caller, request.namespace)
+    fields, clean = request.model_dump(exclude_none=True) | {"namespace": namespace}, Cleaner(workspace)
     with workspace.database.reading() as before:
         for field in fields.keys() & {"name", "other", "verb", "type"}:
             # An alias or a declared word is a spelling, whatever code may be called so too.
@@ -245,12 +240,11 @@ def correct(workspace: Workspace, caller: Caller, request: Correct) -> Corrected
             spelling = fields[field]
             if field in ("name", "other"):
                 spelling = _spelling(workspace, before, namespace, spelling, names_one)
-            fields[field], kinds = workspace.redactor.redact(spelling)
-            removed.update(kinds)
+            fields[field] = clean(spelling)
         with workspace.database.writing() as db:
             correction, created = save_correction(db, fields)
             notices = _check_fits(workspace, before, correction) if created else []
-    notices += [f"Secrets were redacted: {', '.join(sorted(removed))}."] if removed else []
+    notices += clean.notices()
     outcome = "created" if created else "unchanged"
     return Corrected.model_validate({**dict(correction), "outcome": outcome, "notices": notices + workspace.index()})
 

@@ -6,7 +6,6 @@ from functools import partial
 from statistics import median
 
 import numpy as np
-from pydantic import ValidationError
 
 from clew.engine.operations.search import search
 from clew.engine.registry import operation
@@ -15,7 +14,7 @@ from clew.engine.scope import visible
 from clew.engine.workspace import Workspace
 from clew.model import limits
 from clew.model.access import Caller
-from clew.model.base import refusal
+from clew.model.base import validated
 from clew.model.errors import InvalidInput
 from clew.model.evaluation import Asked, Evaluate, Evaluation, NeededPassage, PassageLabel, Question, Score, Scores
 from clew.model.limits import ID_PREFIX
@@ -180,7 +179,4 @@ def _some(names: list[str]) -> str:
 def _search_for(question: Question, request: Evaluate) -> SearchRequest:
     own = {"namespaces": [question.namespace], "all_namespaces": False} if question.namespace else {}
     fields = {"synthesize": False, **request.search, **own, "query": question.text, "limit": max(request.k)}
-    try:
-        return SearchRequest.model_validate(fields)
-    except ValidationError as error:
-        raise refusal(error) from None
+    return validated(SearchRequest, fields)

@@ -25,9 +25,7 @@ CUED_CHARACTERS, SUBJECT_CHARACTERS = 480, 200
 
 @operation("hook")
 def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injection:
-    namespaces = [workspace.namespace(request.namespace)]
-    caller.require_read(namespaces[0])
-    namespaces += filter(caller.can_read, request.also_read)
+    namespaces = [workspace.readable(caller, request.namespace), *filter(caller.can_read, request.also_read)]
     notices = [f"also_read: this token may not read {it!r}." for it in request.also_read if it not in namespaces]
     if request.is_tool_call:
         notices += workspace.graph.notices
@@ -38,7 +36,7 @@ def hook(workspace: Workspace, caller: Caller, request: HookRequest) -> Injectio
         return Injection(text=primed.text, items=[*primed.items], notices=notices + primed.notices)
 
     # Redacted before it is cut, since half of a secret would no longer be recognised.
-    query = query_of(workspace.redactor.redact(request.prompt)[0])
+    query = query_of(workspace.redacted(request.prompt))
     if query is None:
         return Injection(text="", items=[], notices=notices)
     search = search_for(query, namespaces, request)
@@ -72,7 +70,7 @@ def _before_tool(workspace: Workspace, caller: Caller, request: HookRequest, nam
     for subject, new in sections.items():
         lines.append(f"About {injection.flat(subject, SUBJECT_CHARACTERS)}:")
         lines += [briefing.line(it, CUED_CHARACTERS, cue_of[it.id].written if it.id in cue_of else None) for it in new]
-    query = workspace.redactor.redact(", ".join(sections))[0]
+    query = workspace.redacted(", ".join(sections))
     return Injection(text=injection.block(lines), items=[*chain(*sections.values())], query=query or None)
 
 

@@ -29,7 +29,7 @@ MOST_COMPANIONS, MOST_NOTES, MOST_PEOPLE = 8, 10, 5
 
 @operation("impact")
 def impact(workspace: Workspace, caller: Caller, request: AskImpact) -> Impact:
-    caller.require_read(workspace.namespace(request.namespace))
+    workspace.readable(caller, request.namespace)
     with workspace.code.asked() as (db, notices):
         namespace, projects = projects_of(workspace, db, caller, request)
         found = {it: subjects_called(db, namespace, projects, request.prefer_project, it) for it in request.name}

@@ -20,7 +20,7 @@ def locate(workspace: Workspace, caller: Caller, request: AskLocate) -> Located:
         namespace, projects = projects_of(workspace, db, caller, request)
     projects = projects[:1] if request.prefer_project in projects else projects
     scope = visible(workspace, caller, Filters(namespaces=[namespace]))
-    task = workspace.redactor.redact(request.query)[0].replace("\0", " ")
+    task = workspace.redacted(request.query)
     found = files_for(workspace, Question(task), scope, namespace, projects, request.limit)
     files = [Subject(namespace, it.project or "", it.path) for it in found.files]
     found.notes = notes_on(workspace, scope, files, MOST_NOTES)

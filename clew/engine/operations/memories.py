@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from clew.changes.drift import confirmed
 from clew.engine import auto_review, drift
@@ -18,7 +17,7 @@ from clew.engine.scope import find_memory, newest_first, visible
 from clew.engine.workspace import Workspace
 from clew.index.catalog import Criteria, Rows, Scope
 from clew.model.access import Caller
-from clew.model.base import Empty, Page, refusal
+from clew.model.base import Empty, Page, validated
 from clew.model.errors import Conflict, Forbidden, InvalidInput, NotFound, StorageFailure, Unavailable
 from clew.model.ids import short
 from clew.model.injection import excerpt
@@ -105,10 +104,7 @@ def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
         if given.get("text", "") is None:
             raise InvalidInput("text: it cannot be cleared. Give a new text, or forget the memory.")
         merged = readable(memory.columns((*CONTENT, "ref", "created_at"))) | given
-        try:
-            wanted = NewMemory(**{name: value for name, value in merged.items() if value is not None})
-        except ValidationError as error:
-            raise refusal(error) from None
+        wanted = validated(NewMemory, {name: value for name, value in merged.items() if value is not None})
         holder = writer.db.memories.by_ref(memory.namespace, wanted.ref) if wanted.ref else None
         if holder and holder.id != memory.id:
             raise Conflict(f"The ref {wanted.ref!r} belongs to memory {short(holder.id)}. Choose another.")
@@ -332,7 +328,7 @@ def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
         if memory.code and (document := writer.db.documents.by_number(memory.document or 0)):
             drift.drop(writer, memory.namespace, document.project, document.path, memory.text)
         count = writer.delete(memory)
-        revived = [short(id) for id in earlier if _is_live(writer.db.memories.by_id(id))]
+        revived = [short(id) for id in earlier if (it := writer.db.memories.by_id(id)) and it.is_live]
     notices = [f"What it replaced is current again: {', '.join(revived)}."] if revived else []
     return _naming(memory, finish_forgetting(workspace, caller, count, request.purge, notices + writer.notices))
 
@@ -391,10 +387,6 @@ def finish_forgetting(
 
 def _naming(memory: MemoryRecord, forgotten: Forgotten) -> Forgotten:
     return forgotten.model_copy(update={"id": memory.id, "namespace": memory.namespace})
-
-
-def _is_live(memory: MemoryRecord | None) -> bool:
-    return memory is not None and not memory.archived and not memory.superseded_by
 
 
 def _mark(

@@ -47,8 +47,7 @@ def list_histories(workspace: Workspace, caller: Caller, request: ListHistories)
         if request.all_namespaces:
             names = list(filter(caller.can_read, {*db.histories.namespaces(), *db.repositories.namespaces()}))
         else:
-            names = [workspace.namespace(request.namespace)]
-            caller.require_read(names[0])
+            names = [workspace.readable(caller, request.namespace)]
         parts = [it for it in db.repositories.of_namespaces(names) if not _is_absolute(it.folder)]
         # Release 0.2 kept only what each sync had checked out. No commit of that is later than the sync.
         found = {
@@ -66,8 +65,7 @@ def list_histories(workspace: Workspace, caller: Caller, request: ListHistories)
 
 @operation("save_history")
 def save_history(workspace: Workspace, caller: Caller, request: MoveHistory) -> RepositoryHistory:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_write(namespace)
+    namespace = workspace.writable(caller, request.namespace)
     history = as_history(request, namespace, Cleaner(workspace))
     with workspace.database.writing([namespace]) as db:
         before = db.histories.find(namespace, history.project)
@@ -105,8 +103,7 @@ def embed_later(workspace: Workspace, writer: Writer, wanted: bool) -> None:
 
 @operation("save_repository")
 def save_repository(workspace: Workspace, caller: Caller, request: SyncState) -> Repository:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_write(namespace)
+    namespace = workspace.writable(caller, request.namespace)
     with workspace.database.writing([namespace]) as db:
         repository = as_record(request, namespace, now_micros(), Cleaner(workspace))
         require_head(db, namespace, [repository.project] if request.commit else [], request.head)
@@ -121,8 +118,7 @@ def save_repository(workspace: Workspace, caller: Caller, request: SyncState) ->
 
 @operation("embed")
 def embed(workspace: Workspace, caller: Caller, request: Embed) -> Embedded:
-    namespace, vectors = workspace.namespace(request.namespace), workspace.vectors
-    caller.require_write(namespace)
+    namespace, vectors = workspace.writable(caller, request.namespace), workspace.vectors
     if not (vectors and (before := vectors.waiting([namespace], request.project))):
         return Embedded()
     vectors.leave_backlog()
@@ -135,8 +131,7 @@ def embed(workspace: Workspace, caller: Caller, request: Embed) -> Embedded:
 
 @operation("repositories")
 def list_repositories(workspace: Workspace, caller: Caller, request: ListRepositories) -> Page[Repository]:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_read(namespace)
+    namespace = workspace.readable(caller, request.namespace)
     with workspace.database.reading() as db:
         found = [it for it in db.repositories.of_namespaces([namespace]) if request.project in (None, it.project)]
         items = [_described(db, repository) for repository in found[request.places]]
@@ -145,8 +140,7 @@ def list_repositories(workspace: Workspace, caller: Caller, request: ListReposit
 
 @operation("forget_repository")
 def forget_repository(workspace: Workspace, caller: Caller, request: RepositoryKey) -> Forgotten:
-    namespace = workspace.namespace(request.namespace)
-    caller.require_write(namespace)
+    namespace = workspace.writable(caller, request.namespace)
     with workspace.database.changing(caller, [namespace]) as writer:
         db = writer.db
         repository = db.repositories.find(namespace, request.project, request.folder)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from clew.changes import drift
 from clew.engine import auto_review, deciding
+from clew.engine.operations.activity import SEARCHES
 from clew.engine.operations.drift import confirm, undo_confirmation
 from clew.engine.operations.memories import archive, edit, restore
 from clew.engine.registry import operation
@@ -186,9 +187,7 @@ def _decided(workspace: Workspace, scope: Scope) -> list[tuple[int, int]]:
 
 
 def _recalled(workspace: Workspace, caller: Caller) -> Counter[int]:
-    logged = (
-        workspace.activity.newest(caller, RECENT_SEARCHES, operation=name) for name in ("search", "answer", "hook")
-    )
+    logged = (workspace.activity.newest(caller, RECENT_SEARCHES, operation=name) for name in SEARCHES)
     counts = Counter(id for entries in logged for _, entry in entries for id in entry.results[:RECALLED_PLACES])
     with workspace.database.reading() as db:
         return Counter({row: counts[id] for id, row in db.memories.rows_by_id(counts).items()})

@@ -24,7 +24,7 @@ from clew.engine.saving import Cleaner, predecessor_ids, to_columns
 from clew.engine.workspace import Workspace
 from clew.graph.corrections import add_correction, export_corrections
 from clew.model.access import EVERY_NAMESPACE, Caller
-from clew.model.base import refusal
+from clew.model.base import Request, refusal
 from clew.model.errors import ClewError, Conflict, InvalidInput, StorageFailure
 from clew.model.exports import (
     STATE,
@@ -44,15 +44,13 @@ from clew.model.reviews import DecisionLine
 from clew.store.files import writing_to
 from clew.store.record.decisions import DecisionRecord
 from clew.store.record.documents import DocumentRecord, MarksRecord
-from clew.store.record.memories import CONTENT, Columns, MemoryRecord, readable
+from clew.store.record.memories import CONTENT, MARKED, Columns, MemoryRecord, readable
 from clew.store.tables import Tables
-from clew.store.writer import MARKS as COPY_MARKS
-from clew.store.writer import MIRRORED, Writer
+from clew.store.writer import MARKS, MIRRORED, Writer
 
 EXPORTED = ("id", "ref", "namespace", *CONTENT, "created_at", "updated_at", *STATE, "headings", "links", "saved_by")
 SPOOLED_IN_MEMORY = 4 << 20
 MEANT_WHEN_EMPTY = ("position", "document_project")
-MARKS = ("pinned", "archived", "disputed", "dispute_reason")
 WHOLE_ID = re.compile("[0-9a-f]{32}")
 
 
@@ -172,24 +170,22 @@ class Restorer:
         self._refs: dict[tuple[str, str], Columns] = {}
         self._trusted = self.caller.can_write(EVERY_NAMESPACE)
         """Only such a caller chooses ids, or says who saved a memory. Nothing is hidden from it."""
+        self._others: dict[str, tuple[type[Request], Callable[[Any], Outcome]]] = {
+            "decision": (DecisionLine, self._decision),
+            "document": (DocumentLine, self._document),
+            "repository": (RepositoryLine, self._repository),
+            "marks": (MarksLine, self._marks),
+            "history": (HistoryLine, self._history),
+            "release": (ReleaseLine, self._release),
+            "removal": (RemovalLine, self._removal),
+        }
 
     def take(self, item: dict[str, Any]) -> Outcome:
         if item.get("record") == "correction":
             return self._correction(self.clean.deep(item), self._writable(item.get("namespace")))
-        if item.get("record") == "decision":
-            return self._decision(DecisionLine.model_validate(item))
-        if item.get("record") == "document":
-            return self._document(DocumentLine.model_validate(item))
-        if item.get("record") == "repository":
-            return self._repository(RepositoryLine.model_validate(item))
-        if item.get("record") == "marks":
-            return self._marks(MarksLine.model_validate(item))
-        if item.get("record") == "history":
-            return self._history(HistoryLine.model_validate(item))
-        if item.get("record") == "release":
-            return self._release(ReleaseLine.model_validate(item))
-        if item.get("record") == "removal":
-            return self._removal(RemovalLine.model_validate(item))
+        if kind := self._others.get(str(item.get("record"))):
+            model, restore = kind
+            return restore(model.model_validate(item))
         line = MemoryLine.model_validate(item)
         namespace = self._writable(line.namespace)
         columns = to_columns(line, namespace, self.clean) | self._state(line, namespace)
@@ -293,7 +289,7 @@ class Restorer:
 
     def _marks(self, line: MarksLine) -> Outcome:
         namespace, project = self._writable(line.namespace), self.clean.key(line.project or "", "project")
-        marks = self.clean.deep(line.model_dump(include=set(MARKS)))
+        marks = self.clean.deep(line.model_dump(include=set(MARKED)))
         marks["successors"] = [self._id(id, namespace) for id in line.successors]
         record = MarksRecord(namespace, project, line.digest, {name: value for name, value in marks.items() if value})
         return "created" if self.db.marks.add(record) else "unchanged"
@@ -333,7 +329,7 @@ class Restorer:
         holders = {memory.namespace for memory in (original, *self.db.memories.copies_of(original.id))}
         if namespace in holders or not self.caller.can_write(original.namespace):
             return {}
-        marked = [mark for mark in COPY_MARKS if getattr(line, mark) and not getattr(original, mark)]
+        marked = [mark for mark in MARKS if getattr(line, mark) and not getattr(original, mark)]
         at = to_micros(line.shared_at) if line.shared_at else None
         return original.columns(MIRRORED) | {
             "shared_from": original.id,
@@ -376,7 +372,7 @@ class Restorer:
         if existing:
             if existing.shared_from or existing.type == "chunk":
                 # Its content comes from the original or the file; only its marks are its own.
-                columns = {name: columns[name] for name in MARKS if name in columns}
+                columns = {name: columns[name] for name in MARKED if name in columns}
                 columns["own_marks"] = (line.own_marks or existing.own_marks) if existing.shared_from else []
             elif line.record == "chunk":
                 raise Conflict(f"The id of this chunk belongs to memory {short(id)}. Forget that memory first.")

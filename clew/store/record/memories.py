@@ -74,6 +74,10 @@ class MemoryRecord(NamedTuple):
     """The same for the lines after a file's last chunk, which always has this. Release 0.2 kept neither."""
     trails: list[Trail]
 
+    @property
+    def is_live(self) -> bool:
+        return not (self.archived or self.superseded_by)
+
     def columns(self, names: Iterable[str]) -> "Columns":
         return {name: getattr(self, name) for name in names}
 
@@ -96,6 +100,8 @@ AS_JSON = ("tags", "files", "headings", "links", "metadata", "own_marks", "trail
 WORDING = ("text", "title", "why", "impact", "details", "files", "project")
 """Whoever changes one of these has looked at the note again."""
 FLAGS = ("pinned", "disputed", "archived", "captured", "undated")
+MARKED = ("pinned", "archived", "disputed", "dispute_reason")
+"""What people may set on a chunk or a shared copy, whose content is not theirs to change."""
 SIZED = ("text", "title", "why", "impact", "details", "above", "below", *AS_JSON)
 TIMES = ("created_at", "updated_at", "superseded_at")
 
