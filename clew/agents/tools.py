@@ -44,8 +44,7 @@ def action_of(tool: str, given: Json, folder: Path) -> Action | None:
     # A command belongs where it runs. A file may lie in another worktree or repository than the session's.
     roots = (current_project(it).root for it in [folder] * bool(telling) + [it.parent for it in paths])
     top = next(filter(None, roots), None) or folder.resolve()
-    files = [it.relative_to(top).as_posix() for it in paths if top in it.parents]
-    files = [it for it in files if it.isprintable() and len(it) <= limits.LABEL_CHARACTERS]
+    files = [*filter(limits.is_sendable, (it.relative_to(top).as_posix() for it in paths if top in it.parents))]
     return Action(top, files, "; ".join(it.in_brief() for it in telling) or None) if files or telling else None
 
 

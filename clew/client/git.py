@@ -11,8 +11,9 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, NamedTuple
 
 from clew.model.errors import Unavailable
+from clew.model.limits import LAST_SECOND
+from clew.model.tags import HASH
 
-HASH = re.compile(r"[0-9a-f]{40,64}")
 # A user's own settings must not change what is parsed, or start programs.
 _SETTINGS = (
     *("core.fsmonitor=false", "log.showSignature=false", "log.follow=false", "log.showRoot=true", "color.ui=false"),
@@ -34,7 +35,6 @@ _COAUTHOR = re.compile(r"^co-authored-by:[ \t]*+([^<\r\n]++)(?:<([^<>\r\n]*+)>)?
 _FORMAT = "%x00%x00%H%x00%aN%x00%aE%x00%aI%x00%B"
 _ADDRESS = re.compile(r"(?<=[^\s@])@[\w-]+(?:\.[\w-]+)+")
 _RECENT = 1000
-_LAST_TIME = 2**37 - 1
 _LINGUIST = ("linguist-generated", "linguist-vendored")
 
 
@@ -162,6 +162,8 @@ class Git:
         for driver in {name.rpartition(".")[0] for name in config if name.startswith("filter.")}:
             self._settings += [f"{driver}.clean=", f"{driver}.process=", f"{driver}.required=false"]
         self.is_partial = any(name.endswith((".promisor", ".partialclone")) for name in config)
+        # A rename with edits is found by comparing texts, which a partial clone lacks.
+        self._renames = ("--find-renames=100%",) if self.is_partial else ("--find-renames", "-l1000")
         self.skips_tags = any(name.endswith(".tagopt") and value == "--no-tags" for name, value in config.items())
         self.lacks_trees = any("tree:" in value for name, value in config.items() if name.endswith("clonefilter"))
         """Then nothing says which files a commit changed."""
@@ -191,7 +193,7 @@ class Git:
         targets = {ref.removeprefix("refs/tags/").removesuffix("^{}"): target for target, ref in listed}
         options = ("--no-walk", "--timestamp", "--ignore-missing", "--stdin")
         dated = self._lines("rev-list", *options, given=_each(targets.values())) if targets else ()
-        times = {commit: min(int(time), _LAST_TIME) for time, commit in map(str.split, dated)}
+        times = {commit: min(int(time), LAST_SECOND) for time, commit in map(str.split, dated)}
         usable = {name: it for name, it in targets.items() if it in times and name.isprintable() and len(name) <= 200}
         return {name: Tag(commit, times[commit]) for name, commit in usable.items()}
 
@@ -349,12 +351,11 @@ class Git:
         while at in commits:
             times, parents = commits[at][:2], commits[at][2:]
             parent = next(it for it in parents if it in commits or it == base)
-            landed, authored = (min(max(int(it or 0), 0), _LAST_TIME) for it in times)
+            landed, authored = (min(max(int(it or 0), 0), LAST_SECOND) for it in times)
             merged = next((it for it in parents if it != parent), None)
             steps[at], at = Step(at, parent, merged, landed, authored, [], {}), parent
-        renames = ("--find-renames=100%",) if self.is_partial else ("--find-renames", "-l1000")
         given = _each(f"{it.commit} {it.parent}" for it in steps.values())
-        fields = self._fields("diff-tree", "--stdin", "-r", "-z", "--raw", *renames, given=given)
+        fields = self._fields("diff-tree", "--stdin", "-r", "-z", "--raw", *self._renames, given=given)
         for field in fields:
             if not field.startswith(":"):
                 step = steps[field.strip()]
@@ -436,9 +437,7 @@ class Git:
         return {line[1:] for line in listed if line.startswith("?")}
 
     def _commits(self, *revisions: str, files: bool) -> Iterator[Commit]:
-        # A rename with edits is found by comparing texts, which a partial clone lacks.
-        renames = ("--find-renames=100%",) if self.is_partial else ("--find-renames", "-l1000")
-        changes = ("--name-status", *renames, "--no-ext-diff") if files and not self.lacks_trees else ()
+        changes = ("--name-status", *self._renames, "--no-ext-diff") if files and not self.lacks_trees else ()
         options = ("-z", "--no-merges", *changes, f"--format={_FORMAT}")
         with closing(self._fields("log", *options, *revisions, empty=True)) as fields:
             commit = None

@@ -99,8 +99,7 @@ class Mirror:
             self._by_name[posixpath.basename(key.path)].append(key)
 
     def forgotten(self, paths: list[str], project: str) -> set[str]:
-        names = [path for path in paths if path.isprintable() and path.strip() and len(path) <= 1024]
-        parts = (names[start : start + limits.BATCH_ITEMS] for start in range(0, len(names), limits.BATCH_ITEMS))
+        parts = limits.batches([*filter(limits.is_sendable, paths)])
         answers = (self._call("forgotten_documents", self._scope | {"project": project, "paths": it}) for it in parts)
         return {key["path"] for answer in answers for key in answer["items"]}
 
@@ -160,8 +159,8 @@ class Mirror:
 
     def drop(self, keys: list[Key], report: Report) -> None:
         keys = [key for key in keys if key not in self.saved]
-        for start in range(0, len(keys), BATCH_FILES):
-            answer = self._save({"drop": [key._asdict() for key in keys[start : start + BATCH_FILES]]})
+        for batch in limits.batches(keys, BATCH_FILES):
+            answer = self._save({"drop": [key._asdict() for key in batch]})
             report.counts["removed"] += answer["removed"]
             report.notify(*answer["notices"])
         self.saved.update(keys)
@@ -175,8 +174,7 @@ class Mirror:
         return {key.path: key for key in reversed(self.stored) if is_full_path(key.path)}
 
     def _save(self, request: Json) -> Json:
-        answer: Json = self._call("save_documents", request | self._scope | self._terms)
-        return answer
+        return self._call("save_documents", request | self._scope | self._terms)
 
     def _request(self, file: File, report: Report) -> Json | None:
         """None for a file that only stands for its content."""

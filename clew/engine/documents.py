@@ -26,7 +26,6 @@ from clew.store.writer import Writer
 
 MOVED_LIKENESS = 0.5
 """How much of its wording a new file must share with one that is gone, to be that file."""
-LAST_SECOND = 2**37
 OUTDATED = ("superseded", "deprecated")
 FROM_THE_CLIENT = (None, "git", "given")
 """The values of `dated_by` for a document that states no date itself."""
@@ -123,7 +122,7 @@ class _Credits:
         unknown = sum(length for length, _, time in own if time is None)
         (name, most), (_, second), *_ = [*shares.most_common(2), (None, 0), (None, 0)]
         times = [time for _, name, time in own if name and time] or [time for *_, time in own if time]
-        latest = max((time for time in times if 0 < time < LAST_SECOND), default=None)
+        latest = max((time for time in times if 0 < time <= limits.LAST_SECOND), default=None)
         author = self._clean(name) if name and most >= second + unknown else None
         return author, None if latest is None else from_micros(latest * 1_000_000)
 

@@ -1,6 +1,5 @@
 """Keeping the notes' trails: what a sync is to follow, what it found, and what the stored commits tell."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
@@ -15,7 +14,8 @@ from clew.index.catalog import Criteria
 from clew.model.access import Caller
 from clew.model.drift import Followed, Watched
 from clew.model.drift import Trail as TrailModel
-from clew.model.limits import LABEL_CHARACTERS, NOTE_TRAILS
+from clew.model.limits import LABEL_CHARACTERS, LAST_SECOND, NOTE_TRAILS
+from clew.model.tags import HASH
 from clew.store.record.memories import MemoryRecord, Trail
 from clew.store.record.removals import document_key
 from clew.store.tables import Tables
@@ -119,7 +119,7 @@ def from_history(workspace: Workspace, caller: Caller, rows: Collection[int], pr
                 }
                 for own, left in fates.items():
                     if left and not _is_there(db, note, own, name, left.path):
-                        at = min(max(left.commit.created_at // drift.MICROS, 0), 2**37 - 1)
+                        at = min(max(left.commit.created_at // drift.MICROS, 0), LAST_SECOND)
                         trail: Trail = {"name": name, "project": own, "kind": left.kind, "path": left.path}
                         trail |= {"now_path": left.to, "change": "renamed" if left.to else "removed"}
                         trail |= {"commit": left.commit.commit, "landed_at": at, "authored_at": at}
@@ -141,7 +141,7 @@ def _departures(workspace: Workspace, db: Tables, namespace: str, project: str) 
     scope = workspace.catalog.scope(Criteria((namespace,)))
     commits = workspace.histories.of(namespace, project).changes(scope, limit=None).items
     private = set(db.repositories.commits_marked(PRIVATE))
-    return Departures([it for it in commits if it.row not in private and re.fullmatch("[0-9a-f]{40,64}", it.commit)])
+    return Departures([it for it in commits if it.row not in private and HASH.fullmatch(it.commit)])
 
 
 def _is_there(db: Tables, note: MemoryRecord, project: str, name: str, path: str) -> bool:

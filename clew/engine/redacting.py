@@ -5,6 +5,7 @@ from clew.engine.workspace import Workspace
 from clew.ingest.redaction import MARK
 from clew.model.access import Caller
 from clew.model.ids import short
+from clew.model.limits import batches
 from clew.model.memories import RedactedMemory
 from clew.store.record.memories import CONTENT, Columns, MemoryRecord
 
@@ -29,10 +30,10 @@ class StoredSecrets:
                 if self.clean.deep(words := [correction.name, correction.other, correction.verb, correction.type])
                 != words
             ]
-        for start in range(0, len(rows), _BATCH):
+        for batch in batches(rows, _BATCH):
             with self._database.reading() as db:
-                batch = db.memories.stored(rows[start : start + _BATCH])
-            for row, memory in batch.items():
+                stored = db.memories.stored(batch)
+            for row, memory in stored.items():
                 if changed := self._changes(memory):
                     self.memories[row] = _described(memory, changed)
 
@@ -42,10 +43,9 @@ class StoredSecrets:
 
     def remove(self, caller: Caller) -> None:
         """No version is kept, and `updated_at` stays: the memory says what it said, without the secret."""
-        rows = list(self.memories)
-        for start in range(0, len(rows), _BATCH):
+        for batch in batches(list(self.memories), _BATCH):
             with self._database.changing(caller) as writer:
-                for row in rows[start : start + _BATCH]:
+                for row in batch:
                     # Read again, since it may have been edited, or changed along with its original.
                     for memory in writer.db.memories.stored([row]).values():
                         if writer.update(memory, self._changes(memory), None) and memory.document:

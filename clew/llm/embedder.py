@@ -11,6 +11,7 @@ from clew.encoders.embedder import usual_prefixes
 from clew.encoders.transformer import Literacy
 from clew.llm import gateway
 from clew.llm.replies import Callee
+from clew.model.limits import batches
 from clew.model.settings import EmbeddingSettings
 
 REMOTE = "litellm:"
@@ -64,11 +65,8 @@ class RemoteEmbedder:
 
     def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One unit vector a row. The caller has redacted the texts."""
-        batches = [
-            self._embed(self._batches, texts[start : start + BATCH], self._as_passage, BATCH_ATTEMPTS)
-            for start in range(0, len(texts), BATCH)
-        ]
-        return np.concatenate(batches) if batches else np.zeros((0, self._width), np.float32)
+        vectors = [self._embed(self._batches, it, self._as_passage, BATCH_ATTEMPTS) for it in batches(texts, BATCH)]
+        return np.concatenate(vectors) if vectors else np.zeros((0, self._width), np.float32)
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
         return self._embed(self._queries, [text], self._as_query, QUERY_ATTEMPTS).ravel()

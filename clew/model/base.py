@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from clew.model import limits
 from clew.model.errors import ClewError, InvalidInput, LimitExceeded
 from clew.model.moments import parse_moment, zone
-from clew.model.tags import is_tag
+from clew.model.tags import HASH, is_tag
 
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
@@ -83,8 +83,12 @@ def _check_zone(name: str) -> str:
     return name
 
 
-Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1024)]
+Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.LABEL_CHARACTERS)]
 Namespace = Annotated[str, StringConstraints(pattern=r"^\w[\w.:@/+-]*$", max_length=128)]
+FilePath = Annotated[str, StringConstraints(pattern=r"\S", max_length=limits.LABEL_CHARACTERS)]
+"""A space at either end is part of a file's name."""
+CommitHash = Annotated[str, StringConstraints(pattern=f"^{HASH.pattern}$")]
+Seconds = Annotated[int, Field(ge=0, le=limits.LAST_SECOND)]
 Moment = Annotated[datetime, BeforeValidator(_to_moment)]
 Bound = Annotated[str, BeforeValidator(_to_bound), AfterValidator(_check_bound)]
 """An ISO 8601 date or time. It stays text until the request's time zone is known."""

@@ -3,16 +3,13 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, StringConstraints, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from clew.model import limits
-from clew.model.base import Label, Moment, Namespace, Paged, Request, Response, Zone
+from clew.model.base import CommitHash, FilePath, Label, Moment, Namespace, Paged, Request, Response, Zone
 from clew.model.memories import Metadata, NewMetadata, Outcome
 
 DocumentFormat = Literal["markdown", "text", "html", "pdf", "notebook", "code", "owners"]
-CommitHash = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
-FilePath = Annotated[str, StringConstraints(pattern=r"\S", max_length=1024)]
-"""A space at either end is part of a file's name."""
 LinesBy = tuple[Annotated[int, Field(ge=1, le=limits.DOCUMENT_BYTES)], Label | None, int | None]
 
 

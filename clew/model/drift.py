@@ -3,15 +3,12 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, model_validator
 
 from clew.model import limits
-from clew.model.base import Label, Namespace, Request, Response
+from clew.model.base import CommitHash, FilePath, Label, Namespace, Request, Response, Seconds
 
 Change = Literal["removed", "renamed", "changed"]
-Hash = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
-Place = Annotated[str, StringConstraints(pattern=r"\S", max_length=1024)]
-Seconds = Annotated[int, Field(ge=0, lt=2**37)]
 Why = Annotated[str, Field(max_length=4096)]
 
 
@@ -47,21 +44,21 @@ class Confirmation(Request):
 class Trail(Request):
     """What the record keeps of one name in a note. Times are Unix seconds."""
 
-    name: Place
+    name: FilePath
     project: Label
     kind: Literal["symbol", "file", "folder"]
-    path: Place
-    symbol: Place | None = None
+    path: FilePath
+    symbol: FilePath | None = None
     """With `path`: what the name meant."""
-    now_path: Place | None = None
-    now_symbol: Place | None = None
+    now_path: FilePath | None = None
+    now_symbol: FilePath | None = None
     """Where that went, if it has moved."""
     change: Change | None = None
     """Null while only someone's checkout has touched it, which may take it out of the store before any commit does."""
-    commit: Hash | None = None
+    commit: CommitHash | None = None
     landed_at: Seconds = 0
     authored_at: Seconds = 0
-    before: Hash | None = None
+    before: CommitHash | None = None
     """A commit that has it as the note knew it."""
     confirmed: Confirmation | None = None
 
@@ -75,7 +72,7 @@ class Trail(Request):
 class FindWatched(Request):
     project: Label
     namespace: Namespace | None = None
-    paths: list[Place] = Field(default_factory=list, max_length=limits.BATCH_ITEMS)
+    paths: list[FilePath] = Field(default_factory=list, max_length=limits.BATCH_ITEMS)
     """Files and folders. What has drifted already is listed whatever its path."""
 
 
@@ -112,7 +109,7 @@ class DriftBatch(Request):
     items: list[Followed] = Field(default_factory=list, max_length=limits.BATCH_ITEMS)
     from_history: bool = False
     """Also look in the stored commits for the files and folders that notes name."""
-    head: Hash | None = None
+    head: CommitHash | None = None
     """Refuse the batch unless the project's history is still at this commit."""
 
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, ConfigDict, Field, RootModel, StringConstraints
 
 from clew.model import limits
-from clew.model.base import Label, Moment, Namespace, Request
-from clew.model.documents import FilePath, Origin
+from clew.model.base import FilePath, Label, Moment, Namespace, Request
+from clew.model.documents import Origin
 from clew.model.drift import Trail
 from clew.model.memories import Metadata, NewMemory, NewMetadata
 from clew.model.moments import parse_moment

@@ -1,5 +1,10 @@
 """The sizes past which a request is refused, and other numbers that a client needs without pydantic."""
 
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
 QUERY_CHARACTERS = 8_000
 REPHRASINGS = 3
 PROMPT_CHARACTERS = 64_000
@@ -31,8 +36,19 @@ EARLIER_NAMES = 20
 COMMIT_CHARACTERS = 8_000
 COMMIT_FILES = 1_000
 COMMIT_PATH_BYTES = 180_000
+LAST_SECOND = 2**37 - 1
+"""The latest time of a commit, in Unix seconds. Git allows some that no date can hold."""
 OTHER_NAMES = 20
 FIRST_TAGS = 100
 TAG_CLONES = 50
 NAME_CHARACTERS = 300
 """How much of an imported row's title or text tells it from another with its ref."""
+
+
+def batches(items: Sequence[T], size: int = BATCH_ITEMS) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def is_sendable(path: str) -> bool:
+    """Whether a request takes it as a file's path."""
+    return path.isprintable() and bool(path.strip()) and len(path) <= LABEL_CHARACTERS

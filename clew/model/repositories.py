@@ -6,8 +6,7 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from clew.model import limits
-from clew.model.base import Label, Moment, Namespace, Paged, Request, Response
-from clew.model.documents import CommitHash
+from clew.model.base import CommitHash, Label, Moment, Namespace, Paged, Request, Response, Seconds
 from clew.model.memories import Text
 from clew.model.service import FileReport
 
@@ -78,7 +77,7 @@ class TagState(Request):
     tag: Label
     commit: CommitHash | None = None
     """Null once the tag is deleted."""
-    committed_at: int = Field(0, ge=0, lt=2**37)
+    committed_at: Seconds = 0
     """The time of its commit, in Unix seconds."""
     follows: list[CommitHash] = Field(default_factory=list)
     """The nearest tagged commits in its history."""

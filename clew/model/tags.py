@@ -3,6 +3,7 @@
 import re
 
 NO_BOUND = "is neither a tag nor an ISO 8601 time, such as 2026-03-14 or 2026-03-14T09:30:00Z."
+HASH = re.compile(r"[0-9a-f]{40,64}")
 SHORT_HASH = re.compile(r"\b[0-9a-f]{7,64}\b", re.IGNORECASE)
 _PRE_RELEASE = re.compile(r"\d[-._]?(?:(?:alpha|beta|rc|pre|preview|dev|canary|next|nightly)(?![a-z])|[ab]\d)", re.I)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+from clew.model.limits import batches
 from clew.store.derived.keywords import Keywords
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
@@ -9,7 +10,6 @@ from clew.text import terms
 
 VERSION = f"6:{terms.VERSION}"
 """Raise it when these tables or their rules change: stores then build them again."""
-BATCH_ROWS = 1_000
 
 
 def ensure(db: Tables) -> None:
@@ -50,6 +50,4 @@ def refresh_with_passages(db: Tables, keywords: Keywords, rows: Collection[int])
 
 
 def _batches(db: Tables, namespaces: Collection[str] | None) -> Iterator[list[MemoryRecord]]:
-    rows = db.memories.rows(namespaces)
-    for start in range(0, len(rows), BATCH_ROWS):
-        yield list(db.memories.stored(rows[start : start + BATCH_ROWS]).values())
+    return (list(db.memories.stored(rows).values()) for rows in batches(db.memories.rows(namespaces)))

@@ -4,13 +4,12 @@ import hashlib
 import json
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property, partial
 from itertools import chain, islice
-from typing import TypeVar
 
-from clew.client.git import HASH, Commit, FileChange, Git, Signature
+from clew.client.git import Commit, FileChange, Git, Signature
 from clew.client.project import clone_at
 from clew.client.report import paged
 from clew.client.sync.people import other_names
@@ -20,8 +19,8 @@ from clew.client.sync.tree import Plan
 from clew.client.transport import Json
 from clew.model import limits
 from clew.model.errors import InvalidInput
+from clew.model.tags import HASH
 
-T = TypeVar("T")
 BATCH_COMMITS = 800
 EDITION = "e"
 """Starts what follows a reach's colon. With another, every commit is sent once more, to gain what is new."""
@@ -84,7 +83,7 @@ class Commits:
         if had_some and (tags_matter or self._renames_people(self._git)):
             self._revise(self._git)
         # Last, so that a run that is cut short is made again.
-        for tags in _batches(self._releases.changed() if tags_matter else [], limits.BATCH_ITEMS):
+        for tags in limits.batches(self._releases.changed() if tags_matter else []):
             request = {"items": tags, "head": self._plan.head and self._plan.head.commit}
             answer = self._job.call("save_releases", request | self._job.scope)
             self.report.notify(*answer["notices"])
@@ -106,7 +105,7 @@ class Commits:
                 names = (name, self._other_names.get(name, [])[: limits.OTHER_NAMES])
                 if released != stored or (not git.cut_off and names != (it["author"], it["also_known_as"])):
                     due[it["commit"]] = released
-        for hashes in _batches(list(due), BATCH_COMMITS):
+        for hashes in limits.batches(list(due), BATCH_COMMITS):
             items = [item | due[it.hash]._asdict() for it in git.commits(hashes) if (item := self._item(it, False))]
             self._send({"items": items, "retag": True})
 
@@ -125,10 +124,10 @@ class Commits:
                 unstored.append((hash, time))
         # A commit that was cherry-picked is stored once, under the hash of either form. The form that lives takes it.
         times = set(stored.values())
-        for hashes in _batches([hash for hash, time in unstored if time in times], BATCH_COMMITS):
+        for hashes in limits.batches([hash for hash, time in unstored if time in times], BATCH_COMMITS):
             items = [item for it in filter(self._is_in_part, git.commits(hashes)) if (item := self._item(it, True))]
             self._send({"items": items, "private": plan.private})
-        for hashes in _batches(list(dict.fromkeys([*filter(HASH.fullmatch, stored), *strayed])), limits.BATCH_ITEMS):
+        for hashes in limits.batches(list(dict.fromkeys([*filter(HASH.fullmatch, stored), *strayed]))):
             self._send({"items": [], "abandoned": hashes})
 
     def _send(self, request: Json) -> None:
@@ -136,7 +135,7 @@ class Commits:
         if not (items or request.get("abandoned")):
             return
         if len(items) > 1 and len(json.dumps(items)) > limits.BODY_BYTES // 2:
-            for half in _batches(items, (len(items) + 1) // 2):
+            for half in limits.batches(items, (len(items) + 1) // 2):
                 self._send(request | {"items": half})
             return
         terms = {"head": plan.head and plan.head.commit, "include_forgotten": plan.include_forgotten}
@@ -269,7 +268,7 @@ def _files(changes: list[FileChange]) -> Json:
     kept, room = set[FileChange](), limits.COMMIT_PATH_BYTES
     for change in sorted(changes, key=lambda it: not it.moved_from):
         paths = [change.path, change.moved_from or change.path]
-        if all(it.isprintable() and it.strip() and len(it) <= 1024 for it in paths):
+        if all(map(limits.is_sendable, paths)):
             room -= len(json.dumps([change.path, *paths], ensure_ascii=False).encode())
             if room < 0 or len(kept) == limits.COMMIT_FILES:
                 break
@@ -281,10 +280,6 @@ def _files(changes: list[FileChange]) -> Json:
         "deleted": [it.path for it in changes if it.status == "D"],
         "renamed": {it.path: it.moved_from for it in changes if it.moved_from},
     }
-
-
-def _batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _depth(git: Git) -> str:

@@ -55,10 +55,10 @@ class Drift:
         if self._is_blind:
             touched |= {key.path for key in (*self._tree.gone, *(file.key for file in self._tree.changed))}
         folders = {it for path in touched - self._present.keys() for it in _above(path)} - self._folders
-        paths = [it for it in sorted(touched | folders) if it.isprintable() and it.strip() and len(it) <= 1024]
+        paths = sorted(filter(limits.is_sendable, touched | folders))
         watched: dict[tuple[str | None, ...], Json] = {}
-        for start in range(0, len(paths) or 1, limits.BATCH_ITEMS):
-            answer = self._call("watched", self._scope | {"paths": paths[start : start + limits.BATCH_ITEMS]})
+        for batch in limits.batches(paths) if paths else [[]]:
+            answer = self._call("watched", self._scope | {"paths": batch})
             watched |= {(it["id"], *map(it["trail"].get, NAMED)): it for it in answer["items"]}
             self.notices = answer["notices"]
         ours = [it for it in watched.values() if self._tree.is_in_part(it["trail"]["path"] + "/")]
@@ -66,8 +66,8 @@ class Drift:
         ours.sort(key=lambda it: it["trail"]["path"])  # so that a file's versions are parsed once
         strayed = self._git.outside(filter(None, (it["trail"]["commit"] for it in ours)), [self._head])
         items = [item for it in ours if (item := self._followed(it, strayed))]
-        for start in range(0, len(items), limits.BATCH_ITEMS):
-            self._save(items=items[start : start + limits.BATCH_ITEMS])
+        for followed in limits.batches(items):
+            self._save(items=followed)
 
     def finish(self) -> None:
         """Once the commits are stored. They must tell what this clone could not follow."""

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from clew.model.errors import StorageFailure
+from clew.model.limits import batches
 from clew.store import upkeep
 from clew.store.activity import ActivityLog
 from clew.store.database import Database
@@ -216,9 +217,9 @@ class Replica(Database):
         with self.reading() as db:
             rows = sorted({*db.facets.rows(), *db.memories.rows(self.served)})
             highest = max(int(db.index_meta.get("corrections")), *db.corrections.numbers(), 0)
-        for start in range(0, len(rows), STEP):
+        for batch in batches(rows, STEP):
             with self.indexing() as db:
-                self._take_memories(db, rows[start : start + STEP])
+                self._take_memories(db, batch)
         with self.indexing() as db:
             self._take_corrections(db, range(1, highest + 1))
             db.index_meta.set("wiped", 0)
