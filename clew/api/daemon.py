@@ -18,8 +18,12 @@ from typing import Any, NoReturn
 
 from filelock import BaseFileLock
 
-from clew.client.address import LOG_FILE, Address, config_digest, read_address, stored_token, variable_marks
-from clew.client.lifecycle import START_LOCK, STOP_SECONDS, in_use, is_owned, stop_daemon, take_ownership, try_lock
+from clew.client.address import LOG_FILE, Address, config_digest, stored_token, variable_marks
+from clew.client.lifecycle import (
+    none_starting,
+    take_over,
+    take_ownership,
+)
 from clew.engine.interpreter import allow_tuning
 from clew.model.errors import ClewError, InvalidInput, StorageFailure, Unavailable
 from clew.version import __version__
@@ -34,16 +38,8 @@ log = logging.getLogger("clew.api.daemon")
 def serve(home: Path, host: str, port: int, on_ready: Callable[[str], None]) -> NoReturn:
     """Run in the foreground, taking over from a daemon that was started on demand."""
     listener = listen(host, port)
-    starting = try_lock(home, START_LOCK, STOP_SECONDS)
-    try:
-        address = read_address(home)
-        if address and address.mode != "daemon" and is_owned(home):
-            raise in_use(home, address)
-        stop_daemon(home)
-        lock = take_ownership(home)
-    finally:
-        if starting:
-            starting.release()
+    with none_starting(home):
+        lock = take_over(home)
     _run(home, lock, listener, "serve", on_ready)
 
 

@@ -104,6 +104,7 @@ class Metrics:
         self._requests = Counter("clew_requests", "Requests", ["operation", "client", "status"], registry=registry)
         self._seconds = Histogram("clew_request_seconds", "Latency", ["operation"], buckets=BUCKETS, registry=registry)
         self._queued = Gauge("clew_queued_requests", "Requests waiting or running", ["lane"], registry=registry)
+        self._lag = Gauge("clew_index_lag", "Changes that an index has yet to take in", ["index"], registry=registry)
         ProcessCollector(registry=registry)
 
     def observe(self, operation: str, client: str, status: int, seconds: float) -> None:
@@ -111,14 +112,11 @@ class Metrics:
         self._seconds.labels(operation).observe(seconds)
 
     def render(self, lanes: Lanes, lag: dict[str, int]) -> bytes:
-        """`lag` spans all namespaces, so it is empty for a caller who may not read them all."""
         for lane in lanes:
             self._queued.labels(lane.name).set(lane.admitted)
-        store = CollectorRegistry()
-        behind = Gauge("clew_index_lag", "Changed memories that an index has yet to take in", ["index"], registry=store)
         for index, count in lag.items():
-            behind.labels(index).set(count)
-        return generate_latest(self._registry) + generate_latest(store)
+            self._lag.labels(index).set(count)
+        return generate_latest(self._registry)
 
 
 @dataclass

@@ -187,22 +187,18 @@ def owner(output: str) -> None:
     \b
       clew token owner
     """
-    from clew.client.lifecycle import START_LOCK, is_owned, try_lock
+    from clew.client.lifecycle import is_owned, none_starting
     from clew.model.settings import load_settings
 
     home = find_home()
     if load_profile(home).url:
         raise click.ClickException("The url setting names a server, and only its own machine has its owner's token.")
-    lock = try_lock(home, START_LOCK, seconds=60)  # or a starting daemon might make another token at the same time
-    try:
+    with none_starting(home):  # or a starting daemon might make another token at the same time
         address, chosen = read_address(home), load_settings(home).server.owner_token
         if address and address.token and is_owned(home):
             secret = address.token
         else:
             secret = chosen.get_secret_value().strip() if chosen else stored_token(home)
-    finally:
-        if lock:
-            lock.release()
     show(output, {"token": secret}, lambda body: [secret])
 
 

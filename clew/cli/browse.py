@@ -47,9 +47,8 @@ def list_(output: str, **values: Any) -> None:
     """
     client = options.store()
     page = client.call("list", options.filter_fields(client, values))
-    several = len({memory["namespace"] for memory in page["items"]}) > 1
     empty = "No memories here. Loosen the filters, or save one with `clew remember`."
-    show_page(output, page, lambda items: (cards.summary(item, with_namespace=several) for item in items), empty)
+    show_page(output, page, _summaries, empty)
 
 
 @click.command()
@@ -175,8 +174,12 @@ def pods(output: str, **values: Any) -> None:
 
 def _as_list(body: Json) -> Iterator[str]:
     yield f"{body['total']} total, showing {len(body['items'])}"
-    several = len({item["namespace"] for item in body["items"]}) > 1
-    yield from (cards.summary(item, with_namespace=several) for item in body["items"])
+    yield from _summaries(body["items"])
+
+
+def _summaries(items: list[Json]) -> Iterator[str]:
+    several = len({item["namespace"] for item in items}) > 1
+    return (cards.summary(item, with_namespace=several) for item in items)
 
 
 def _as_block(body: Json) -> list[str]:

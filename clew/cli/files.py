@@ -123,11 +123,11 @@ def export(namespaces: list[str] | None, all_namespaces: bool | None, graph: boo
 
 
 @contextmanager
-def _resumable() -> Iterator[None]:
+def _resumable(kept: str = "kept: run the same command again to finish, without making copies") -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        notice("Interrupted. What was stored is kept: run the same command again to finish, without making copies.")
+        notice(f"Interrupted. What was stored is {kept}.")
         raise click.exceptions.Exit(1) from None
 
 
@@ -135,11 +135,15 @@ def _counter(update: Callable[[str], None], unit: str) -> Callable[[int, int | N
     return lambda done, total: update(f"{done:,} {unit}" if total is None else f"{done:,} of {total:,} {unit}")
 
 
-def _finish(output: str, report: Json, unit: str) -> None:
-    problems = report["problems"]
+def _tell_problems(problems: list[Json]) -> None:
     for problem in problems:
         place = problem["path"] if problem["line"] is None else f"{problem['path']}, line {problem['line']}"
         click.echo(line(f"{place}: {problem['message']}"), err=True)
+
+
+def _finish(output: str, report: Json, unit: str) -> None:
+    problems = report["problems"]
+    _tell_problems(problems)
     counts = [f"{report[outcome]:,} {outcome}" for outcome in OUTCOMES if outcome in report]
     counts += [counted(len(problems), "problem")] if problems else []
     facts = f" Extracted {counted(report['extracted'], 'fact')}." if "extracted" in report else ""
@@ -199,12 +203,8 @@ def sync(
     elif watch:
         _watch(output, lambda on_step: syncing.watch(store, path, on_step=on_step, **scope))
     else:
-        try:
-            with progress() as update:
-                report = syncing.sync(store, path, on_step=_bar(update), **scope)
-        except KeyboardInterrupt:
-            notice("Interrupted. What was stored is kept and searchable: run `clew sync` again to carry on.")
-            raise click.exceptions.Exit(1) from None
+        with _resumable("kept and searchable: run `clew sync` again to carry on"), progress() as update:
+            report = syncing.sync(store, path, on_step=_bar(update), **scope)
         _summarise(output, report)
         if report["problems"]:
             raise click.exceptions.Exit(1)
@@ -240,8 +240,7 @@ def _bar(update: Callable[[str], None]) -> Callable[[str, int, int], None]:
 
 
 def _summarise(output: str, report: Json, brief: bool = False) -> None:
-    for problem in report["problems"]:
-        click.echo(line(f"{problem['path']}: {problem['message']}"), err=True)
+    _tell_problems(report["problems"])
     show(output, report, lambda body: _summary(body, brief))
 
 

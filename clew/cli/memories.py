@@ -15,7 +15,6 @@ from clew.cli.terminal import counted, line, paint, short, show
 from clew.client.client import Client
 from clew.client.project import current_project
 from clew.client.transport import Json
-from clew.model import limits
 from clew.model.kinds import KINDS
 
 OUTCOMES = {"created": "Saved", "updated": "Updated", "unchanged": "Already stored as"}
@@ -209,11 +208,14 @@ def forget(id: str | None, document: str | None, project_name: str | None, yes: 
 
 def _document(client: Client, path: str, project: str | None, fields: Json) -> Json:
     """PATH is the file as `ingest` was given it, or else its name as `clew documents` lists it."""
+    from clew.client.report import paged
+
     file = Path(os.path.realpath(path))
     root = current_project(file.parent).root
     own = client.project_names.of(file.parent)
     name = (file.relative_to(root) if root else file).as_posix()
-    stored = [it for it in _documents(client, fields.get("namespace")) if project in (None, it["project"] or "")]
+    documents = paged(client.call, "documents", {"namespace": fields.get("namespace")})
+    stored = [it for it in documents if project in (None, it["project"] or "")]
     as_file = [it for it in stored if it["path"] == name and (not root or project or it["project"] == own)]
     found = as_file or [it for it in stored if it["path"] == path]
     if len(found) > 1:
@@ -221,14 +223,6 @@ def _document(client: Client, path: str, project: str | None, fields: Json) -> J
     if not found:
         raise click.ClickException(f"No document {path!r} is stored here. `clew documents` lists them.")
     return {"path": found[0]["path"], "project": found[0]["project"]}
-
-
-def _documents(client: Client, namespace: str | None) -> Iterator[Json]:
-    request: Json = {"namespace": namespace, "limit": limits.PAGE_ITEMS}
-    while request.get("cursor", True):
-        page = client.call("documents", request)
-        yield from page["items"]
-        request["cursor"] = page["next"]
 
 
 def _forgotten(body: Json, unit: tuple[str, str]) -> Iterator[str]:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from clew.client.git import Commit, Git, Head
 from clew.client.project import clone_at, covers, current_project, sign
-from clew.client.report import Call, paged
-from clew.client.transport import Json
+from clew.client.report import paged
+from clew.client.transport import Call, Json
 from clew.model.errors import InvalidInput
 
 USUAL_NAMES = ("main", "master", "trunk", "develop")

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from clew.client.past_sessions import find_transcripts, import_transcripts
-from clew.client.report import Call, Progress, Report
+from clew.client.report import Progress, Report
+from clew.client.transport import Call
 from clew.ingest.reading import read_items
 from clew.ingest.rows import BadRow, Row
 from clew.model import limits

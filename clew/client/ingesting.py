@@ -11,8 +11,8 @@ from clew.client.checkout import Checkout, is_gone, read_file
 from clew.client.history import Line
 from clew.client.mirror import FORGOTTEN, File, Key, Mirror, is_full_path, is_inside, lfs_notice, unreadable
 from clew.client.project import current_project
-from clew.client.report import Call, Progress, Report
-from clew.client.transport import Json
+from clew.client.report import Progress, Report
+from clew.client.transport import Call, Json
 from clew.ingest.finding import WILDCARD, find_documents, split_glob
 from clew.ingest.formats import reader_of
 

@@ -131,16 +131,29 @@ def stop_daemon(home: Path, seconds: float = STOP_SECONDS) -> bool:
 
 
 @contextmanager
+def none_starting(home: Path) -> Iterator[None]:
+    """Keep clients from starting a daemon until the block ends."""
+    starting = try_lock(home, START_LOCK, STOP_SECONDS)
+    try:
+        yield
+    finally:
+        if starting:
+            starting.release()
+
+
+def take_over(home: Path) -> BaseFileLock:
+    """Stop a daemon that was started on demand, and own the store in its place. Call it within `none_starting`."""
+    address = read_address(home)
+    if address and address.mode != "daemon" and is_owned(home):
+        raise in_use(home, address)
+    stop_daemon(home)
+    return take_ownership(home)
+
+
+@contextmanager
 def held_alone(home: Path) -> Iterator[None]:
-    """Stop the store's daemon, and keep any other from starting until the block ends."""
-    with ExitStack() as locks:
-        if starting := try_lock(home, START_LOCK, STOP_SECONDS):
-            locks.callback(starting.release)
-        address = read_address(home)
-        if address and address.mode != "daemon" and is_owned(home):
-            raise in_use(home, address)
-        stop_daemon(home)
-        locks.callback(take_ownership(home).release)
+    with none_starting(home), ExitStack() as locks:
+        locks.callback(take_over(home).release)
         yield
 
 

@@ -14,8 +14,8 @@ from clew.client.blame import Run, blame
 from clew.client.checkout import LFS_POINTER, Checkout, is_gone
 from clew.client.git import Commit
 from clew.client.profile import local_zone
-from clew.client.report import Call, Report, paged
-from clew.client.transport import Json
+from clew.client.report import Report, paged
+from clew.client.transport import Call, Json
 from clew.ingest.formats import reader_of
 from clew.model import limits
 from clew.model.errors import InvalidInput, LimitExceeded

@@ -1,13 +1,12 @@
 """The name that the store has for a folder's repository, or that a sync would give it."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from clew.client.profile import Profile
 from clew.client.project import clone_at, covers, current_project, remember_project, remembered_project
-from clew.client.transport import Json
+from clew.client.transport import Call, Json
 from clew.model.errors import StorageFailure, Unavailable
 
 ASK: tuple[str, Json] = ("histories", {"all_namespaces": True})
@@ -16,7 +15,7 @@ ASK: tuple[str, Json] = ("histories", {"all_namespaces": True})
 class ProjectNames:
     """It asks the store once, and only about a repository that has no name on this machine yet."""
 
-    def __init__(self, call: Callable[[str, Json], Json], profile: Profile | None = None) -> None:
+    def __init__(self, call: Call, profile: Profile | None = None) -> None:
         self._call, self._profile = call, profile
         self._namespace = (profile and profile.namespace) or "default"
         self._by_history = cache(self._compare_history)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from clew.client.naming import ProjectNames
-from clew.client.report import Call, Progress, Report
+from clew.client.report import Progress, Report
+from clew.client.transport import Call
 from clew.ingest.sessions.transcripts import agent_of, entries, shortened, turns
 from clew.model.errors import InvalidInput, LimitExceeded
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from clew.client.transport import Call
 from clew.model import limits
 
-Call = Callable[[str, dict[str, Any]], Any]
 Progress = Callable[[int, int | None], None]
 """Called with how many rows or files are done, and with how many there are if that is known."""
 REDACTED = "Secrets were redacted before saving: "

@@ -83,8 +83,7 @@ def _texts(path: str, source: str) -> dict[str, list[str]]:
 
 def _committed(git: Git, commit: str, path: str) -> str:
     blob = git.files_in(commit).get(path)
-    readable = blob and blob.is_file and blob.hash not in git.missing_in(commit)
-    return _text(git.read(blob.hash)) if blob and readable and git.size(blob.hash) <= limits.DOCUMENT_BYTES else ""
+    return _text(git.read_if_there(blob.hash, limits.DOCUMENT_BYTES) or b"") if blob and blob.is_file else ""
 
 
 def _on_disk(file: Path) -> str:

@@ -15,6 +15,8 @@ from clew.model.operations import EVENTS, KEY_HEADER, KEYED, OPERATIONS, QUERY_M
 from clew.version import __version__
 
 Json = dict[str, Any]
+Call = Callable[[str, Json], Json]
+"""Runs an operation by name."""
 
 
 class Transport(Protocol):

@@ -17,6 +17,7 @@ from clew.model.code import Companion, Defined, Expert, InRepository, ListingIte
 from clew.model.errors import NotFound
 from clew.model.memories import StoredMemory
 from clew.model.moments import from_micros
+from clew.model.sections import some
 from clew.store.derived.code import SourceFile
 from clew.store.tables import Tables
 
@@ -107,8 +108,7 @@ def gaps(db: Tables, subjects: Sequence[Subject]) -> list[str]:
             ("partial", "are stored only in part: {}. Unless a passage was archived or forgotten, run `clew sync`."),
         ):
             if paths := [it.path for it in lacking if it.lack == lack]:
-                shown = ", ".join(paths[:SHOWN_PATHS]) + (", …" if paths[SHOWN_PATHS:] else "")
-                notices.append(f"{len(paths):,} file(s) {said.format(shown)}")
+                notices.append(f"{len(paths):,} file(s) {said.format(some(paths, SHOWN_PATHS))}")
     return notices
 
 

@@ -17,6 +17,7 @@ from clew.ingest.languages import topic_of
 from clew.model import limits
 from clew.model.code import Overview, ProjectPart
 from clew.model.injection import flat, size
+from clew.model.sections import counted
 from clew.store.derived.code import Symbol
 from clew.store.tables import Tables
 
@@ -94,13 +95,9 @@ def _size(layout: Layout, path: str) -> str:
     for file in source or tests:
         languages[layout.languages[file.file]] += file.last
     main = [flat(name) for name, lines in languages.most_common(3) if lines > languages.total() / 10]
-    said = [f"{_counted(len(source), 'source file')}, {languages.total():,} lines of {', '.join(main)}"] * bool(source)
-    said += [f"{_counted(len(tests), 'file')} of tests"] * bool(tests)
+    said = [f"{counted(len(source), 'source file')}, {languages.total():,} lines of {', '.join(main)}"] * bool(source)
+    said += [f"{counted(len(tests), 'file')} of tests"] * bool(tests)
     return "; ".join(said or ["It holds no code"]) + "."
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def _about_part(db: Tables, words: Descriptions, part: Part, key: list[Symbol]) -> str:

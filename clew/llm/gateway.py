@@ -12,6 +12,7 @@ from clew.llm.replies import (
     OVERLOADED,
     THOUGHT_CLOSE,
     THOUGHT_OPEN,
+    TOO_LONG,
     Callee,
     ProviderFailure,
     deliberates,
@@ -78,7 +79,7 @@ def stream(settings: LlmSettings, messages: Sequence[Message], *, max_tokens: in
             written += len(piece)
             yield piece
             if written > STREAM_CHARACTERS:
-                raise callee.failure("ran past the length allowed for an answer. Try a narrower question")
+                raise callee.failure(TOO_LONG)
 
     with closing(_patiently(callee, ask, 1)) as pieces:
         if callee.model.startswith(OWN_MODELS) and "-oss" not in callee.model:

@@ -10,7 +10,17 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from clew.llm.replies import FILTERED, THOUGHT_CLOSE, THOUGHT_OPEN, THOUGHT_TOO_LONG, Callee, Message, spoken, status_of
+from clew.llm.replies import (
+    FILTERED,
+    THOUGHT_CLOSE,
+    THOUGHT_OPEN,
+    THOUGHT_TOO_LONG,
+    TOO_LONG,
+    Callee,
+    Message,
+    spoken,
+    status_of,
+)
 from clew.model.settings import EmbeddingSettings, LlmSettings
 
 # Without these litellm goes to the network for price lists, reads a `.env` and prints to stdout.
@@ -82,7 +92,7 @@ def pieces(
         if not ran_out:
             return
         if _has_words(callee, settings, text):
-            raise callee.failure("ran past the length allowed for an answer. Try a narrower question")
+            raise callee.failure(TOO_LONG)
         _make_room(callee, settings)
         if THOUGHT_OPEN in text and THOUGHT_CLOSE not in text:
             yield THOUGHT_CLOSE

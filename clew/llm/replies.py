@@ -116,6 +116,7 @@ SPENT = re.compile(
     re.I | re.S,
 )
 FILTERED = "was stopped by its provider's content filter. Reword the question, or use another model"
+TOO_LONG = "ran past the length allowed for an answer. Try a narrower question"
 THOUGHT_TOO_LONG = (
     "spent all its tokens on reasoning and wrote nothing. Set llm.reasoning_effort to low or none, or use another model"
 )

@@ -69,7 +69,7 @@ def of_impact(body: Body) -> Iterator[Section]:
             "Usually changes with", [(it["path"], f"{it['commits']:,} commits") for it in body["changes_with"]]
         )
     if body["people"]:
-        yield Section("Who knows it", people(body["people"]))
+        yield Section("Who knows it", [_row({**it, "date": it["last"]}) for it in body["people"]])
 
 
 def of_locate(body: Body) -> Iterator[Section]:
@@ -90,10 +90,8 @@ def of_listing(listing: Body, most: int) -> Section:
     items, total = listing["items"][:most], listing["total"]
     count = "none found" if not total else f"{len(items):,} of {total:,}" if len(items) < total else f"{total:,}"
     title = f"{LISTINGS[listing['asks']].format(listing['of'])} ({count})"
-    if listing["asks"] == "changes":
-        rows = [(f"{it['commit'][:8]} {it['date'][:10]}", f"{it['name']} ({it['author']})") for it in items]
-    elif listing["asks"] == "experts":
-        rows = people([{**it, "last": it["date"]} for it in items])
+    if listing["asks"] in ("changes", "experts"):
+        rows = [*map(_row, items)]
     elif listing["asks"] in ("files", "overview"):
         rows = [(place(it), it.get("about", "")) for it in items]
     else:
@@ -141,12 +139,17 @@ def _entity_row(list_name: str, it: Body, body: Body) -> tuple[str, str]:
     if list_name == "namesakes":
         elsewhere = f" in {it['project']}" if it.get("project") not in (None, body.get("project")) else ""
         return entity_place(it) or it["id"], f"{it['name']} ({it['type']}){elsewhere}"
+    return _row(it)
+
+
+def _row(it: Body) -> tuple[str, str]:
+    """Of a ListingItem."""
     remarks = [it[field] for field in ("author", "about") if field in it] + ["likely"] * ("certain" in it)
     if "commit" in it:
         return f"{it['commit'][:8]} {it['date'][:10]}", f"{it['name']} ({'; '.join(remarks)})"
     if "commits" in it:
         last = f", last {it['date'][:10]}" if "date" in it else ""
-        remarks.insert(0, f"{it['commits']:,} commit{'s' * (it['commits'] != 1)}{last}")
+        remarks.insert(0, counted(it["commits"], "commit") + last)
     if "line" in it and it["name"] != it["path"]:
         return place(it), it["name"] + f" ({', '.join(remarks)})" * bool(remarks)
     return it["name"], ", ".join(remarks)
@@ -173,17 +176,18 @@ def tests(items: Sequence[Body]) -> list[tuple[str, str]]:
     for path, same in groupby(sorted(items, key=lambda it: order[it["path"]]), lambda it: it["path"]):
         own = list(same)
         names = list(dict.fromkeys(it["name"] for it in own if it["name"] != path))
-        said = ", ".join(names[:TESTS_OF_A_FILE]) + f" and {len(names) - TESTS_OF_A_FILE:,} more" * (
-            len(names) > TESTS_OF_A_FILE
+        rows.append(
+            (place(own[0]), some(names, TESTS_OF_A_FILE) + " (likely)" * (not any(it["certain"] for it in own)))
         )
-        rows.append((place(own[0]), said + " (likely)" * (not any(it["certain"] for it in own))))
     return rows
 
 
-def people(items: Sequence[Body]) -> list[tuple[str, str]]:
-    return [
-        (it["name"], f"{it['commits']:,} commit{'s' * (it['commits'] != 1)}, last {it['last'][:10]}") for it in items
-    ]
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def _described(item: Body) -> str:

@@ -162,9 +162,8 @@ def _step(via: Json) -> str:
 
 
 def _entity(entity: Json) -> str:
-    count = entity["mentions"]
     sort = flat(f"{entity['type']} {sections.entity_place(entity)}")
-    return f"{flat(entity['name'])} ({sort}), in {count} {'memory' if count == 1 else 'memories'}"
+    return f"{flat(entity['name'])} ({sort}), in {sections.counted(entity['mentions'], 'memory', 'memories')}"
 
 
 def _stated(link: Json) -> str:

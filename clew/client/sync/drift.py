@@ -8,11 +8,10 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from clew.client.git import Step
-from clew.client.report import Call
 from clew.client.sync.commits import default_reach, reaches_of
 from clew.client.sync.fates import Fate, Fates, Place
 from clew.client.sync.tree import NOT_FETCHED, Tree
-from clew.client.transport import Json
+from clew.client.transport import Call, Json
 from clew.model import limits
 from clew.model.outrun import new_folder, spells
 

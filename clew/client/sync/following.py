@@ -29,7 +29,7 @@ class Followed(NamedTuple):
 
 
 def follow(home: Path, followed: Followed) -> None:
-    from clew.store.files import make_home, replacing
+    from clew.store.files import make_home, write_private
 
     known = all_followed(home, followed.url)
     for other in known:
@@ -38,8 +38,7 @@ def follow(home: Path, followed: Followed) -> None:
     if followed not in known:
         make_home(home)
         (home / FOLDER).mkdir(mode=0o700, exist_ok=True)
-        with replacing(home / FOLDER / f"{followed.name}.json") as file:
-            file.write(json.dumps(followed._asdict()).encode())
+        write_private(home / FOLDER / f"{followed.name}.json", json.dumps(followed._asdict()))
 
 
 def unfollow(home: Path, followed: Followed) -> None:

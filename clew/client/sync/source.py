@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from clew.client.report import Call, Report
+from clew.client.report import Report
 from clew.client.sync.tree import Tree
-from clew.client.transport import Json
+from clew.client.transport import Call, Json
 
 
 @dataclass(frozen=True)

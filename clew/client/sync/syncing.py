@@ -12,12 +12,12 @@ from typing import Any
 from clew.client.checkout import Checkout
 from clew.client.client import Client
 from clew.client.project import remember_project
+from clew.client.report import paged
 from clew.client.sync.following import Followed, all_followed, follow, unfollow
 from clew.client.sync.run import OnStep, Options, Sync
 from clew.client.sync.tree import locate, place_of
 from clew.client.transport import Json
 from clew.ingest.formats import reader_of
-from clew.model import limits
 from clew.model.errors import ClewError, Conflict, InvalidInput, NotFound, Unavailable
 
 AnyPath = str | os.PathLike[str]
@@ -92,7 +92,7 @@ def forget(client: Client, path: AnyPath | None, *, namespace: str | None = None
             key = {"project": run.project, "folder": run.part}
     else:
         name = project or _name_before(client, folder, options.namespace)
-        parts = client.call("repositories", scope | {"project": name, "limit": limits.PAGE_ITEMS})["items"]
+        parts = list(paged(client.call, "repositories", scope | {"project": name}))
         here = [it for it in parts if Path(it["root"], it["folder"]) == folder]
         if not (found := here or [it for it in parts if name and not it["folder"]]):
             raise NotFound(f"Nothing was synced from {folder}. See `clew sync --list`, and give its --project-name.")

@@ -20,6 +20,7 @@ from clew.model.evaluation import Asked, Evaluate, Evaluation, NeededPassage, Pa
 from clew.model.limits import ID_PREFIX
 from clew.model.memories import StoredMemory
 from clew.model.search import SearchRequest
+from clew.model.sections import some
 
 RESAMPLES = 2000
 READ_CHARACTERS = 2500
@@ -145,7 +146,7 @@ def _unknown_gold(workspace: Workspace, missed: Collection[tuple[str, tuple[str,
         return []
     return [
         f"Some gold is no ref, id or path in the searched namespaces, and counts as missed: "
-        f"{_some(unknown)}. Check its spelling and the namespace."
+        f"{some(unknown, LISTED)}. Check its spelling and the namespace."
     ]
 
 
@@ -167,13 +168,9 @@ def _unknown_passages(workspace: Workspace, missed: list[tuple[NeededPassage, tu
     if not unknown:
         return []
     return [
-        f"Some quotes are in no chunk of their file, and count as missed: {_some(list(dict.fromkeys(unknown)))}. "
+        f"Some quotes are in no chunk of their file, and count as missed: {some([*dict.fromkeys(unknown)], LISTED)}. "
         "Check the path, and shorten a quote that runs over two chunks."
     ]
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:LISTED]) + (f" and {len(names) - LISTED:,} more" if names[LISTED:] else "")
 
 
 def _search_for(question: Question, request: Evaluate) -> SearchRequest:

@@ -21,6 +21,7 @@ from clew.graph.code.reach import Listed, Reach
 from clew.model.access import Caller
 from clew.model.code import AskImpact, Impact
 from clew.model.search import Filters
+from clew.model.sections import some
 from clew.store.tables import Tables
 
 SHOWN_NAMES = 5
@@ -39,7 +40,7 @@ def impact(workspace: Workspace, caller: Caller, request: AskImpact) -> Impact:
             if len(fits) > 1:
                 return _choice(name, fits, request.limit)
         if unknown := [name for name, fits in found.items() if not fits]:
-            names = ", ".join(unknown[:SHOWN_NAMES]) + (", …" if unknown[SHOWN_NAMES:] else "")
+            names = some(unknown, SHOWN_NAMES)
             notices.append(f"{len(unknown):,} name(s) are not stored, so only their mentions are listed: {names}.")
         subjects = list(dict.fromkeys(subject for fits in found.values() for subject in fits))
         gone = {re.split(r"[.:]", it)[-1] for it in unknown if ":" in it}
