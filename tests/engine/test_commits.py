@@ -61,3 +61,12 @@ def test_the_next_start_makes_the_vectors_that_a_sync_left(store, monkeypatch):
     while store.workspace.vectors.lag() and time.monotonic() < deadline:
         time.sleep(0.02)
     assert texts(store, "paying money back", mode="semantic")[0] == "Round refunds down to the cent"
+
+
+def test_a_project_whose_name_starts_with_another_keeps_its_commits_to_itself(store):
+    store("save_commits", project="shop:eu", items=COMMITS[:1], embed_later=True)
+    store("save_repository", project="shop", host="laptop", root="/src/shop")
+    assert len(store("commits", project="shop").items) == store("repositories").items[0].commits == 3
+
+    assert store("forget_repository", project="shop").forgotten == 3
+    assert [it.commit for it in store("commits", project="shop:eu").items] == [COMMITS[0]["commit"]]

@@ -165,4 +165,5 @@ class ReleaseTable(Namespaced):
         return [ReleaseRecord._make((*it[:6], *map(json.loads, it[6:]))) for it in found]
 
 
-_REF_STARTS = "namespace = ?1 AND ref >= ?2 AND ref < ?2 || 'z'"
+_REF_STARTS = "namespace = ?1 AND ref >= ?2 AND ref < ?2 || 'z' AND substr(ref, length(?2) + 1) NOT LIKE '%:%'"
+"""A further colon belongs to the name of another project, such as `shop:eu` beside `shop`."""
