@@ -22,6 +22,7 @@ def test_a_new_rule_reaches_everything_that_is_stored(tmp_path, on_postgres):
             content = f"---\nowner: {SECRET}\n---\n# {SECRET}\nThe licence {text} {SECRET}, see [[{SECRET}]]."
             store("save_document", path="licence.md", content=content)
         store("correct", action="alias", name="herald", other=SECRET)
+        store("save_repository", project="shop", host=SECRET, root=f"/src/{SECRET}")
         store("search", query=SECRET)
 
     with Store(tmp_path, redact=RULE, **NO_EMBEDDER) as store:
@@ -36,6 +37,7 @@ def test_a_new_rule_reaches_everything_that_is_stored(tmp_path, on_postgres):
         assert store("history", id=edited.id).versions[0].fields["text"] == "usher had [REDACTED]"
         assert store("search", query="herald", rerank=False).results[0].id == kept.id
         assert len(store("documents").items) == 3
+        assert [(it.host, it.root) for it in store("repositories").items] == [("[REDACTED]", "/src/[REDACTED]")]
         assert (store("redact").memories, store("purge").notices) == (0, [BYTES_STAY] if on_postgres else [])
     for file in tmp_path.rglob("*"):
         assert not file.is_file() or b"zq7xv9k2" not in file.read_bytes().lower(), file

@@ -33,7 +33,9 @@ _HOLDERS = {
     "decisions": _Holder(("earlier", "later"), ("why",)),
     "jobs": _Holder(("number",), ("outcome",), ("payload",)),
     "passage_marks": _Holder(("namespace", "project", "digest"), as_json=("marks",), dropped_for=("project",)),
-    "repositories": _Holder(("namespace", "project", "folder"), dropped_for=("project", "folder", "branch")),
+    "repositories": _Holder(
+        ("namespace", "project", "folder"), ("host", "root"), dropped_for=("project", "folder", "branch")
+    ),
     "histories": _Holder(("namespace", "project"), ("branch",), dropped_for=("project",)),
     "unembedded": _Holder(("row",), ("project",)),
     "releases": _Holder(("namespace", "project", "tag"), dropped_for=("project", "tag")),
