@@ -7,6 +7,7 @@ import codecs
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import closing
 from itertools import groupby
 from typing import NamedTuple
 
@@ -82,8 +83,9 @@ def _of_file(git: Git, tip: str, path: str) -> Writers:
 
 
 def _in_one_walk(git: Git, tip: str, paths: Collection[str]) -> dict[str, Writers]:
-    texts = ((path, git.read(git.files_in(tip)[path].hash)) for path in paths)
-    found: dict[str, Writers] = {path: [None] * (text.count(b"\n") + (text[-1:] != b"\n")) for path, text in texts}
+    with closing(git):  # an ingest reads nothing else through it, and a sync's next read starts it again
+        texts = ((path, git.read(git.files_in(tip)[path].hash)) for path in paths)
+        found: dict[str, Writers] = {it: [None] * (text.count(b"\n") + (text[-1:] != b"\n")) for it, text in texts}
     waiting = {tip: {path: [_Open(own, list(range(1, len(own) + 1)))] for path, own in found.items()}}
     merged = _brought_by_merges(git, tip)
     for header, lines in _commits(git.stream("log", *_PATCHES, _FORMAT, tip, "--")):

@@ -1,10 +1,12 @@
 import os
+import subprocess
 
 import pytest
 
 from clew.client.ingesting import ingest_paths
 from clew.model import limits
 from tests.support.plain_calls import plain_call
+from tests.support.repositories import Repo
 
 
 @pytest.fixture
@@ -147,3 +149,12 @@ def test_each_repository_in_a_folder_is_its_own_project(send, shop, tmp_path):
     (shop / "vendor/lib/old.md").unlink()
     assert counts(ingest_paths(send, ["."])) == [0, 0, 5, 1]
     assert stored(send, project="lib") == ["lib:README.md"]
+
+
+def test_no_git_is_left_running(send, tmp_path, monkeypatch):
+    repo, started, start = Repo(tmp_path / "books"), [], subprocess.Popen
+    repo.commit("Begin", {"a.md": "a"})
+    monkeypatch.setattr("clew.client.blame.FEW_FILES", 0)
+    monkeypatch.setattr(subprocess, "Popen", lambda *args, **how: started.append(start(*args, **how)) or started[-1])
+    assert counts(ingest_paths(send, [repo.root])) == [1, 0, 0, 0]
+    assert {it.poll() is None for it in started} == {False}
