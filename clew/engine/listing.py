@@ -121,8 +121,9 @@ def _files(
         ListingItem(name=it.symbols[0].name if it.symbols else it.path, path=it.path, about="; ".join(it.because[:1]))
         for it in found.files
     ]
-    of = ", ".join(names[:SHOWN_NAMES])
-    listing = Listing(asks="files", of=of, items=items, total=len(items), complete=not (lacking or found.notices))
+    fields = {"asks": "files", "of": ", ".join(names[:SHOWN_NAMES]), "items": items, "total": len(items)}
+    fields |= {"namespace": namespace, "project": None if names[1:] else names[0]}
+    listing = Listing.model_validate(fields | {"complete": not (lacking or found.notices)})
     return listing if items else None, lacking + found.notices
 
 
@@ -279,7 +280,8 @@ class _Lister:
         return (window[0], window[1] - 1, None) if window else (None, None, None)
 
     def _listing(self, asks: str, of: str, items: list[ListingItem], total: int) -> Listing:
-        fields = {"asks": asks, "of": of, "items": items, "total": total}
+        namespace, project = self._subjects.project
+        fields = {"asks": asks, "of": of, "namespace": namespace, "project": project, "items": items, "total": total}
         return Listing.model_validate(fields | {"complete": total == len(items) and not self._gaps})
 
 
