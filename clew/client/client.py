@@ -17,14 +17,11 @@ from clew.model.operations import OPERATIONS, Operation
 def in_namespace(operation: Operation, fields: Json, active: str | None, also_read: Sequence[str] = ()) -> Json:
     """An operation's fields, with the active namespace where they name none."""
     fills = operation.fills.split()
-    if fields.get("all_namespaces"):
+    field = next((it for it in ("namespace", "namespaces") if it in fills), None)
+    if field is None or fields.get(field) is not None or fields.get("all_namespaces"):
         return fields
-    wider = list(also_read) if "also_read" in fills else []
-    if "namespace" in fills and fields.get("namespace") is None:
-        return ({"also_read": wider} if wider else {}) | fields | ({"namespace": active} if active else {})
-    if "namespaces" in fills and fields.get("namespaces") is None and (active or wider):
-        return fields | {"namespaces": list(dict.fromkeys([active or "default", *wider]))}
-    return fields
+    wider = {"also_read": list(also_read)} if also_read and "also_read" in fills else {}
+    return wider | fields | ({field: active if field == "namespace" else [active]} if active else {})
 
 
 def needs_project(name: str, payload: Json) -> bool:

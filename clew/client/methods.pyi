@@ -21,6 +21,7 @@ def positional_fields(operation: Operation) -> dict[str, str]: ...
 
 class FilterFields(TypedDict, total=False):
     namespaces: Sequence[str] | None
+    also_read: Sequence[str]
     all_namespaces: bool
     projects: Sequence[str] | None
     pods: Sequence[str] | None
@@ -240,6 +241,7 @@ class ContextFields(FilterFields, total=False):
 
 class PrimeFields(TypedDict, total=False):
     namespaces: Sequence[str] | None
+    also_read: Sequence[str]
     all_namespaces: bool
     project: str | None
     session: str | None

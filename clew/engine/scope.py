@@ -34,6 +34,7 @@ def visible(workspace: Workspace, caller: Caller, filters: Filters, also: str | 
         names = readable_namespaces(workspace, caller)
     else:
         names = [workspace.namespace(None)] if filters.namespaces is None else filters.namespaces
+        names = [*names, *filters.also_read]
         for name in names:
             caller.require_read(name)
     if also and caller.can_read(also):

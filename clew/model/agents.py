@@ -35,6 +35,8 @@ class Context(Response):
 class PrimeRequest(Request):
     namespaces: list[Namespace] | None = None
     """Default: the active namespace."""
+    also_read: list[Namespace] = Field(default_factory=list, max_length=100)
+    """Beside those."""
     all_namespaces: bool = False
     project: Label | None = None
     """Leave out what belongs to other projects, unless it is pinned."""

@@ -37,6 +37,8 @@ class Filters(Request):
 
     namespaces: list[Namespace] | None = None
     """Default: the active namespace."""
+    also_read: list[Namespace] = Field(default_factory=list, max_length=100)
+    """Beside those."""
     all_namespaces: bool = False
     projects: list[Label] | None = None
     pods: list[Pod] | None = None

@@ -42,7 +42,7 @@ def test_every_operation_has_a_route_and_is_described(schema, document):
 def test_a_row_agrees_with_its_handler(name):
     row, hints = OPERATIONS[name], get_type_hints(HANDLERS[name])
     assert (hints["request"], hints["return"]) == (row.request, Iterator[row.response] if row.stream else row.response)
-    assert set(row.fills.split()) - {"also_read"} <= row.request.model_fields.keys()
+    assert set(row.fills.split()) <= row.request.model_fields.keys()
 
 
 def test_the_session_routes_answer_as_described(served, schema):

@@ -13,6 +13,7 @@ from clew.client.address import Address, write_address
 from clew.client.blocking import RemoteServer
 from clew.client.transport import HttpTransport, encode_request
 from clew.model.errors import ClewError, InvalidInput, LimitExceeded, NotFound, Unavailable
+from tests.support.serving import NO_MODELS, serving
 
 HANG_UP = b""
 
@@ -124,3 +125,14 @@ def test_what_cannot_be_sent_is_refused_by_name():
         encode_request("remember", {"text": "x" * (33 << 20)})
     with pytest.raises(InvalidInput, match="url setting"):
         RemoteServer("clew.example.com", None)
+
+
+def test_also_read_goes_beside_the_servers_own_namespace(tmp_path):
+    with serving(tmp_path / "server", namespace="crew", **NO_MODELS) as served:
+        served.memory.remember("receipts are kept for a year", namespace="law", pinned=True)
+        served.memory.remember("receipts are printed", namespace="default", pinned=True)
+        with clew.open(tmp_path, url=served.url, token=served.token, settings={"also_read": ["law"]}) as memory:
+            assert memory.remember("herald sends the receipts", pinned=True).namespace == "crew"
+            for found in (memory.search("receipts").results, memory.context().items, memory.prime().items):
+                assert {it.namespace for it in found} == {"crew", "law"}
+            assert [it.namespace for it in memory.search("receipts", namespaces=["crew"]).results] == ["crew"]

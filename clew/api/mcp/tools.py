@@ -127,7 +127,7 @@ TOOLS = {
             "since": "Written at or after this ISO 8601 date or time, or after a release's tag.",
             "until": "Written at or before this.",
         },
-        unlisted=("defaults", "now", "timezone", "route_by", "explain"),
+        unlisted=("defaults", "now", "timezone", "route_by", "explain", "also_read"),
     ),
     "remember": Tool(
         "Save a memory",
@@ -203,7 +203,7 @@ TOOLS = {
         replies.snapshot,
         shown=Snapshot,
         hints={"project": "Default: the current project."},
-        unlisted=("session", "timezone"),
+        unlisted=("session", "timezone", "also_read"),
         from_origin=("project", "session"),
     ),
     "impact": Tool(

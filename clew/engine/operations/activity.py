@@ -118,7 +118,8 @@ def _asked_for(workspace: Workspace, call: Call) -> set[str]:
     """Every namespace that a request names or may reach. Naming too many only hides the entry from more tokens."""
     request, caller = call.request, call.caller
     named = {getattr(request, field, None) for field in ("namespace", "to", "boost_namespace")}
-    named |= {*(getattr(request, "namespaces", None) or ()), getattr(call.response, "namespace", None)}
+    named |= {name for field in ("namespaces", "also_read") for name in getattr(request, field, None) or ()}
+    named.add(getattr(call.response, "namespace", None))
     reach = {EVERY_NAMESPACE} if caller.owner else caller.read | caller.write
     if getattr(request, "all_namespaces", False) or (isinstance(request, Export) and request.namespaces is None):
         named |= reach

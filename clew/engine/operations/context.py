@@ -117,10 +117,8 @@ def prime(workspace: Workspace, caller: Caller, request: PrimeRequest) -> Primed
 
 def snapshot(workspace: Workspace, caller: Caller, request: PrimeRequest, without: Collection[str] = ()) -> Primed:
     """The ids in `without` leave gaps that nothing fills, or each resumed session would dig up older memories."""
-    filters = Filters(
-        namespaces=request.namespaces, all_namespaces=request.all_namespaces, include_captured=False, chunks=False
-    )
-    scope = visible(workspace, caller, filters)
+    where = request.model_dump(include={"namespaces", "also_read", "all_namespaces"})
+    scope = visible(workspace, caller, Filters(**where, include_captured=False, chunks=False))
     sections = _sections(scope, request)
     if len(scope.namespaces) > 1:
         sections = _without_copies(workspace, sections)

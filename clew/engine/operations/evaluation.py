@@ -174,6 +174,6 @@ def _unknown_passages(workspace: Workspace, missed: list[tuple[NeededPassage, tu
 
 
 def _search_for(question: Question, request: Evaluate) -> SearchRequest:
-    own = {"namespaces": [question.namespace], "all_namespaces": False} if question.namespace else {}
+    own = {"namespaces": [question.namespace], "also_read": [], "all_namespaces": False} if question.namespace else {}
     fields = {"synthesize": False, **request.search, **own, "query": question.text, "limit": max(request.k)}
     return validated(SearchRequest, fields)
