@@ -134,6 +134,16 @@ def test_a_purge_names_a_stopped_replica_which_wipes_when_it_starts(replica):
     assert stopped.files_holding("Quillonix") == []
 
 
+def test_a_purge_renews_the_statistics_that_quote_a_forgotten_row(replica, url):
+    store, quoting = replica("a"), "SELECT tablename FROM pg_stats WHERE histogram_bounds::text LIKE '%quillonix%'"
+    for name in ("quillonix", "shop", "books"):
+        store("save_releases", namespace=name, project=name, items=[{"tag": f"{name}-1", "commit": "a" * 40}])
+    query(url, "ANALYZE clew.releases")
+    assert query(url, quoting)
+    store("forget_namespace", namespace="quillonix", purge=True)
+    assert not query(url, f"{quoting} AND tablename != 'activity'")
+
+
 def test_the_log_is_kept_for_a_stopped_replica_and_one_that_stays_away_rebuilds(replica, url):
     one, away = replica("a"), replica("b")
     gone = away.remember("Quillonix owns herald")

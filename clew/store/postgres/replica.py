@@ -28,7 +28,6 @@ MOST_LOCKS = 32
 """PostgreSQL's table of locks is small, so a write to more namespaces takes the whole store."""
 TURNSTILES = 4
 """Writes queue here by namespace, so that those that wait for one lock take one connection between them."""
-WITH_TEXT = "memories, versions, documents, corrections, decisions, passage_marks, jobs, activity, embeddings"
 
 
 class Replica(Database):
@@ -149,7 +148,7 @@ class Replica(Database):
 
     def vacuum(self) -> None:
         """Free the deleted rows' space, and renew the planner's statistics, which quote rows."""
-        self._postgres.script(f"VACUUM (ANALYZE) {WITH_TEXT}")
+        self._postgres.script(f"VACUUM (ANALYZE) {', '.join(moving.TABLES)}, activity")
 
     def server_version(self) -> str:
         return str(self._postgres.value("SHOW server_version")).split()[0]
