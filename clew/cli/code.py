@@ -54,7 +54,7 @@ def impact(name: tuple[str, ...], diff: str | None, output: str, **fields: Any) 
     )
 
 
-@click.command()
+@click.command(cls=options.Query)
 @click.argument("task", nargs=-1)
 @click.option("-l", "--limit", type=click.IntRange(1, limits.RESULTS), help="The most files. Default: 5.")
 @in_repository

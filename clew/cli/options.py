@@ -217,7 +217,10 @@ class FreeText(click.Command):
             previous = argument if argument in takes_value else ""
         if len(unknown) == 1 and not words and self.may_be_text(unknown[0]):
             words, unknown = unknown, []
-        return super().parse_args(ctx, [*flags, *unknown, *(["--", *words] if words else [])])
+        try:
+            return super().parse_args(ctx, [*flags, *unknown, *(["--", *words] if words else [])])
+        except click.NoSuchOption as error:
+            ctx.fail(f"{error.format_message()}\nIf it is part of the text, put -- before the text.")
 
     def may_be_text(self, word: str) -> bool:
         """Whether a word that is no option of this command, and is all that was given, is its text."""

@@ -179,6 +179,17 @@ def test_a_query_may_start_with_a_dash(served, command, query):
     assert (found["query"], [hit["ref"] for hit in found["results"]]) == (query, ["mailer"])
 
 
+def test_a_task_may_start_with_a_dash(served):
+    served.memory.save_document("flags.py", "def ignored(flag):\n    return flag", namespace="flags", project="cli")
+    assert "flags.py" in served.cli("locate", "--flag is ignored", "--namespace", "flags").stdout
+
+
+@pytest.mark.parametrize("command", ["search", "why", "remember", "locate"])
+def test_a_word_that_is_taken_for_an_option_says_how_to_give_it(served, command):
+    said = served.cli(command, "--flag", "is", "ignored", exits=2).stderr
+    assert ("--flag" in said, "put -- before the text" in said) == (True, True)
+
+
 def test_a_memory_and_its_fields_may_start_with_a_dash(served):
     saved = served.cli_json("remember", "- first\n- second", "--why", "--force is banned", "--namespace", "dashes")
     assert (saved["text"], saved["why"]) == ("- first\n- second", "--force is banned")
