@@ -9,11 +9,11 @@ import numpy as np
 from clew.engine.code import commit_item, gaps, unknown_name
 from clew.engine.locating import files_for
 from clew.engine.overview import overview_of
-from clew.engine.subjects import SPELT_AS_CODE, SURE, Subjects
+from clew.engine.subjects import SPELT_AS_CODE, SURE, Subjects, release_named
 from clew.engine.workspace import Workspace
 from clew.graph.code.lookup import Subject
 from clew.graph.code.reach import Listed, Reach
-from clew.graph.history import Changes
+from clew.graph.history import Changes, History, Release
 from clew.index.catalog import Criteria, Scope, path_matches
 from clew.model import limits, sections
 from clew.model.code import Listing, ListingItem
@@ -31,6 +31,9 @@ OVERVIEW_TOKENS = 1_000
 WORTH_CHECKING = 0.002
 """Knowing its names seldom makes a listing of a question whose chance of asking for one is lower."""
 FROM_HISTORY = ("changes", "experts")
+A_RELEASE = re.compile(
+    r"(?:(?:the|version|release|tag) +)*`?(?P<tag>[^\s`]*\d[^\s`]*)`?(?:$| +(?:release|tag|in|on|to|by|was)\b)", re.I
+)
 LATEST_RELEASE = re.compile(r"\b(?:the )?(?:last|latest|previous|most recent) (?:release|tag|version)\b", re.I)
 LATELY = re.compile(r"\b(?:recent(?:ly)?|lately)\b", re.I)
 """It asks for the newest, however old those are."""
@@ -85,10 +88,7 @@ def _unmasked(question: Question) -> Question:
 def _readings(workspace: Workspace, db: Tables, plan: Plan, question: Question) -> list[Subjects]:
     """In the repositories that the question fits best: the one that it names, or the current one, or else several."""
     scope = plan.scope
-    stored = [(namespace, it) for namespace in scope.namespaces for it in db.symbols.projects(namespace)]
-    stored += [it[:2] for it in db.histories.of_namespaces(scope.namespaces)]
-    projects = [it for it in dict.fromkeys(stored) if facets.code(it[1]) in scope.synced_projects]
-    found = [Subjects(db, scope, it, workspace.histories.of(*it), question) for it in projects]
+    found = [Subjects(db, scope, it, workspace.histories.of(*it), question) for it in _projects(db, scope)]
 
     def fit(it: Subjects) -> tuple[bool, bool, int, bool]:
         unknown = 0 if it.asks == "files" else len(it.unknown)
@@ -96,6 +96,31 @@ def _readings(workspace: Workspace, db: Tables, plan: Plan, question: Question) 
 
     best = max(map(fit, found), default=None)
     return [it for it in found if fit(it) == best]
+
+
+def _projects(db: Tables, scope: Scope) -> list[tuple[str, str]]:
+    stored = [(namespace, it) for namespace in scope.namespaces for it in db.symbols.projects(namespace)]
+    stored += [it[:2] for it in db.histories.of_namespaces(scope.namespaces)]
+    return [it for it in dict.fromkeys(stored) if facets.code(it[1]) in scope.synced_projects]
+
+
+def released_at(workspace: Workspace, plan: Plan, event: str) -> int | None:
+    """When an event such as "the v2 release" was, by the current repository's tag or the only one of that name."""
+    named, latest, scope = A_RELEASE.match(event), LATEST_RELEASE.match(event), plan.scope
+    if not (scope.synced_projects and (named or latest)):
+        return None
+    with workspace.database.reading() as db:
+        histories = {it: workspace.histories.of(*it) for it in _projects(db, scope)}
+    found = {
+        project: release.created_at
+        for (_, project), it in histories.items()
+        if (release := release_named(it, scope, named["tag"]) if named else _latest(it, scope))
+    }
+    return next(iter(found.values())) if len(found) == 1 else found.get(plan.boost_project or "")
+
+
+def _latest(history: History, scope: Scope) -> Release | None:
+    return next((it for it in history.releases(scope) if not it.pre_release), None)
 
 
 def _nearest(db: Tables, subjects: Subjects) -> list[str]:
@@ -257,8 +282,7 @@ class _Lister:
         text = self._plan.question.text
         named = [(span[0], release) for span, release in self._subjects.releases]
         if not named and (latest := LATEST_RELEASE.search(text)):
-            releases = self._subjects.history.releases(self._scope)
-            named = [(latest.start(), it) for it in releases if not it.pre_release][:1]
+            named = [(latest.start(), it) for it in [_latest(self._subjects.history, self._scope)] if it]
         if len(named) > 1:
             first, *_, last = sorted((release for _, release in named), key=lambda it: it.created_at)
             return first.tag, last.tag, None

@@ -77,7 +77,7 @@ class Subjects:
             self._taken.append(name.span)
             if self._reads_as_well(name, "folder"):
                 self._know(name, "folder")
-        elif name.sort and (release := self._release(name)):
+        elif name.sort and (release := release_named(self.history, self._scope, name.text)):
             self.releases.append((name.span, release))
             self._know(name, "release")
         elif wording and (self._named or self._strays() or self._likeliest == "overview"):
@@ -122,12 +122,6 @@ class Subjects:
         best = max(clauses, key=alone.__getitem__)
         return best if alone[best] >= SURE else (0, len(text))
 
-    def _release(self, name: Name) -> Release | None:
-        bare = name.text.casefold().removeprefix("v")
-        releases = self.history.releases(self._scope) if any(map(str.isdigit, bare)) else []
-        alike = [it for it in releases if it.tag.casefold().removeprefix("v") in (bare, f"{bare}.0")]
-        return min(alike, key=lambda it: len(it.tag), default=None)
-
     def _person(self, name: Name) -> str | None:
         found = self._likeliest not in OF_CODE and self.history.person(self._scope, name.text)
         return found.name if found else None
@@ -149,6 +143,13 @@ class Subjects:
         if not found and "." in spelling and (path := self.history.present_path(self._scope, spelling)):
             return lookup.find(self._db, namespace, [project], path)
         return found
+
+
+def release_named(history: History, scope: Scope, text: str) -> Release | None:
+    bare = text.casefold().removeprefix("v")
+    releases = history.releases(scope) if any(map(str.isdigit, bare)) else []
+    alike = [it for it in releases if it.tag.casefold().removeprefix("v") in (bare, f"{bare}.0")]
+    return min(alike, key=lambda it: len(it.tag), default=None)
 
 
 def _spellings(name: Name, definition_first: bool) -> Iterator[str]:

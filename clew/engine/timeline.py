@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clew.encoders.linear import MODELS
+from clew.engine.listing import released_at
 from clew.engine.planning import question_of, steered
 from clew.engine.retrieve import respond
 from clew.engine.workspace import Workspace
 from clew.index.catalog import Scope
 from clew.model.limits import MEDIUM
 from clew.model.memories import StoredMemory
-from clew.model.moments import MICROSECOND, YEARS, to_micros
+from clew.model.moments import MICROSECOND, YEARS, from_micros, to_micros
 from clew.model.search import SearchResponse, TimeUsed
 from clew.retrieval.candidates import Matches
 from clew.retrieval.constraints import obey
@@ -41,6 +42,7 @@ SOME_CHANGE = re.compile(
     r"(?:the |our |that |we |it )*(?:\w+ )?(?:migrat|mov|switch|cutover|cut-over|upgrad|chang|rewr|replac)\w*", re.I
 )
 UNNAMED_CHANGE = 0.7
+VERSION = re.compile(r"(?<![\d.])\d+\.\d+")
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,10 @@ class Timeline:
             past = hint.sense == "true"
             response = self._respond(anytime, self._former(anytime.page) if past else [], successors=past)
             return response, TimeUsed(phrase=hint.phrase), EVER.filters()
+        if hint.event and (released := released_at(self._workspace, self._plan, hint.event)):
+            # As in git, what is since a tag does not include the tag's own commit.
+            moment = from_micros(released + (hint.relation == "after")).astimezone(self._plan.now.tzinfo)
+            hint = replace(hint, event=None, span=Span(moment, moment))
         event = self._event(hint, anytime.page)
         span = Span(*[event.memory.created_at.astimezone(self._plan.now.tzinfo)] * 2) if event else hint.span
         if span is None:
@@ -148,6 +154,9 @@ class Timeline:
             return None
         within = TimeBounds(hint.span.start, hint.span.end) if hint.span else EVER
         by_words = self._find(hint.event, within, routed=False).page
+        # To the models, one version is much like another.
+        versions = {*VERSION.findall(hint.event)}
+        by_words = [it for it in by_words if versions <= {*VERSION.findall(f"{it.memory.title} {it.memory.text}")}]
         # The question resembles the old state of things; the event is what ended that.
         successors = [successor for it in anytime[:LEADERS] for successor in self._successor(it)]
         by_question = [

@@ -85,6 +85,14 @@ def test_other_questions_get_none_and_an_unknown_name_gets_the_nearest(served):
     assert ask(served, "give me a tour of the codebase, I just joined").listing.asks == "overview"
 
 
+@pytest.mark.parametrize("release", ["v1.1.0", "the 1.1 release", "`v1.1.0` in shop/", "the last release"])
+def test_a_tag_dates_the_results_as_it_does_the_listing(served, release):
+    by_filter = served.memory.list(sources=["git"], since="v1.1.0").items
+    found = ask(served, f"what changed since {release}", sources=["git"])
+    assert (found.route.time.event, found.route.time.since.year) == (None, 2020)  # when it was committed
+    assert [it.name for it in found.listing.items] == [it.text for it in by_filter]
+
+
 def test_a_definitions_changes_are_said_to_be_its_files(served):
     found = ask(served, "what changed in Cart.total")
     assert found.listing.of == "shop/cart.py" and "git log -L 8," in found.notices[0]

@@ -34,6 +34,12 @@ def refs(found):
     return [hit.ref for hit in found.results]
 
 
+def test_a_version_is_not_dated_by_a_note_on_another(ask, call):
+    call("remember", text="Apple rejected version 5.2.0 of the app.", created_at="2026-04-27")
+    assert ask("what changed since version 1.0").route.time is None
+    assert f"{ask('what changed since version 5.2').route.time.since:%F}" == "2026-04-27"
+
+
 def test_what_was_true_then_returns_marked_with_its_successor(ask):
     found = ask("what did product search run on in February")
     assert refs(found)[:2] == ["solr", "elastic"] and "ram" not in refs(found)
