@@ -106,7 +106,9 @@ def listed(parts: Iterable[sections.Section], most: int = SHOWN_ROWS) -> Iterato
         indent, shown = "  " if title else "", [(line(first), rest) for first, rest in rows[:most]]
         width = min(max((len(first) for first, _ in shown), default=0), WIDEST_PLACE)
         yield from ["", paint(wrapped(line(title), ""), bold=True)] if title else []
-        yield from (ending(f"{indent}{paint(first.ljust(width), 'blue')}  ", rest).rstrip() for first, rest in shown)
+        for first, rest in shown:
+            *middle, last = rest.split("  ")
+            yield ending("  ".join([indent + paint(first.ljust(width), "blue"), *map(line, middle), ""]), last).rstrip()
         if len(rows) > most:
             yield paint(f"{indent}… and {len(rows) - most:,} more; --limit shows them", dim=True)
 

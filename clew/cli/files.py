@@ -132,7 +132,7 @@ def _resumable(kept: str = "kept: run the same command again to finish, without 
 
 
 def _counter(update: Callable[[str], None], unit: str) -> Callable[[int, int | None], None]:
-    return lambda done, total: update(f"{done:,} {unit}" if total is None else f"{done:,} of {total:,} {unit}")
+    return lambda done, total: update(f"{done:,} {unit} so far" if total is None else f"{done:,} of {total:,} {unit}")
 
 
 def _tell_problems(problems: list[Json]) -> None:

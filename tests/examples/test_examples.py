@@ -11,7 +11,7 @@ import pytest
 from nbclient import NotebookClient
 
 import clew
-from tests.support.processes import new_store
+from tests.support.processes import Cli
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -20,13 +20,16 @@ EXAMPLES = ROOT / "examples"
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     """What the demo printed, the daemons that it left, and its store."""
-    with new_store(tmp_path_factory.mktemp("demo")) as cli:
+    cli = Cli(tmp_path_factory.mktemp("demo") / "demo-store")
+    try:
         # The demo must ignore its user's settings: this one would make every command fail.
         variables = {**os.environ, "CLEW_SEARCH__LIMIT": "none", "CLEW_NAMESPACE": "not a name"}
-        command = [sys.executable, EXAMPLES / "demo.py", cli.home]
+        command = [sys.executable, EXAMPLES / "demo.py", cli.cwd]
         done = subprocess.run(command, cwd=cli.cwd, env=variables, capture_output=True, encoding="utf-8", check=False)
         assert done.returncode == 0, done.stderr
         yield done.stdout, cli.daemons(), cli.home
+    finally:
+        cli.kill_daemons()
 
 
 def test_the_demo_shows_a_fact_that_only_the_graph_finds_and_leaves_no_process(demo):
@@ -36,6 +39,23 @@ def test_the_demo_shows_a_fact_that_only_the_graph_finds_and_leaves_no_process(d
     assert "Signe has taken over tally" not in plain
     assert ("Signe has taken over tally" in linked, "via tally, from [1]" in linked) == (True, True)
     assert daemons == []
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "Synced payments at ebbbffc5 (main).",
+        "Defines Reconcile, Settlement.",
+        "1. tally/settlement.go",
+        "pkg/money/money.go:24  currencyExponent  func currencyExponent(currency string) int",
+        "tally/settlement.go:21  parseSettlementRow → Parse (depth 2)",
+        'Time: "since v1.0" means what was written from 2026-02-12 12:00',
+        "Changes to tally since v1.0 (2)",
+        "Outrun by the code: currencyExponent renamed to decimals in 53c6e6b9 on 2026-11-26",
+    ],
+)
+def test_the_demo_shows_a_repository(demo, shown):
+    assert shown in demo[0]
 
 
 def test_graph_search_keeps_its_advantage(demo):
