@@ -51,7 +51,7 @@ MIXED_SHARPNESS = 0.6
 WRONG_REPHRASINGS = 0.5
 """Their share, where the right ones have 1."""
 CHAIN_SHARES, CHAIN_ROUNDS, CHAIN_SHARPNESS = {"musique": 2, "mquake": 1, "company": 1, "team": 1}, 2, 0.7
-ANSWER_SETS = ("adrs", "runbooks", "team", "changes")
+ANSWER_SETS = ("adrs", "runbooks", "team", "changes", "caddy", "scrapy")
 QUOTING_SETS = ("adrs", "runbooks", "changes", "caddy", "scrapy")
 AROUND = ("words_before", "meaning_nearby", "coverage_around", "opens_thread", "replies")
 REPHRASED = ("other_queries",)

@@ -29,7 +29,20 @@ SMALLEST_GROUP, ADDED_SHARE = 20, 0.5
 RIDGE = 0.005
 
 
+def groups_of(store: Store) -> dict[str, list[dict]]:
+    """Of a repository, all questions. Its notes' own are all paraphrases, so some in plain words are added."""
+    name, about = store.data.name, subjects(store.data)
+    half = "all" if (store.data / "notes.jsonl").exists() else "odd"
+    return {
+        "own": asked(store.data, half, "develop"),
+        "plain": [it for it in lines(OWN / "plain.jsonl") if it["set"] == name],
+        "repository": about.get(f"{name} repository", []),
+    }
+
+
 def is_gold(memory, text: str, question: dict) -> bool:
+    if "passages" in question and not question.get("answers"):
+        return any(finds(memory) for finds in finders(Question(**question)).values())
     if "passages" in question:
         return holds(text, question)
     return memory.ref in (*question["gold"], *question.get("stale", ()))
@@ -63,14 +76,17 @@ def fit_refusal(lines: list[tuple[dict, str]], model: str, weight: float) -> dic
 
 
 def fitted(stores: list[Store], most: int) -> Iterator[tuple[str, dict[str, float]]]:
-    questions = [
+    """Without the paraphrases about a repository's notes, which would teach that sharing words is a bad sign."""
+    every = [
         (store.memory, question)
         for store in stores
-        for question in sample(asked(store.data, "odd"), most)
+        for group, questions in groups_of(store).items()
+        for question in sample(questions, most)
         if question.get("intent") != "temporal"
+        and not (group == "own" and needed(question) and (store.data / "notes.jsonl").exists())
     ]
     for way in WAYS:
-        lines = [line for memory, question in questions for line in best_results(memory, question, way)]
+        lines = [line for memory, question in every for line in best_results(memory, question, way)]
         yield f"answers_by_{way}", fit_refusal(lines, f"answers_by_{way}", STRONG_WEIGHT)
 
 
@@ -112,19 +128,11 @@ class Asked:
 
 
 def searched(store: Store) -> Iterator[Asked]:
-    """Of a repository, all questions. Its notes' own are all paraphrases, so some in plain words are added."""
-    name, about = store.data.name, subjects(store.data)
-    half = "all" if (store.data / "notes.jsonl").exists() else "odd"
-    groups = {
-        "own": asked(store.data, half, "develop"),
-        "plain": [it for it in lines(OWN / "plain.jsonl") if it["set"] == name],
-        "repository": about.get(f"{name} repository", []),
-    }
-    for group, questions in groups.items():
+    for group, questions in groups_of(store).items():
         for question in (it for it in questions if needed(it) <= 1):
             with patch.object(synthesis, "quoted", return_value=writing.Quoted()) as quoted:
                 store.memory.search(question["text"], now=NOW, synthesize=True)
-            yield Asked(f"{name} {group} {needed(question)}", question, quoted.call_args.args)
+            yield Asked(f"{store.data.name} {group} {needed(question)}", question, quoted.call_args.args)
 
 
 def quoting(stores: list[Store]) -> Iterator[tuple[str, dict[str, float]]]:

@@ -18,7 +18,6 @@ from clew.engine.routing import routed
 from clew.engine.workspace import Workspace
 from clew.index.catalog import Mask, Rows, Scope
 from clew.ingest.languages import language_of
-from clew.model.limits import STRONG
 from clew.model.search import Hit, SearchRequest
 from clew.retrieval.keyword import COVERED_AT, keyword_matches
 from clew.retrieval.plan import Plan
@@ -40,6 +39,8 @@ ALIKE = 0.4
 RELEVANT_BY_WORDS = (3, 8), (0.7, 0.45)
 """The relevance that the best passage needs, by the prompt's telling words. A few resemble some text by chance."""
 SHARE_OF_BEST = 0.5
+SURE_OF_HISTORY = 0.96
+"""The relevance that a commit or a changelog's entry needs. Among thousands, even a strong match is often another."""
 
 
 class Found(NamedTuple):
@@ -103,8 +104,8 @@ def _passages(workspace: Workspace, plan: Plan, search: SearchRequest, documents
     past = [hit for row, hit in zip(rows, hits, strict=True) if history.take(row, mode="clip")]
     with workspace.database.reading() as db:
         hits = [hit for hit in hits if hit in past or not _is_at_hand(db, hit, plan.boost_project)]
-    if hits and hits[0] in past:  # among thousands of commits, a fair match means little
-        return hits[:1] if hits[0].relevance >= STRONG else [], notices
+    if hits and hits[0] in past:
+        return hits[:1] if hits[0].relevance >= SURE_OF_HISTORY else [], notices
     hits = [hit for hit in hits if hit not in past]
     best = max((hit.relevance for hit in hits), default=0.0)
     if best < np.interp(len(telling_words(prompt)), *RELEVANT_BY_WORDS):
