@@ -143,6 +143,14 @@ def test_a_purge_renews_the_statistics_that_quote_a_forgotten_row(replica, url):
     store("forget_namespace", namespace="quillonix", purge=True)
     assert not query(url, f"{quoting} AND tablename != 'activity'")
 
+    other, notes = replica("b"), [store.remember(f"quillonix {it}") for it in ("sends", "signs")]
+    query(url, "ANALYZE clew.memories")
+    assert len(other.texts()) == 2
+    assert [store("forget", id=it.id, purge=True).purged for it in notes[::-1]] == [True, True]
+    assert not query(url, "SELECT 1 FROM pg_stats WHERE tablename = 'memories' AND attname = 'text'")
+    assert other.texts() == []
+    assert [other.remember("herald sends the receipts").text] == store.texts()
+
 
 def test_the_log_is_kept_for_a_stopped_replica_and_one_that_stays_away_rebuilds(replica, url):
     one, away = replica("a"), replica("b")

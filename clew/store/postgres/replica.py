@@ -149,6 +149,14 @@ class Replica(Database):
     def vacuum(self) -> None:
         """Free the deleted rows' space, and renew the planner's statistics, which quote rows."""
         self._postgres.script(f"VACUUM (ANALYZE) {', '.join(moving.TABLES)}, activity")
+        # ANALYZE leaves those of an empty table as they were. They go when a column is given its type again.
+        sampled = """SELECT attname FROM pg_stats JOIN pg_attribute USING (attname) WHERE schemaname = 'clew'
+        AND tablename = ? AND attrelid = to_regclass(?) AND atttypid = to_regtype('text')"""
+        for table in (it for it in moving.TABLES if not self._postgres.one(f"SELECT 1 FROM {it} LIMIT 1")):
+            if columns := self._postgres.column(sampled, table, table):
+                again = ", ".join(f'ALTER "{name}" TYPE text COLLATE "C"' for name in columns)
+                with self._postgres.transaction(None) as sql:
+                    sql.script(f"SET LOCAL lock_timeout = '2s'; ALTER TABLE {table} {again}")
 
     def server_version(self) -> str:
         return str(self._postgres.value("SHOW server_version")).split()[0]
