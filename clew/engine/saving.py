@@ -222,9 +222,8 @@ def _twin(
         same_time = created_at is not None and _dated(memory, created_at)
         if importing and same_time:
             return memory  # whatever became of it, so that a rerun makes no copies
-        if not (memory.is_live or (memory.archived and columns.get("archived"))) or (
-            columns["thread"] and not same_time
-        ):
+        alike = memory.is_live or (memory.archived and columns.get("archived"))
+        if not alike or (columns["thread"] and not same_time):
             continue
         if created_at is None and outdated and outdated(memory):
             continue

@@ -113,9 +113,8 @@ def commits_called(db: Tables, caller: Caller, key: str, namespace: str) -> list
     """Those whose hash starts with `key`."""
     if not (SHORT_HASH.fullmatch(key) and caller.can_read(namespace)):
         return []
-    return [
-        it for it in db.memories.stored(db.facets.commits_starting(key), [namespace]).values() if it.source == "git"
-    ]
+    named = db.memories.stored(db.facets.commits_starting(key), [namespace]).values()
+    return [it for it in named if it.source == "git"]
 
 
 def _release(workspace: Workspace, namespaces: list[str], projects: list[str] | None, name: str) -> tuple[int, Tagged]:

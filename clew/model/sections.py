@@ -176,9 +176,8 @@ def tests(items: Sequence[Body]) -> list[tuple[str, str]]:
     for path, same in groupby(sorted(items, key=lambda it: order[it["path"]]), lambda it: it["path"]):
         own = list(same)
         names = list(dict.fromkeys(it["name"] for it in own if it["name"] != path))
-        rows.append(
-            (place(own[0]), some(names, TESTS_OF_A_FILE) + " (likely)" * (not any(it["certain"] for it in own)))
-        )
+        doubt = " (likely)" * (not any(it["certain"] for it in own))
+        rows.append((place(own[0]), some(names, TESTS_OF_A_FILE) + doubt))
     return rows
 
 

@@ -170,22 +170,13 @@ class Restorer:
         self._refs: dict[tuple[str, str], Columns] = {}
         self._trusted = self.caller.can_write(EVERY_NAMESPACE)
         """Only such a caller chooses ids, or says who saved a memory. Nothing is hidden from it."""
-        self._others: dict[str, tuple[type[Request], Callable[[Any], Outcome]]] = {
-            "decision": (DecisionLine, self._decision),
-            "document": (DocumentLine, self._document),
-            "repository": (RepositoryLine, self._repository),
-            "marks": (MarksLine, self._marks),
-            "history": (HistoryLine, self._history),
-            "release": (ReleaseLine, self._release),
-            "removal": (RemovalLine, self._removal),
-        }
 
     def take(self, item: dict[str, Any]) -> Outcome:
         if item.get("record") == "correction":
             return self._correction(self.clean.deep(item), self._writable(item.get("namespace")))
-        if kind := self._others.get(str(item.get("record"))):
+        if kind := _OTHER_LINES.get(str(item.get("record"))):
             model, restore = kind
-            return restore(model.model_validate(item))
+            return restore(self, model.model_validate(item))
         line = MemoryLine.model_validate(item)
         namespace = self._writable(line.namespace)
         columns = to_columns(line, namespace, self.clean) | self._state(line, namespace)
@@ -399,6 +390,17 @@ class Restorer:
         if replaced := [self._predecessor(key, namespace) for key in line.supersedes]:
             changed |= self.writer.supersede(id, [*self.db.memories.predecessors(id), *replaced])
         return "created" if not existing else "updated" if changed else "unchanged"
+
+
+_OTHER_LINES: dict[str, tuple[type[Request], Callable[[Restorer, Any], Outcome]]] = {
+    "decision": (DecisionLine, Restorer._decision),
+    "document": (DocumentLine, Restorer._document),
+    "repository": (RepositoryLine, Restorer._repository),
+    "marks": (MarksLine, Restorer._marks),
+    "history": (HistoryLine, Restorer._history),
+    "release": (ReleaseLine, Restorer._release),
+    "removal": (RemovalLine, Restorer._removal),
+}
 
 
 def _require_version(document: DocumentRecord, fingerprint: str | None) -> None:
