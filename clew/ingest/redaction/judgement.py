@@ -41,7 +41,7 @@ def is_secret(value: str, called: Called, given: Given) -> bool:
     if " " in value:
         return False
     if called == Called.PASSWORD and given == Given.IN_PROSE:
-        return len(value) >= 6 and (looks_random(value) or bool(_CHOSEN.fullmatch(value)))
+        return len(value) >= 6 and (looks_random(value) or bool(_CHOSEN.fullmatch(_NUMBERED.sub("", value))))
     if called == Called.KEY and given == Given.LITERALLY:
         return len(value) >= 8 and (looks_random(value) or bool(_CHOSEN.fullmatch(value)))
     if called == Called.KEY and given == Given.IN_PROSE:
@@ -120,19 +120,23 @@ _FIGURE = re.compile(
     | \d\d?:\d\d[\d:]*+ | \d{4}-(?:\d\d|Q\d)""",
     re.VERBOSE,
 )
-_ADDRESS = re.compile(r"[a-z][\w+]*://|arn:|[A-Za-z]:\\|[\w.+-]+@[a-z\d-]+(?:\.[a-z]{2,})+$")
+_ADDRESS = re.compile(r"(?:\(?\[[^][]{1,12}\]\()?[a-z][\w+]*://|arn:|[A-Za-z]:\\|[\w.+-]+@[a-z\d-]+(?:\.[a-z]{2,})+$")
 _PATH = re.compile(r"(?:~|\.{0,2}|\$\w+)/[\w.@/${}-]+|[\w.-]+(?:/[\w.-]+){2,}|[\w./-]+\.[a-z][a-z\d]{1,5}")
 _FILE = re.compile(r"\.(?:key|pem|crt|p12|jks|jceks|json|ya?ml|txt|env|gpg|md|xml|conf|properties)$")
 _VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z0-9]+)+|[A-Za-z_$@]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+[!?]?")
 _CALL = re.compile(r"[(\[&*!]*+[A-Za-z_$][\w.:>$-]*+(?:[\[<]|\((?!\d+\)?\W?$)|\(\d\)?$)|[(\[][A-Za-z_]")
+_OF_CODE = re.compile(r"[&*!(\[]*+(?:[A-Za-z_$]\w*+(?:\??\.|::|->|[(\[<][&*]?|[)\]>,])*+)++")
+"""Names, with only the signs between them that calls, members and types are written with."""
 _TERM = re.compile(
     r"(?i)(?:base|sha|argon|aes|rsa|pbkdf|md|utf|ed|oauth|x|[hre]s|tls|pkcs|krb|log)-?\d+\w{0,4}|1password"
 )
 _CHOSEN = re.compile(r"(?=.*[A-Za-z]{3})(?:[A-Za-z]+\d[A-Za-z\d]*|[\w-]*[A-Za-z\d][!@#$%^&*+?][\w!@#$%^&*+?.-]*)")
 """A word with figures or signs, such as `hunter22` or `Summer!`, as people choose them."""
 _NUMBERED = re.compile(
-    r"(?i)b(?:ase)?(?:32|64)(?=[ed][ne]code)|(?<![a-z\d])(?:sha256|utf8|oauth2|x509|k8s|i18n|e2e)|(?-i:[Ss]3A?(?=[A-Z][a-z]{2}))"
+    r"(?i)b(?:ase)?(?:32|64)(?=[ed][ne]code)|(?<![a-z\d])(?:b64|base64|sha256|utf8|oauth2|x509|ed25519|k8s|i18n|e2e)"
+    r"|(?-i:[Ss]3A?(?=[A-Z][a-z]{2}))"
 )
+"""Terms of the trade, whose figures nobody chose."""
 _SHORT_HASH = re.compile(r"[0-9a-f]{7,12}")
 _ID = re.compile(
     r"(?i)[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[\d\W]+|(?-i:[0-9A-F]{16})"
@@ -163,13 +167,23 @@ def _is_plain_fact(value: str, called: Called, given: Given) -> bool:
         return True
     if _FILE.search(value) and _PATH.fullmatch(value):
         return True
-    if looks_random(value):
+    if looks_random(value) and not _is_expression(value):
         return False
     # `Summer.Time` and `pass/word` are passwords where nothing else could stand.
     is_chosen = (
         called == Called.PASSWORD and given == Given.LITERALLY and bool(re.search(r"(?<![\[(])\d[!@#$%^&*?]?$", value))
     )
     return not is_chosen and bool(_VARIABLE.fullmatch(value) or _CALL.match(value) or _PATH.fullmatch(value))
+
+
+def _is_expression(value: str) -> bool:
+    """Abbreviations make `append(stdECHKeys` look random as a whole, though it is mostly words and holds no key."""
+    names = re.findall(r"\w+", value) if len(value) < 400 and _OF_CODE.fullmatch(value) else []
+    if len(names) < 2 or any(looks_random(name) and (re.search(r"\d", name) or is_generated(name)) for name in names):
+        return False
+    parts = _PART.findall(value)
+    words = [part for part in parts if len(part) > 2 and not part.isupper() and _is_wordlike(part)]
+    return len(words) > 1 and len("".join(words)) > 0.6 * len("".join(parts))
 
 
 def _is_sentence(value: str) -> bool:

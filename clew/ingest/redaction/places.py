@@ -294,7 +294,8 @@ def in_columns(text: str) -> Iterator[Span]:
                     yield start + cell.index(value), start + cell.index(value) + len(value)
                 start += len(cell) + 1
         elif not (columns and line.start() == end + 1 and not line[0].strip("-+|=: \r")):
-            separator = next((mark for mark in "|\t;," if mark in line[0]), "")
+            # Tabs that only indent make no table.
+            separator = next((mark for mark in "|\t;," if mark in line[0].lstrip("\t")), "")
             heading = line[0].replace("||", "|")  # as Jira and Confluence mark it
             columns = {}
             if separator and len(line[0]) < 1000 and _HEADING.search(line[0]):
