@@ -6,6 +6,8 @@ from itertools import takewhile
 
 from tree_sitter import Node
 
+from clew.ingest.code.trees import last_row
+
 LONGEST = 200
 """Of a signature or a sentence, in characters."""
 MOST_ABOVE = 200
@@ -32,11 +34,6 @@ def first_row(lines: list[bytes], node: Node) -> int:
     while row > highest and _ABOVE.match(lines[row - 1], 0, LONGEST):
         row -= 1
     return row
-
-
-def last_row(node: Node) -> int:
-    row = node.end_point[0]
-    return row - 1 if node.end_point[1] == 0 and row > node.start_point[0] else row
 
 
 def is_marked_test(head: str) -> bool:

@@ -10,13 +10,11 @@ from clew.graph.code.languages import go, included, packaged, python, rust, scri
 from clew.graph.code.languages.language import Language
 from clew.graph.code.lowering import Lowering
 from clew.graph.code.scopes import Outline
+from clew.ingest.code.trees import LONGEST_SOURCE, dialect_of
 from clew.ingest.languages import language_of
 
 VERSION = "3"
 """To be raised when the same text gives other facts, or the same facts give other references."""
-MOST_CHARACTERS = 1024 * 1024
-"""A tree takes far more memory than its text."""
-
 LANGUAGES = {
     it.name: it
     for it in (
@@ -24,7 +22,6 @@ LANGUAGES = {
         *(packaged.JAVA, packaged.KOTLIN, packaged.C_SHARP, packaged.PHP, included.C, included.CPP, included.RUBY),
     )
 }
-_BY_ENDING = {"tsx": script.TSX, "h": included.CPP}
 _MANIFESTS: dict[str, Callable[[str, str, Facts], None]] = {
     r"go\.mod": go.read_manifest,
     r"Cargo\.toml": rust.read_manifest,
@@ -43,7 +40,7 @@ def read(path: str, source: str) -> Facts | None:
         return None
     facts = Facts(language.name, typed=language.typed) if language else Facts(language_of(path) or "")
     source = source.removeprefix("\ufeff")
-    if len(source) > MOST_CHARACTERS:
+    if len(source) > LONGEST_SOURCE:
         facts.damaged = True
     elif language:
         with _without_collection():
@@ -66,7 +63,8 @@ def _without_collection() -> Iterator[None]:
 
 
 def language_for(path: str) -> Language | None:
-    return _BY_ENDING.get(path.rpartition(".")[2].lower()) or LANGUAGES.get(language_of(path) or "")
+    dialect = dialect_of(path)
+    return script.TSX if dialect == "tsx" else LANGUAGES.get(dialect or "")
 
 
 def _manifest_reader(path: str) -> Callable[[str, str, Facts], None] | None:

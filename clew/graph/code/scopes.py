@@ -13,6 +13,7 @@ from clew.graph.code import describing
 from clew.graph.code.facts import CALLED, CONSTRUCTORS, WHOLE, Definition, Facts, extensions_of, own_table
 from clew.graph.code.languages.language import Import, Language
 from clew.graph.code.syntax import SCOPES, Mark, Parts, mark
+from clew.ingest.code.trees import last_row
 
 NAME_BYTES = 200
 DEEPEST_PATTERN = 8
@@ -308,7 +309,7 @@ class Outline:
             kind,
             named.start_point[0] + 1,
             min(first, named.start_point[0]) + 1,
-            describing.last_row(whole) + 1,
+            last_row(whole) + 1,
             describing.signature(self.source, whole, named, body),
             about or describing.comment(self._lines[first : whole.start_point[0]]),
             scope.test or describing.is_marked_test(head),

@@ -4,16 +4,14 @@ In each pattern one capture is a role, and the others are its parts. Patterns th
 """
 
 import re
-import time
 from functools import cache
-from importlib import import_module
 from importlib.resources import files
 from typing import NamedTuple
 
-import tree_sitter
-from tree_sitter import Node, Parser, Query, QueryCursor
+from tree_sitter import Node, Query, QueryCursor
 
 from clew.graph.code.languages.language import Language
+from clew.ingest.code import trees
 
 SCOPES = {
     "scope": "a block",
@@ -78,10 +76,6 @@ DEEPEST = 250
 """Of the nodes that are read. The query's work at a node grows with its depth."""
 MOST_PENDING = 512
 """Matches that the query has begun at one time."""
-SECONDS = 2.0
-SECONDS_A_BYTE = 1e-5
-"""Of CPU, about ten times the usual. Parsing and searching text that is no program can take quadratic time."""
-_PIECE = 4096
 
 Parts = dict[str, list[Node]]
 
@@ -104,25 +98,18 @@ class Marked(NamedTuple):
 
 
 class _Compiled(NamedTuple):
-    grammar: tree_sitter.Language
     query: Query
     by_type: dict[str, str]
     roles: dict[int, str]
 
 
 def mark(language: Language, source: bytes) -> Marked:
-    grammar, query, by_type, roles = _compile(language.grammar, language.queries)
+    query, by_type, roles = _compile(language.grammar, language.queries)
     # As a name, the mark that redaction leaves fits wherever a value stood.
     source = source.replace(b"[REDACTED]", b"_REDACTED_")
-    deadline = time.thread_time() + SECONDS + SECONDS_A_BYTE * len(source)
-
-    def late(*progress: object) -> bool:
-        return time.thread_time() > deadline
-
-    try:
-        root = Parser(grammar).parse(lambda at, _: source[at : at + _PIECE], progress_callback=late).root_node
-    except ValueError:  # it was stopped
-        return Marked(Parser(grammar).parse(b"").root_node, [], {}, by_type, True)
+    late = trees.timer(source)
+    if (root := trees.parse(language.grammar, source, late)) is None:
+        return mark(language, b"")._replace(damaged=True)
     cursor = QueryCursor(query, match_limit=MOST_PENDING)
     cursor.set_max_start_depth(DEEPEST)
     statements: dict[tuple[int, str], Mark] = {}
@@ -150,8 +137,6 @@ def _role(parts: Parts) -> str:
 
 @cache
 def _compile(grammar: str, queries: tuple[str, ...]) -> _Compiled:
-    package, _, function = grammar.partition(":")
-    loaded = tree_sitter.Language(getattr(import_module(package), function or "language")())
     source = "".join((files("clew.graph.code.languages") / f"{it}.scm").read_text("utf-8") for it in queries)
     by_type: dict[str, str] = {}
 
@@ -161,4 +146,4 @@ def _compile(grammar: str, queries: tuple[str, ...]) -> _Compiled:
         by_type.update(dict.fromkeys(re.findall(r"\w+", pattern[1]), pattern[2]))
         return ""
 
-    return _Compiled(loaded, Query(loaded, _BY_TYPE.sub(take_out, source)), by_type, {})
+    return _Compiled(Query(trees.grammar(grammar), _BY_TYPE.sub(take_out, source)), by_type, {})

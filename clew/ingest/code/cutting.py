@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import import_module
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from clew.ingest.code import trees
+from clew.ingest.code.trees import last_row
 from clew.ingest.languages import language_of, language_of_script
 from clew.model.documents import Chunk
 from clew.store.record.memories import MemoryRecord
@@ -21,8 +21,6 @@ MOST_CHARACTERS = 1800
 FEW_CHARACTERS = 160
 """Less than this says too little alone, and joins a neighbour that is as short."""
 LONE_LINE = 60
-PARSED_CHARACTERS = 1024 * 1024
-"""A longer file is cut between lines, since a tree takes far more memory than its text."""
 LONGEST_COMMENT = 200
 """In lines. Each step back to an earlier one costs as much as a pass over the file's top level."""
 DEEPEST = 8
@@ -31,39 +29,24 @@ MOST_MISSING = 10_000
 """In lines. An import may give a chunk any line number."""
 
 
-class _Grammar(NamedTuple):
-    package: str
-    function: str
-    definitions: frozenset[str]
-    containers: frozenset[str]
-    """The definitions whose members become chunks of their own when the whole is too long."""
-
-
-def _grammar(package: str, definitions: str, containers: str, function: str = "language") -> _Grammar:
-    return _Grammar(package, function, frozenset(f"{definitions} {containers}".split()), frozenset(containers.split()))
-
-
 _SCRIPT = (
     "function_declaration generator_function_declaration method_definition type_alias_declaration enum_declaration",
     "class_declaration abstract_class_declaration class interface_declaration internal_module module",
 )
-_GRAMMARS = {
-    "python": _grammar("tree_sitter_python", "function_definition", "class_definition"),
-    "javascript": _grammar("tree_sitter_javascript", *_SCRIPT),
-    "typescript": _grammar("tree_sitter_typescript", *_SCRIPT, "language_typescript"),
-    "tsx": _grammar("tree_sitter_typescript", *_SCRIPT, "language_tsx"),
-    "go": _grammar("tree_sitter_go", "function_declaration method_declaration type_spec type_alias", ""),
-    "rust": _grammar(
-        "tree_sitter_rust",
+_DEFINITIONS = {
+    "python": ("function_definition", "class_definition"),
+    **dict.fromkeys(("javascript", "typescript", "tsx"), _SCRIPT),
+    "go": ("function_declaration method_declaration type_spec type_alias", ""),
+    "rust": (
         "function_item function_signature_item struct_item enum_item union_item type_item macro_definition",
         "impl_item trait_item mod_item",
     ),
-    "java": _grammar(
-        "tree_sitter_java",
+    "java": (
         "method_declaration constructor_declaration annotation_type_declaration",
         "class_declaration interface_declaration enum_declaration record_declaration",
     ),
 }
+"""By dialect, the nodes that are cut between lines when they are too long, and those that are cut into members."""
 # Nodes that stand around one definition: `@cache def`, `export const f = () => ...`, `type T struct`.
 _WRAPPERS = {
     *("decorated_definition", "export_statement", "lexical_declaration", "variable_declaration", "type_declaration"),
@@ -109,14 +92,12 @@ def cut_code(path: str, source: str) -> list[Chunk]:
     """
     language = language_of(path) or language_of_script(source)
     lines = source.split("\n")
-    grammar = _GRAMMARS.get("tsx" if path.lower().endswith(".tsx") else language or "")
-    cutter = _Cutter(lines, grammar)
-    if grammar and len(source) <= PARSED_CHARACTERS:
-        root = Parser(_language(grammar)).parse(source.encode()).root_node
-        opening = _after_licence(root)
-        spans = list(cutter.spans(root, opening, len(lines), []))
-    else:
-        opening, spans = 0, []
+    dialect, data = trees.dialect_of(path) or language or "", source.encode()
+    cutter = _Cutter(lines, *_DEFINITIONS.get(dialect, ("", "")))
+    parsable = dialect in _DEFINITIONS and len(source) <= trees.LONGEST_SOURCE
+    root = trees.parse(dialect, data, trees.timer(data)) if parsable else None
+    opening = _after_licence(root) if root else 0
+    spans = list(cutter.spans(root, opening, len(lines), [])) if root else []
     chunks = []
     for span in cutter.joined(spans) or cutter.by_lines(_Stretch(0, len(lines), [])):
         text = "\n".join(lines[span.start : span.end])
@@ -154,25 +135,18 @@ def source_of(chunks: Sequence[MemoryRecord]) -> str:
     return "\n".join([*lines, *(chunk.below or "" for chunk in chunks[-1:])])
 
 
-@cache
-def _language(grammar: _Grammar) -> Language:
-    return Language(getattr(import_module(grammar.package), grammar.function)())
-
-
 class _Cutter:
-    def __init__(self, lines: list[str], grammar: _Grammar | None) -> None:
+    def __init__(self, lines: list[str], wholes: str, containers: str) -> None:
         self._lines = lines
-        self._definitions = grammar.definitions if grammar else frozenset()
-        self._containers = grammar.containers if grammar else frozenset()
-        self._offsets = [0]
-        for line in lines:
-            self._offsets.append(self._offsets[-1] + len(line) + 1)
+        self._containers = set(containers.split())
+        self._definitions = self._containers.union(wholes.split())
+        self._offsets = [0, *accumulate(len(line) + 1 for line in lines)]
 
     def spans(self, scope: Node, start: int, end: int, trail: list[_Name]) -> Iterator[_Stretch]:
         """Each definition in these lines, and what lies between them."""
         opening = start
         for member, definition, names in self._members(scope):
-            first, last = max(_first_row(member), start), min(_last_row(member) + 1, end)
+            first, last = max(_first_row(member), start), min(last_row(member) + 1, end)
             if member.start_point[0] < start:
                 continue  # it shares a line with the one before it
             yield from self._between(start, first, trail, defines=start == opening)
@@ -294,13 +268,13 @@ def _after_licence(root: Node) -> int:
     """The first row after a comment at the top that says whose the file is, and so the same as in every other."""
     opening: list[Node] = []
     for node in root.named_children:
-        if "comment" not in node.type or (opening and node.start_point[0] > _last_row(opening[-1]) + 1):
+        if "comment" not in node.type or (opening and node.start_point[0] > last_row(opening[-1]) + 1):
             break
         opening.append(node)
     following = opening[-1].next_named_sibling if opening else None
-    alone = following and following.start_point[0] > _last_row(opening[-1])
-    said = b" ".join(node.text or b"" for node in opening).decode(errors="replace")
-    return _last_row(opening[-1]) + 1 if alone and _LICENCE.search(said) else 0
+    alone = following and following.start_point[0] > last_row(opening[-1])
+    said = " ".join(map(trees.text, opening))
+    return last_row(opening[-1]) + 1 if alone and _LICENCE.search(said) else 0
 
 
 def _is_function(value: Node) -> bool:
@@ -312,11 +286,11 @@ def _is_function(value: Node) -> bool:
 def _first_row(member: Node) -> int:
     """Where the comments and attributes directly above a definition start."""
     row, before = member.start_point[0], _before(member)
-    while member.type not in _IMPORTS and before and before.type in _PREAMBLES and _last_row(before) >= row - 1:
+    while member.type not in _IMPORTS and before and before.type in _PREAMBLES and last_row(before) >= row - 1:
         if member.start_point[0] - row > LONGEST_COMMENT:
             break
         earlier = _before(before)
-        if earlier and earlier.type not in _PREAMBLES and _last_row(earlier) == before.start_point[0]:
+        if earlier and earlier.type not in _PREAMBLES and last_row(earlier) == before.start_point[0]:
             break  # it ends another statement's line
         row, before = before.start_point[0], earlier
     return row
@@ -326,11 +300,6 @@ def _before(node: Node) -> Node | None:
     # Python's grammar puts a comment above a class's first member before the body, not in it.
     in_block = node.parent if node.parent and node.parent.type == "block" else None
     return node.prev_named_sibling or (in_block.prev_named_sibling if in_block else None)
-
-
-def _last_row(node: Node) -> int:
-    row, column = node.end_point
-    return row - 1 if column == 0 and row > node.start_point[0] else row
 
 
 def _type_name(node: Node | None) -> str:
@@ -345,7 +314,7 @@ def _type_name(node: Node | None) -> str:
 
 
 def _text(node: Node | None) -> str:
-    return " ".join((node.text or b"").decode(errors="replace").split())[:NAME_CHARACTERS] if node else ""
+    return " ".join(trees.text(node).split())[:NAME_CHARACTERS]
 
 
 def _common(first: list[_Name], second: list[_Name]) -> Iterator[_Name]:

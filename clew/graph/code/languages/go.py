@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from clew.graph.code.facts import FILES, Facts
-from clew.graph.code.languages.language import Ask, Import, Language, joined, nearest, text
+from clew.graph.code.languages.language import Ask, Import, Language, joined, nearest
+from clew.ingest.code.trees import text
 
 _MODULES = "go/modules"
 _RENAMED = "go/packages"
@@ -57,7 +58,7 @@ def _locate(module: str, path: str, ask: Ask) -> str | None:
 GO = Language(
     "go",
     "go",
-    "tree_sitter_go",
+    "go",
     ("go",),
     module=_module,
     imports=_imports,

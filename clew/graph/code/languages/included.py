@@ -7,7 +7,8 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from clew.graph.code.facts import FILES, Facts, own_table
-from clew.graph.code.languages.language import Ask, Import, Language, joined, nearest, text
+from clew.graph.code.languages.language import Ask, Import, Language, joined, nearest
+from clew.ingest.code.trees import text
 
 _NAMES = "included/files"
 # Macros that the grammar cannot know for what they are.
@@ -51,7 +52,7 @@ def _locate(module: str, path: str, ask: Ask) -> str | None:
 C = Language(
     "c",
     "c",
-    "tree_sitter_c",
+    "c",
     ("c",),
     prepare=_prepare,
     module=_module,
@@ -63,7 +64,7 @@ C = Language(
 CPP = replace(
     C,
     name="c++",
-    grammar="tree_sitter_cpp",
+    grammar="c++",
     queries=("cpp", "c"),
     anchor=lambda word, table, path: None if word else "c:",
     selves={"this": "instance"},
@@ -77,7 +78,7 @@ RUBY = replace(
     C,
     name="ruby",
     family="ruby",
-    grammar="tree_sitter_ruby",
+    grammar="ruby",
     queries=("ruby",),
     anchor=lambda word, table, path: None if word else "ruby:",
     selves={"self": "instance"},

@@ -32,7 +32,7 @@ class Language:
     family: str
     """Languages of one family can call each other."""
     grammar: str
-    """The package, and after a colon its function if that is not `language`."""
+    """The dialect that it is parsed as."""
     queries: tuple[str, ...]
 
     module: Callable[[str, Node, Facts], str] | None = None
@@ -76,10 +76,6 @@ class Language:
     assignment_declares: bool = False
     lenient: bool = False
     """A call may show fewer arguments than the definition asks for."""
-
-
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
 
 
 def folders(path: str) -> Iterator[str]:

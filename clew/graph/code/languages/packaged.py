@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from clew.graph.code.languages.language import Ask, Import, Language, text
+from clew.graph.code.languages.language import Ask, Import, Language
+from clew.ingest.code.trees import text
 
 _KEYWORDS = re.compile(r"^(?:(?:global|import|using|static|unsafe|function|const)\s+)+|<.*|;", re.DOTALL)
 
@@ -45,7 +46,7 @@ def _java_package(module: str, path: str, ask: Ask) -> str | None:
 JAVA = Language(
     "java",
     "java",
-    "tree_sitter_java",
+    "java",
     ("java",),
     imports=_imports,
     locate=_java_package,
@@ -60,7 +61,7 @@ JAVA = Language(
 KOTLIN = replace(
     JAVA,
     name="kotlin",
-    grammar="tree_sitter_kotlin",
+    grammar="kotlin",
     queries=("kotlin",),
     prepare=lambda source: _OWN_LINE.sub(r"\1 \3\2", source),
     typed=False,
@@ -72,7 +73,7 @@ C_SHARP = replace(
     JAVA,
     name="c#",
     family="c#",
-    grammar="tree_sitter_c_sharp",
+    grammar="c#",
     queries=("c_sharp",),
     locate=lambda module, path, ask: f"c#:{module.lstrip('.')}",
     selves={"this": "instance", "base": "super"},
@@ -83,7 +84,7 @@ C_SHARP = replace(
 PHP = Language(
     "php",
     "php",
-    "tree_sitter_php:language_php",
+    "php",
     ("php",),
     imports=_imports,
     locate=lambda module, path, ask: f"php:{module.lstrip('.')}",

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from clew.graph.code.facts import FILES, Facts
-from clew.graph.code.languages.language import Ask, Import, Language, folders, joined, nearest, text
+from clew.graph.code.languages.language import Ask, Import, Language, folders, joined, nearest
+from clew.ingest.code.trees import text
 
 _MODULES = "python/modules"
 _PACKAGES = "python/packages"
@@ -63,7 +64,7 @@ def _locate(module: str, path: str, ask: Ask) -> str | None:
 PYTHON = Language(
     "python",
     "python",
-    "tree_sitter_python",
+    "python",
     ("python",),
     module=_module,
     imports=_imports,

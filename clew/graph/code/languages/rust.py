@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from clew.graph.code.facts import FILES, Facts
-from clew.graph.code.languages.language import Ask, Import, Language, folders, joined, nearest, text
+from clew.graph.code.languages.language import Ask, Import, Language, folders, joined, nearest
+from clew.ingest.code.trees import text
 
 _CRATES = "rust/crates"
 _ROOTS = ("src", "bin", "tests", "examples", "benches")
@@ -77,7 +78,7 @@ def _locate(module: str, path: str, ask: Ask) -> str | None:
 RUST = Language(
     "rust",
     "rust",
-    "tree_sitter_rust",
+    "rust",
     ("rust",),
     module=_module,
     imports=_imports,

@@ -9,7 +9,8 @@ from typing import Any
 from tree_sitter import Node
 
 from clew.graph.code.facts import FILES, Facts, own_table
-from clew.graph.code.languages.language import Ask, Import, Language, folders, joined, nearest, text
+from clew.graph.code.languages.language import Ask, Import, Language, folders, joined, nearest
+from clew.ingest.code.trees import text
 
 _STEMS = "script/files"
 _ALIASES = "script/aliases"
@@ -117,7 +118,7 @@ def _script_blocks(source: str) -> str:
 TYPESCRIPT = Language(
     "typescript",
     "script",
-    "tree_sitter_typescript:language_typescript",
+    "typescript",
     ("script",),
     module=_module,
     imports=_imports,
@@ -128,7 +129,7 @@ TYPESCRIPT = Language(
     dynamic=True,
     exports=True,
 )
-TSX = replace(TYPESCRIPT, grammar="tree_sitter_typescript:language_tsx", queries=("script", "jsx"))
+TSX = replace(TYPESCRIPT, grammar="tsx", queries=("script", "jsx"))
 # One query serves both languages if one grammar does.
 JAVASCRIPT = replace(TSX, name="javascript", lenient=True)
 VUE = replace(TYPESCRIPT, name="vue", prepare=_script_blocks)
