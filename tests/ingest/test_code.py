@@ -1,9 +1,11 @@
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
-from clew.ingest.code.cutting import MOST_CHARACTERS, cut_code
+from clew.ingest.code import trees
+from clew.ingest.code.cutting import MOST_CHARACTERS, cut_code, source_of
 from clew.ingest.languages import is_generated, is_test, is_vendored
 from clew.ingest.outline import outline
 from clew.ingest.owners import Ownership, read_rules
@@ -41,7 +43,34 @@ SOURCES = {
         f"@Override void get() {{}}\n\n/** {PAD * 5} */\nA() {{}}\n}}\n",
         [("A", 2, 3), ("A.get", 4, 5), ("A.A", 7, 8)],
     ),
-    "a.rb": ("def load\n  1\nend\n", [("", 1, 3)]),
+    "a.c": (
+        f"#include <a.h>\n#ifdef A\n/* {PAD} */\nstatic char *load(void) {{}}\n#endif\n"
+        f"// {PAD}\ntypedef struct {{ int a; }} pool;\n",
+        [("", 2, 2), ("load", 3, 4), ("pool", 6, 7)],
+    ),
+    "a.h": (
+        f"namespace shop {{\n// {PAD}\ntemplate <typename T>\nclass Pool {{}};\n"
+        f"// {PAD}\nconst T& Pool::Get() {{}}\n}}  // namespace shop\n",
+        [("Pool", 2, 4), ("Pool.Get", 5, 6)],
+    ),
+    "A.cs": (
+        f"using B;\nnamespace Shop.Cart;\n/// {PAD}\nclass A {{\n/// {PAD * 5}\n"
+        f"[Fact] void Get() {{}}\n/// {PAD * 5}\nA() {{}}\n}}\n",
+        [("A", 3, 4), ("A.Get", 5, 6), ("A.A", 7, 8)],
+    ),
+    "A.kt": (
+        f"package a\n/** {PAD} */\nclass A {{\n/** {PAD * 5} */\nfun get() {{}}\n/** {PAD * 5} */\nfun put() {{}}\n}}\n",
+        [("A", 2, 3), ("A.get", 4, 5), ("A.put", 6, 7)],
+    ),
+    "a.php": (
+        f"<?php\n// Copyright Shop\nnamespace Shop;\n/** {PAD} */\nfunction load() {{}}\n/** {PAD} */\nclass A {{}}\n",
+        [("load", 4, 5), ("A", 6, 7)],
+    ),
+    "a.rb": (
+        f"# {PAD}\nclass Shop::A\n  # {PAD * 5}\n  def get; end\n  # {PAD * 5}\n  def self.put; end\nend\n",
+        [("Shop.A", 1, 2), ("Shop.A.get", 3, 4), ("Shop.A.put", 5, 6)],
+    ),
+    "a.lua": ("function load()\n  return 1\nend\n", [("", 1, 3)]),
 }
 
 
@@ -49,6 +78,21 @@ SOURCES = {
 def test_code_is_cut_at_its_definitions_with_their_comments(path):
     source, expected = SOURCES[path]
     assert [(chunk.metadata.get("symbol", ""), *chunk.lines) for chunk in cut_code(path, source)] == expected
+
+
+@pytest.mark.parametrize("path", SOURCES)
+def test_the_chunks_give_their_file_back(path):
+    source = SOURCES[path][0]
+    stored = [
+        SimpleNamespace(**dict(it), first_line=it.lines[0], last_line=it.lines[1]) for it in cut_code(path, source)
+    ]
+    assert source_of(stored).rstrip() == source.rstrip()
+
+
+def test_a_file_that_takes_too_long_to_parse_is_cut_between_lines(monkeypatch):
+    monkeypatch.setattr(trees, "SECONDS", -10)
+    chunks = cut_code("a.py", "def load():\n    pass\n" * 500)
+    assert [it.metadata for it in chunks] == [{"language": "python"}] * 10
 
 
 def test_a_small_class_stays_whole_and_names_its_members():
@@ -69,7 +113,20 @@ def test_each_piece_of_a_long_method_is_titled_by_its_declarations():
 def test_no_line_of_damaged_code_is_lost_or_doubled(path):
     chance = random.Random(7)
     lines = [line for source, _ in SOURCES.values() for line in source.split("\n")]
-    lines = [line for line in lines if not line.startswith(("import", "use", "package"))] + ["é" * 90, "    x = (", "}"]
+    beside = (
+        "import",
+        "use",
+        "using",
+        "package",
+        "namespace",
+        "#include",
+        "#endif",
+        "<?php",
+        "end",
+        "}  //",
+        "// Copy",
+    )
+    lines = [line for line in lines if not line.startswith(beside)] + ["é" * 90, "    x = (", "}"]
     for _ in range(15):
         source = chance.choices(lines, k=chance.randrange(80))
         chunks = cut_code(path, "\n".join(source))

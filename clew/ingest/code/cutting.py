@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby
+from itertools import accumulate, dropwhile, groupby
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -45,25 +45,48 @@ _DEFINITIONS = {
         "method_declaration constructor_declaration annotation_type_declaration",
         "class_declaration interface_declaration enum_declaration record_declaration",
     ),
+    **dict.fromkeys(
+        ("c", "c++"),
+        ("function_definition type_definition enum_specifier union_specifier", "class_specifier struct_specifier"),
+    ),
+    "c#": (
+        "method_declaration constructor_declaration property_declaration enum_declaration",
+        "class_declaration interface_declaration record_declaration struct_declaration",
+    ),
+    "kotlin": ("function_declaration", "class_declaration object_declaration"),
+    "php": (
+        "function_definition method_declaration",
+        "class_declaration interface_declaration trait_declaration enum_declaration",
+    ),
+    "ruby": ("method singleton_method", "class module"),
 }
 """By dialect, the nodes that are cut between lines when they are too long, and those that are cut into members."""
 # Nodes that stand around one definition: `@cache def`, `export const f = () => ...`, `type T struct`.
 _WRAPPERS = {
     *("decorated_definition", "export_statement", "lexical_declaration", "variable_declaration", "type_declaration"),
-    *("expression_statement", "ambient_declaration"),
+    *("expression_statement", "ambient_declaration", "template_declaration"),
 }
 _BINDINGS = {"variable_declarator", "field_definition", "public_field_definition", "assignment_expression", "pair"}
 _FUNCTIONS = {"arrow_function", "function_expression", "generator_function", "class"}
 # Nodes whose definitions belong to the scope around them, such as those under `if TYPE_CHECKING:`.
 _TRANSPARENT = {
     *("if_statement", "elif_clause", "else_clause", "try_statement", "except_clause", "block", "statement_block"),
-    *("enum_body_declarations", "ERROR"),
+    *("enum_body_declarations", "namespace_definition", "namespace_declaration", "declaration_list", "class_body"),
+    *("linkage_specification", "preproc_if", "preproc_ifdef", "preproc_elif", "preproc_else", "compound_statement"),
+    *("companion_object", "singleton_class", "body_statement", "file_scoped_namespace_declaration", "ERROR"),
 }
-_PREAMBLES = {"comment", "line_comment", "block_comment", "attribute_item", "decorator"}
+_PREAMBLES = {
+    *("comment", "line_comment", "block_comment", "documentation_comment"),
+    *("attribute_item", "decorator", "template_parameter_list"),
+}
 _IMPORTS = {
     *("import_statement", "import_from_statement", "future_import_statement", "import_declaration"),
     *("use_declaration", "extern_crate_declaration", "package_clause", "package_declaration"),
+    *("preproc_include", "using_directive", "import", "package_header"),
+    *("php_tag", "declare_statement", "namespace_use_declaration"),
 }
+_LIKE_BRACES = re.compile(r"end|#endif\b.*|\} *// .*namespace\b.*|namespace\b[\w\\.: ]*+[;{]?")
+"""Lines that have words, and yet say no more than a brace."""
 
 
 _LICENCE = re.compile(r"copyright|licensed under|license, v|spdx-license|all rights reserved", re.IGNORECASE)
@@ -115,6 +138,8 @@ def cut_code(path: str, source: str) -> list[Chunk]:
             for at in range(0, len(text), step)
             if text[at : at + step].strip()
         ]
+    if dialect == "php":
+        opening = 0  # Without the tag above its licence, the file would be no code.
     for chunk in chunks:
         chunk.above = "\n".join(lines[opening : chunk.lines[0] - 1]).lstrip("\n") or None
         opening = chunk.lines[1]
@@ -154,7 +179,7 @@ class _Cutter:
             if definition is None:
                 continue
             inner = [*trail, *names]
-            body = definition.child_by_field_name("body")
+            body = _body(definition)
             long = self._size(first, last) > MOST_CHARACTERS
             if long and body and definition.type in self._containers and len(inner) < DEEPEST:
                 yield from self.spans(body, first, last, inner)
@@ -202,7 +227,7 @@ class _Cutter:
 
     def _between(self, start: int, end: int, trail: list[_Name], defines: bool) -> list[_Stretch]:
         pieces = self.by_lines(_Stretch(start, end, trail, [_qualified(trail)] if trail and defines else []))
-        return [piece for piece in pieces if any(map(str.isalnum, "".join(self._lines[piece.start : piece.end])))]
+        return [it for it in pieces if it.symbols or _has_words(self._lines[it.start : it.end])]
 
     def _cut(self, start: int, end: int) -> int:
         """The row that the next piece starts at: the last of the least indented that follow a blank line, if any."""
@@ -242,22 +267,27 @@ class _Cutter:
             named = (node.child_by_field_name(part) for part in ("name", "property", "left", "key"))
             name = _text(next(filter(None, named), None))
             return (value, [self._named(name, node)]) if value and name and _is_function(value) else None
-        if node.type not in self._definitions or (node.type == "mod_item" and not node.child_by_field_name("body")):
+        only_declares = node.type.endswith(("mod_item", "_specifier")) and not _body(node)
+        if node.type not in self._definitions or only_declares:
             return None
-        name = _text(node.child_by_field_name("name")) or _type_name(node.child_by_field_name("type"))
-        receiver = _type_name(node.child_by_field_name("receiver"))
-        return (node, [_Name(receiver)] * bool(receiver) + [self._named(name, node)]) if name else None
+        *owners, name = (_text(_name_of(node)) or _type_name(node.child_by_field_name("type"))).split("::")
+        owners += [_type_name(node.child_by_field_name("receiver"))]
+        return (node, [*map(_Name, filter(None, owners)), self._named(name, node)]) if name else None
 
     def _named(self, name: str, node: Node) -> _Name:
-        line = self._lines[(node.child_by_field_name("name") or node).start_point[0]]
+        line = self._lines[(_name_of(node) or node).start_point[0]]
         return _Name(name, " ".join(line[: 2 * NAME_CHARACTERS].split()).rstrip(" :{")[:NAME_CHARACTERS])
 
     def _symbols(self, definition: Node, trail: list[_Name]) -> Iterator[str]:
         yield _qualified(trail)
-        body = definition.child_by_field_name("body")
+        body = _body(definition)
         if body and definition.type in self._containers and len(trail) < DEEPEST:
             for _, inner, names in self._members(body):
                 yield from self._symbols(inner, [*trail, *names]) if inner else ()
+
+
+def _has_words(lines: list[str]) -> bool:
+    return any(any(map(str.isalnum, line)) and not _LIKE_BRACES.fullmatch(line.strip()) for line in lines)
 
 
 def _qualified(trail: list[_Name]) -> str:
@@ -267,7 +297,7 @@ def _qualified(trail: list[_Name]) -> str:
 def _after_licence(root: Node) -> int:
     """The first row after a comment at the top that says whose the file is, and so the same as in every other."""
     opening: list[Node] = []
-    for node in root.named_children:
+    for node in dropwhile(lambda it: it.type in ("php_tag", "declare_statement"), root.named_children):
         if "comment" not in node.type or (opening and node.start_point[0] > last_row(opening[-1]) + 1):
             break
         opening.append(node)
@@ -275,6 +305,20 @@ def _after_licence(root: Node) -> int:
     alone = following and following.start_point[0] > last_row(opening[-1])
     said = " ".join(map(trees.text, opening))
     return last_row(opening[-1]) + 1 if alone and _LICENCE.search(said) else 0
+
+
+def _name_of(node: Node) -> Node | None:
+    """In C it lies under the declarators of its pointers and parameters."""
+    named = node.child_by_field_name("name") or node.child_by_field_name("declarator")
+    while named and named.type.endswith("_declarator"):
+        named = named.child_by_field_name("declarator") or next(reversed(named.named_children), None)
+    return named
+
+
+def _body(node: Node) -> Node | None:
+    """Kotlin's grammar gives it no field."""
+    unnamed = (it for it in node.named_children if it.type in ("class_body", "enum_class_body"))
+    return node.child_by_field_name("body") or next(unnamed, None)
 
 
 def _is_function(value: Node) -> bool:
@@ -297,8 +341,8 @@ def _first_row(member: Node) -> int:
 
 
 def _before(node: Node) -> Node | None:
-    # Python's grammar puts a comment above a class's first member before the body, not in it.
-    in_block = node.parent if node.parent and node.parent.type == "block" else None
+    # Python's and Ruby's grammars put a comment above a class's first member before the body, not in it.
+    in_block = node.parent if node.parent and node.parent.type in ("block", "body_statement") else None
     return node.prev_named_sibling or (in_block.prev_named_sibling if in_block else None)
 
 
