@@ -7,33 +7,39 @@ from itertools import takewhile
 from tree_sitter import Node
 
 from clew.ingest.code.trees import last_row
+from clew.text.sentences import sentences
 
 LONGEST = 200
 """Of a signature or a sentence, in characters."""
-MOST_ABOVE = 200
-"""Lines of comments and attributes."""
 
 _ABOVE = re.compile(rb"\s*(?://(?!!)|/\*|\*(?:\s|/|$)|#(?!!|\s*(?:include|define|if|el|endif|pragma|undef|region))\s*)")
 _MARKS = re.compile(r"^\s*(?:/\*+!?|//+!?|\*+(?!/)|#+)|\*+/\s*$|</?(?:summary|p|b|i|c|em|code)>")
 _LINK = re.compile(r'\{@\w+ #?([^{}]*)\}|<\w+ (?:cref|name|langword)="([^"]*)" ?/>')
 _NO_PROSE = re.compile(r"@|go:|\+build|eslint|noqa|type:|-\*-|!|frozen_string|:param|<\w|[-=~*]{3}")
 _LICENCE = re.compile(r"copyright|licen[cs]e", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s")
 _TEST = re.compile(
     r"#\[(?:(?:\w+::)?(?:test|rstest|bench)\b|cfg\((?:all\()?test\b)|@(?:\w*Test|TestFactory)\b"
     r"|\[(?:Fact|Theory|Test|TestCase|TestMethod)[](,]"
 )
 
 
-def first_row(lines: list[bytes], node: Node) -> int:
-    """Where the comments and attributes directly above it start."""
-    row, column = node.start_point[0], node.start_point[1]
-    if column > LONGEST or lines[row][:column].strip():
-        return row
-    highest = max(row - MOST_ABOVE, 0)
-    while row > highest and _ABOVE.match(lines[row - 1], 0, LONGEST):
-        row -= 1
-    return row
+def first_row(lines: list[bytes], node: Node, highest: int) -> int:
+    """Where the comments and attributes directly above it start, which is no higher than row `highest`."""
+    first, column = node.start_point[0], node.start_point[1]
+    if column > LONGEST or lines[first][:column].strip():
+        return first
+    in_block = False
+    for row in range(first - 1, highest - 1, -1):
+        line = lines[row].strip()
+        if in_block and b"*/" in line:
+            break
+        # Between `/*` and `*/`, a line needs no mark of its own.
+        in_block = (in_block or (line.endswith(b"*/") and not line.startswith(b"//"))) and b"/*" not in line
+        if not in_block:
+            if not _ABOVE.match(line, 0, LONGEST):
+                break
+            first = row
+    return first
 
 
 def is_marked_test(head: str) -> bool:
@@ -61,7 +67,7 @@ def _comments(whole: Node, start: int, end: int) -> Iterator[Node]:
 
 
 def docstring(body: Node | None) -> str:
-    for statement in body.named_children[:8] if body else ():
+    for statement in body.named_children if body else ():
         if statement.type != "comment":
             string = statement.named_child(0) if statement.named_child_count == 1 else None
             if not string or (statement.type, string.type) != ("expression_statement", "string"):
@@ -79,7 +85,7 @@ def comment(lines: list[bytes]) -> str:
 def opening_comment(root: Node) -> str:
     """The first at the top of a file that is no licence, and is not about the definition below it."""
     blocks: list[list[Node]] = []
-    for node in root.named_children[:MOST_ABOVE]:
+    for node in root.named_children:
         adjoins = bool(blocks) and node.start_point[0] <= last_row(blocks[-1][-1]) + 1
         if "comment" in node.type:
             blocks += [] if adjoins else [[]]
@@ -90,8 +96,8 @@ def opening_comment(root: Node) -> str:
                 blocks.pop()
             break
     texts = (b"\n".join((it.text or b"").rstrip() for it in block) for block in blocks)
-    sentences = (comment(it.split(b"\n")) for it in texts if not _LICENCE.search(it.decode(errors="ignore")))
-    return next(filter(None, sentences), "")
+    said = (comment(it.split(b"\n")) for it in texts if not _LICENCE.search(it.decode(errors="ignore")))
+    return next(filter(None, said), "")
 
 
 def _first_sentence(lines: list[str]) -> str:
@@ -102,4 +108,4 @@ def _first_sentence(lines: list[str]) -> str:
         elif kept or line.startswith("@"):
             break
     prose = _LINK.sub(r"\1\2", " ".join(" ".join(kept).split()))
-    return _SENTENCE_END.split(prose, 1)[0][:LONGEST]
+    return next(iter(sentences(prose[: 2 * LONGEST], typed=True)), "")[:LONGEST]

@@ -117,6 +117,8 @@ class Outline:
         self.expected: dict[int, tuple[str, Any]] = {}
         """What says which type a lambda or object literal has: a `type`, a `member`, an `argument` or a `result`."""
         self._lines = source.split(b"\n")
+        self._described = -1, -1
+        """The last two rows on which definitions began. No comment reaches past the earlier."""
         self._scope = self.top
         self._starts, self._current = [0], [self.top]
         self._lent: dict[int, tuple[Node, Node, Scope | None]] = {}
@@ -301,7 +303,7 @@ class Outline:
         """The definition, and the text that leads up to its name."""
         while (wrapper := whole.parent) and self.role(wrapper)[0] == "wrapper" and self._is_alone(whole, wrapper):
             whole = wrapper
-        first, head = describing.first_row(self._lines, whole), self._head(whole, named)
+        first, head = self._head(whole, named)
         body = None if kind == "constant" else scope.node.child_by_field_name("body")
         about = describing.docstring(body) if self.language.name == "python" else ""
         definition = Definition(
@@ -321,13 +323,16 @@ class Outline:
     def _is_alone(node: Node, wrapper: Node) -> bool:
         return wrapper.named_child_count < 20 and sum(it.type == node.type for it in wrapper.named_children) == 1
 
-    def _head(self, whole: Node, named: Node) -> str:
-        above = self._lines[describing.first_row(self._lines, whole) : whole.start_point[0]]
+    def _head(self, whole: Node, named: Node) -> tuple[int, str]:
+        """The row on which its comments start, and the text from there to its name."""
+        if (row := whole.start_point[0]) > self._described[1]:
+            self._described = self._described[1], row
+        first = describing.first_row(self._lines, whole, self._described[0] + 1)
         own = self.source[whole.start_byte : min(named.start_byte, whole.start_byte + 10 * NAME_BYTES)]
-        return b"\n".join([*above, own]).decode(errors="ignore")
+        return first, b"\n".join([*self._lines[first:row], own]).decode(errors="ignore")
 
     def _is_test(self, whole: Node, named: Node) -> bool:
-        return describing.is_marked_test(self._head(whole, named))
+        return describing.is_marked_test(self._head(whole, named)[1])
 
     def _declare(self, scope: Scope, name: str, binding: Binding) -> None:
         if scope.role in TYPES:

@@ -181,6 +181,31 @@ def test_definitions(path, source, expected):
     assert [it[: len(wanted)] for it, wanted in zip(found, expected, strict=True)] == expected
 
 
+MORE = "// More of it.\n" * 300
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "of_file", "of_last"),
+    [
+        (
+            "a.go",
+            f"// Package a holds.\n{MORE}package a\n\n// F adds.\n{MORE}func F() {{}}",
+            "Package a holds.",
+            "F adds.",
+        ),
+        ("a.ts", f"// Adds, e.g. two. So.\n{MORE}function f() {{}}", "", "Adds, e.g. two."),
+        ("a.c", "int a; /* Not\n of f. */\n/* Adds two.\n   Then:\n * rounds */\nint f() {}", "", "Adds two."),
+        ("a.c", "int a; /* Not\n * of f. */\nint f() {}", "", ""),
+        ("a.js", "class A {\n  #a() {}\n  #b() {}\n}", "", ""),
+        ("a.py", "# A line.\n" * 20 + '"""Holds."""\ndef f(): pass', "Holds.", ""),
+    ],
+    ids=range(6),
+)
+def test_a_comment_is_read_from_its_start(path, source, of_file, of_last):
+    facts = read(path, source)
+    assert (facts.about, facts.definitions[-1].about) == (of_file, of_last)
+
+
 def test_a_file_that_does_not_parse_keeps_what_does():
     project = Project({"a.py": "def f(): pass\ndef g():\n    f([REDACTED])\n\ndef broken(:\n"})
     assert project.read["a.py"].damaged
