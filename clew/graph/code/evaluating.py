@@ -1,6 +1,6 @@
 """Works out what an expression is, across the files of a project."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -101,8 +101,7 @@ class Evaluator:
                 names = {it.name for choice in values for it in choice if isinstance(it, Foreign)}
                 ranked = _WIDEST if all(values) and names <= library.FINAL.keys() else _WIDEST[:1]
                 return next((library.container(it) for it in ranked if it in names), ())
-        step: Callable[[Value, Any, Language], Values] = getattr(self, f"_{operation}")
-        return union(found for it in concrete(values[0]) for found in step(it, constant, language))
+        return union(found for it in concrete(values[0]) for found in self._step(operation, it, constant, language))
 
     def _module(self, file: File, module: str, name: str | None) -> Values:
         """What an import names, or else a name that nothing in the file binds."""
@@ -179,7 +178,7 @@ class Evaluator:
             return self._values([it for it in held if it not in own]) or (below,) * bool(own)
         if language.packages and not (language.reopens and space.table.endswith(":")):
             return ()
-        for it in self._once(self._wildcards, space, language):
+        for it in self._once(self._wildcards, space):
             if isinstance(it, Type):
                 found = self._once(self._in_type, it, name, None)
             else:
@@ -193,7 +192,7 @@ class Evaluator:
         module, name = file.facts.expressions[at][1]
         return self._once(self._locate, file.language, module, file.path) if name else ()
 
-    def _wildcards(self, space: Space, language: Language) -> Values:
+    def _wildcards(self, space: Space) -> Values:
         """Everything whose members a module hands on."""
         found: list[Value] = [space]
         for it in found:
@@ -339,6 +338,32 @@ class Evaluator:
 
     # Operations on one value
 
+    def _step(self, operation: str, of: Value, constant: Any, language: Language) -> Values:
+        match operation:
+            case "index" | "each" if of == library.SOMETHING[0] and not language.dynamic:
+                return (of,)
+            case "index":
+                return self._index(of, language)
+            case "each":
+                return self._each(of, language)
+            case "item" if isinstance(of, Type):
+                return self.declared((of,), str(constant), False, language)
+            case "item":
+                return library.item(of, constant) if isinstance(of, Foreign) else ()
+            case "entered" if isinstance(of, Foreign) and of.arguments:
+                return of.arguments[0]
+            case "entered":
+                return self._by_method(of, "__enter__", language) or (of,)
+            case "await" if isinstance(of, Foreign) and library.TYPES.get(of.name) == "awaited":
+                return of.arguments[-1] if of.arguments else ()
+            case "await":
+                return (of,)
+            case "argument":
+                return self._argument(of, *constant)
+            case "parameter":
+                return self._parameter(of, constant)
+        raise ValueError(f"No expression has the operation {operation!r}.")
+
     def _containers(self, of: Value) -> list[Foreign]:
         return [it for it in (self.lineage(of) if isinstance(of, Type) else (of,)) if isinstance(it, Foreign)]
 
@@ -346,39 +371,19 @@ class Evaluator:
         methods = self.declared((of,), name, True, language) if isinstance(of, Type) else ()
         return union(it for method in self.callables(methods) for it in self._returns(method))
 
-    def _index(self, of: Value, constant: None, language: Language) -> Values:
+    def _index(self, of: Value, language: Language) -> Values:
         if isinstance(of, Function) or (isinstance(of, Type) and of.seen_as == "class" and of.role != "shape"):
-            return (of,)
-        if of == library.SOMETHING[0] and not language.dynamic:
             return (of,)
         found = self._by_method(of, "__getitem__", language) if language.assignment_declares else ()
         return found or union(it for holder in self._containers(of) for it in library.element(holder))
 
-    def _each(self, of: Value, constant: None, language: Language) -> Values:
-        if of == library.SOMETHING[0] and not language.dynamic:
-            return (of,)
+    def _each(self, of: Value, language: Language) -> Values:
         found = self._by_method(of, "__iter__", language) if language.assignment_declares else ()
         holders = [holder for it in found or (of,) for holder in self._containers(it)]
         return union(it for holder in holders for it in library.each(holder))
 
-    def _item(self, of: Value, position: int, language: Language) -> Values:
-        if isinstance(of, Type):
-            return self.declared((of,), str(position), False, language)
-        return library.item(of, position) if isinstance(of, Foreign) else ()
-
-    def _entered(self, of: Value, constant: None, language: Language) -> Values:
-        if isinstance(of, Foreign) and of.arguments:
-            return of.arguments[0]
-        return self._by_method(of, "__enter__", language) or (of,)
-
-    def _await(self, of: Value, constant: None, language: Language) -> Values:
-        if isinstance(of, Foreign) and library.TYPES.get(of.name) == "awaited":
-            return of.arguments[-1] if of.arguments else ()
-        return (of,)
-
-    def _argument(self, callee: Value, where: tuple[int, int], language: Language) -> Values:
+    def _argument(self, callee: Value, position: int, count: int) -> Values:
         """The type that a callee asks for. A container's methods hand their elements to a function."""
-        position, count = where
         if isinstance(callee, Foreign):
             held = [library.element(it) for it in callee.of if isinstance(it, Foreign) and it.arguments]
             return library.container("Consumer", *held) if held and position == 0 and callee.name != "reduce" else ()
@@ -387,7 +392,7 @@ class Evaluator:
         fitting = [it for it in functions if position < len(it.parameters) and (count < 0 or count <= it.most)]
         return union(found for it in fitting for found in self.parameters(it)[position])
 
-    def _parameter(self, expected: Value, position: int, language: Language) -> Values:
+    def _parameter(self, expected: Value, position: int) -> Values:
         if isinstance(expected, Foreign):
             listed = () if expected.name == "Callable" else expected.arguments
             return listed[position] if 0 <= position < len(listed) else ()

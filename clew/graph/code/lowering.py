@@ -62,8 +62,8 @@ class Lowering:
         """A script that is no module shares its names with those that are loaded beside it."""
 
     def run(self) -> None:
-        for found, scope, source in self._outline.calls:
-            self._site(found, scope, source)
+        for found, source in self._outline.calls:
+            self._site(found, source)
         for scope in self._outline.scopes:
             if scope.definition >= 0:
                 self._list(scope)
@@ -73,7 +73,7 @@ class Lowering:
 
     # What the file holds
 
-    def _site(self, found: Mark, scope: Scope, source: int) -> None:
+    def _site(self, found: Mark, source: int) -> None:
         callee, parts = self._callee(found), found.parts
         if callee == UNKNOWN or ("bare" in parts and self._facts.expressions[callee][0] != "lookup"):
             return

@@ -73,8 +73,7 @@ class Overloads:
         return max(min(self._step(it, to) for to in wanted) for it in given)
 
     def _step(self, given: Value, wanted: Value) -> int:
-        primitive = isinstance(wanted, Foreign) and wanted.name in library.FINAL and wanted.name.islower()
-        primitive = primitive and isinstance(wanted, Foreign) and wanted.name != "array"
+        primitive = _is_primitive(wanted)
         if given == Foreign("null"):
             return NEVER if primitive else 0
         if isinstance(given, Function) or given == Foreign("lambda"):
@@ -94,7 +93,7 @@ class Overloads:
             return NEVER
         if given.name == wanted.name:
             return self._cost(given.arguments[0], wanted.arguments[0]) if given.name == "array" else 0
-        boxed = BOXED * (primitive != (given.name in library.FINAL and given.name.islower() and given.name != "array"))
+        boxed = BOXED * (primitive != _is_primitive(given))
         if wanted.name == "Object":
             return boxed + AS_OBJECT
         if wanted.name in (wider := library.wider(given.name)):
@@ -117,6 +116,10 @@ def alike(one: Values, other: Values) -> bool:
     if isinstance(a, Foreign) and isinstance(b, Foreign):
         return a.name == b.name and (a.name[:1].isupper() or all(map(alike, a.arguments, b.arguments)))
     return isinstance(a, Function) and isinstance(b, Function) and a.most == b.most
+
+
+def _is_primitive(value: Value) -> bool:
+    return isinstance(value, Foreign) and value.name in library.FINAL and value.name.islower() and value.name != "array"
 
 
 def _known(values: Values) -> list[Value]:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -112,7 +112,8 @@ class Outline:
         self.scopes = [self.top]
         self.opened: dict[int, Scope] = {}
         """The scope of a function or type, by its node's id."""
-        self.calls: list[tuple[Mark, Scope, int]] = []
+        self.calls: list[tuple[Mark, int]] = []
+        """Each with the definition that it stands in."""
         self.imports: list[Binding] = []
         self.expected: dict[int, tuple[str, Any]] = {}
         """What says which type a lambda or object literal has: a `type`, a `member`, an `argument` or a `result`."""
@@ -129,12 +130,25 @@ class Outline:
         """Where the latest constant ends, and its definition."""
         self._tables: Counter[str] = Counter()
         self._assigned: list[tuple[Scope, list[str], Node]] = []
+        readers: dict[str, Callable[[Mark], None]] = {
+            **dict.fromkeys(SCOPES, self._open),
+            **dict.fromkeys(("call", "new", "mention"), self._call),
+            "import": self._import,
+            "require": self._require,
+            "export": self._export,
+            "public": self._public,
+            "bind": self._bind,
+            "field": self._field,
+            "assign": self._assign,
+            "parameter": self._parameter,
+            "generic": self._generic,
+            "base": self._base,
+            "return": self._return,
+            "tokens": self._tokens,
+        }
         for statement in statements:
             self._leave(statement.node.start_byte)
-            if statement.role in SCOPES:
-                self._open(statement)
-            else:
-                getattr(self, f"_{statement.role}")(statement)
+            readers[statement.role](statement)
         self._leave(len(source))
         for scope, (name, *members), value in self._assigned:
             if (binding := scope.binding(name)) and members:
@@ -549,13 +563,11 @@ class Outline:
     def _call(self, found: Mark) -> None:
         scope = self._scope
         in_constant = scope.source < self._constant[1] and found.node.start_byte < self._constant[0]
-        self.calls.append((found, scope, self._constant[1] if in_constant else scope.source))
+        self.calls.append((found, self._constant[1] if in_constant else scope.source))
         if "arguments" in found.parts:
             for position, argument in enumerate(children(found.parts["arguments"][0])):
                 if argument.id in self.values:
                     self._expect(argument, "argument", (found, position))
-
-    _new = _mention = _call
 
     def _tokens(self, found: Mark) -> None:
         """What looks like a call may be one, once the macro is expanded."""
