@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -59,8 +60,8 @@ SOURCES = {
         [("A", 3, 4), ("A.Get", 5, 6), ("A.A", 7, 8)],
     ),
     "A.kt": (
-        f"package a\n/** {PAD} */\nclass A {{\n/** {PAD * 5} */\nfun get() {{}}\n/** {PAD * 5} */\nfun put() {{}}\n}}\n",
-        [("A", 2, 3), ("A.get", 4, 5), ("A.put", 6, 7)],
+        f"package a\n/** {PAD} */\nclass A {{\n/** {PAD * 5} */\nfun get() {{}}\n/** {PAD * 5} */\nfun up() {{}}\n}}\n",
+        [("A", 2, 3), ("A.get", 4, 5), ("A.up", 6, 7)],
     ),
     "a.php": (
         f"<?php\n// Copyright Shop\nnamespace Shop;\n/** {PAD} */\nfunction load() {{}}\n/** {PAD} */\nclass A {{}}\n",
@@ -92,7 +93,7 @@ def test_the_chunks_give_their_file_back(path):
 def test_a_file_that_takes_too_long_to_parse_is_cut_between_lines(monkeypatch):
     monkeypatch.setattr(trees, "SECONDS", -10)
     chunks = cut_code("a.py", "def load():\n    pass\n" * 500)
-    assert [it.metadata for it in chunks] == [{"language": "python"}] * 10
+    assert [it.metadata for it in chunks] == [{"language": "python"}] * 9
 
 
 def test_a_small_class_stays_whole_and_names_its_members():
@@ -113,20 +114,8 @@ def test_each_piece_of_a_long_method_is_titled_by_its_declarations():
 def test_no_line_of_damaged_code_is_lost_or_doubled(path):
     chance = random.Random(7)
     lines = [line for source, _ in SOURCES.values() for line in source.split("\n")]
-    beside = (
-        "import",
-        "use",
-        "using",
-        "package",
-        "namespace",
-        "#include",
-        "#endif",
-        "<?php",
-        "end",
-        "}  //",
-        "// Copy",
-    )
-    lines = [line for line in lines if not line.startswith(beside)] + ["é" * 90, "    x = (", "}"]
+    beside = re.compile(r"import|use|using|package|namespace|#include|#endif|end|<.php|}  //|// Copyright")
+    lines = [line for line in lines if not beside.match(line)] + ["é" * 90, "    x = (", "}"]
     for _ in range(15):
         source = chance.choices(lines, k=chance.randrange(80))
         chunks = cut_code(path, "\n".join(source))

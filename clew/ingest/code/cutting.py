@@ -66,7 +66,7 @@ _WRAPPERS = {
     *("decorated_definition", "export_statement", "lexical_declaration", "variable_declaration", "type_declaration"),
     *("expression_statement", "ambient_declaration", "template_declaration"),
 }
-_BINDINGS = {"variable_declarator", "field_definition", "public_field_definition", "assignment_expression", "pair"}
+_BINDINGS = {"variable_declarator", "public_field_definition", "assignment_expression", "pair"}
 _FUNCTIONS = {"arrow_function", "function_expression", "generator_function", "class"}
 # Nodes whose definitions belong to the scope around them, such as those under `if TYPE_CHECKING:`.
 _TRANSPARENT = {

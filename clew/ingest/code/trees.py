@@ -22,7 +22,7 @@ _PACKAGES = {
     "c++": ("tree_sitter_cpp", "language"),
     "go": ("tree_sitter_go", "language"),
     "java": ("tree_sitter_java", "language"),
-    "javascript": ("tree_sitter_javascript", "language"),
+    "javascript": ("tree_sitter_typescript", "language_tsx"),
     "kotlin": ("tree_sitter_kotlin", "language"),
     "php": ("tree_sitter_php", "language_php"),
     "python": ("tree_sitter_python", "language"),
