@@ -1,21 +1,28 @@
-"""The graph in Kùzu or Ladybug; only `code/edges.py` also knows either.
+"""The mentions and relations, in Kùzu or Ladybug.
 
 It holds numbers only: memories and entities, who mentions whom, and the relations between entities, with a code for
 each verb. So no user's text reaches Cypher or these files.
-The numbers are written into the statements, because Kùzu leaks memory for each statement that has parameters.
 """
 
-import csv
-import ctypes
-import importlib
-import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from clew.model.errors import StorageFailure, Unavailable
+from clew.graph.cypher import (
+    COPY_EDGES,
+    ON_DISK,
+    blank_memory,
+    copy,
+    engine_named,
+    explained,
+    match,
+    numbers,
+    open_database,
+    transact,
+)
+from clew.model.errors import StorageFailure
 from clew.store.derived.links import MentionEdge
 from clew.store.files import empty, seal, unseal
 
@@ -36,13 +43,9 @@ OF_SOURCES = ("s", "(s:Entity)-[r:Related]->(t:Entity)", "(s JOIN r) JOIN t")
 OF_TARGETS = ("t", "(t:Entity)<-[r:Related]-(s:Entity)", "(t JOIN r) JOIN s")
 OF_ENTITIES = ("e", "(e:Entity)<-[r:Mentions]-(m:Memory)", "(e JOIN r) JOIN m")
 OF_ROWS = ("m", "(m:Memory)-[r:Mentions]->(e:Entity)", "(m JOIN r) JOIN e")
-# A statement for each edge costs less than a COPY up to here. UNWIND would scan a table for each edge.
-COPY_EDGES = 200
 # The buffer pool is a ceiling that fills with use, so it starts small and grows with the graph.
 BUFFER_BYTES = 96 << 20
 BUFFER_BYTES_PER_EDGE = 250
-FILE_BYTES = 1 << 35
-ENGINES = ("kuzu", "ladybug")
 
 
 class Projection:
@@ -118,7 +121,7 @@ class Projection:
         mentioned = sorted({entity for entity, *_ in before})
         touched = {*mentioned, *(edge[1] for edge in edges)}
         # A row mentions both ends of each relation that it states.
-        in_rows = f"r.memory IN {_numbers(rows)}"
+        in_rows = f"r.memory IN {numbers(rows)}"
         stated = set(self._relations(OF_SOURCES, mentioned, in_rows))
         withdrawn = stated.difference(relations)
         relations = [relation for relation in relations if withdrawn or relation not in stated]
@@ -147,11 +150,11 @@ class Projection:
         if len(edges) + len(relations) <= COPY_EDGES:
             statements += [*(ADD.format(*edge) for edge in edges), *(RELATE.format(*edge) for edge in relations)]
             with self._connection() as connection:
-                _transact(connection, statements)
+                transact(connection, statements)
         else:
             # COPY checkpoints, which no reader may overlap.
             with self._alone(), explained(), self._connect() as connection:
-                _transact(connection, statements)
+                transact(connection, statements)
                 self._copy_edges(connection, edges, relations)
         self._lowest_row, self._highest_row, self._highest_entity = lowest, highest, entities
         return touched
@@ -166,7 +169,7 @@ class Projection:
 
     def relations_of(self, entities: Sequence[int], outward: bool, verbs: Sequence[int]) -> list[RelationEdge]:
         """The relations with one of these verbs that start at these entities, or else that end at them."""
-        return self._relations(OF_SOURCES if outward else OF_TARGETS, entities, f"r.verb IN {_numbers(verbs)}")
+        return self._relations(OF_SOURCES if outward else OF_TARGETS, entities, f"r.verb IN {numbers(verbs)}")
 
     def close(self, identity: str, cursor: int | None) -> None:
         """Without a cursor the files are left unsealed, to be rebuilt."""
@@ -236,12 +239,9 @@ class Projection:
     def _start(self, size: int) -> None:
         buffer = max(BUFFER_BYTES, size * BUFFER_BYTES_PER_EDGE)
         self._size, self._room = size, buffer * 3 // 2 // BUFFER_BYTES_PER_EDGE
-        path, buffer = (self._folder / "graph.db", buffer) if ON_DISK else (":memory:", FILE_BYTES)
+        on_disk = (self._folder / "graph.db", buffer) if ON_DISK else ()
         with explained():
-            # Without both sizes the engine reserves terabytes of address space.
-            self._database = self._engine.Database(
-                path, buffer_pool_size=buffer, max_db_size=FILE_BYTES, max_num_threads=1
-            )
+            self._database = open_database(self._engine, *on_disk)
 
     def _stop(self) -> None:
         while self._idle:
@@ -252,101 +252,10 @@ class Projection:
             self._database = None
 
     def _copy_edges(self, connection: Any, edges: Iterable[MentionEdge], relations: Iterable[RelationEdge]) -> None:
-        copy(
-            connection, "Mentions", ((row, entity, row, role, live) for row, entity, role, live in edges), self._folder
-        )
-        copy(
-            connection,
-            "Related",
-            ((source, target, row, verb) for row, source, verb, target in relations),
-            self._folder,
-        )
+        mentions = ((row, entity, row, role, live) for row, entity, role, live in edges)
+        related = ((source, target, row, verb) for row, source, verb, target in relations)
+        copy(connection, "Mentions", mentions, self._folder)
+        copy(connection, "Related", related, self._folder)
 
     def _identity(self, identity: str) -> str:
         return f"{identity} {self._engine.__name__} {self._engine.__version__} {SCHEMA}"
-
-
-def engine_named(engine: str) -> Any:
-    if loaded := [other for other in ENGINES if other != engine and other in sys.modules]:
-        # Their native modules register the same types, and the second import crashes the process.
-        raise Unavailable(f"{engine} cannot run in a process that has loaded {loaded[0]}. Start a new process.")
-    try:
-        return importlib.import_module(engine)
-    except ImportError:
-        raise Unavailable(
-            f"graph.engine is {engine!r}, which is not installed. Install clew[{engine}], or change the setting."
-        ) from None
-
-
-def copy(connection: Any, table: str, lines: Iterable[Sequence[int]], folder: Path) -> None:
-    path = folder / "load.csv"
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows(lines)
-    if path.stat().st_size:
-        quoted = path.as_posix().replace("\\", "\\\\").replace("'", "\\'")
-        with blank_memory():
-            connection.execute(f"COPY {table} FROM '{quoted}' (header = false, auto_detect = false)")
-    path.unlink()
-
-
-def match(node: str, pattern: str, order: str, keys: Sequence[int], condition: str = "") -> str:
-    """One key uses the primary index. For several, the hint keeps the planner from scanning every edge."""
-    also = condition and f" AND {condition}"
-    if len(keys) == 1:
-        return f"MATCH {pattern} WHERE {node}.id = {keys[0]:d}{also}"
-    return f"MATCH {pattern} WHERE {node}.id IN {_numbers(keys)}{also} HINT {order}"
-
-
-def _numbers(values: Iterable[int]) -> str:
-    return str([int(value) for value in values])
-
-
-def _transact(connection: Any, statements: list[str]) -> None:
-    for statement in ("BEGIN TRANSACTION", *statements):
-        connection.execute(statement).close()
-    with blank_memory():  # a commit may write a checkpoint
-        connection.execute("COMMIT").close()
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    try:
-        yield
-    except (RuntimeError, OSError) as error:
-        raise StorageFailure(
-            f"The graph failed: {str(error).rstrip('.')}. Check the disk, then run `clew reindex`."
-        ) from error
-
-
-M_PERTURB = -6
-ZEROS = 0xFF
-"""New memory is filled with this byte's complement."""
-
-_mallopt = getattr(ctypes.CDLL(None), "mallopt", None) if sys.platform == "linux" else None
-ON_DISK = bool(_mallopt and _mallopt(M_PERTURB, 0))
-"""Where memory cannot be handed out cleared, the graph has no file, and is loaded at each start."""
-_lock = threading.Lock()
-_blocks = 0
-
-
-@contextmanager
-def blank_memory() -> Iterator[None]:
-    """Keeps old contents of this process's memory out of the graph's file.
-
-    Kùzu writes some pages whole without clearing them first, so whatever text had been in that memory, even a purged
-    one, would reach the disk. glibc can hand out cleared memory.
-    It slows every thread a little, so it is only for the calls that write the file.
-    """
-    _count(1)
-    try:
-        yield
-    finally:
-        _count(-1)
-
-
-def _count(step: int) -> None:
-    global _blocks
-    with _lock:
-        _blocks += step
-        if _mallopt:
-            _mallopt(M_PERTURB, ZEROS if _blocks else 0)

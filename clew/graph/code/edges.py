@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from clew.graph.projection import COPY_EDGES, FILE_BYTES, copy, engine_named, explained, match
+from clew.graph.cypher import COPY_EDGES, copy, engine_named, explained, match, open_database
 from clew.store.database import Database
 from clew.store.derived.code import IMPLEMENTS, CodeEdge
 
@@ -113,9 +113,7 @@ class CodeEdges:
 
     def _load(self) -> None:
         engine = engine_named(self._engine)
-        self._graph = engine.Database(
-            ":memory:", buffer_pool_size=FILE_BYTES, max_db_size=FILE_BYTES, max_num_threads=1
-        )
+        self._graph = open_database(engine)
         self._connection = engine.Connection(self._graph)
         for statement in SCHEMA:
             self._connection.execute(statement)
