@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from html import unescape
 
 from clew.ingest.chunking import Block, Parsed, with_header
+from clew.ingest.front_matter import front_matter
 from clew.ingest.html import parse_html
-from clew.ingest.provenance import front_matter
 from clew.model.errors import InvalidInput
 from clew.text.blocks import LINE_START, Outer, fenced, outer_blocks, replace_in_prose
 

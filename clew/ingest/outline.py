@@ -7,12 +7,12 @@ from urllib.parse import unquote
 
 from clew.ingest.chunking import HEADING_CHARACTERS, Block, Fields, Parsed, pack
 from clew.ingest.formats import reader_of
+from clew.ingest.front_matter import MOST_ITEMS, listed
 from clew.ingest.html import parse_html, unwrapped
 from clew.ingest.markdown import links_in, parse_markdown, parse_notebook
 from clew.ingest.owners import read_rules
 from clew.ingest.pdf import parse_pdf
 from clew.ingest.plain_text import parse_text
-from clew.ingest.provenance import MOST_ITEMS, listed
 from clew.ingest.redaction.structures import secret_file_label
 from clew.model import limits
 from clew.model.documents import Chunk, NewDocument, Outline

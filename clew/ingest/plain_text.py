@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from clew.ingest.chunking import Block, Fields, Parsed, paragraphs, with_header
-from clew.ingest.provenance import MOST_FIELDS, front_matter
+from clew.ingest.front_matter import MOST_FIELDS, front_matter
 from clew.text.blocks import fence_after
 
 

@@ -17,7 +17,7 @@ from clew.graph.linking.capitals import (
     title_name,
 )
 from clew.graph.linking.code_names import Context, file_at, written_as_code
-from clew.graph.linking.definitions import OF_DOCUMENTS, Duty, duties_in
+from clew.graph.linking.duties import OF_DOCUMENTS, Duty, duties_in
 from clew.graph.linking.findings import Reading, Stated
 from clew.graph.linking.names import LONGEST_NAME, TECHNOLOGIES, TICKET, Shape, key_of, shape_of, words_of
 from clew.graph.linking.prose import HEADING, Pipeline, code_apart, covered, labels_in, readable
