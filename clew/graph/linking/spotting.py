@@ -8,6 +8,7 @@ from typing import NamedTuple
 from clew.graph.linking.names import AMBIGUOUS, HUMP, TECHNOLOGIES, Shape, describes, key_of, shape_of
 from clew.graph.linking.prose import Sentence
 from clew.text import vocabulary
+from clew.text.lexicon import words
 from clew.text.vocabulary import (
     DETERMINERS,
     FUNCTION_WORDS,
@@ -21,15 +22,15 @@ from clew.text.vocabulary import (
 )
 
 OPENERS = frozenset(':;"“|>-–—•#[')
-CLAUSE_OPENERS = frozenset({":", ";", "because", "but", "when", "if", "so", "while", "since"})
-NAMING = frozenset({"called", "named", "codenamed"})
-AGENT_CUES = frozenset({"by", "via", "through", "uses", "calls", "owns", "replaces", "maintains"})
-TOOL_CUES = frozenset({"use", "uses", "using", "run", "install", "prefer", "prefers", "wants", "than"})
+CLAUSE_OPENERS = words("vocabulary.clause_openers")
+NAMING = words("vocabulary.naming")
+AGENT_CUES = words("vocabulary.agent_cues")
+TOOL_CUES = words("vocabulary.tool_cues")
 # After these, a word that is in no dictionary names a tool or a system.
-SYSTEM_CUES = TOOL_CUES | {"with", "from", "to", "on", "into", "over", "not", "behind", "runs", "adopted"}
-PERSON_CUES = frozenset({"ask", "asked", "ping", "told", "thanks", "hey", "hi", "cc", "dear"})
-GROUPED = frozenset({"filtered", "grouped", "indexed", "keyed", "ordered", "partitioned", "sharded", "sorted"})
-PEOPLE_DO = frozenset({"approved", "directed", "founded", "led", "reported", "reviewed", "signed", "suggested"})
+SYSTEM_CUES = TOOL_CUES | words("vocabulary.system_cues")
+PERSON_CUES = words("vocabulary.person_cues")
+GROUPED = words("vocabulary.grouped")
+PEOPLE_DO = words("vocabulary.people_do")
 NOT_ALONE = FUNCTION_WORDS.union(
     vocabulary.CALENDAR,
     vocabulary.NATIONALITIES,

@@ -61,9 +61,8 @@ _PERHAPS = re.compile(r"(?:keys?|auth|authorization|cookie|session|sid|sess(?:io
 _KEYS_THAT_OPEN = lexicon.words("secrets.keys_that_open")
 _NOT_SECRET_BEFORE = lexicon.words("secrets.not_secret_before")
 _NOT_SECRET_AFTER = lexicon.words("secrets.not_secret_after")
-_SAME_AFTER = re.compile(
-    r"\d+|prod|production|staging|stage|dev|test|qa|live|local|old|new|value|base|data|b|plain|confirm|confirmation"
-)
+_OTHER_PASSES = lexicon.words("secrets.other_passes")
+_SAME_AFTER = lexicon.words("secrets.same_after")
 
 
 @lru_cache(maxsize=4096)
@@ -78,7 +77,7 @@ def called(name: str) -> tuple[Called, Given]:
             return found, Given.LITERALLY
         if not _NOT_SECRET_AFTER.isdisjoint(after) or (found != Called.PASSWORD and before in _NOT_SECRET_BEFORE):
             break
-        return found, Given.LITERALLY if all(map(_SAME_AFTER.fullmatch, after)) else Given.IN_PROSE
+        return found, Given.LITERALLY if all(it.isdigit() or it in _SAME_AFTER for it in after) else Given.IN_PROSE
     return Called.NOTHING, Given.NEARBY
 
 
@@ -90,9 +89,9 @@ def names_no_secret(name: str) -> bool:
 
 def _telling(part: str, before: str, name: str) -> Called:
     if part == "pass":
-        # A compiler has passes, and a test may pass.
-        is_other = before in ("first", "second", "last", "next", "single", "multi", "one", "two", "low", "high", "by")
-        return Called.NOTHING if is_other else Called.PASSWORD if before or name.isupper() else Called.KEY
+        return (
+            Called.NOTHING if before in _OTHER_PASSES else Called.PASSWORD if before or name.isupper() else Called.KEY
+        )
     if _PASSWORD.search(part):
         return Called.PASSWORD
     if _KEY.search(part) or (part == "key" and before in _KEYS_THAT_OPEN) or name == "_auth":

@@ -16,25 +16,10 @@ from clew.ingest.redaction.judgement import (
     looks_random,
     names_no_secret,
 )
+from clew.text import lexicon
+from clew.text.blocks import Span
 
-Span = tuple[int, int]
-
-NAME_HINTS = (
-    "pass",
-    "pw",
-    "psw",
-    "psk",
-    "secret",
-    "token",
-    "cred",
-    "auth",
-    "key",
-    "cookie",
-    "sess",
-    "sid",
-    "salt",
-    "_pat",
-)
+NAME_HINTS = tuple(lexicon.in_order("secrets.in_names"))
 _TELLING = re.compile(rf"(?:{'|'.join(NAME_HINTS)})(?:[\w-]|\.(?=\w)){{0,60}}+", re.IGNORECASE | re.ASCII)
 _NAME_START = re.compile(r"[\w.-]*+(?: [A-Za-z]++)?", re.ASCII)
 """Read backwards from the telling word: the rest of its name, and the word before that."""
@@ -62,9 +47,7 @@ _VALUE = re.compile(
     re.VERBOSE,
 )
 _ENDS_SETTING = re.compile(r"[ \t]*+(?:[\r\n|]|\Z|(?<=[ \t])\#|\\[n\r\n])")
-_OWNERS = re.compile(
-    r"(?i)admin|root|db|database|wifi|default|staging|prod|production|user|test|login|temporary|new|initial|master|my"
-)
+_OWNERS = lexicon.words("secrets.owners")
 _SPEAKS_OF_COMMITS = re.compile(r"(?i)\b(?:commit|revision|sha)")
 
 
@@ -160,15 +143,11 @@ def _is_setting(text: str, lead: str, name: str, sign: str, value: Value) -> boo
     if sign == "=":
         return True
     label = re.search(r"([A-Za-z]+) $", lead)
-    is_named = not label or not name.isalpha() or _OWNERS.fullmatch(label[1])
+    is_named = not label or not name.isalpha() or label[1].lower() in _OWNERS
     return bool(is_named and _ENDS_SETTING.match(text, after))
 
 
-WORD_HINTS = (
-    *("pass", "secret", "token", "key", "cred", "auth", "access", "jwt", "sign", "login", "log in", "user", "admin"),
-    *("account", "connect", " -u ", " -p ", "/p:", "kinit", "hmac", "fernet", "cipher", "crypt", "leak"),
-    *("contraseña", "senha", "kennwort", "wachtwoord", "hasło", "lösenord", "пароль", "パスワード", "密码", "비밀번호"),
-)
+WORD_HINTS = tuple(lexicon.in_order("secrets.on_the_line"))
 _TELLING_WORD = re.compile("|".join(WORD_HINTS), re.IGNORECASE)
 _TELLING_IN_LOWER_CASE = re.compile(_TELLING_WORD.pattern)
 _LONE_VALUE = re.compile(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from clew.ingest.redaction import places, structures
 from clew.ingest.redaction.judgement import Called, Given, is_secret, is_stand_in, looks_random
-from clew.ingest.redaction.places import Span
+from clew.text.blocks import Span
 
 MARK = "[REDACTED]"
 

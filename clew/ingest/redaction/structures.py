@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from clew.ingest.redaction.judgement import Called, Given, called, is_secret, is_stand_in, looks_random
-from clew.ingest.redaction.places import Span, value_at
+from clew.ingest.redaction.places import value_at
+from clew.text.blocks import Span
 
 # Declarations and manifests
 
