@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clew.graph.code.reach import firsts
 from clew.graph.index import GraphIndex
 from clew.graph.linking.code_names import file_at, folder_at, folders_above
 from clew.graph.linking.names import key_of
@@ -56,8 +57,7 @@ def notes_naming(
                 found.append(_naming(row, written, thing, distance))
         found += (it for it in _outrun(db, namespace, project, path, symbol) if scope.allows(it.row))
     found.sort(key=lambda it: (it.distance, -scope.columns["created_at"][it.row], -it.row, it))
-    nearest = {it.row: it for it in reversed(found)}
-    return [it for it in found if nearest[it.row] is it]
+    return firsts(found, lambda it: it.row)
 
 
 def code_named(db: Tables, rows: Iterable[int]) -> dict[int, list[Naming]]:

@@ -2,9 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from clew.graph.code.edges import CodeEdges
 from clew.graph.code.lookup import Subject
@@ -19,6 +19,7 @@ TEST_DEPTH = 4
 MOST_SUBJECTS = 5_000
 """In definitions. Of a larger folder, only the importers are found."""
 _TEST_AFFIX = re.compile(r"^(?:test|benchmark|example|fuzz)|(?:tests?|testcase|spec)$")
+_Item = TypeVar("_Item")
 
 
 class Listed(NamedTuple):
@@ -28,8 +29,8 @@ class Listed(NamedTuple):
 
     def each_once(self) -> "Listed":
         """A definition with several sites at its first. Those at the top of a file all stay."""
-        first = {(it.path, it.line if it.name == it.path else it.name): it for it in reversed(self.items)}
-        return Listed([*first.values()][::-1], self.total - len(self.items) + len(first))
+        first = firsts(self.items, lambda it: (it.path, it.line if it.name == it.path else it.name))
+        return Listed(first, self.total - len(self.items) + len(first))
 
 
 class Calls(NamedTuple):
@@ -130,7 +131,7 @@ class Reach:
         """Of the files. One that imports several of them is listed once."""
         edges = {edge.source: edge for edge in self._importing if not edge.test}
         sites = self._references(list(edges.values())[: self._limit], 1, {})
-        return Listed(list({site.path: site for site in reversed(sites)}.values())[::-1], len(edges))
+        return Listed(firsts(sites, lambda it: it.path), len(edges))
 
     def uncalled(self) -> Iterator[tuple[Symbol, set[int]]]:
         """The definitions that nothing outside tests calls or may reach, each with the files that can see it."""
@@ -220,7 +221,15 @@ class Reach:
         whole += self._references([edge for edge in self._importing if edge.test][: self._limit], 1, {})
         whole += [_at(test, certain=False, to=file.path) for file in files for test in named_after[file.file]]
         listed = {it.path for it in calling + found}
-        return found + [*{it.path: it for it in reversed(whole) if it.path not in listed}.values()][::-1]
+        return found + firsts((it for it in whole if it.path not in listed), lambda it: it.path)
+
+
+def firsts(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[_Item]:
+    """The first with each key, in their order."""
+    found: dict[Hashable, _Item] = {}
+    for it in items:
+        found.setdefault(key(it), it)
+    return list(found.values())
 
 
 def tests_named_after(edges: CodeEdges, db: Tables, file: Symbol) -> list[Symbol]:

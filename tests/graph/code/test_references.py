@@ -13,8 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clew.graph.code.facts import Facts
+from clew.graph.code.reach import Listed
 from clew.graph.code.reading import read, reads
 from clew.graph.code.resolving import MOST_LIKELY, Resolver
+from clew.model.code import Reference
 
 PROJECTS = {it.stem: it for it in sorted((Path(__file__).parent / "projects").glob("*.txt"))}
 CLAIM = re.compile(r"(?:#|//) ([-~]>.*)$")
@@ -240,3 +242,8 @@ def test_any_text_is_read(path):
 def test_other_files_are_not_read():
     assert [reads(it) for it in ("a.sql", "README.md", "x/go.mod", "a.kt")] == [False, False, True, True]
     assert read("a.sql", "select 1") is None
+
+
+def test_a_test_with_several_calls_is_listed_where_its_first_stands():
+    sites = [Reference(name=name, path="test_a.py", line=line) for line, name in enumerate("aba", 1)]
+    assert Listed(sites, 3).each_once() == (sites[:2], 2)
