@@ -11,6 +11,7 @@ from clew.graph.linking import lexicon
 from clew.graph.linking.code_names import PLACE, CodeNames, Context, Form, Written, written_as_code
 from clew.graph.linking.findings import Reach
 from clew.graph.linking.lexicon import Match, Words
+from clew.index.catalog import Mask, Rows
 from clew.model.search import EntityRef
 from clew.store.derived.facets import code
 from clew.store.derived.links import (
@@ -26,9 +27,6 @@ from clew.store.derived.links import (
 from clew.store.tables import Tables
 from clew.text.vocabulary import FUNCTION_WORDS
 
-Numbers = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-
 MOST_ABOUT, MOST_MENTIONING = 200, 30
 """How many of a hub's memories a link leads to: of those that are about it, and of those that mention it."""
 MOST_NAMED_ROWS = 2_000
@@ -41,17 +39,17 @@ class Named(NamedTuple):
 
     entity: EntityRef
     span: tuple[int, int]
-    rows: Numbers
+    rows: Rows
     """Its visible memories: the strongest role first, then the newest."""
-    roles: Numbers
+    roles: Rows
     number: int
 
 
 class Reachable(NamedTuple):
     """The memories that an entity leads to, and its role in each."""
 
-    rows: Numbers
-    roles: Numbers
+    rows: Rows
+    roles: Rows
     degree: int
     """How many visible memories name it."""
     about: int
@@ -96,7 +94,7 @@ def _maybe_code(query: str, words: Words) -> Iterator[tuple[Written, int]]:
         yield it, it.start + len(it.text)
     for at, (start, end) in enumerate(zip(words.starts, words.ends, strict=True)):
         word = query[start:end]
-        if _continues(query[max(0, start - 2) : start][::-1]) or _continues(query[end : end + 2]):
+        if _is_part_of_a_name(query, start, end):
             continue
         if len(words.folded) == 1 or not (word[at == 0 :].islower() or words.folded[at] in FUNCTION_WORDS):
             yield Written(word, Form.MARKED if len(words.folded) == 1 else Form.SHAPED, start), end
@@ -117,7 +115,7 @@ def _code_in(db: Tables, namespace: str, query: str, words: Words) -> dict[tuple
 
 def _together(
     graph: GraphIndex, db: Tables, entities: list[EntityRecord], mask: Mask
-) -> tuple[EntityRecord, Numbers, Numbers]:
+) -> tuple[EntityRecord, Rows, Rows]:
     """The first that has visible memories, and the rows and roles of all. Lying in a folder is not naming it."""
     each = [_visible(*graph.rows_of(db, entity), mask) for entity in entities]
     first = next((entity for entity, (rows, _) in zip(entities, each, strict=True) if len(rows)), entities[0])
@@ -171,13 +169,13 @@ def relations(graph: GraphIndex, entities: Iterable[int], outward: bool, verbs: 
     return sorted(RelationRecord(row, source, by_code[verb], target) for row, source, verb, target in found)
 
 
-def _visible(rows: Numbers, roles: Numbers, mask: Mask) -> tuple[Numbers, Numbers]:
+def _visible(rows: Rows, roles: Rows, mask: Mask) -> tuple[Rows, Rows]:
     """Rows newer than the mask are clipped to its last place, which is always empty."""
     kept = mask.take(rows, mode="clip")
     return rows[kept], roles[kept]
 
 
-def _narrowed(rows: Numbers, roles: Numbers, promise: NDArray[np.float32]) -> Reachable:
+def _narrowed(rows: Rows, roles: Rows, promise: NDArray[np.float32]) -> Reachable:
     about, linking = roles.searchsorted([MENTION, AUTHOR]).tolist()
     if len(rows) <= HUB_DEGREE:
         return Reachable(rows[:linking], roles[:linking], len(rows), about)
@@ -186,7 +184,7 @@ def _narrowed(rows: Numbers, roles: Numbers, promise: NDArray[np.float32]) -> Re
     return Reachable(rows[kept], roles[kept], len(rows), about)
 
 
-def _best(values: NDArray[np.float32], count: int) -> Numbers:
+def _best(values: NDArray[np.float32], count: int) -> Rows:
     """The places of the highest. Of equals, the earlier are taken."""
     if len(values) <= count:
         return np.arange(len(values))
@@ -199,7 +197,7 @@ def _is_meant(query: str, words: Words, match: Match) -> bool:
     start, end = words.starts[match.first], words.ends[match.last]
     if match.last - match.first + 1 == len(words.folded):
         return True
-    if _continues(query[max(0, start - 2) : start][::-1]) or _continues(query[end : end + 2]):
+    if _is_part_of_a_name(query, start, end):
         return False
     capitalised = not query[start + (match.first == 0) : end].islower()
     if all(word in FUNCTION_WORDS for word in words.folded[match.first : match.last + 1]):
@@ -207,6 +205,7 @@ def _is_meant(query: str, words: Words, match: Match) -> bool:
     return capitalised or match.first < match.last or any(it.reach > Reach.IN_CAPITALS for it in match.lessons)
 
 
-def _continues(beside: str) -> bool:
-    """Whether these two characters carry an identifier on, as in `worker-1` after `worker`."""
-    return len(beside) == 2 and (beside[0] == "_" or (beside[0] == "-" and beside[1].isdigit()))
+def _is_part_of_a_name(query: str, start: int, end: int) -> bool:
+    """As `worker` is in `worker-1`."""
+    sides = query[max(0, start - 2) : start][::-1], query[end : end + 2]
+    return any(len(it) == 2 and (it[0] == "_" or (it[0] == "-" and it[1].isdigit())) for it in sides)

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from clew.model.documents import Chunk
 from clew.text import lexicon
 from clew.text.blocks import without_fences
+from clew.text.dates import MONTH, YEAR, month_number
 
 Outdated = Literal["superseded", "deprecated"]
 HEAD_LINES = 30
@@ -40,9 +41,8 @@ _STATUS = re.compile(r"\W*([^\W\d]+(?:[ -][^\W\d]+){0,2}?)(?= +(?:by|on|in|at|as
 _BY_FIELD = re.compile(r"\W*\w+ by[*_ ]*[:|]", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"[\w./-]+\.(?:md|rst|adoc|txt)\b|\b(?:[A-Za-z]+[-_])*(?:[A-Z]{2,} ?#?)?\d{1,5}\b(?![-./]\d)")
 
-_MONTHS = lexicon.in_order("english.months")
-_MONTH = "(?P<month>" + "|".join(f"{name[:3]}(?:{name[3:]}|t)?" for name in _MONTHS) + r")\b\.?"
-_YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
+_MONTH = rf"{MONTH}\b\.?"
+_YEAR = rf"{YEAR}(?!\d)"
 _DAY = r"(?<![\d.])(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z| ?[+-]\d\d:?\d\d)?")
 _DATES = [
@@ -142,8 +142,7 @@ def _date_of(found: re.Match[str]) -> datetime | None:
         elif day <= 12 and day != month and "." not in found[0]:
             return None
     else:
-        day, name = int(parts.get("day", 1)), parts["month"].lower()
-        month = int(name) if name.isdigit() else [each[:3] for each in _MONTHS].index(name[:3]) + 1
+        day, month = int(parts.get("day", 1)), month_number(parts["month"])
     try:
         # Noon, so that it is the same day for teammates further east and west.
         return datetime(int(parts["year"]), month, day, 12)

@@ -12,7 +12,7 @@ from clew.ingest.dates import ORDERS, with_iso_dates
 from clew.ingest.echovault import echovault_rows
 from clew.ingest.fields import SNAPSHOT, ColumnMap, FieldReader, Fields, is_own_name, match_columns
 from clew.ingest.importers import importers
-from clew.ingest.importers.slack import DAY_FILE, UNREADABLE, Slack, files_in, is_message
+from clew.ingest.importers.slack import UNREADABLE, Slack, files_in, is_message
 from clew.ingest.rows import BadRow, Header, Row, csv_rows, is_filler, json_rows
 from clew.ingest.sessions.transcripts import agent_of
 from clew.model.errors import InvalidInput, NotFound
@@ -84,7 +84,7 @@ def _export_rows(
 ) -> Iterator[Row | BadRow]:
     """A file that cannot be read costs only itself."""
     file = None
-    for file in files_in(export, DAY_FILE):
+    for file in files_in(export):
         try:
             with file.open("rb") as stream:
                 yield from (row._replace(file=file) for row in _stream_rows(stream, notify, encoding, header))

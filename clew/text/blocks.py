@@ -89,14 +89,8 @@ def fenced(code: str, language: str = "") -> str:
 
 def without_fences(text: str) -> str:
     """Without fenced code."""
-    return "".join(text[start:end] for start, end in _between([it.span for it in fences(text)], len(text)))
-
-
-def code_spans(text: str) -> list[Span]:
-    """Where code is, fenced or inline, with its marks, in order."""
-    spans = [fence.span for fence in fences(text)]
-    prose = _between(spans, len(text)) if "`" in text else []
-    return sorted(spans + [found.span() for span in prose for found in _CODE_SPAN.finditer(text, *span)])
+    edges = [0, *(edge for fence in fences(text) for edge in fence.span), len(text)]
+    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def replace_in_prose(
@@ -141,10 +135,6 @@ def _closes(opened: re.Match[str], line: re.Match[str]) -> bool:
 
 def _language(opened: re.Match[str]) -> str:
     return opened["info"].strip()
-
-
-def _between(spans: Sequence[Span], length: int) -> list[Span]:
-    return list(zip([0, *(end for _, end in spans)], [*(start for start, _ in spans), length], strict=True))
 
 
 # Words without their marks

@@ -82,6 +82,11 @@ def read_date(written: str, now: datetime) -> Span | None:
     return next((_span(_fields(match), read, now) for match, read in matches if match), None)
 
 
+def month_number(written: str) -> int:
+    """From its figures, or its name or the start of that."""
+    return int(written) if written.isdigit() else [name[:3] for name in MONTHS].index(written[:3].lower()) + 1
+
+
 def _fields(match: re.Match[str]) -> Fields:
     return {name: value.lower() for name, value in match.groupdict().items() if value}
 
@@ -133,8 +138,7 @@ def _in_year(fields: Fields, today: date, month: int, day: int, unit: str) -> Da
 
 
 def _calendar(fields: Fields, today: date) -> Days:
-    name = fields.get("month", "1")
-    month = int(name) if name.isdigit() else [each[:3] for each in MONTHS].index(name[:3]) + 1
+    month = month_number(fields.get("month", "1"))
     unit = "day" if "day" in fields else "month" if "month" in fields else "year"
     return _in_year(fields, today, month, int(fields.get("day", 1)), "week" if "week" in fields else unit)
 

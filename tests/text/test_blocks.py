@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from functools import reduce
@@ -46,7 +47,9 @@ def test_blocks_know_their_lines_steps_and_cells():
     ],
 )
 def test_where_code_is(text, code):
-    assert [text[start:end] for start, end in blocks.code_spans(text)] == code
+    parts = re.split(f"({'|'.join(map(re.escape, code))})", text) if code else [text]
+    expected = "".join(part if part in code else part.upper() for part in parts)
+    assert blocks.replace_in_prose(text, re.compile("[a-z]"), lambda found: found[0].upper()) == expected
 
 
 def test_a_comment_goes_unless_it_is_code_or_never_closed():
@@ -68,5 +71,5 @@ def test_every_way_of_reading_finds_the_same_fences(lines):
 
 
 def test_finding_code_does_not_load_the_parser():
-    script = "import sys, clew.text.blocks as it; it.code_spans('```\\na'); sys.exit('markdown_it' in sys.modules)"
+    script = "import sys, clew.text.blocks as it; it.fences('```\\na'); sys.exit('markdown_it' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

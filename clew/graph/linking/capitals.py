@@ -68,7 +68,7 @@ def names_in(text: str, spot: Spot, label: bool, technical: bool) -> Iterator[Sp
     elif spot.type in ("person", "organization", "place") and _keeps_its_type(written, spot, label):
         yield spot
     elif " " not in written and _is_object(text, written, spot.end):
-        yield Spot(spot.start, spot.end, "identifier", Evidence.SPELLED if written.istitle() else Evidence.LIKELY)
+        yield _as_object(spot, written)
     else:
         opens = not text[max(0, spot.start - 2) : spot.start].strip().isalpha()
         for start, end, kind, evidence in _names(written, label, opens):
@@ -76,9 +76,7 @@ def names_in(text: str, spot: Spot, label: bool, technical: bool) -> Iterator[Sp
             if _is_only_capitalised(text, name, spot):
                 continue
             if _is_object(text, written[start:end], name.end):
-                yield name._replace(
-                    type="identifier", evidence=Evidence.SPELLED if written[start:end].istitle() else Evidence.LIKELY
-                )
+                yield _as_object(name, written[start:end])
             elif name[:2] == spot[:2] and " " not in written and spot.evidence <= Evidence.LIKELY:
                 yield spot
             else:
@@ -114,6 +112,10 @@ def _is_object(text: str, written: str, end: int) -> bool:
     if not KIND_OF_OBJECT.match(text, end) or " " in written or written.lower() in TECHNOLOGIES:
         return False
     return not written.isupper() and _word(written) is DocumentWord.CODED
+
+
+def _as_object(spot: Spot, written: str) -> Spot:
+    return Spot(spot.start, spot.end, "identifier", Evidence.SPELLED if written.istitle() else Evidence.LIKELY)
 
 
 def _is_lower_case_name(written: str, spot: Spot, label: bool) -> bool:

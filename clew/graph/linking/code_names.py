@@ -12,6 +12,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from clew.graph.code.reach import TYPES
 from clew.graph.linking.names import AMBIGUOUS, TECHNOLOGIES, key_of
 from clew.store.derived.code import Defined
 from clew.store.derived.lessons import Lesson
@@ -32,7 +33,6 @@ CALLED = re.compile(r"\((?!e?s\))")
 LABELLED = re.compile(r"(?<=\b[Tt]he )[A-Za-z]+(?= (?:function|method)\b)")
 IN_FILE = re.compile(r"([^:]*[./][^:]*)::?([^\W\d].*)")
 BETWEEN_PARTS = re.compile(r"::|->|[.#]")
-TYPES = ("class", "interface", "type")
 
 
 class Form(IntEnum):

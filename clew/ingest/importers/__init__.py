@@ -29,4 +29,4 @@ class Importer(Protocol):
 
 def importers(notify: Notify, *, private: bool) -> list[Importer]:
     """In the order in which they are offered a row. With `private`, private conversations are kept."""
-    return [Jira(notify), Bugzilla(notify), GitHub(notify), Slack(notify, private), Mem0(notify), McpMemory(notify)]
+    return [Jira(notify), Bugzilla(notify), GitHub(notify), Slack(notify, private), Mem0(), McpMemory()]

@@ -3,21 +3,16 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
 from unicodedata import normalize
 
 from clew.ingest.fields import SNAPSHOT, Fields, as_list
 from clew.ingest.rows import Row
 from clew.model.kinds import KINDS
 from clew.text.blocks import COLOUR_CODE
-from clew.text.decoding import Notify
 
 
-@dataclass
 class McpMemory:
     """Entities with their observations, and relations."""
-
-    notify: Notify
 
     def claims(self, fields: Fields) -> bool:
         return "text" not in fields and not {"observations", "entityType", "relationType"}.isdisjoint(fields)
@@ -69,11 +64,8 @@ def _one_line(name: object) -> str:
 _BOOKKEEPING = {"id", "memory", "hash", "score", "metadata", "created_at", "updated_at", "structured_attributes"}
 
 
-@dataclass
 class Mem0:
     """What `get_all` returns: memories, and with its graph, relations."""
-
-    notify: Notify
 
     def claims(self, fields: Fields) -> bool:
         is_memory = {"memory", "id"} <= fields.keys() and fields.keys() & {"hash", "metadata", "user_id", "agent_id"}

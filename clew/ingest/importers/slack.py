@@ -29,13 +29,14 @@ ARCHIVE_FILE_BYTES = 128 * 1024**2
 ARCHIVE_FILES = 500_000
 UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 """What reading one of the files may raise. An encrypted one raises RuntimeError."""
+_DAY_FILE = re.compile(r"(?:^|/)[^/]+/\d{4}-\d\d-\d\d\.json$")
 
 
-def files_in(export: Path, wanted: re.Pattern[str]) -> Iterator[File]:
-    """The files whose paths match, in order. In a folder, links are not followed."""
+def files_in(export: Path) -> Iterator[File]:
+    """Each channel's day files, in order. In a folder, links are not followed."""
     if export.is_dir():
         found = (file for depth in range(4) for file in export.glob("*/" * depth + "*.json"))
-        yield from sorted(file for file in found if wanted.search(file.as_posix()) and file.resolve() == file)
+        yield from sorted(file for file in found if _DAY_FILE.search(file.as_posix()) and file.resolve() == file)
         return
     try:
         archive = zipfile.ZipFile(export)
@@ -43,7 +44,7 @@ def files_in(export: Path, wanted: re.Pattern[str]) -> Iterator[File]:
         raise InvalidInput("This archive or spreadsheet is damaged or incomplete. Download it again.") from None
     with archive:
         _check_size(archive.infolist())
-        names = sorted({name for name in archive.namelist() if wanted.search(name) and "__MACOSX/" not in name})
+        names = sorted({name for name in archive.namelist() if _DAY_FILE.search(name) and "__MACOSX/" not in name})
         yield from (zipfile.Path(archive, name) for name in names)
 
 
@@ -58,16 +59,13 @@ def _check_size(members: list[zipfile.ZipInfo]) -> None:
         )
 
 
-DAY_FILE = re.compile(r"(?:^|/)[^/]+/\d{4}-\d\d-\d\d\.json$")
-
-
 @lru_cache(maxsize=1)
 def _in_an_export(file: File) -> bool:
     folder = cast(File, file.parent)
-    if not DAY_FILE.search(f"{folder.name}/{file.name}"):
+    if not _DAY_FILE.search(f"{folder.name}/{file.name}"):
         return False
     export = cast(File, folder.parent)
-    return any((export / name).is_file() for name in (*_PEOPLE, "channels.json", *_PRIVATE_LISTS))
+    return any((export / name).is_file() for name in _LISTS)
 
 
 def is_message(row: Row) -> bool:
@@ -88,6 +86,7 @@ _EVENT = re.compile(
 _MARKUP = re.compile(r"<([^<>|]++)(?:\|([^<>]*+))?>")
 _PEOPLE = ("users.json", "org_users.json")
 _PRIVATE_LISTS = ("groups.json", "dms.json", "mpims.json")
+_LISTS = (*_PEOPLE, "channels.json", *_PRIVATE_LISTS)
 _PRIVATE_NAME = re.compile(r"D[A-Z0-9]{8,}|mpdm-.*")
 """Slack names the folder of a direct message by its id, and that of a group's by its members."""
 _DEEPEST_FORWARD = 5
@@ -176,7 +175,7 @@ class Slack:
     def _channels(self, export: File) -> _Channels:
         if str(export) not in self._exports:
             channels = self._exports[str(export)] = _Channels()
-            for name in (*_PEOPLE, "channels.json", *_PRIVATE_LISTS):
+            for name in _LISTS:
                 entries = self._entries(export / name)
                 channels.damaged |= entries is None and name in _PRIVATE_LISTS
                 for entry in entries or ():
