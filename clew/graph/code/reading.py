@@ -13,7 +13,7 @@ from clew.graph.code.scopes import Outline
 from clew.ingest.code.trees import LONGEST_SOURCE, dialect_of
 from clew.ingest.languages import language_of
 
-VERSION = "3"
+VERSION = "4"
 """To be raised when the same text gives other facts, or the same facts give other references."""
 MOST_CHARACTERS = LONGEST_SOURCE
 LANGUAGES = {
