@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from clew.graph.commits import Change
-from clew.graph.linking.code_names import folders_above
 from clew.model.outrun import new_folder, spells
+from clew.text.paths import folders_above
 
 
 class Departure(NamedTuple):

@@ -7,12 +7,13 @@ import numpy as np
 
 from clew.graph.code.reach import firsts
 from clew.graph.index import GraphIndex
-from clew.graph.linking.code_names import file_at, folder_at, folders_above
+from clew.graph.linking.code_names import file_at, folder_at
 from clew.graph.linking.names import key_of
 from clew.index.catalog import Scope
 from clew.store.derived.facets import code
 from clew.store.derived.links import MENTION, EntityRecord, Thing
 from clew.store.tables import Tables
+from clew.text.paths import folders_above, is_within
 
 ITSELF, INSIDE, ITS_TYPE, ITS_FILE, ITS_FOLDER = range(5)
 """How far what a note names is from what was asked about. Each further folder adds one."""
@@ -83,7 +84,7 @@ def _around(
     for thing, entity in (*inside, *elsewhere.items()):
         if thing in above:
             yield entity, above[thing], thing
-        elif thing.project != project or not (f"{thing.path}/".startswith(f"{path}/") or (thing.path and not path)):
+        elif thing.project != project or not is_within(thing.path, path):
             continue
         elif symbol is None:
             yield entity, ITSELF if thing.path == path and thing.type != "identifier" else INSIDE, thing
@@ -117,7 +118,7 @@ def _outrun(db: Tables, namespace: str, project: str | None, path: str, symbol: 
     for note in db.memories.with_trails([namespace]):
         for it in (it for it in note.trails if it.get("symbol") and it.get("change") and it["project"] == project):
             file, name = it.get("now_path") or it["path"], it.get("now_symbol") or it["symbol"]
-            if (not path or f"{file}/".startswith(f"{path}/")) and (not symbol or f"{name}.".startswith(f"{symbol}.")):
+            if is_within(file, path) and (not symbol or f"{name}.".startswith(f"{symbol}.")):
                 yield Naming(
                     note.row, it["name"], "symbol", it["project"], file, name, ITSELF if name == symbol else INSIDE
                 )

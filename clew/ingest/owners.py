@@ -1,8 +1,10 @@
 """Reads a CODEOWNERS file, in GitHub's or GitLab's form. Free of pydantic, for thin clients."""
 
 import re
-from itertools import accumulate, takewhile
+from itertools import takewhile
 from typing import NamedTuple
+
+from clew.text.paths import folders_above
 
 PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 """Where the file may be. The first that exists counts."""
@@ -80,7 +82,7 @@ class Ownership:
 
     def of(self, path: str) -> list[str]:
         found: dict[str, list[str]] = {}
-        starts = ("", *accumulate(path.split("/"), "{}/{}".format))
+        starts = ("", path, *folders_above(path))
         rules = (each for start in starts for each in self._under.get(start, ()))
         for rule, pattern in sorted(rules, key=lambda each: -each[0].line):
             if (rule.excludes or rule.section not in found) and pattern.fullmatch(path):

@@ -1,1 +1,1 @@
-"""English and Markdown, for every part: words, sentences, blocks, dates and verbs."""
+"""English and Markdown, for every part: words, sentences, blocks, dates and verbs; and paths."""

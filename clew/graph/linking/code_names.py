@@ -18,6 +18,8 @@ from clew.store.derived.code import Defined
 from clew.store.derived.lessons import Lesson
 from clew.store.derived.links import Thing
 from clew.store.tables import Tables
+from clew.text.paths import ends_in
+from clew.text.paths import folders_above as folders_above
 from clew.text.vocabulary import FUNCTION_WORDS
 
 FEW = 3
@@ -74,12 +76,6 @@ def file_at(project: str, path: str) -> Thing:
 
 def folder_at(project: str, path: str) -> Thing:
     return Thing("directory", project, path, path)
-
-
-def folders_above(path: str) -> list[str]:
-    """The nearest first."""
-    parts = path.split("/")
-    return ["/".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]
 
 
 @lru_cache(20_000)
@@ -181,7 +177,7 @@ class CodeNames:
                 fit = float(ending != path)
             elif thing.type == "release":
                 continue
-            elif f"/{full}".endswith(f"/{ending}"):
+            elif ends_in(full, ending):
                 fit = 2
             elif ending.endswith(f"/{path if '/' in path else full}"):
                 fit = 3 + 1 / len(path)

@@ -15,7 +15,6 @@ from clew.graph.linking.code_names import (
     Written,
     file_at,
     folder_at,
-    folders_above,
     key_for,
     lesson_of,
     top_of,
@@ -32,6 +31,7 @@ from clew.store.derived.lessons import Alias, Lesson
 from clew.store.derived.links import AUTHOR, FOLDER, MENTION, RELEASE, SUBJECT, TITLE, Thing
 from clew.store.record.memories import MemoryRecord
 from clew.text import vocabulary
+from clew.text.paths import ends_in, folders_above
 
 COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*|--|\*) .*", re.MULTILINE)
 # `#123` is also a colour, and `SHA-256` no ticket.
@@ -88,7 +88,7 @@ def without_labels(reading: Reading, commit: MemoryRecord, text: str) -> str:
     def blanked(word: re.Match[str]) -> str:
         name = word[0]
         places = (path for file in commit.files if name in file for path in (file, *folders_above(file)))
-        if named := sorted(path for path in places if f"/{path}".endswith(f"/{name}")):
+        if named := sorted(path for path in places if ends_in(path, name)):
             at = file_at if named[0] in commit.files else folder_at
             reading.hold(at(commit.project or "", named[0]), MENTION, name)
         return name if not named and (TICKET.fullmatch(name) or SHAPED.search(name)) else " " * len(name)

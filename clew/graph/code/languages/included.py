@@ -9,6 +9,7 @@ from tree_sitter import Node
 from clew.graph.code.facts import FILES, Facts, own_table
 from clew.graph.code.languages.language import Ask, Import, Language, joined, nearest
 from clew.ingest.code.trees import text
+from clew.text.paths import ends_in
 
 _NAMES = "included/files"
 # Macros that the grammar cannot know for what they are.
@@ -43,7 +44,7 @@ def _locate(module: str, path: str, ask: Ask) -> str | None:
     files = [file for file, _ in ask(_NAMES, module.rpartition("/")[2])]
     if (beside := joined(path, "..", module)) in files and beside != path:
         return own_table(beside)
-    fitting = [it for it in files if f"/{it}".endswith(f"/{module}")]
+    fitting = [it for it in files if ends_in(it, module)]
     if module.endswith(".rb"):
         fitting = [it for it in fitting if f"/{it}".removesuffix(f"/{module}").endswith(("lib", "spec", "test"))]
     return next((own_table(it) for it in nearest(fitting, path)), None)

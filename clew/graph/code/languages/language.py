@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
 from clew.graph.code.facts import Facts
+from clew.text.paths import folders_above
 
 Ask = Callable[[str, str], list[tuple[str, str]]]
 """From a table and a name to the files that left a note there, each with its text."""
@@ -78,13 +79,6 @@ class Language:
     """A call may show fewer arguments than the definition asks for."""
 
 
-def folders(path: str) -> Iterator[str]:
-    """Those that a path lies in, from the innermost to the top, which is empty."""
-    while path:
-        path = path.rpartition("/")[0]
-        yield path
-
-
 def joined(*parts: str) -> str:
     path = posixpath.normpath(posixpath.join(*parts))
     return "" if path == "." else path
@@ -92,7 +86,7 @@ def joined(*parts: str) -> str:
 
 def nearest(paths: Sequence[str], to: str) -> list[str]:
     """Those that share the most folders with a path."""
-    for folder in folders(to):
+    for folder in folders_above(to):
         if within := [it for it in paths if it.startswith(f"{folder}/")]:
             return within
     return list(paths)

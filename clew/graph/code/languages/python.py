@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from clew.graph.code.facts import FILES, Facts
-from clew.graph.code.languages.language import Ask, Import, Language, folders, joined, nearest
+from clew.graph.code.languages.language import Ask, Import, Language, joined, nearest
 from clew.ingest.code.trees import text
+from clew.text.paths import folders_above
 
 _MODULES = "python/modules"
 _PACKAGES = "python/packages"
@@ -47,10 +48,10 @@ def _locate(module: str, path: str, ask: Ask) -> str | None:
     if module.startswith("."):
         return f"python:{joined(path, *['..'] * (len(module) - len(module.lstrip('.'))), *name.split('.'))}"
     top = name.partition(".")[0]
-    above = set(folders(path))
+    above = {*folders_above(path), ""}
     roots = {}
     for file, root in ask(_MODULES, name):
-        if any(ask(_PACKAGES, it) for it in folders(f"{root}/") if it):
+        if any(ask(_PACKAGES, it) for it in folders_above(f"{root}/") if it):
             continue
         laid_out = not root or root.rpartition("/")[2] in ("src", "lib")
         is_package = "." in name or "/__init__." in file

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from clew.graph.code.facts import FILES, Facts
-from clew.graph.code.languages.language import Ask, Import, Language, folders, joined, nearest
+from clew.graph.code.languages.language import Ask, Import, Language, joined, nearest
 from clew.ingest.code.trees import text
+from clew.text.paths import folders_above
 
 _CRATES = "rust/crates"
 _ROOTS = ("src", "bin", "tests", "examples", "benches")
@@ -42,7 +43,7 @@ def _module(path: str, root: Node, facts: Facts) -> str:
 
 def _anchor(word: str, table: str, path: str) -> str | None:
     if word == "crate":
-        roots = [it for it in folders(path) if it.rpartition("/")[2] in _ROOTS]
+        roots = [it for it in folders_above(path) if it.rpartition("/")[2] in _ROOTS]
         return f"rust:{next((it for it in roots if it.endswith('src')), roots[0] if roots else '')}"
     return {"self": table, "super": table.rpartition("/")[0] or "rust:"}.get(word)
 

@@ -9,8 +9,9 @@ from typing import Any
 from tree_sitter import Node
 
 from clew.graph.code.facts import FILES, Facts, own_table
-from clew.graph.code.languages.language import Ask, Import, Language, folders, joined, nearest
+from clew.graph.code.languages.language import Ask, Import, Language, joined, nearest
 from clew.ingest.code.trees import text
+from clew.text.paths import folders_above
 
 _STEMS = "script/files"
 _ALIASES = "script/aliases"
@@ -92,7 +93,7 @@ def _places(module: str, path: str, ask: Ask) -> Iterator[str]:
     if module.startswith("."):
         yield joined(path, "..", module)
         return
-    for folder in folders(path):
+    for folder in (*folders_above(path), ""):
         yield from _matching(module, [rule for _, rule in ask(_ALIASES, folder)])
     rules = ask(_PACKAGES, "/".join(module.split("/")[: 2 if module.startswith("@") else 1]))
     closest = nearest([file for file, _ in rules], path)
