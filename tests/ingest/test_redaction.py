@@ -43,7 +43,7 @@ def test_a_providers_key_is_removed_and_named(key):
         ("DB_PASSWORD=§", "Abc[aBxdEqgHwjKzmNpQ"),
         ("Logged in with token=§)", "Some(x7Kq92LmTz"),
         ("The password is §", "b64Summer22"),
-        ("user\tpassword\nines\t§", "x7Kq92LmTz"),
+        ("\tpassword\nines\t§", "x7Kq92LmTz"),
         ("Admin password: §", "swordfish"),
         ("DB_PASSWORD=§", "correct_horse_battery"),
         ('{"password": "§", "user": "app"}', "correct horse"),

@@ -262,9 +262,11 @@ _HEADING = re.compile(
 def in_columns(text: str) -> Iterator[Span]:
     """The cells under a heading such as `Password`, in a table that is drawn with bars or pasted as CSV."""
     columns: dict[int, Called] = {}
-    separator, width, end = "", 0, 0
+    separator, width, end, indented = "", 0, 0, False
     for line in _LINE.finditer(text):
-        if columns and line.start() == end + 1 and line[0].count(separator) == width:
+        # Lines that tabs only indent are code. A table may leave its corner empty, but not its whole first column.
+        is_row = line[0].count(separator) == width and not (indented and line[0].startswith("\t"))
+        if columns and line.start() == end + 1 and is_row:
             start = line.start()
             for number, cell in enumerate(line[0].split(separator)):
                 value = cell.strip(" \r*`\"'")
@@ -273,8 +275,8 @@ def in_columns(text: str) -> Iterator[Span]:
                     yield start + cell.index(value), start + cell.index(value) + len(value)
                 start += len(cell) + 1
         elif not (columns and line.start() == end + 1 and not line[0].strip("-+|=: \r")):
-            # Tabs that only indent make no table.
-            separator = next((mark for mark in "|\t;," if mark in line[0].lstrip("\t")), "")
+            separator = next((mark for mark in "|\t;," if mark in line[0]), "")
+            indented = separator == "\t" and "\t" not in line[0].lstrip("\t")
             heading = line[0].replace("||", "|")  # as Jira and Confluence mark it
             columns = {}
             if separator and len(line[0]) < 1000 and _HEADING.search(line[0]):
