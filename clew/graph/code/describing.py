@@ -34,7 +34,7 @@ def first_row(lines: list[bytes], node: Node, highest: int) -> int:
         if in_block and b"*/" in line:
             break
         # Between `/*` and `*/`, a line needs no mark of its own.
-        in_block = (in_block or (line.endswith(b"*/") and not line.startswith(b"//"))) and b"/*" not in line
+        in_block = (in_block or (line.endswith(b"*/") and not line.startswith((b"//", b"#")))) and b"/*" not in line
         if not in_block:
             if not _ABOVE.match(line, 0, LONGEST):
                 break
