@@ -39,6 +39,8 @@ _CELL = re.compile(r"\| *([^|\n]*[^|\s]|)")
 _TABLE_RULE = re.compile(r"[-:| ]*-[-:| ]*")
 _WINDOW = 1000
 """The parser keeps every token in memory and is quadratic on some input, so it sees this many lines at a time."""
+_DEEPEST = 16
+"""A quotation is one level, and a list two."""
 LINE_START = 400
 """How a line starts settles the structure, and the parser spends Python time on each character."""
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -294,8 +296,13 @@ def outer_blocks(lines: Sequence[str]) -> Iterator[Outer]:
 @cache
 def _parser(*, outer: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import paragraph
 
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 6 if outer else 20}).enable("table")
+    # At its own limit the parser skips all that follows, so what is nested nearly that deep is read as a paragraph.
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST + 2}).enable("table")
+    parser.block.ruler.before(
+        "blockquote", "too_deep", lambda state, *place: state.level >= _DEEPEST and paragraph(state, *place)
+    )
     # A link's definition makes no token, and so would leave its line out.
     return parser.disable(["inline", "reference"] if outer else "inline")
 

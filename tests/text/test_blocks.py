@@ -73,3 +73,15 @@ def test_every_way_of_reading_finds_the_same_fences(lines):
 def test_finding_code_does_not_load_the_parser():
     script = "import sys, clew.text.blocks as it; it.fences('```\\na'); sys.exit('markdown_it' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("depth", [3, 9, 30])
+def test_what_follows_a_deeply_nested_list_keeps_its_structure(depth):
+    lines = [*(f"{'  ' * level}- item" for level in range(depth)), "- last", "", "## Next", "", "text"]
+    assert [it[:2] for it in blocks.outer_blocks(lines)] == [
+        ("other", 0),
+        ("other", depth),
+        ("heading", depth + 2),
+        ("paragraph", depth + 4),
+    ]
+    assert [it.text for it in blocks.blocks("\n".join(lines))[-3:]] == ["last", "Next", "text"]
