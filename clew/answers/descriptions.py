@@ -4,8 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 
 from clew.index.catalog import Scope
+from clew.ingest.languages import is_test
 from clew.store.derived.code import Symbol
 from clew.store.tables import Tables
 from clew.text import blocks
@@ -18,7 +20,7 @@ FEWEST_WORDS = 3
 CHUNKS_READ, GUIDE_CHUNKS_READ = 4, 60
 _GUIDE = re.compile(r"(?:(?:\.github|docs?)/)?(?:readme|contributing|architecture|agents|claude|hacking)\.\w+", re.I)
 _ENTRY = re.compile(r"^[ \t]*[-*|] +[*\[]*`+([\w./@-]+)`+(?:\]\(\S*\))?\** *[:|–—-] +([^|\n]+)", re.MULTILINE)
-_MARKED = re.compile(r"(?::\w+:|\[)?`+~?([^`<]+?)(?: <[^`]*>)?`+(?:\](?:\([^()]*\))?)?")
+_MARKED = re.compile(r"(?::\w+:|\[)?`+~?([^`<]+?)(?:\s+<[^`]*>)?`+(?:\](?:\([^()]*\))?)?")
 _DESCRIPTION = re.compile(r"""^\s{0,4}"?description"?\s*[:=]\s*["']?(.+?)["']?,?\s*$""", re.MULTILINE)
 _NO_PROSE = re.compile(r"<h\d.*?</h\d>|^\s*(?:#|\.\. |:|\||[-*+] |[=~^-]{3}).*|<[^<>]*>|(?<=[\w`])_+(?=\W|$)", re.M)
 
@@ -46,8 +48,17 @@ class Descriptions:
         yield from (said for path, said in self._listed if folder and f"/{folder}".endswith(f"/{path}"))
         defining = rf"(?:\S+ ){{0,2}}\S*{re.escape(name)}(?!['’]s)\S*.{{0,40}}? (?:is|are|provides|contains) "
         yield from filter(re.compile(defining, re.I).match, self._prose(self._paths(folder, READMES)))
-        if folder and len(pages := self._pages.get(_topic(name), [])) == 1:
-            yield next(self._prose(pages), "")
+        if folder and len(pages := self._pages.get(_topic(name), [])) == 1 and self._is_highest(folder):
+            # A page may open with the problem, and come to its subject later.
+            yield from (
+                it for it in islice(self._prose(pages), 1) if _topic(name) in re.sub(r"[\W_]", "", it.casefold())
+            )
+
+    def _is_highest(self, folder: str) -> bool:
+        """Of the folders with its name. The page is not about one such as `templates/project/spiders`."""
+        name = posixpath.basename(folder)
+        paths = self._db.symbols.paths_ending(self._namespace, self._project, name)
+        return all(it.split("/").index(name) >= folder.split("/").index(name) for it in paths if not is_test(it))
 
     @cached_property
     def _documents(self) -> list[str]:

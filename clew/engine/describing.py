@@ -180,7 +180,8 @@ class _InRepository:
                 self._file_or_folder(db, thing, symbols, reach)
             self._lists.notices += gaps(db, subjects)
             self._lists.fields |= {"about": next((it.about for it in symbols if it.about), "")}
-            self._owners(db, thing)
+            if owners := owners_of(self._workspace, db, self._entity, thing):
+                self._lists.put("owners", owners)
             self._history(db, thing, symbols if subjects[0].definition else [])
         notes = notes_on(self._workspace, self._scope, subjects[:1], limits.PAGE_ITEMS)
         return self._lists.put("notes", [_brief(note) for note in notes])
@@ -212,7 +213,7 @@ class _InRepository:
             if not (whole or db.documents.find(self._namespace, thing.project, thing.path)):
                 lists.notices += ["This file has been deleted."] * self._is_deleted(thing)
         else:
-            children = (it for it in self._inside(db, thing) if posixpath.dirname(it.name) == thing.path)
+            children = (it for it in _inside(db, self._namespace, thing) if posixpath.dirname(it.name) == thing.path)
             ranked = sorted(children, key=lambda it: (it.type == "file", -it.live, it.name))
             names = (it.name + "/" * (it.type != "file") for it in ranked)
             lists.put("contents", [ListingItem(name=name, path=name.rstrip("/")) for name in names])
@@ -228,68 +229,17 @@ class _InRepository:
         changed = history.changes(self._scope, [file.path], limit=0).total
         return bool(changed) and not history.present_path(self._scope, file.path)
 
-    def _inside(self, db: Tables, folder: Thing) -> list[EntityRecord]:
-        """Its stored files and its folders, at any depth."""
-        found = db.entities.within(self._namespace, folder.project, folder.path, definitions=False)
-        contained = db.relations.contained(it.number for it in found)
-        return [it for it in found if it.number in contained]
-
-    def _owners(self, db: Tables, thing: Thing) -> None:
-        """Those of the nearest thing that has any: itself, its file or a folder above; else those of what is in it."""
-        above = [folder_at(thing.project, path) for path in folders_above(thing.path)]
-        around = self._workspace.graph.entities_for(db, self._namespace, [file_at(*thing[1:3]), *above])
-        nearest = [[self._entity], *([it] for it in around.values())]
-        for level in nearest + ([self._inside(db, thing)] if thing.type == "directory" else []):
-            if counts := Counter(owner for _, owner in db.relations.owners(it.number for it in level)):
-                owners = db.entities.by_numbers(counts).values()
-                of = level[0].name if len(level) == 1 and level[0] != self._entity else None
-                ranked = sorted(owners, key=lambda it: (-counts[it.number], it.name))
-                return self._lists.put("owners", [ListingItem(name=it.name, about=of) for it in ranked])
-        return None
-
     def _history(self, db: Tables, thing: Thing, overloads: list[Symbol]) -> None:
         history, lists = self._workspace.histories.of(self._namespace, thing.project), self._lists
         changes = history.changes(self._scope, [thing.path], limit=None if overloads else lists.most("changes"))
         if overloads:
-            lists.put("changes", self._changes_to(db, overloads, changes.items))
+            lists.put("changes", [commit_item(*it) for it in changes_to(db, self._entity, overloads, changes.items)])
         else:
             lists.put("changes", [commit_item(it) for it in changes.items], changes.total)
         people = history.experts(self._scope, [thing.path], lists.most("experts"))
         lists.put(
             "experts", [ListingItem(name=it.name, commits=it.commits, date=from_micros(it.last_at)) for it in people]
         )
-
-    def _changes_to(self, db: Tables, overloads: list[Symbol], of_file: list[Change]) -> list[ListingItem]:
-        """A chunk is dated by the last change to its own lines. So no later commit changed it, and that one did."""
-        symbol = overloads[0]
-        first, last = min(it.first for it in overloads), max(it.last for it in overloads)
-        stored = db.memories.chunks_of(symbol.file)
-        chunks = [it for it in stored if (it.first_line or 0) <= last and (it.last_line or 0) >= first]
-        document = db.documents.by_number(symbol.file)
-        dated = bool(document and (document.origin or {}).get("by_line")) and not any(it.undated for it in chunks)
-        others = [
-            it
-            for it in db.symbols.in_files([symbol.file], whole=False)
-            if not f"{it.name}.".startswith(f"{symbol.name}.") and not symbol.name.startswith(f"{it.name}.")
-        ]
-        own = {
-            chunk.created_at
-            for chunk in chunks
-            if dated
-            and not any(it.first <= (chunk.last_line or 0) and it.last >= (chunk.first_line or 0) for it in others)
-        }
-        times = Counter(it.created_at for it in of_file)
-        latest = max((it.created_at for it in chunks), default=0)
-        naming = {row for row, _, _ in db.mentions.naming([self._entity.number])}
-        found = []
-        for it in of_file:
-            if it.created_at in own and times[it.created_at] == 1:
-                found.append(commit_item(it, "its lines"))
-            elif it.row in naming:
-                found.append(commit_item(it, "names it"))
-            elif not dated or it.created_at <= latest:
-                found.append(commit_item(it, "its file"))
-        return sorted(found, key=lambda it: it.about == "its file")
 
     def _release(self, tag: Thing) -> None:
         history = self._workspace.histories.of(self._namespace, tag.project)
@@ -332,6 +282,61 @@ class _InRepository:
             self._lists.put(
                 "changes", [commit_item(it) for it in sorted(changes, key=lambda it: -it.created_at)], total
             )
+
+
+def owners_of(workspace: Workspace, db: Tables, entity: EntityRecord, thing: Thing) -> list[ListingItem]:
+    """Those of the nearest thing that has any: itself, its file or a folder above; else those of what is in it."""
+    above = [folder_at(thing.project, path) for path in folders_above(thing.path)]
+    around = workspace.graph.entities_for(db, entity.namespace, [file_at(*thing[1:3]), *above])
+    nearest = [[entity], *([it] for it in around.values())]
+    for level in nearest + ([_inside(db, entity.namespace, thing)] if thing.type == "directory" else []):
+        if counts := Counter(owner for _, owner in db.relations.owners(it.number for it in level)):
+            owners = db.entities.by_numbers(counts).values()
+            of = level[0].name if len(level) == 1 and level[0] != entity else None
+            ranked = sorted(owners, key=lambda it: (-counts[it.number], it.name))
+            return [ListingItem(name=it.name, about=of) for it in ranked]
+    return []
+
+
+def changes_to(
+    db: Tables, entity: EntityRecord | None, overloads: list[Symbol], of_file: list[Change]
+) -> list[tuple[Change, str]]:
+    """A chunk is dated by the last change to its own lines. So no later commit changed it, and that one did."""
+    symbol = overloads[0]
+    first, last = min(it.first for it in overloads), max(it.last for it in overloads)
+    stored = db.memories.chunks_of(symbol.file)
+    chunks = [it for it in stored if (it.first_line or 0) <= last and (it.last_line or 0) >= first]
+    document = db.documents.by_number(symbol.file)
+    dated = bool(document and (document.origin or {}).get("by_line")) and not any(it.undated for it in chunks)
+    others = [
+        it
+        for it in db.symbols.in_files([symbol.file], whole=False)
+        if not f"{it.name}.".startswith(f"{symbol.name}.") and not symbol.name.startswith(f"{it.name}.")
+    ]
+    own = {
+        chunk.created_at
+        for chunk in chunks
+        if dated and not any(it.first <= (chunk.last_line or 0) and it.last >= (chunk.first_line or 0) for it in others)
+    }
+    times = Counter(it.created_at for it in of_file)
+    latest = max((it.created_at for it in chunks), default=0)
+    naming = {row for row, _, _ in db.mentions.naming([entity.number] if entity else [])}
+    found = []
+    for it in of_file:
+        if it.created_at in own and times[it.created_at] == 1:
+            found.append((it, "its lines"))
+        elif it.row in naming:
+            found.append((it, "names it"))
+        elif not dated or it.created_at <= latest:
+            found.append((it, "its file"))
+    return sorted(found, key=lambda it: it[1] == "its file")
+
+
+def _inside(db: Tables, namespace: str, folder: Thing) -> list[EntityRecord]:
+    """Its stored files and its folders, at any depth."""
+    found = db.entities.within(namespace, folder.project, folder.path, definitions=False)
+    contained = db.relations.contained(it.number for it in found)
+    return [it for it in found if it.number in contained]
 
 
 def _definitions(symbols: Iterable[Symbol]) -> list[ListingItem]:

@@ -3,13 +3,13 @@
 import posixpath
 from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from clew.answers.descriptions import Descriptions, unmarked
 from clew.engine.code import to_defined
 from clew.engine.workspace import Workspace
-from clew.graph.code.layout import Layout, Part
+from clew.graph.code.layout import Layout, Part, is_private
 from clew.graph.code.lookup import Subject
 from clew.graph.code.reach import TYPES
 from clew.index.catalog import Scope
@@ -22,8 +22,11 @@ from clew.store.derived.code import Symbol
 from clew.store.tables import Tables
 
 MOST_PARTS, ENOUGH_PARTS, FEW_PARTS = 40, 12, 4
-TELLING_WORDS, FEW_FILES = 8, 5
-SHOWN_DEPENDENCIES, SHOWN_PEOPLE, SHOWN_OTHERS, SHOWN_FILES = 4, 2, 6, 8
+TELLING_WORDS = 8
+SPELLINGS = {it.lower(): it for it in ("JavaScript", "TypeScript", "PHP", "SQL", "GraphQL", "OCaml", "PowerShell")}
+SHOWN_DEPENDENCIES, SHOWN_PEOPLE, SHOWN_OTHERS, SHOWN_FILES, SHOWN_DEFINITIONS = 4, 2, 6, 8, 4
+MAIN_SHARE, NAMESAKE_SHARE = 0.5, 0.2
+"""How much of a part a definition must be to speak for it; less will do with a name in common."""
 
 
 class Detail(NamedTuple):
@@ -42,9 +45,9 @@ def overview_of(workspace: Workspace, db: Tables, scope: Scope, place: Subject, 
     layout = workspace.code.layout(db, place.namespace, place.project)
     words = Descriptions(db, scope, place.namespace, place.project)
     parts = layout.parts(place.path)
-    about = _about_whole(words, layout, place, parts)
+    about = about_whole(words, layout, place, parts)
     room = tokens * limits.CHARACTERS_PER_TOKEN
-    lines = [flat(f"{place.name}: {about}" if about else place.name, room // 3), _size(layout, place.path)]
+    lines = [flat(f"{place.name}: {about}" if about else place.name, room // 3), size_of(layout, place.path)]
     described = [_described(db, layout, words, part, parts) for part in parts[: min(MOST_PARTS, tokens // 10)]]
     room_left, enough = room - sum(size(line) + 1 for line in lines), min(len(parts), ENOUGH_PARTS, tokens // 45)
     for detail in DETAILS[len(parts) > FEW_PARTS :]:
@@ -73,7 +76,7 @@ def in_brief(workspace: Workspace, scope: Scope, project: str, tokens: int) -> l
     return []
 
 
-def _about_whole(words: Descriptions, layout: Layout, place: Subject, parts: list[Part]) -> str:
+def about_whole(words: Descriptions, layout: Layout, place: Subject, parts: list[Part]) -> str:
     """A project of many packages often describes itself in the one that has its name, or that joins the others."""
     if place.symbol:
         return ""
@@ -89,36 +92,67 @@ def _about_whole(words: Descriptions, layout: Layout, place: Subject, parts: lis
     return next((f"{it.path}: {own}" for it in ranked[:3] if (own := words.of_folder(it.path, it.files))), opening)
 
 
-def _size(layout: Layout, path: str) -> str:
+def size_of(layout: Layout, path: str) -> str:
     source, tests = layout.within(path, tests=False), layout.within(path, tests=True)
     languages: Counter[str] = Counter()
     for file in source or tests:
         languages[layout.languages[file.file]] += file.last
-    main = [flat(name) for name, lines in languages.most_common(3) if lines > languages.total() / 10]
+    main = [
+        flat(SPELLINGS.get(name, name.title()))
+        for name, lines in languages.most_common(3)
+        if lines > languages.total() / 10
+    ]
     said = [f"{counted(len(source), 'source file')}, {languages.total():,} lines of {', '.join(main)}"] * bool(source)
     said += [f"{counted(len(tests), 'file')} of tests"] * bool(tests)
     return "; ".join(said or ["It holds no code"]) + "."
 
 
-def _about_part(db: Tables, words: Descriptions, part: Part, key: list[Symbol]) -> str:
-    """What is said of it; or else of the definition that it is built around; or else what its files are called."""
+def about_part(db: Tables, words: Descriptions, part: Part) -> str:
+    """What is said of it; or else of the definition that it is built around; or else what it holds."""
     is_file = part.path == part.files[0].path
     # A package keeps its README and its manifest above its code.
     folder = posixpath.dirname(part.path) if posixpath.basename(part.path) in ("src", "lib") else part.path
-    if about := unmarked(part.files[0].about) if is_file else folder and words.of_folder(folder, part.files):
+    if about := not is_file and folder and words.of_folder(folder, part.files):
         return about
-    topic = topic_of(part.path if is_file else f"{folder}.x")
-    own = [it for it in db.symbols.outermost(file.file for file in part.files) if not it.test and unmarked(it.about)]
+    if about := len(part.files) == 1 and unmarked(part.files[0].about):
+        return about
+    # What lies in a subfolder says nothing of the rest.
+    own = [it for it in part.files if is_file or not _stem(it.path, part.path).endswith("/")]
+    speaks = 2 * sum(it.last for it in own) >= part.lines
+    symbols = db.symbols.in_files((it.file for it in own if speaks), whole=False)
+    outer = [it for it in symbols if "." not in it.name and not it.local and it.test == part.files[0].test]
+    if main := _built_around(part, topic_of(part.path if is_file else f"{folder}.x"), symbols, outer):
+        return unmarked(main.about if main.about.startswith(main.name) else f"{main.name}: {main.about}")
+    if len(part.files) == 1 and (outer or is_file):
+        ranked = sorted(outer, key=lambda it: (is_private(it), it.kind not in TYPES, it.first - it.last))
+        return _listed("Defines", [it.name for it in ranked], SHOWN_DEFINITIONS)
     largest = sorted(part.files, key=lambda it: -it.last)
-    central = [it for it in own if len(it.name) > 2 and topic.endswith(it.name.casefold())]
-    central.sort(key=lambda it: (it.name.casefold() != topic, it.first - it.last))
-    if len(part.files) <= FEW_FILES:  # in a larger part, no one type speaks for the rest
-        main_file = next((it for it in largest if topic_of(it.path) == topic), largest[0])
-        central += [it for it in own if it.kind in TYPES and it.file == main_file.file and it in key[:2]]
-    if main := next(iter(central), None):
-        return unmarked(main.about if main.name in main.about else f"{main.name}: {main.about}")
-    names = [*dict.fromkeys(_stem(file.path, part.path) for file in largest)]
-    return "" if is_file else f"Holds {', '.join(names[:SHOWN_FILES])}{', …' if names[SHOWN_FILES:] else '.'}"
+    return _listed("Holds", [_stem(file.path, part.path) for file in largest], SHOWN_FILES)
+
+
+def _built_around(part: Part, topic: str, symbols: list[Symbol], outer: list[Symbol]) -> Symbol | None:
+    """A public type with its name; or else a definition that, with its methods, is much of its code."""
+    lines, ends = Counter[str](), Counter[int]()
+    for it in symbols:  # in Go and Rust a method stands outside its type, and elsewhere within it
+        if it.last > ends[it.file]:
+            lines[it.name.partition(".")[0]] += it.last - it.first + 1
+            ends[it.file] = it.last
+
+    def is_namesake(it: Symbol) -> bool:
+        named = len(it.name) > 2 and topic.endswith(it.name.casefold().replace("_", ""))
+        return named and not is_private(it) and (it.kind in TYPES or lines[it.name] >= NAMESAKE_SHARE * part.lines)
+
+    def is_main(it: Symbol) -> bool:
+        in_main_file = len(part.files) > 1 and it.kind in TYPES and topic_of(it.path) == topic
+        return lines[it.name] >= (NAMESAKE_SHARE if in_main_file else MAIN_SHARE) * part.lines
+
+    said = sorted((it for it in outer if unmarked(it.about) and not it.test), key=lambda it: -lines[it.name])
+    return next(chain(filter(is_namesake, said), filter(is_main, said)), None)
+
+
+def _listed(verb: str, names: list[str], most: int) -> str:
+    names = [*dict.fromkeys(names)]
+    return f"{verb} {', '.join(names[:most])}{', …' if names[most:] else '.'}" if names else ""
 
 
 def _stem(path: str, folder: str) -> str:
@@ -146,7 +180,7 @@ def _described(db: Tables, layout: Layout, words: Descriptions, part: Part, part
     symbols = layout.key_symbols(db, part, DETAILS[0].symbols)
     return ProjectPart(
         path=part.path or ".",
-        about=_about_part(db, words, part, symbols),
+        about=about_part(db, words, part),
         files=len(part.files),
         lines=part.lines,
         symbols=[to_defined(Subject.of(it)) for it in symbols],

@@ -116,9 +116,9 @@ def find(
     types = db.entities.type_counts(namespaces, among)
     total = types.get(kind, 0) if kind else sum(types.values())
     near = similar(graph, db, namespaces, name, set(among or ()) if total else set()) if name and not exact else []
-    shown = to_entities(db, found + near)
+    shown = to_entities(db, [*found, *near])
     return Entities(
-        items=[FoundEntity(**dict(shown[entity.number]), exact=entity.number in exact) for entity in found],
+        items=[FoundEntity(**dict(shown[it.number]), exact=it.number in exact, named=found[it]) for it in found],
         total=total,
         next=str(page.stop) if page.stop < total else None,
         types=types,

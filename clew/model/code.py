@@ -191,6 +191,9 @@ class Listing(Response):
 
     asks: Literal["callers", "implementers", "tests", "experts", "changes", "files", "overview"]
     of: str
+    namespace: str | None = None
+    project: str | None = None
+    """Whose paths and commits these are. Null for a task's files from several projects."""
     about: str | None = Field(None, exclude_if=not_)
     """On an overview: what the whole is."""
     total: int

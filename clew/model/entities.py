@@ -22,7 +22,7 @@ class Entity(EntityRef):
 
 
 class FindEntities(Paged):
-    """The most mentioned first, after an exact match."""
+    """An exact match first, then by `named`."""
 
     name: Label | None = None
     """A name, an alias, or the start of one. Case and punctuation do not matter."""
@@ -36,6 +36,8 @@ class FindEntities(Paged):
 class FoundEntity(Entity):
     exact: bool = False
     """The name asked for is its name or one of its aliases."""
+    named: int = 0
+    """How many of its `mentions` are in a memory's own words, and not just as its author, file or release."""
 
 
 class Entities(Page[FoundEntity]):

@@ -208,6 +208,9 @@ SECTIONS = {
         Operation("overview", "GET /v1/overview", "read", "code.AskOverview", "code.Overview",
             "What a project or folder is, and its main parts: what each is for, defines and depends on, and who "
             "knows it.", arguments="path", fills="namespace prefer_project"),
+        Operation("code_map", "GET /v1/map", "read", "map.AskMap", "map.MapPlace",
+            "A place on the dashboard's map: a folder's parts and files, or a file's or a definition's source; with "
+            "its changes, people and notes.", arguments=None, fills="namespace"),
     ),
     "Entities": (
         Operation("entities", "GET /v1/entities", "read", "entities.FindEntities", "entities.Entities",

@@ -61,7 +61,7 @@ def ask(served, question, **options):
         ("who has worked on cart.py since v1.1.0", "experts", ["Bo Lind"]),
         ("top committers in March", "experts", ["Ana Ruiz"]),
         ("which files must I change to allow gift carts", "files", ["GiftCart", "Voucher", "send"]),
-        ("what is this project", "overview", ["cart.py", "pay.py", "__init__.py", "money.py"]),
+        ("what is this project", "overview", ["cart.py", "pay.py", "mail", "money.py"]),
     ],
 )
 def test_a_question_gets_its_listing(served, question, asks, names):
@@ -163,8 +163,8 @@ def test_an_overview_uses_the_projects_own_words_within_its_budget(served):
     parts = {it.path: it for it in whole.parts}
 
     assert whole.text.startswith("shop: Shop is a till for market stalls.\n4 source files")
-    assert parts["mail/__init__.py"].about == "Sends the receipts to buyers."
-    assert parts["mail/__init__.py"].depends_on == ["shop/cart.py"]
+    assert parts["mail"].about == "Sends the receipts to buyers."
+    assert parts["mail"].depends_on == ["shop/cart.py"]
     assert (parts["shop/cart.py"].symbols[0].name, parts["shop/cart.py"].people) == ("Cart", ["Ana Ruiz", "Bo Lind"])
     assert [it.path for it in served.memory.overview("mail").parts] == ["mail/__init__.py"]
     assert "\n  8 Cart.total" in served.memory.overview("shop/cart.py").text
@@ -191,6 +191,20 @@ def test_a_folder_is_described_by_a_guide_or_a_page_or_its_files(served, tmp_pat
         ("yard", "Holds lift, load."),
         ("examples", "Holds lift, load."),
     ]
+
+
+def test_a_type_or_a_page_speaks_for_a_folder_only_if_it_is_about_it(served):
+    def go(package, name):
+        return f"package {package}\n\n// {name} is one type.\ntype {name} struct{{}}\n" + "\n" * 8 + "var _ = 1\n"
+
+    types = {"tls/tls.go": "TLS", "tls/keys.go": "Key", "plan/read.go": "Reader", "plan/ast/plan.go": "Plan"}
+    types |= {f"{it}/{name}.go": "Other" for it in ("locks", "tides") for name in ("in", "out")}
+    files = {path: go(path.split("/")[-2], name) for path, name in types.items()}
+    files["docs/locks.md"] = "# Locks\n\nRivers are seldom level, which is a nuisance.\n"
+    for path, text in files.items():
+        served.memory.save_document(path, text, namespace="quay")
+    about = {it.path: it.about for it in served.memory.overview(namespace="quay").parts}
+    assert (about["tls"], about["plan"], about["locks"]) == ("TLS is one type.", "Holds ast/, read.", "Holds in, out.")
 
 
 def test_priming_opens_with_a_short_one(served):

@@ -44,9 +44,9 @@ class Layout:
         self._uses: dict[int, Counter[int]] = defaultdict(Counter)
         """By file, how many of each other file's symbols it refers to outside tests."""
         users: dict[tuple[int, str], set[int]] = defaultdict(set)
-        for user, test, file, name, kind in db.symbols.uses_between_files(namespace, project):
+        for user, needs, file, name, kind in db.symbols.uses_between_files(namespace, project):
             # An import counts for nothing, since it may serve only the tests in the same file.
-            self._uses[user][file] += not test and kind != FILE
+            self._uses[user][file] += needs and kind != FILE
             if kind != FILE:  # whoever uses a method uses its type
                 users[file, name.partition(".")[0]].add(user)
         self._users = {symbol: len(files) for symbol, files in users.items()}
@@ -66,9 +66,21 @@ class Layout:
                 due += inner
             elif len(part.files) > 1 and part.lines > LARGEST_HEAP * lines:
                 parts += (Part(file.path, [file]) for file in part.files)
+            elif len(part.files) > 1 or (len(part.path) > len(path) and self.is_whole(part)):
+                parts.append(part)
             else:
-                parts.append(part if len(part.files) > 1 else Part(part.files[0].path, part.files))
-        return sorted(parts, key=lambda part: (bool(_ASIDE.search(part.path, len(path))), -part.lines, part.path))
+                parts.append(Part(part.files[0].path, part.files))
+        return sorted(parts, key=lambda part: (is_aside(part.path, path), -part.lines, part.path))
+
+    def is_whole(self, part: Part) -> bool:
+        """Whether it is all of its folder, and not just the files beside subfolders that are parts themselves."""
+        return len(self.within(part.path, tests=part.files[0].test)) == len(part.files)
+
+    def own_files(self, path: str) -> list[Part]:
+        """Each file that is directly in the folder, the largest first."""
+        files = [it for it in self.files if posixpath.dirname(it.path) == path]
+        parts = (Part(it.path, [it]) for it in [it for it in files if not it.test] or files)
+        return sorted(parts, key=lambda part: (-part.lines, part.path))
 
     def key_symbols(self, db: Tables, part: Part, count: int) -> list[Symbol]:
         """Those at the top of their files that most other files use, tests too: those show what a user calls.
@@ -83,7 +95,7 @@ class Layout:
 
         outer = db.symbols.outermost(file.file for file in part.files)
         own = [it for it in outer if not it.test or part.files[0].test]
-        ranked = sorted([it for it in own if not _is_private(it)] or own, key=weight)
+        ranked = sorted([it for it in own if not is_private(it)] or own, key=weight)
         used = [it for place, it in enumerate(ranked) if place < FEWEST_SYMBOLS or weight(it)[0]][: 2 * count]
         return [*{it.name: it for it in reversed(used)}.values()][::-1][:count]
 
@@ -103,8 +115,35 @@ class Layout:
         del counts[part.path]
         return [path for path, count in counts.most_common() if count > LEAST_DEPENDENCY * counts.total()]
 
+    def between(self, parts: Iterable[Part]) -> Counter[tuple[str, str]]:
+        """How much each refers to each other."""
+        owners = {file.file: part.path for part in parts for file in part.files}
+        counts = Counter[tuple[str, str]]()
+        for file, owner in owners.items():
+            for used, count in self._uses.get(file, {}).items():
+                if count and owners.get(used, owner) != owner:
+                    counts[owner, owners[used]] += count
+        return counts
 
-def _is_private(it: Symbol) -> bool:
+    def outside(self, parts: Iterable[Part]) -> tuple[Counter[str], Counter[str]]:
+        """How much they refer to each folder of the other files, and how much each such folder to them."""
+        own = {file.file for part in parts for file in part.files}
+        others = {it.file: posixpath.dirname(it.path) for it in self.files if it.file not in own and not it.test}
+        uses, used_by = Counter[str](), Counter[str]()
+        for file, counts in self._uses.items():
+            for used, count in counts.items():
+                if file in own and used in others:
+                    uses[others[used]] += count
+                elif used in own and file in others:
+                    used_by[others[file]] += count
+        return +uses, +used_by
+
+
+def is_aside(path: str, within: str) -> bool:
+    return bool(_ASIDE.search(path, len(within)))
+
+
+def is_private(it: Symbol) -> bool:
     return it.name.startswith("_") or (it.path.endswith(".go") and not it.name[:1].isupper())
 
 

@@ -239,8 +239,12 @@ class SymbolTable(Table):
         return self._select(f"file {IN_LIST} AND place >= 0 AND NOT local AND NOT instr(name, '.')", listed(files))
 
     def uses_between_files(self, namespace: str, project: str) -> Iterator[tuple[int, bool, int, str, str]]:
-        """A file, whether in a test, and the file, name and kind of a symbol elsewhere that it certainly refers to."""
-        query = """SELECT DISTINCT own.file, own.test, used.file, used.name, used.kind FROM code_files
+        """A file, whether it needs it, and the file, name and kind of a symbol elsewhere that it certainly refers to.
+
+        It needs nothing for its tests, nor an interface in Go, which a type implements without knowing of it.
+        """
+        query = f"""SELECT DISTINCT own.file, NOT (own.test OR verb = {IMPLEMENTS} AND language = 'go'),
+            used.file, used.name, used.kind FROM code_files
             CROSS JOIN symbols AS own ON own.file = code_files.number CROSS JOIN code_sites ON source = own.number
             CROSS JOIN symbols AS used ON used.number = target
             WHERE namespace = ? AND project = ? AND certain AND own.file != used.file"""

@@ -64,6 +64,10 @@ _STATED = "relations r JOIN mentions m ON (m.row, m.entity) = (r.row, source) AN
 _BESIDE = f"""mentions own JOIN mentions beside USING (row)
     WHERE own.entity = ?1 AND own.live AND beside.entity != ?1 AND max(own.role, beside.role) <= {AUTHOR}
     AND NOT (own.given AND beside.given)"""
+_IN_WORDS = f"role <= {MENTION} AND row > 0 AND mentions.live AND NOT given"
+# Only people and things in a repository are linked by more than words: as a chunk's author, or a commit's file.
+_NAMED = f"""iif(path IS NULL AND type != 'person', live,
+    (SELECT count(*) FROM mentions WHERE entity = number AND {_IN_WORDS}))"""
 _WORD = "substr(key, 1, instr(key || ' ', ' ') - 1)"
 
 
@@ -283,8 +287,7 @@ class EntityTable(Table):
 
     def within(self, namespace: str, project: str, path: str, definitions: bool = True) -> list[EntityRecord]:
         """A file and its definitions, or a folder and all in it."""
-        inside = "path >= ?3 AND path < ?3 || '0' AND (path = ?3 OR path > ?3 || '/')" if path else "path > ?3"
-        inside += "" if definitions else " AND type != 'identifier'"
+        inside = _within(path) + ("" if definitions else " AND type != 'identifier'")
         return self._select(f"namespace = ?1 AND project = ?2 AND {inside} AND shown", namespace, project, path)
 
     def keys_of_things(self, namespace: str) -> list[str]:
@@ -307,13 +310,15 @@ class EntityTable(Table):
 
     def page(
         self, namespaces: Iterable[str], among: list[int] | None, kind: str | None, first: list[int], page: range
-    ) -> list[EntityRecord]:
-        """Those of `first`, then the most mentioned."""
+    ) -> dict[EntityRecord, int]:
+        """Those of `first`, then those that most memories name in their own words; each with how many do."""
         condition, values = _chosen(namespaces, among)
         if kind:
             condition, values = f"{condition} AND type = ?", [*values, kind]
-        order = f"ORDER BY number {IN_LIST} DESC, live DESC, key, namespace LIMIT ? OFFSET ?"
-        return self._select(f"{condition} {order}", *values, listed(first), len(page), page.start)
+        query = f"""SELECT {_COLUMNS}, {_NAMED} AS named FROM entities WHERE {condition}
+            ORDER BY number {IN_LIST} DESC, named DESC, live DESC, key, namespace LIMIT ? OFFSET ?"""
+        found = self._sql.all(query, *values, listed(first), len(page), page.start)
+        return {EntityRecord._make(entity): named for *entity, named in found}
 
     def type_counts(self, namespaces: Iterable[str], among: list[int] | None) -> dict[str, int]:
         """The commonest type first."""
@@ -338,6 +343,10 @@ class EntityTable(Table):
     def _select(self, condition: str, *values: object) -> list[EntityRecord]:
         found = self._sql.all(f"SELECT {_COLUMNS} FROM entities WHERE {condition}", *values)
         return list(map(EntityRecord._make, found))
+
+
+def _within(path: str) -> str:
+    return "path >= ?3 AND path < ?3 || '0' AND (path = ?3 OR path > ?3 || '/')" if path else "path > ?3"
 
 
 def _chosen(namespaces: Iterable[str], among: list[int] | None) -> tuple[str, list[str]]:
@@ -366,9 +375,14 @@ class MentionTable(Table):
 
     def naming(self, entities: Iterable[int]) -> list[tuple[int, int, str]]:
         """The row, the entity and the name as written, wherever a live memory's own words name one of these."""
-        query = f"""SELECT row, entity, mention FROM mentions
-            WHERE entity {IN_LIST} AND role <= {MENTION} AND row > 0 AND live AND NOT given"""
+        query = f"SELECT row, entity, mention FROM mentions WHERE entity {IN_LIST} AND {_IN_WORDS}"
         return self._sql.all(query, listed(entities))
+
+    def naming_within(self, namespace: str, project: str, folder: str) -> list[tuple[int, str, str]]:
+        """The row, and the path and name of what its own words name, for a folder and all in it."""
+        query = f"""SELECT row, path, entities.name FROM entities CROSS JOIN mentions ON entity = number
+            WHERE namespace = ?1 AND project = ?2 AND {_within(folder)} AND {_IN_WORDS}"""
+        return self._sql.all(query, namespace, project, folder)
 
     def live_roles(self, entity: int) -> dict[int, int]:
         """Its role in each live memory, by row."""

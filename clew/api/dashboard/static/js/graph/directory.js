@@ -1,4 +1,4 @@
-// Where the graph starts: the most mentioned entities, and the corrections made so far.
+// The entities that memories name most, and the corrections made so far.
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -22,7 +22,7 @@ export async function directory(namespace, type, signal) {
   const chips = types.map((each) =>
     h(
       "a.chip",
-      { href: address("/graph", { namespace, type: each }), "aria-current": each === type },
+      { href: address("/graph", { view: "entities", namespace, type: each }), "aria-current": each === type },
       each || "all types",
     ),
   );
@@ -48,7 +48,7 @@ function tile(entity) {
       "a.surface",
       { href: entityAddress(entity), title: entity.name },
       h("b", named(entity)),
-      h("small", `${entity.type} · ${memoryCount(entity.mentions)}`),
+      h("small", [entity.type, entity.named && memoryCount(entity.named)].filter(Boolean).join(" · ")),
     ),
   );
 }

@@ -54,6 +54,7 @@ export function finder(namespace, attributes, onPick) {
         "li",
         { id: `${list.id}-${place}`, role: "option", onclick: () => pick(entity) },
         named(entity),
+        entity.lines && h("small.name.whereabouts", entity.path),
         h("small", entity.type),
       ),
     );

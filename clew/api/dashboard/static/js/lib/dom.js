@@ -34,7 +34,7 @@ export function icon(name) {
   return fill(svg("svg", { viewBox: "0 0 24 24", class: "icon", "aria-hidden": "true" }), parts);
 }
 
-function svg(tag, attributes) {
+export function svg(tag, attributes) {
   const element = document.createElementNS(SVG, tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   return element;

@@ -7,3 +7,10 @@ export function codeLink({ project, namespace, path, line, symbol, ...view }) {
 /** For an entity that has a `path`: a folder, a file or a definition. */
 export const entityOnMap = ({ project, namespace, path, type, name }) =>
   codeLink({ project, namespace, path, symbol: type === "identifier" && name });
+
+/** For a link's clicks: `draw` shows its view without leaving the page. A click for a new tab is the browser's. */
+export const inPlace = (draw) => (event) => {
+  if (event.metaKey || event.ctrlKey || event.shiftKey) return;
+  event.preventDefault();
+  draw();
+};
