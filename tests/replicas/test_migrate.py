@@ -39,9 +39,10 @@ def holds_all_of(number, store):
 def test_a_store_of_every_format_moves_to_postgres_and_back(number, url, tmp_path):
     home = unpacked(number, tmp_path / "home")
     assert "verified" in run(home, "migrate", "--to", url)
-    vectors = query(url, "SELECT count(*) FROM clew.embeddings")[0][0]
+    [(vectors,)] = query(url, "SELECT count(*) + (SELECT count(*) FROM clew.unembedded) FROM clew.embeddings")
     with Store(home) as store:
         assert store.workspace.follower
+        assert store("embed").waiting == 0
         assert holds_all_of(number, store)
         assert "herald" in store.found("who mails buyers their proof of purchase?", "semantic")[0]
         assert query(url, "SELECT count(*) FROM clew.embeddings") == [(vectors,)]

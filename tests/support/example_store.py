@@ -23,6 +23,48 @@ GUIDE = {
     "content": "# Mail\n\nReceipts leave within a minute. See [backups](backups.md).\n\n"
     "## Bounces\n\nA third bounce blocks the address.\n",
 }
+KEYED = {"text": "The sandbox resets on Mondays", "idempotency_key": "sent twice"}
+FORGOTTEN = {"text": "This one is forgotten", "idempotency_key": "sent and forgotten"}
+MAILER = """import smtplib
+
+
+class Mailer:
+    def send(self, receipt):
+        return connect().send_message(receipt)
+
+
+def connect():
+    return smtplib.SMTP()
+"""
+
+
+def issue(status, changed_at):
+    """A row of a tracker's export."""
+    row = {"ref": "SHOP-7", "text": "Refunds take a week", "metadata": {"status": status}}
+    return row | {"snapshot": {"changed_at": changed_at}}
+
+
+def fill_repository(store):
+    """What syncs send."""
+    first, second, path = "c" * 40, "a" * 40, "src/herald/send.py"
+    history = {"signs": ["first:0a"], "remote": "remote:0c", "head": "b" * 40, "branch": "main"}
+    store("save_history", project="books", clone="address:0b", committed_at=1770112800, new=True, **history)
+    origin = {"version": "1", "host": "laptop", "root": "/src/shop", "commit": second, "by_line": True, "synced": True}
+    lines_by = [(7, "Ana", 1768867200), (3, "Marek", 1770112800)]
+    store("save_document", path=path, project="shop", content=MAILER, origin=origin, lines_by=lines_by)
+    ana = {"author": "Ana", "also_known_as": ["aruiz"], "created_at": "2026-01-20T00:00Z"}
+    added = {"commit": first, "message": "Send mail", "files": ["send.py"], "added": ["send.py"], "release": "v0.9"}
+    moved = {"commit": second, "message": "Cap the retries", "files": [path], "renamed": {path: "send.py"}}
+    moved |= {"created_at": "2026-02-03T10:00Z", "release": "v1.0", "first_tags": ["v1.0", "stable"]}
+    store("save_commits", project="shop", items=[ana | added, ana | moved])
+    tags = [{"tag": "v0.9", "commit": first, "committed_at": 1768867200}, {"tag": "dropped", "earlier": [first]}]
+    latest = {"commit": second, "committed_at": 1770112800, "follows": [first], "clones": ["address:0b"]}
+    tags += [latest | {"tag": "v1.0", "elsewhere": 1}, latest | {"tag": "stable", "earlier": [first]}]
+    store("save_releases", project="shop", items=tags)
+    checkout = {"host": "laptop", "root": "/src/shop", "commit": second, "branch": "main", "reaches": [second]}
+    store("save_repository", project="shop", **checkout)
+    store("save_document", path="docs/old.md", project="shop", content="Fax the receipts.")
+    store("forget_document", path="docs/old.md", project="shop")
 
 
 def fill(store):
@@ -55,7 +97,9 @@ def fill(store):
         store("share", id=ref, to="team")
     store("archive", id=store.remember("Staging sleeps at weekends", ref="staging").id)
     store("dispute", id=store.remember("Marek owns ledger 数据库", ref="owner").id, reason="He moved teams")
-    store("forget", id=store.remember("This one is forgotten").id)
+    store("forget", id=store("remember", **FORGOTTEN).id)
+    store("remember", **KEYED)
+    store.restore([issue("closed", "2026-02-10T09:00Z")])
     store.restore([{"text": "Asked how bounces are handled", "kind": "episode", "captured": True}])
     store("save_document", **GUIDE)
     store("dispute", id=store("share", id="owner", to="team").id, reason="Not since March")
@@ -63,13 +107,7 @@ def fill(store):
         head = f"---\nstatus: accepted\ndate: 2026-02-0{version}\nowner: Ana\n---\n"
         draft = f"{head}# Keys\n\nRotate them every {version} months."
         store("save_document", path="docs/keys.md", project="shop", content=draft)
-    mailer = "import smtplib\n\n\ndef send(receipt):\n    return smtplib.SMTP().send_message(receipt)\n"
-    store("save_document", path="src/herald/send.py", project="shop", content=mailer)
-    commit = {"commit": "a" * 40, "message": "Cap the retries", "author": "Ana", "created_at": "2026-02-03T10:00Z"}
-    store("save_commits", project="shop", items=[commit])
-    store("save_repository", project="shop", host="laptop", root="/src/shop", commit="a" * 40, branch="main")
-    store("save_history", project="books", signs=["first:0a"], clone="address:0b", head="b" * 40, new=True)
-    store("save_releases", project="shop", items=[{"tag": "v1.0", "commit": "a" * 40, "committed_at": 1770112800}])
+    fill_repository(store)
     note = store.remember("`resend` retries three times", project="shop", created_at="2026-01-20T00:00Z").id
     trail = {"name": "resend", "project": "shop", "kind": "symbol", "path": "src/herald/send.py", "symbol": "resend"}
     trail |= {"change": "removed", "commit": "a" * 40, "landed_at": 1770112800, "authored_at": 1770112800}
@@ -99,6 +137,10 @@ def keep_as_fixture():
         with Store(Path(folder)) as store:
             fill(store)
             store("create_token", name="ana", read=["team"], expires_at="2100-01-01")
+            # As after a sync that was interrupted. The store would make its vectors, so this comes last.
+            store.workspace.jobs.close()
+            late = {"commit": "d" * 40, "message": "Sign the webhooks", "author": "Ana", "created_at": "2026-02-04"}
+            store("save_commits", project="shop", items=[late], embed_later=True)
             lines = store.export()
         FORMATS.mkdir(exist_ok=True)
         record.write_bytes(gzip.compress((store.home / "record.db").read_bytes(), mtime=0))
