@@ -231,10 +231,10 @@ def _watch(output: str, start: Callable[[Callable[[str, int, int], None]], Itera
 def _bar(update: Callable[[str], None]) -> Callable[[str, int, int], None]:
     def draw(source: str, done: int, total: int) -> None:
         filled = BAR * done // max(total, 1)
-        label = (
-            "vectors; keywords and the graph are ready" if source == "vectors" else LABELS.get(source, source).lower()
-        )
-        update(f"[{'#' * filled}{'-' * (BAR - filled)}] {done:,} of {total:,}  {label}")
+        # Before the vectors, the count is of all sources together.
+        sending = f"items; now {LABELS.get(source, source).lower()}"
+        label = "vectors; keywords and the graph are ready" if source == "vectors" else sending
+        update(f"[{'#' * filled}{'-' * (BAR - filled)}] {done:,} of {total:,} {label}")
 
     return draw
 
