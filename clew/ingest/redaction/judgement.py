@@ -41,7 +41,7 @@ def is_secret(value: str, called: Called, given: Given) -> bool:
     if " " in value:
         return False
     if called == Called.PASSWORD and given == Given.IN_PROSE:
-        return len(value) >= 6 and (looks_random(value) or bool(_CHOSEN.fullmatch(_NUMBERED.sub("", value))))
+        return len(value) >= 6 and (looks_random(value) or bool(_CHOSEN.fullmatch(value)))
     if called == Called.KEY and given == Given.LITERALLY:
         return len(value) >= 8 and (looks_random(value) or bool(_CHOSEN.fullmatch(value)))
     if called == Called.KEY and given == Given.IN_PROSE:
@@ -89,9 +89,8 @@ def names_no_secret(name: str) -> bool:
 
 def _telling(part: str, before: str, name: str) -> Called:
     if part == "pass":
-        return (
-            Called.NOTHING if before in _OTHER_PASSES else Called.PASSWORD if before or name.isupper() else Called.KEY
-        )
+        own = Called.PASSWORD if before or name.isupper() else Called.KEY
+        return Called.NOTHING if before in _OTHER_PASSES else own
     if _PASSWORD.search(part):
         return Called.PASSWORD
     if _KEY.search(part) or (part == "key" and before in _KEYS_THAT_OPEN) or name == "_auth":
@@ -106,7 +105,7 @@ _STAND_IN = re.compile(
     | \{[\w.!:\[\]]*\}?$ | <[^<>]*> | <[A-Za-z_-]*$ | \[[A-Za-z_ -]*\]?$ | %[sdrv]$ | [\W_]*$ | ![A-Za-z]+$
     | (?i: \[redacted | .{0,12}(?:x{4,}|\*{3,}).{0,8}$ | .{0,40}(?:\.\.\.|…).{0,4}$
         | x{3,}$ | (?:your|insert|replace|enter)[a-z_ -]*$
-        | (?:(?:my|the|some|a|new|old|user|db|example|test|fake)[-_ ]?)?
+        | (?:(?:my|the|some|a|new|old|user|db|example|test|fake|b64|base64)[-_ ]?)?
           (?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api[-_]?)?key)$
         | (?:redacted|example|placeholder|dummy|foobar|value)$ )""",
     re.VERBOSE,
@@ -132,10 +131,9 @@ _TERM = re.compile(
 _CHOSEN = re.compile(r"(?=.*[A-Za-z]{3})(?:[A-Za-z]+\d[A-Za-z\d]*|[\w-]*[A-Za-z\d][!@#$%^&*+?][\w!@#$%^&*+?.-]*)")
 """A word with figures or signs, such as `hunter22` or `Summer!`, as people choose them."""
 _NUMBERED = re.compile(
-    r"(?i)b(?:ase)?(?:32|64)(?=[ed][ne]code)|(?<![a-z\d])(?:b64|base64|sha256|utf8|oauth2|x509|ed25519|k8s|i18n|e2e)"
+    r"(?i)b(?:ase)?(?:32|64)(?=[ed][ne]code)|(?<![a-z\d])(?:sha256|utf8|oauth2|x509|k8s|i18n|e2e)"
     r"|(?-i:[Ss]3A?(?=[A-Z][a-z]{2}))"
 )
-"""Terms of the trade, whose figures nobody chose."""
 _SHORT_HASH = re.compile(r"[0-9a-f]{7,12}")
 _ID = re.compile(
     r"(?i)[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[\d\W]+|(?-i:[0-9A-F]{16})"
