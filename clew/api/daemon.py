@@ -11,6 +11,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -26,9 +27,11 @@ from clew.client.lifecycle import (
 )
 from clew.engine.interpreter import allow_tuning
 from clew.model.errors import ClewError, InvalidInput, StorageFailure, Unavailable
+from clew.store.files import write_private
 from clew.version import __version__
 
 CLOSE_SECONDS = 25
+PORT_FILE = "daemon.port"
 RESTORING = "`clew restore-backup FILE` puts a backup in place safely."
 FILE_BYTES = 2 << 20
 
@@ -105,6 +108,16 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+def listen_as_before(home: Path) -> socket.socket:
+    """On the last daemon's port if that is free, since a browser keeps the dashboard's drafts by address."""
+    with suppress(OSError, ValueError, OverflowError, Unavailable):
+        return listen("127.0.0.1", int((home / PORT_FILE).read_text()))
+    listener = listen("127.0.0.1", 0)
+    with suppress(StorageFailure):  # a full disk must not keep a store from being read
+        write_private(home / PORT_FILE, str(listener.getsockname()[1]))
+    return listener
+
+
 def _local_url(bound: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> str:
     if bound.version == 6:
         return f"http://[{'::1' if bound.is_unspecified else bound}]:{port}"
@@ -120,7 +133,7 @@ def main(home: Path) -> NoReturn:
     try:
         if not home.is_dir():
             raise StorageFailure(f"The store in {home} was deleted while its daemon started. Try again.")
-        _run(home, take_ownership(home), listen("127.0.0.1", 0), "daemon", _detach)
+        _run(home, take_ownership(home), listen_as_before(home), "daemon", _detach)
     except ClewError as error:
         sys.exit(json.dumps({"code": error.code, "detail": str(error)}))
     except Exception:

@@ -79,6 +79,7 @@ class RememberFields(TypedDict, total=False):
     created_at: date | str | None
     supersedes: Sequence[str]
     if_current: bool
+    if_updated_at: date | str | None
     pinned: bool
     metadata: Mapping[str, Any]
     idempotency_key: str | None
@@ -87,10 +88,12 @@ class ListFields(FilterFields, total=False):
     limit: int
     cursor: str | None
     pinned: bool | None
+    commits: bool | None
 
 class EditFields(TypedDict, total=False):
     timezone: str | None
     namespace: str | None
+    if_updated_at: date | str | None
     ref: str | None
     text: str | None
     title: str | None
@@ -109,7 +112,6 @@ class EditFields(TypedDict, total=False):
     supersedes: Sequence[str] | None
     pinned: bool | None
     metadata: Mapping[str, Any] | None
-    if_updated_at: date | str | None
 
 class ReviewsFields(TypedDict, total=False):
     limit: int
@@ -118,6 +120,12 @@ class ReviewsFields(TypedDict, total=False):
     all_namespaces: bool
     projects: Sequence[str] | None
     decided: bool
+
+class ConfirmFields(TypedDict, total=False):
+    namespace: str | None
+    if_updated_at: date | str | None
+    why: str | None
+    if_drift: Sequence[str] | None
 
 class AutoReviewFields(TypedDict, total=False):
     namespaces: Sequence[str] | None
@@ -289,19 +297,35 @@ class Methods:
         """Change some fields of a memory. What it said before stays in its history."""
     def history(self, id: str, *, namespace: str | None = ...) -> _memories.History:
         """What a memory replaced, what replaced it, and what it said before each edit."""
-    def archive(self, id: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
+    def archive(
+        self, id: str, *, namespace: str | None = ..., if_updated_at: date | str | None = ...
+    ) -> _memories.MemoryDetails:
         """Take a memory out of search, and keep it."""
-    def restore(self, id: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
+    def restore(
+        self, id: str, *, namespace: str | None = ..., if_updated_at: date | str | None = ...
+    ) -> _memories.MemoryDetails:
         """Bring an archived memory back."""
     def dispute(
-        self, id: str, reason: str | None = ..., *, namespace: str | None = ..., clear: bool = ...
+        self,
+        id: str,
+        reason: str | None = ...,
+        *,
+        namespace: str | None = ...,
+        if_updated_at: date | str | None = ...,
+        clear: bool = ...,
     ) -> _memories.MemoryDetails:
         """Mark a memory as doubted, or withdraw the mark. It stays in search, marked."""
-    def share(self, id: str, to: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
+    def share(
+        self, id: str, to: str, *, namespace: str | None = ..., if_updated_at: date | str | None = ...
+    ) -> _memories.MemoryDetails:
         """Put a linked copy in another namespace, and return it. Edits, supersession and forgetting reach the copy."""
-    def unshare(self, id: str, to: str | None = ..., *, namespace: str | None = ...) -> _memories.Forgotten:
+    def unshare(
+        self, id: str, to: str | None = ..., *, namespace: str | None = ..., if_updated_at: date | str | None = ...
+    ) -> _memories.Forgotten:
         """Remove a memory's linked copies."""
-    def forget(self, id: str, *, namespace: str | None = ..., purge: bool = ...) -> _memories.Forgotten:
+    def forget(
+        self, id: str, *, namespace: str | None = ..., if_updated_at: date | str | None = ..., purge: bool = ...
+    ) -> _memories.Forgotten:
         """Delete a memory with its history and its shared copies. This cannot be undone."""
     def forget_namespace(self, namespace: str, *, purge: bool = ...) -> _memories.Forgotten:
         """Delete everything in a namespace. This cannot be undone."""
@@ -313,14 +337,28 @@ class Methods:
     def review(self, id: str) -> _reviews.Review:
         """One pair, with what Clew noticed or what was decided."""
     def decide(
-        self, id: str, decision: Literal["replace", "same", "both"], *, why: str | None = ...
+        self,
+        id: str,
+        decision: Literal["replace", "same", "both"],
+        *,
+        why: str | None = ...,
+        if_updated_at: date | str | None = ...,
     ) -> _reviews.Review:
         """Say that the later memory replaces the earlier, that they are one fact, or that both are true."""
-    def undo_decision(self, id: str) -> _reviews.Review:
+    def undo_decision(
+        self, id: str, *, if_decided_by: str | None = ..., if_decided_at: date | str | None = ...
+    ) -> _reviews.Review:
         """Take a decision back. A superseded memory is current again, and the pair returns to the queue."""
-    def confirm(self, id: str, *, namespace: str | None = ..., why: str | None = ...) -> _memories.MemoryDetails:
+    def confirm(self, id: str, **fields: Unpack[ConfirmFields]) -> _memories.MemoryDetails:
         """Say that a note with `drift` still holds. It then shows none until the next change."""
-    def undo_confirmation(self, id: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
+    def undo_confirmation(
+        self,
+        id: str,
+        *,
+        namespace: str | None = ...,
+        if_decided_by: str | None = ...,
+        if_decided_at: date | str | None = ...,
+    ) -> _memories.MemoryDetails:
         """Take the last confirmation back."""
     def auto_review(self, **fields: Unpack[AutoReviewFields]) -> _reviews.Queued:
         """Have the configured language model decide the queue, in the background. An unsure reply decides nothing."""
@@ -447,19 +485,35 @@ class AsyncMethods:
         """Change some fields of a memory. What it said before stays in its history."""
     async def history(self, id: str, *, namespace: str | None = ...) -> _memories.History:
         """What a memory replaced, what replaced it, and what it said before each edit."""
-    async def archive(self, id: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
+    async def archive(
+        self, id: str, *, namespace: str | None = ..., if_updated_at: date | str | None = ...
+    ) -> _memories.MemoryDetails:
         """Take a memory out of search, and keep it."""
-    async def restore(self, id: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
+    async def restore(
+        self, id: str, *, namespace: str | None = ..., if_updated_at: date | str | None = ...
+    ) -> _memories.MemoryDetails:
         """Bring an archived memory back."""
     async def dispute(
-        self, id: str, reason: str | None = ..., *, namespace: str | None = ..., clear: bool = ...
+        self,
+        id: str,
+        reason: str | None = ...,
+        *,
+        namespace: str | None = ...,
+        if_updated_at: date | str | None = ...,
+        clear: bool = ...,
     ) -> _memories.MemoryDetails:
         """Mark a memory as doubted, or withdraw the mark. It stays in search, marked."""
-    async def share(self, id: str, to: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
+    async def share(
+        self, id: str, to: str, *, namespace: str | None = ..., if_updated_at: date | str | None = ...
+    ) -> _memories.MemoryDetails:
         """Put a linked copy in another namespace, and return it. Edits, supersession and forgetting reach the copy."""
-    async def unshare(self, id: str, to: str | None = ..., *, namespace: str | None = ...) -> _memories.Forgotten:
+    async def unshare(
+        self, id: str, to: str | None = ..., *, namespace: str | None = ..., if_updated_at: date | str | None = ...
+    ) -> _memories.Forgotten:
         """Remove a memory's linked copies."""
-    async def forget(self, id: str, *, namespace: str | None = ..., purge: bool = ...) -> _memories.Forgotten:
+    async def forget(
+        self, id: str, *, namespace: str | None = ..., if_updated_at: date | str | None = ..., purge: bool = ...
+    ) -> _memories.Forgotten:
         """Delete a memory with its history and its shared copies. This cannot be undone."""
     async def forget_namespace(self, namespace: str, *, purge: bool = ...) -> _memories.Forgotten:
         """Delete everything in a namespace. This cannot be undone."""
@@ -473,14 +527,28 @@ class AsyncMethods:
     async def review(self, id: str) -> _reviews.Review:
         """One pair, with what Clew noticed or what was decided."""
     async def decide(
-        self, id: str, decision: Literal["replace", "same", "both"], *, why: str | None = ...
+        self,
+        id: str,
+        decision: Literal["replace", "same", "both"],
+        *,
+        why: str | None = ...,
+        if_updated_at: date | str | None = ...,
     ) -> _reviews.Review:
         """Say that the later memory replaces the earlier, that they are one fact, or that both are true."""
-    async def undo_decision(self, id: str) -> _reviews.Review:
+    async def undo_decision(
+        self, id: str, *, if_decided_by: str | None = ..., if_decided_at: date | str | None = ...
+    ) -> _reviews.Review:
         """Take a decision back. A superseded memory is current again, and the pair returns to the queue."""
-    async def confirm(self, id: str, *, namespace: str | None = ..., why: str | None = ...) -> _memories.MemoryDetails:
+    async def confirm(self, id: str, **fields: Unpack[ConfirmFields]) -> _memories.MemoryDetails:
         """Say that a note with `drift` still holds. It then shows none until the next change."""
-    async def undo_confirmation(self, id: str, *, namespace: str | None = ...) -> _memories.MemoryDetails:
+    async def undo_confirmation(
+        self,
+        id: str,
+        *,
+        namespace: str | None = ...,
+        if_decided_by: str | None = ...,
+        if_decided_at: date | str | None = ...,
+    ) -> _memories.MemoryDetails:
         """Take the last confirmation back."""
     async def auto_review(self, **fields: Unpack[AutoReviewFields]) -> _reviews.Queued:
         """Have the configured language model decide the queue, in the background. An unsure reply decides nothing."""

@@ -16,7 +16,7 @@ from clew.index.catalog import Criteria, Scope
 from clew.llm import gateway
 from clew.llm.replies import about, object_of, objects, phrase
 from clew.model.access import Caller, owner
-from clew.model.errors import Unavailable
+from clew.model.errors import Conflict, Unavailable
 from clew.model.memories import Decision
 from clew.model.moments import from_micros
 from clew.model.settings import LlmSettings
@@ -130,12 +130,15 @@ def ask_model(workspace: Workspace, claimed: JobRecord) -> str:
     rows = pair[0].row, pair[1].row
     if decision == "both" and rows not in _undecided(workspace, [pair[0].namespace], rows[:1]):
         return decision  # nobody took them for a pair, so this is not worth a line among the decisions
-    with workspace.database.changing(caller) as writer:
-        # While the model was reading, someone may have decided, or changed a memory.
-        now = writer.db.memories.stored(note.row for note in pair)
-        if list(pair) != [now.get(note.row) for note in pair] or writer.db.decisions.between(pair[0].id, pair[1].id):
-            return "dropped"
-        decide(writer, *pair, decision, f"model {settings.model}", why)
+    try:
+        with workspace.database.changing(caller) as writer:
+            # While the model was reading, someone may have decided, or changed a memory.
+            now, ids = writer.db.memories.stored(rows), (pair[0].id, pair[1].id)
+            if list(pair) != [now.get(row) for row in rows] or writer.db.decisions.between(*ids):
+                return "dropped"
+            decide(writer, *pair, decision, f"model {settings.model}", why)
+    except Conflict as error:
+        return f"unsure: {error}"
     workspace.index()
     return decision
 

@@ -3,18 +3,19 @@
 import hmac
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from clew.encoders.embedder import LocalEmbedder
 from clew.engine.forgotten import id_key
-from clew.engine.scope import look_up
+from clew.engine.scope import find_memory, look_up
 from clew.engine.workspace import Workspace
 from clew.model.access import Caller
 from clew.model.errors import Conflict, InvalidInput
 from clew.model.ids import short
-from clew.model.memories import Metadata, NewMemory, Outcome
+from clew.model.memories import AsSeen, Metadata, NewMemory, Outcome
 from clew.model.moments import from_micros, to_micros
 from clew.store.derived import passages
 from clew.store.record.memories import CONTENT, Columns, MemoryRecord, fingerprint
@@ -130,6 +131,9 @@ def put(
         existing = _twin(writer, columns | {"metadata": {}}, importing, outdated)
         if existing and writer.update(existing, {"metadata": columns["metadata"]}, "imported"):
             return existing.row, "updated"
+    if memory.if_updated_at:
+        targets = [existing if columns.get("ref") else None, *map(db.memories.by_id, replaced)]
+        require_as_seen(memory.if_updated_at, *filter(None, targets))
     for id in replaced if memory.if_current else ():
         if rivals := [other for other in db.memories.successors(id) if not existing or other != existing.id]:
             raise Conflict(
@@ -201,6 +205,23 @@ def caveats(db: Tables, caller: Caller, memory: MemoryRecord) -> list[str]:
         if caller.can_read(name):
             notices.append(f"What this replaces is shared with {name}. To share this too: `clew share {shown} {name}`.")
     return notices
+
+
+def require_as_seen(seen: datetime | None, *memories: MemoryRecord) -> None:
+    """`seen` is the latest `updated_at` among them that the writer read. Call it inside the transaction."""
+    if seen is None:
+        return
+    if not memories:
+        raise Conflict("if_updated_at: this save replaces no stored memory. Check its `ref`, or leave this field out.")
+    latest = max(memories, key=lambda it: it.updated_at)
+    if latest.updated_at != to_micros(seen):
+        raise Conflict(f"Memory {short(latest.id)} has changed since you read it. Read it again, then try again.")
+
+
+def to_change(workspace: Workspace, caller: Caller, request: AsSeen) -> MemoryRecord:
+    memory = find_memory(workspace, caller, request, write=True)
+    require_as_seen(request.if_updated_at, memory)
+    return memory
 
 
 def require_editable(memory: MemoryRecord) -> MemoryRecord:

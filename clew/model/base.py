@@ -15,6 +15,22 @@ Model = TypeVar("Model", bound=BaseModel)
 LIMIT_ERRORS = {"string_too_long", "too_long", "limit_exceeded"}
 # Listing a problem takes far more memory than the bytes that caused it.
 MOST_PROBLEMS = 10_000
+NAMESPACE_PATTERN = r"^\w[\w.:@/+-]*$"
+PLAINLY = {
+    "extra_forbidden": "there is no such field; check its spelling",
+    "missing": "it is required",
+    "string_too_long": "it may have at most {max_length:,} characters; shorten it",
+    "string_too_short": "it is empty or too short; give {min_length:,} or more characters",
+    "too_long": "it may have at most {max_length:,} items; give fewer",
+    "too_short": "it has too few items; give {min_length:,} or more",
+    "less_than_equal": "it may be at most {le:,}",
+    "less_than": "it must be less than {lt:,}",
+    "greater_than_equal": "it must be at least {ge:,}",
+    "greater_than": "it must be more than {gt:,}",
+    "int_parsing": "it must be a whole number",
+    "string_pattern_mismatch": "it must have the form {pattern}",
+}
+"""For pydantic's types of error. Its own words, of strings and inputs, mean little in a form or a command."""
 
 
 class Request(BaseModel):
@@ -84,7 +100,7 @@ def _check_zone(name: str) -> str:
 
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.LABEL_CHARACTERS)]
-Namespace = Annotated[str, StringConstraints(pattern=r"^\w[\w.:@/+-]*$", max_length=128)]
+Namespace = Annotated[str, StringConstraints(pattern=NAMESPACE_PATTERN, max_length=128)]
 FilePath = Annotated[str, StringConstraints(pattern=r"\S", max_length=limits.LABEL_CHARACTERS)]
 """A space at either end is part of a file's name."""
 CommitHash = Annotated[str, StringConstraints(pattern=f"^{HASH.pattern}$")]
@@ -107,13 +123,17 @@ def refusal(error: ValidationError) -> ClewError:
     """One readable error for pydantic's list of them. It never repeats the input, which may hold a secret."""
     if error.error_count() > MOST_PROBLEMS:
         return InvalidInput(f"{error.error_count():,} values are wrong. Send a smaller part to see which.")
-    found = error.errors(include_url=False, include_context=False, include_input=False)
+    found = error.errors(include_url=False, include_input=False)
     lines = []
     for problem in found[:5]:
         place = ".".join(str(part) for part in problem["loc"])
-        message = str(problem["msg"]).removeprefix("Value error, ")
-        if problem["type"] == "extra_forbidden":
-            message = "there is no such field; check its spelling"
+        context = problem.get("ctx", {})
+        if context.get("pattern") == NAMESPACE_PATTERN:
+            message = "a namespace's name has letters, digits and _, then also . : @ / + -, and no spaces"
+        elif problem["type"] in PLAINLY:
+            message = PLAINLY[problem["type"]].format_map(context)
+        else:
+            message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
         lines.append(f"{place}: {message}" if place else message)
     kind = LimitExceeded if any(problem["type"] in LIMIT_ERRORS for problem in found) else InvalidInput
     return kind("; ".join(lines).encode(errors="replace").decode())

@@ -103,6 +103,8 @@ class NewMemory(InZone):
     """Ids or refs that this memory replaces. They leave normal search and stay in history."""
     if_current: bool = False
     """Refuse the save if another memory already supersedes one of `supersedes`. Without it, a notice says so."""
+    if_updated_at: Moment | None = None
+    """The latest `updated_at` that you saw on what this replaces, by `ref` or `supersedes`. Refused if it differs."""
     pinned: bool = False
     metadata: NewMetadata = Field(default_factory=dict)
     """Your own fields: strings, numbers, booleans and lists of those. `where` filters by them."""
@@ -268,7 +270,12 @@ class ById(Request):
     """Where a ref is looked up. Default: the active namespace."""
 
 
-class Edit(ById, InZone):
+class AsSeen(ById):
+    if_updated_at: Moment | None = None
+    """The `updated_at` that you saw. If the memory has changed since, nothing is written."""
+
+
+class Edit(AsSeen, InZone):
     """Only the fields that are given change. Null clears one."""
 
     ref: Label | None = None
@@ -290,8 +297,6 @@ class Edit(ById, InZone):
     pinned: bool | None = None
     metadata: NewMetadata | None = None
     """Replaces all of it."""
-    if_updated_at: Moment | None = None
-    """The `updated_at` that you saw. If the memory has changed since, nothing is written."""
 
     @property
     def change(self) -> str:
@@ -300,22 +305,22 @@ class Edit(ById, InZone):
         return ("pinned" if self.pinned else "unpinned") if given == {"pinned"} else "edited"
 
 
-class Dispute(ById):
+class Dispute(AsSeen):
     reason: Annotated[str, Field(max_length=4096)] | None = None
     clear: bool = False
     """Withdraw the dispute."""
 
 
-class Share(ById):
+class Share(AsSeen):
     to: Namespace
 
 
-class Unshare(ById):
+class Unshare(AsSeen):
     to: Namespace | None = None
     """Default: every namespace that it was shared with."""
 
 
-class Forget(ById):
+class Forget(AsSeen):
     purge: bool = False
     """Also wipe it from the store's files."""
 
@@ -353,6 +358,10 @@ class Sharing(Response):
     by: str | None = None
 
 
+class ShareEvent(Sharing):
+    change: Literal["shared", "unshared"]
+
+
 class History(Response):
     id: str
     chain: list[StoredMemory]
@@ -361,6 +370,8 @@ class History(Response):
     """This memory's earlier states, oldest first."""
     shares: list[Sharing] = Field(default_factory=list)
     """Its copies that the caller may read; or, on a copy, its own sharing."""
+    past_shares: list[ShareEvent] = Field(default_factory=list)
+    """For each such copy that was removed: who shared it and when, and who unshared it."""
     decisions: list[Decided] = Field(default_factory=list)
     """Who decided what about the memories of the chain, and why, oldest first."""
 

@@ -1,13 +1,14 @@
 """Two memories about the same thing, and what someone decides about them."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from clew.model.base import Label, Moment, Namespace, Page, Paged, Request, Response
+from clew.model.base import CommitHash, Label, Moment, Namespace, Page, Paged, Request, Response
 from clew.model.drift import Why
 from clew.model.exports import Id
-from clew.model.memories import ById, Decided, Decision, Outrun, StoredMemory, Text, Verdict
+from clew.model.memories import AsSeen, ById, Decided, Decision, Outrun, StoredMemory, Text, Verdict
 
 
 class Review(Response):
@@ -15,6 +16,8 @@ class Review(Response):
     """The two memories' ids, the earlier first, joined by a dash. Eight characters of each will do in a request."""
     earlier: StoredMemory
     later: StoredMemory
+    updated_at: datetime | None = None
+    """When either memory or the decision last changed."""
     verdict: Verdict | None = None
     """What Clew noticed. Null once the pair is decided."""
     reason: str | None = None
@@ -57,6 +60,22 @@ class ReviewId(Request):
 class Decide(ReviewId):
     decision: Decision
     why: Why | None = None
+    if_updated_at: Moment | None = None
+    """The pair's `updated_at` that you saw. If it has changed since, nothing is decided."""
+
+
+class Undo(Request):
+    if_decided_by: Label | None = None
+    if_decided_at: Moment | None = None
+    """With `if_decided_by`: the `at` and `by` of what you mean to take back. Any other decision stays."""
+
+
+class UndoDecision(Undo, ReviewId):
+    pass
+
+
+class UndoConfirmation(Undo, ById):
+    pass
 
 
 class DecideAndList(ListReviews):
@@ -67,8 +86,10 @@ class DecideAndList(ListReviews):
     """With a note's `id`, and in place of a decision: what it is to say now."""
 
 
-class Confirm(ById):
+class Confirm(AsSeen):
     why: Why | None = None
+    if_drift: list[CommitHash] | None = None
+    """The `commit` of each item of `drift` that you saw. If the note now shows any other, nothing is confirmed."""
 
 
 class Supersede(Request):

@@ -75,6 +75,8 @@ class ListMemories(Filters, Paged):
     """Newest first. Chunks are left out unless `chunks` is true."""
 
     pinned: bool | None = None
+    commits: bool | None = None
+    """True for a repository's commits alone, false for all but those."""
     cursor: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}-[0-9a-f]{32}$")] | None = None
     """The `next` of the page before."""
 

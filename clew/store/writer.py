@@ -27,7 +27,7 @@ from clew.store.tables import Tables
 
 VERSIONED = (*CONTENT, "ref", "created_at", "archived", "disputed", "dispute_reason")
 # What a shared copy always has in common with its original, and all that it takes from it.
-MIRRORED = (*(name for name in CONTENT if name != "pinned"), "created_at")
+MIRRORED = (*(name for name in CONTENT if name != "pinned"), "created_at", "undated")
 MARKS = {"archived": ("archived",), "disputed": ("disputed", "dispute_reason")}
 SHARED = (*MIRRORED, "archived", "disputed", "dispute_reason")
 # Stands for a successor that the readers of a shared copy may not see.
@@ -92,6 +92,16 @@ class Writer:
         was = json.dumps(fields, ensure_ascii=False)
         self._sql.run("INSERT INTO versions VALUES (?, ?, ?, ?, ?)", row, replaced_at, change, was, by)
         self.written += len(was)
+
+    def record_unsharing(self, copy: MemoryRecord) -> None:
+        """A copy is the only record of its sharing, so before it goes its original's history takes that over."""
+        original = self.db.memories.by_id(copy.shared_from) if copy.shared_from else None
+        if original and self.caller.can_write(original.namespace):
+            where, written = {"namespace": copy.namespace}, self.written
+            if copy.shared_at:
+                self.add_version(original.row, copy.shared_at, "shared", where, copy.saved_by)
+            self.add_version(original.row, self.now, "unshared", where, self.caller.user)
+            self.written = written  # a token that is over its allowance may still remove things
 
     def mark_extracted(self, chunk: MemoryRecord, model: str) -> None:
         """No index needs to know."""

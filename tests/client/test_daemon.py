@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import clew
+from clew.api.daemon import listen_as_before
 from clew.client.address import Address, is_outdated, read_address, write_address
 from clew.client.lifecycle import is_owned
 from clew.model.errors import Conflict, Unavailable
@@ -59,9 +60,10 @@ def test_only_a_newer_version_or_a_changed_config_replaces_the_daemon(cli):
 
     write_address(cli.home, read_address(cli.home)._replace(version="999.0.0"))
     assert pid_of(cli) == first
-    write_address(cli.home, read_address(cli.home)._replace(version="0.0.1"))
+    write_address(cli.home, before := read_address(cli.home)._replace(version="0.0.1"))
     second = pid_of(cli)
     assert second != first
+    assert read_address(cli.home).url == before.url  # where a browser keeps its drafts
 
     with clew.open(cli.home) as memory:
         memory.set_config({"redact.patterns": ["ACME-[0-9]+"], "server.idle_seconds": 1})
@@ -72,6 +74,17 @@ def test_only_a_newer_version_or_a_changed_config_replaces_the_daemon(cli):
 
     wait_for(lambda: not is_running(third), seconds=30)
     assert read_address(cli.home) is None
+
+
+def test_a_daemon_takes_another_port_if_its_last_is_taken_or_unreadable(tmp_path):
+    with listen_as_before(tmp_path) as first, listen_as_before(tmp_path) as second:
+        assert first.getsockname() != (last := second.getsockname())
+    with listen_as_before(tmp_path) as third:
+        assert third.getsockname() == last
+    for damaged in ("", "70000"):
+        (tmp_path / "daemon.port").write_text(damaged)
+        with listen_as_before(tmp_path) as listener:
+            assert (tmp_path / "daemon.port").read_text() == str(listener.getsockname()[1])
 
 
 @pytest.mark.parametrize(

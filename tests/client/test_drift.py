@@ -146,9 +146,11 @@ def test_an_open_task_says_that_its_code_has_changed_until_someone_settles_it(me
     with pytest.raises(Conflict, match="has not outrun"):
         memory.confirm(whole)
 
-    memory.confirm(task)
+    memory.confirm(task, if_drift=[first])
     second = shop.commit("Round finest", {"shop/cart.py": CART + TOTAL.replace("2)", "4)")})
     assert memory.sync(shop.root).outrun == 1
+    with pytest.raises(Conflict, match=f"changed again: line_total changed in {second[:8]}"):
+        memory.confirm(task, if_drift=[first])
     assert drift(memory, task) == [("line_total", "changed", None, second)]
     shop.git("revert", "--no-edit", second)
     memory.sync(shop.root)

@@ -227,3 +227,11 @@ def test_a_reader_changes_nothing(store, operation):
     with pytest.raises(Forbidden):
         store(operation, id="port", by=token(read=["*"]))
     assert store.export() == before
+
+
+def test_the_copy_of_an_undated_memory_is_undated_until_that_gets_a_date(store):
+    store.restore([{"text": "herald sends the receipts", "ref": "a"}])
+    copy = store("share", id="a", to="team")
+    assert copy.undated
+    store("edit", id="a", created_at="2026-01-05")
+    assert not store("details", id=copy.id).undated

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from clew.model.errors import Conflict
+from clew.model.errors import ClewError, Conflict
 from clew.model.moments import to_micros
 from clew.store.record.memories import MemoryTable
 from tests.support.stores import NO_EMBEDDER, Store, token
@@ -33,6 +33,60 @@ def test_a_fact_that_changes_back_is_imported_again(store, order):
 def test_a_fact_that_changes_back_is_saved_again(store):
     assert [it.outcome for it in store("remember_many", items=FLAGS).items] == ["created"] * 3
     assert [it.outcome for it in store("remember_many", items=FLAGS).items] == ["unchanged"] * 3
+
+
+def test_every_write_can_say_which_version_it_saw(store):
+    old = store.remember("port is 3000", ref="port").updated_at
+    store("edit", id="port", title="Ports")
+    writes = [
+        *((name, {"id": "port", "to": "team"}) for name in ("share", "unshare")),
+        *((name, {"id": "port"}) for name in ("archive", "restore", "dispute")),
+        ("remember", {"text": "port is 4000", "ref": "port"}),
+        ("remember", {"text": "port is 5000", "supersedes": ["port"]}),
+        ("forget", {"id": "port"}),
+    ]
+    for name, fields in writes:
+        before = store.export()
+        with pytest.raises(Conflict, match="has changed since you read it"):
+            store(name, **fields, if_updated_at=old)
+        assert store.export() == before
+        store(name, **fields, if_updated_at=store("details", id="port").updated_at)
+    with pytest.raises(Conflict, match="replaces no stored memory"):
+        store.remember("port is 6000", ref="port", if_updated_at=old)
+
+
+def test_a_share_and_its_end_stay_in_the_history_of_those_who_may_know(store):
+    original, ana = store.remember("port is 3000", ref="port"), token(write=["default", "team"])
+    store("share", id="port", to="team", by=ana)
+    store("unshare", id="port", to="team")
+    store("forget", id=store("share", id="port", to="board").id)
+    logged = store("activity", operation="share").items + store("activity", operation="unshare").items
+    assert [(it.results, it.subject) for it in logged] == [([original.id], original.text)] * 3
+
+    lines = store.export()
+    store.empty()
+    store.restore(lines)
+    history = store("history", id="port", by=ana)
+    assert (history.shares, history.versions) == ([], [])
+    assert [(it.change, it.namespace, it.by) for it in history.past_shares] == [
+        ("shared", "team", "ana"),
+        ("unshared", "team", "owner"),
+    ]
+    assert len(store("history", id="port").past_shares) == 4
+    assert "board" not in str(store.export(by=ana))
+
+
+def test_a_value_past_a_limit_is_refused_with_that_limit(store):
+    for name, fields, limit in (
+        ("remember", {"text": "x", "tags": ["t" * 1025]}, "tags.0: it may have at most 1,024 characters"),
+        ("dispute", {"id": "x", "reason": "r" * 4097}, "reason: it may have at most 4,096 characters"),
+        ("remember_many", {"items": [{"text": "x"}] * 1001}, "items: it may have at most 1,000 items"),
+        ("search", {"query": "x", "limit": 51}, "limit: it may be at most 50"),
+        ("search", {"query": "x", "limit": 0}, "limit: it must be at least 1"),
+        ("share", {"id": "x", "to": "a b"}, "to: a namespace's name has letters"),
+    ):
+        with pytest.raises(ClewError, match=limit):
+            store(name, **fields)
 
 
 def test_the_second_of_two_editors_is_refused(store, monkeypatch):

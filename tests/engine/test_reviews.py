@@ -38,6 +38,60 @@ def test_a_decision_can_be_changed(store, pair):
     assert (len(store.texts()), store("reviews").total) == (2, 0)
 
 
+def test_the_second_to_decide_is_told_and_the_first_decision_stands(store, pair):
+    first = store("decide", by=WRITER, id=pair.id, decision="replace", why="I checked").decided
+    told = "ana has already decided this pair: replace"
+    for name, fields in (
+        ("decide", {"id": pair.id, "decision": "both"}),
+        ("decide", {"id": pair.id, "decision": "replace", "if_updated_at": pair.updated_at}),
+        ("decide_and_list", {"id": pair.id, "decision": "same"}),
+        ("supersede", {"old": pair.later.id, "new": pair.earlier.id}),
+    ):
+        with pytest.raises(Conflict, match=told):
+            store(name, **fields)
+    assert told in store("supersede", old=pair.earlier.id, new=pair.later.id, why="Me too").notices[0]
+    assert store("decide", by=WRITER, id=pair.id, decision="replace", if_updated_at=pair.updated_at).notices == []
+    with pytest.raises(Conflict, match=told):  # from her own other tab
+        store("decide", by=WRITER, id=pair.id, decision="both", if_updated_at=pair.updated_at)
+    assert (store("review", id=pair.id).decided, store.texts()) == (first, [timeout(20)])
+
+    assert store("undo_decision", id=pair.id).notices == ["That was decided by ana."]
+    second = store("decide", id=pair.id, decision="both").decided
+    with pytest.raises(Conflict, match="owner has decided this since"):
+        store("undo_decision", by=WRITER, id=pair.id, if_decided_by=first.by, if_decided_at=first.at)
+    assert store("undo_decision", id=pair.id, if_decided_by=second.by, if_decided_at=second.at).decided is None
+
+
+def test_a_decision_overrides_neither_an_edit_that_it_did_not_see_nor_a_declared_successor(store, pair):
+    store("edit", id=pair.earlier.id, why="Phones are slow")
+    with pytest.raises(Conflict, match="has changed since you read it"):
+        store("decide", id=pair.id, decision="replace", if_updated_at=pair.updated_at)
+    store("edit", by=WRITER, id=pair.later.id, supersedes=[pair.earlier.id])
+    with pytest.raises(Conflict, match="already superseded"):
+        store("decide", id=pair.id, decision="both")
+    assert store.texts() == [timeout(20)]
+
+
+def test_same_keeps_in_search_what_only_the_earlier_had_and_undo_gives_it_back(store, pair):
+    extras = {"title": "Okapi", "why": "Zebra links", "impact": "Lemur retries", "details": "Ask the walrus"}
+    store("edit", id=pair.earlier.id, **extras, tags=["net"], metadata={"team": "ops"}, pinned=True)
+    before = store("edit", id=pair.later.id, title="Uploads", why="Big files", tags=["api"])
+    later = store("decide", id=pair.id, decision="same").later
+    for word in ("okapi", "zebra", "lemur", "walrus", "big"):
+        assert store.found(word) == [timeout(20)]
+    assert (later.title, later.tags, later.metadata, later.pinned) == ("Uploads", ["api", "net"], {"team": "ops"}, True)
+
+    store("edit", id=later.id, impact="Edited since")
+    after = store("undo_decision", id=pair.id).later
+    kept = {"title", "why", "details", "tags", "metadata", "pinned"}
+    assert (after.model_dump(include=kept), after.impact) == (before.model_dump(include=kept), "Edited since")
+
+    copy = store("share", id=later.id, to="team")
+    with pytest.raises(Conflict, match="shared where the earlier one is not"):
+        store("decide", id=pair.id, decision="same")
+    assert (store("details", id=copy.id).why, len(store.texts())) == ("Big files", 2)
+
+
 def test_supersede_settles_it_without_a_copy(store, pair):
     agent = Caller("owner", "mcp", owner=True)
     for _ in range(2):

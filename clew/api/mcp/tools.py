@@ -151,7 +151,7 @@ TOOLS = {
             "project": "Default: the current project.",
             "pinned": "Show it at the start of every session, in every project. Use sparingly.",
         },
-        unlisted=("session", "source", "thread", "idempotency_key"),
+        unlisted=("session", "source", "thread", "idempotency_key", "if_updated_at"),
         from_origin=("source", "project", "session"),
     ),
     "details": Tool(
@@ -193,6 +193,7 @@ TOOLS = {
         "forget",
         replies.forgotten,
         destroys=True,
+        unlisted=("if_updated_at",),
     ),
     "prime": Tool(
         "Start warm",

@@ -18,8 +18,20 @@ from clew.model.agents import HookRequest, PrimeRequest
 from clew.model.base import Page
 from clew.model.errors import ClewError, Forbidden
 from clew.model.injection import flat
-from clew.model.memories import Dispute, Edit, Export, Forgotten, Import, NewMemory, Share, StoredMemory, Unshare
+from clew.model.memories import (
+    Dispute,
+    Edit,
+    Export,
+    Forgotten,
+    Import,
+    MemoryDetails,
+    NewMemory,
+    Share,
+    StoredMemory,
+    Unshare,
+)
 from clew.model.moments import from_micros, now_micros, to_micros, zone
+from clew.model.reviews import Decide, DecideAndList, Review
 from clew.model.search import Filters
 from clew.model.service import Activity, Insights, ListActivity, Miss, Period, Recalled, Searcher, ShowInsights
 from clew.store.activity import TICK_MICROS, ActivityEntry
@@ -39,6 +51,8 @@ def note(workspace: Workspace, call: Call) -> None:
     if call.operation in UNNOTED or (idle and not call.response.items):
         return
     response = getattr(call.response, "response", call.response)  # a streamed answer ends with the whole of it
+    shared = _original(workspace, response) if isinstance(call.request, Share) else None
+    response = shared or (response.earlier if isinstance(response, Review) else response)
     returned = getattr(response, "results", None) or getattr(response, "items", None) or [response]
     memories = [item for item in returned if isinstance(item, StoredMemory)]
     forgotten = [response.id] if isinstance(response, Forgotten) and response.id else []
@@ -94,6 +108,13 @@ def activity(workspace: Workspace, caller: Caller, request: ListActivity) -> Pag
     return Page[Activity](items=items, next=str(page[-1][0]) if len(found) > len(page) else None)
 
 
+def _original(workspace: Workspace, copy: MemoryDetails | None) -> StoredMemory | None:
+    """Sharing is logged as done to the original, which outlasts the copy."""
+    with workspace.database.reading() as db:
+        rows = db.memories.rows_by_id([copy.original] if copy and copy.original else [])
+    return next(iter(workspace.read(rows.values())), None)
+
+
 def _may_see_query(caller: Caller, entry: ActivityEntry) -> bool:
     """A query may be the start of someone's prompt to their agent, which they never shared with the namespace."""
     return caller.owner or entry.user == caller.user
@@ -107,6 +128,10 @@ def _change(request: BaseModel) -> str | None:
             return f"shared with {request.to}"
         case Unshare() if request.to:
             return f"unshared from {request.to}"
+        case Decide():
+            return f"decided: {request.decision}"
+        case DecideAndList() if request.id:
+            return f"decided: {request.decision or 'edit'}"
         case Dispute() if request.clear:
             return "dispute withdrawn"
         case NewMemory() if request.supersedes:

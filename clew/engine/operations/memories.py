@@ -12,7 +12,16 @@ from clew.engine.deciding import described
 from clew.engine.forgotten import keep_removed
 from clew.engine.redacting import StoredSecrets
 from clew.engine.registry import operation
-from clew.engine.saving import Cleaner, caveats, embedded_ahead, predecessor_ids, put, require_editable, to_columns
+from clew.engine.saving import (
+    Cleaner,
+    caveats,
+    embedded_ahead,
+    predecessor_ids,
+    put,
+    require_editable,
+    to_change,
+    to_columns,
+)
 from clew.engine.scope import find_memory, newest_first, visible
 from clew.engine.workspace import Workspace
 from clew.index.catalog import Criteria, Rows, Scope
@@ -22,6 +31,7 @@ from clew.model.errors import Conflict, Forbidden, InvalidInput, NotFound, Stora
 from clew.model.ids import short
 from clew.model.injection import excerpt
 from clew.model.memories import (
+    AsSeen,
     Batch,
     BatchSaved,
     ById,
@@ -40,6 +50,7 @@ from clew.model.memories import (
     Redacted,
     Saved,
     Share,
+    ShareEvent,
     Sharing,
     Similar,
     StoredMemory,
@@ -96,9 +107,7 @@ def edit(workspace: Workspace, caller: Caller, request: Edit) -> Saved:
     given = request.model_dump(exclude_unset=True, exclude={"id", "namespace", "if_updated_at"})
     clean = Cleaner(workspace)
     with workspace.database.changing(caller) as writer:
-        memory = find_memory(workspace, caller, request, write=True)
-        if request.if_updated_at and to_micros(request.if_updated_at) != memory.updated_at:
-            raise Conflict(f"Memory {short(memory.id)} has changed since you read it. Read it again, then edit that.")
+        memory = to_change(workspace, caller, request)
         if set(given) != {"pinned"}:
             require_editable(memory)
         if given.get("text", "") is None:
@@ -130,6 +139,7 @@ def history(workspace: Workspace, caller: Caller, request: ById) -> History:
         rows, versions = db.memories.lineage(memory.id, memory.namespace), db.memories.versions(memory.row)
         copies = [memory] if memory.shared_from else db.memories.copies_of(memory.id)
         decisions = db.decisions.about(each.id for each in db.memories.stored(rows).values())
+        past = db.memories.past_shares(memory.row, caller.can_read)
     shares = [
         Sharing(namespace=it.namespace, at=from_micros(it.shared_at) if it.shared_at else None, by=it.saved_by)
         for it in copies
@@ -140,6 +150,9 @@ def history(workspace: Workspace, caller: Caller, request: ById) -> History:
         chain=workspace.read(rows),
         versions=versions,
         shares=shares,
+        past_shares=[
+            ShareEvent(change=it.change, namespace=it.fields["namespace"], at=it.replaced_at, by=it.by) for it in past
+        ],
         decisions=[*map(described, decisions)],
     )
 
@@ -150,6 +163,8 @@ def list_memories(workspace: Workspace, caller: Caller, request: ListMemories) -
     rows = scope.rows
     if request.pinned is not None:
         rows = rows[scope.columns["pinned"][rows] == request.pinned]
+    if request.commits is not None:
+        rows = rows[scope.columns["commit"][rows] == request.commits]
     total = len(rows)
     if request.cursor:
         rows = _resumed(workspace, scope, rows, request.cursor)
@@ -254,12 +269,12 @@ def _resumed(workspace: Workspace, scope: Scope, rows: Rows, cursor: str) -> Row
 
 
 @operation("archive")
-def archive(workspace: Workspace, caller: Caller, request: ById) -> MemoryDetails:
+def archive(workspace: Workspace, caller: Caller, request: AsSeen) -> MemoryDetails:
     return _mark(workspace, caller, request, {"archived": True}, "archived")
 
 
 @operation("restore")
-def restore(workspace: Workspace, caller: Caller, request: ById) -> MemoryDetails:
+def restore(workspace: Workspace, caller: Caller, request: AsSeen) -> MemoryDetails:
     return _mark(workspace, caller, request, {"archived": False}, "restored")
 
 
@@ -277,7 +292,7 @@ def dispute(workspace: Workspace, caller: Caller, request: Dispute) -> MemoryDet
 def share(workspace: Workspace, caller: Caller, request: Share) -> MemoryDetails:
     caller.require_write(request.to)
     with workspace.database.changing(caller) as writer:
-        memory = find_memory(workspace, caller, request, write=True)
+        memory = to_change(workspace, caller, request)
         if memory.shared_from or memory.type == "chunk":
             raise Conflict("Only an original memory can be shared. Share that, or ingest the document there.")
         if memory.namespace == request.to:
@@ -303,7 +318,7 @@ def share(workspace: Workspace, caller: Caller, request: Share) -> MemoryDetails
 @operation("unshare")
 def unshare(workspace: Workspace, caller: Caller, request: Unshare) -> Forgotten:
     with workspace.database.changing(caller) as writer:
-        memory = find_memory(workspace, caller, request, write=True)
+        memory = to_change(workspace, caller, request)
         copies = [memory] if memory.shared_from else writer.db.memories.copies_of(memory.id)
         if request.to:
             caller.require_read(request.to)
@@ -314,6 +329,7 @@ def unshare(workspace: Workspace, caller: Caller, request: Unshare) -> Forgotten
         if not within:
             raise Forbidden("This token may not write where that copy is. Ask the owner to unshare it.")
         for copy in within:
+            writer.record_unsharing(copy)
             writer.delete(copy)
     notices = [] if within == copies else ["A copy stays in a namespace that this token may not write to."]
     return _naming(memory, finish_forgetting(workspace, caller, len(within), False, notices))
@@ -322,11 +338,12 @@ def unshare(workspace: Workspace, caller: Caller, request: Unshare) -> Forgotten
 @operation("forget")
 def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
     with workspace.database.changing(caller) as writer:
-        memory = find_memory(workspace, caller, request, write=True)
+        memory = to_change(workspace, caller, request)
         earlier = writer.db.memories.predecessors(memory.id)
         keep_removed(writer, memory)
         if memory.code and (document := writer.db.documents.by_number(memory.document or 0)):
             drift.drop(writer, memory.namespace, document.project, document.path, memory.text)
+        writer.record_unsharing(memory)
         count = writer.delete(memory)
         revived = [short(id) for id in earlier if (it := writer.db.memories.by_id(id)) and it.is_live]
     notices = [f"What it replaced is current again: {', '.join(revived)}."] if revived else []
@@ -390,9 +407,9 @@ def _naming(memory: MemoryRecord, forgotten: Forgotten) -> Forgotten:
 
 
 def _mark(
-    workspace: Workspace, caller: Caller, request: ById, marks: Columns, change: str, notices: Sequence[str] = ()
+    workspace: Workspace, caller: Caller, request: AsSeen, marks: Columns, change: str, notices: Sequence[str] = ()
 ) -> MemoryDetails:
     with workspace.database.changing(caller) as writer:
-        memory = find_memory(workspace, caller, request, write=True)
+        memory = to_change(workspace, caller, request)
         writer.update(memory, marks, change)
     return details_of(workspace, caller, memory.row, [*notices, *writer.notices, *workspace.index()])

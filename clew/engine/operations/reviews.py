@@ -18,7 +18,7 @@ from clew.index.catalog import Scope
 from clew.model.access import Caller
 from clew.model.errors import InvalidInput, NotFound
 from clew.model.ids import is_pair
-from clew.model.memories import ById, Edit, Outrun, StoredMemory
+from clew.model.memories import AsSeen, Edit, Outrun, StoredMemory
 from clew.model.reviews import (
     AutoReview,
     Confirm,
@@ -31,6 +31,8 @@ from clew.model.reviews import (
     ReviewId,
     Reviews,
     Supersede,
+    UndoConfirmation,
+    UndoDecision,
 )
 from clew.model.search import Filters
 from clew.retrieval.later import is_done, later_pairs
@@ -74,7 +76,7 @@ def decide(workspace: Workspace, caller: Caller, request: Decide) -> Review:
     with workspace.database.changing(caller) as writer:
         earlier, later = deciding.find_pair(writer.db, caller, request.id)
         why = clean(request.why or "").strip() or None
-        deciding.decide(writer, earlier, later, request.decision, deciding.decider(caller), why)
+        deciding.decide(writer, earlier, later, request.decision, deciding.decider(caller), why, request.if_updated_at)
         notices = clean.notices() + writer.notices
         notices += [] if request.decision == "both" else caveats(writer.db, caller, later)
     return _one(workspace, caller, earlier.row, later.row, earlier.namespace, notices + workspace.index())
@@ -90,10 +92,10 @@ def supersede(workspace: Workspace, caller: Caller, request: Supersede) -> Revie
 
 
 @operation("undo_decision")
-def undo_decision(workspace: Workspace, caller: Caller, request: ReviewId) -> Review:
+def undo_decision(workspace: Workspace, caller: Caller, request: UndoDecision) -> Review:
     with workspace.database.changing(caller) as writer:
         earlier, later = deciding.find_pair(writer.db, caller, request.id)
-        deciding.undo(writer, earlier, later)
+        deciding.undo(writer, earlier, later, request)
     return _one(workspace, caller, earlier.row, later.row, earlier.namespace, writer.notices + workspace.index())
 
 
@@ -106,7 +108,7 @@ def decide_and_list(workspace: Workspace, caller: Caller, request: DecideAndList
     if request.id and (is_of_note or (request.decision == "undo" and not is_pair(request.id))):
         notices = _settle_note(workspace, caller, request.id, request)
     elif request.id and request.decision == "undo":
-        notices = ["Undone.", *undo_decision(workspace, caller, ReviewId(id=request.id)).notices]
+        notices = ["Undone.", *undo_decision(workspace, caller, UndoDecision(id=request.id)).notices]
     elif request.id:
         choice = Decide(**request.model_dump(include={"id", "decision", "why"}))
         notices = [f"Decided: {request.decision}.", *decide(workspace, caller, choice).notices]
@@ -133,7 +135,7 @@ def start_auto_review(workspace: Workspace, caller: Caller, request: AutoReview)
 
 
 def _settle_note(workspace: Workspace, caller: Caller, id: str, request: DecideAndList) -> list[str]:
-    key = ById(id=id, namespace=next(iter(request.namespaces or ()), None))
+    key = AsSeen(id=id, namespace=next(iter(request.namespaces or ()), None))
     if request.text is not None:
         if request.decision:
             raise InvalidInput("Give `text` or `decision`, and not both. An edit needs no confirmation.")
@@ -142,8 +144,9 @@ def _settle_note(workspace: Workspace, caller: Caller, id: str, request: DecideA
         return ["Confirmed.", *confirm(workspace, caller, Confirm(**key.model_dump(), why=request.why)).notices]
     if request.decision == "archive":
         return ["Archived.", *archive(workspace, caller, key).notices]
-    undo = restore if find_memory(workspace, caller, key).archived else undo_confirmation
-    return ["Undone.", *undo(workspace, caller, key).notices]
+    if find_memory(workspace, caller, key).archived:
+        return ["Undone.", *restore(workspace, caller, key).notices]
+    return ["Undone.", *undo_confirmation(workspace, caller, UndoConfirmation(id=id, namespace=key.namespace)).notices]
 
 
 def _outrun(
@@ -198,13 +201,17 @@ def _one(
 ) -> Review:
     scope = visible(workspace, caller, Filters(namespaces=[namespace]))
     noticed = later_pairs(workspace.indexes, scope, [earlier]).get(earlier, [])
-    for found in _described(workspace, [(earlier, later)], noticed, _recalled(workspace, caller)):
+    for found in _described(workspace, [(earlier, later)], noticed, _recalled(workspace, caller), details=True):
         return found.model_copy(update={"notices": list(dict.fromkeys(notices))})
     raise NotFound("One of these memories was forgotten a moment ago by another client.")
 
 
 def _described(
-    workspace: Workspace, rows: list[tuple[int, int]], noticed: list[PairRecord], recalled: Counter[int]
+    workspace: Workspace,
+    rows: list[tuple[int, int]],
+    noticed: list[PairRecord],
+    recalled: Counter[int],
+    details: bool = False,
 ) -> list[Review]:
     findings = {(pair.earlier, pair.later): {"verdict": pair.verdict, "reason": pair.reason} for pair in noticed}
     with workspace.database.reading() as db:
@@ -213,12 +220,13 @@ def _described(
         decisions = [db.decisions.between(earlier.id, later.id) for earlier, later in pairs]
         keys = [auto_review.job_key(*pair) for pair in pairs]
         jobs = db.jobs.by_keys(auto_review.ONE_PAIR, keys)
-    memories = {row: StoredMemory(**fields) for row, fields in workspace.fields_of(stored.values()).items()}
+    memories = {row: StoredMemory(**fields) for row, fields in workspace.fields_of(stored.values(), details).items()}
     return [
         Review(
             **findings.get((earlier.row, later.row), {})
             | {"earlier": memories[earlier.row], "later": memories[later.row]},
             id=deciding.review_id(earlier, later),
+            updated_at=deciding.updated_at(earlier, later, decision),
             recalled=recalled[earlier.row],
             decided=decision and deciding.described(decision),
             **_progress(None if decision else jobs.get(key)),

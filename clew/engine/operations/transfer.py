@@ -20,7 +20,7 @@ from clew.engine.merging import Merger
 from clew.engine.operations.commits import as_release
 from clew.engine.operations.repositories import as_history, as_record
 from clew.engine.registry import operation
-from clew.engine.saving import Cleaner, predecessor_ids, to_columns
+from clew.engine.saving import Cleaner, predecessor_ids, require_as_seen, to_columns
 from clew.engine.workspace import Workspace
 from clew.graph.corrections import add_correction, export_corrections
 from clew.model.access import EVERY_NAMESPACE, Caller
@@ -78,7 +78,7 @@ def _lines(workspace: Workspace, caller: Caller, chosen: list[str] | None) -> It
         for document in db.documents.of_namespaces(names):
             yield _document_line(document)
         for memory in db.memories.of_namespaces(names):
-            yield _memory_line(db, memory, names)
+            yield _memory_line(db, memory, names, caller.can_read)
         yield from export_corrections(db, names)
         for decision in db.decisions.of_namespaces(names):
             yield {"record": "decision", **readable(decision._asdict())}
@@ -105,12 +105,13 @@ def _document_line(document: DocumentRecord) -> dict[str, Any]:
     return {"record": "document", **readable(fields), "project": document.project or None}
 
 
-def _memory_line(db: Tables, memory: MemoryRecord, namespaces: list[str]) -> dict[str, Any]:
+def _memory_line(
+    db: Tables, memory: MemoryRecord, namespaces: list[str], may_read: Callable[[str], bool]
+) -> dict[str, Any]:
     line = readable(memory.columns(EXPORTED))
     line["supersedes"] = db.memories.predecessors(memory.id)
-    line["versions"] = [
-        version.model_dump(mode="json", exclude_defaults=True) for version in db.memories.versions(memory.row)
-    ]
+    past = [*db.memories.versions(memory.row), *db.memories.past_shares(memory.row, may_read)]
+    line["versions"] = [version.model_dump(mode="json", exclude_defaults=True) for version in past]
     line["trails"] = memory.trails
     line["stamps"] = memory.ref and json.loads(db.memories.stamps(memory.row) or "null")
     original = memory.shared_from and db.memories.by_id(memory.shared_from)
@@ -357,6 +358,7 @@ class Restorer:
     def _restore(self, line: MemoryLine, id: str, columns: Columns) -> Outcome:
         namespace = columns["namespace"]
         existing = self.db.memories.by_id(id)
+        require_as_seen(line.if_updated_at, *filter(None, [existing]))
         holder = self.db.memories.by_ref(namespace, line.ref) if line.ref else None
         if holder and holder.id != id:
             raise Conflict(f"The ref {line.ref!r} belongs to memory {short(holder.id)}. Forget it, or change the ref.")

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from clew.model.kinds import Kind
@@ -103,6 +103,7 @@ FLAGS = ("pinned", "disputed", "archived", "captured", "undated")
 MARKED = ("pinned", "archived", "disputed", "dispute_reason")
 """What people may set on a chunk or a shared copy, whose content is not theirs to change."""
 SIZED = ("text", "title", "why", "impact", "details", "above", "below", *AS_JSON)
+SHARE_EVENTS = ("shared", "unshared")
 TIMES = ("created_at", "updated_at", "superseded_at")
 
 _SELECT = f"SELECT {', '.join(MemoryRecord._fields)} FROM memories"
@@ -284,6 +285,14 @@ class MemoryTable(Table):
         return self._sql.column(query, id, namespace)
 
     def versions(self, row: int) -> list[Version]:
+        return [it for it in self._past(row) if it.change not in SHARE_EVENTS]
+
+    def past_shares(self, row: int, may_tell: Callable[[str], bool]) -> list[Version]:
+        """Kept among the versions, with the copy's `namespace` as their one field. Not every reader may know of it."""
+        events = (it for it in self._past(row) if it.change in SHARE_EVENTS)
+        return [it for it in events if isinstance(name := it.fields.get("namespace"), str) and may_tell(name)]
+
+    def _past(self, row: int) -> list[Version]:
         query = "SELECT replaced_at, change, fields, changed_by FROM versions WHERE row = ? ORDER BY rowid"
         return [
             Version(replaced_at=from_micros(at), change=change, fields=json.loads(was), by=by)
