@@ -1,7 +1,5 @@
 """Links, Back, switches and the keyboard, in a browser."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -76,13 +74,18 @@ def test_a_chosen_kind_is_in_view_on_a_phone(page):
 
 
 @pytest.mark.parametrize(
-    "address",
-    ["/memories?search=a&kinds=nonsense", "/memories?search=a&k=999", "/graph?namespace=a b", "/insights?days=x"],
+    ("address", "cause"),
+    [
+        ("/memories?search=a&kinds=nonsense", "it must be 'fact', 'preference'"),
+        ("/memories?search=a&k=999", "it may be at most 50"),
+        ("/graph?namespace=a b", "a namespace's name has letters"),
+        ("/insights?days=x", "it must be a whole number"),
+    ],
 )
-def test_a_bad_link_is_explained_in_plain_words(page, address):
+def test_a_bad_link_is_explained_in_plain_words(page, address, cause):
     visit(page, address)
     problem = page.get_by_role("alert")
     expect(problem).to_contain_text("This link does not work")
-    expect(problem).not_to_contain_text(re.compile("should|pattern"))
+    expect(problem).to_contain_text(cause)
     problem.get_by_role("link", name="Start again").click()
     expect(problem).to_have_count(0)

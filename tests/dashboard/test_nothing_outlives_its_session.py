@@ -101,3 +101,23 @@ def test_the_same_user_has_the_address_and_the_draft_back_after_an_expiry(tabs, 
     expect(page.locator(".content")).to_contain_text("zorblax")
     expect(other).to_have_url("/memories?search=zorblax")
     expect(other.get_by_role("dialog").get_by_label("Text", exact=True)).to_have_value("zorblax, half a thought")
+
+
+def test_a_revoked_token_leaves_no_page_and_no_undo_to_a_new_one_of_its_name(stranger, memory, namespace):
+    for month, port in ((1, 3000), (2, 8080)):
+        memory.remember(f"zorblax listens on port {port}", created_at=f"2026-0{month}-01")
+    ana = memory.create_token(f"ana-{namespace}", write=[namespace])
+    stranger.goto("/review")
+    sign_in(stranger, ana.token)
+    button(stranger, "Replace").click()
+    expect(button(stranger, "Undo")).to_be_enabled()
+
+    memory.revoke_token(ana.name)
+    stranger.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    assert_clean(stranger)
+    stranger.keyboard.press("u")
+    sign_in(stranger, memory.create_token(ana.name, write=[f"{namespace}-public"]).token)
+    expect(stranger.locator(".user")).to_have_text(ana.name)
+    stranger.keyboard.press("u")
+    assert "zorblax" not in stranger.evaluate(EVERYTHING)
+    assert memory.reviews(decided=True).total == 1

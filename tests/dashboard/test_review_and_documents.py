@@ -2,8 +2,15 @@
 
 from playwright.sync_api import expect
 
-from tests.support.pages import card_ids, searched, visit
+from tests.support.pages import button, card_ids, searched, submit, visit
+from tests.support.repositories import Repo
 
+PRESS_AGAIN_ONCE_DRAWN = """async () => {
+    const press = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    press("r");
+    while (!document.querySelector(".toast")) await new Promise(requestAnimationFrame);
+    [..."rs"].forEach(press);
+}"""
 CHANGES = [
     ("usher keeps a seat hold for 10 minutes", "usher keeps a seat hold for 12 minutes"),
     ("The billing API listens on port 3000", "The billing API listens on port 8080"),
@@ -43,6 +50,12 @@ def remember_changes(memory):
     ]
 
 
+def press(page, key):
+    """Once the page takes keys again, as it does when a person has had time to read."""
+    expect(page.locator(f"[aria-keyshortcuts={key}]")).to_be_enabled()
+    page.keyboard.press(key)
+
+
 def test_pairs_are_settled_and_reopened_by_one_key_each(page, memory):
     remember_changes(memory)
     page.get_by_role("link", name="Review").click()
@@ -51,7 +64,7 @@ def test_pairs_are_settled_and_reopened_by_one_key_each(page, memory):
     assert sides.locator("mark").all_text_contents() in (["10", "12"], ["3000", "8080"])
     first = sides.locator("p").all_text_contents()
 
-    page.keyboard.press("r")
+    page.evaluate(PRESS_AGAIN_ONCE_DRAWN)
     expect(count).to_have_text("1")
     expect(page.get_by_role("list", name="Decided")).to_contain_text("Replace · by owner")
     assert first[0] not in [it.text for it in memory.list().items]
@@ -62,13 +75,79 @@ def test_pairs_are_settled_and_reopened_by_one_key_each(page, memory):
     expect(sides.locator("p")).to_have_text(first)
     assert memory.list().total == 4
 
-    page.keyboard.press("n")
+    press(page, "n")
     expect(sides.locator("p")).not_to_have_text(first)
-    page.keyboard.press("b")
+    press(page, "b")
     expect(sides.locator("p")).to_have_text(first)
-    page.keyboard.press("s")
+    press(page, "s")
     expect(page.get_by_text("Nothing to review")).to_be_visible()
     expect(count).to_be_empty()
+
+
+def test_the_second_to_decide_is_told_and_undo_never_takes_anothers_decision(page, served, memory, namespace):
+    earlier, later = remember_changes(memory)[0]
+    memory.edit(earlier.id, why="Buyers are slow", details="Measured in May")
+    ana, id = memory.create_token(f"ana-{namespace}", write=[namespace]), f"{earlier.id}-{later.id}"
+    visit(page, f"/review?pair={id}")
+    expect(page.get_by_role("article", name="Earlier").locator("dd")).to_have_text(
+        ["Buyers are slow", "Measured in May"]
+    )
+
+    served.operation("decide", {"id": id, "decision": "both"}, token=ana.token)
+    press(page, "r")
+    expect(page.locator(".toast")).to_contain_text(f"Someone was first, so nothing was done. Both true · by {ana.name}")
+    expect(button(page, "Replace").or_(button(page, "Undo"))).to_have_count(0)
+
+    button(page, "Reopen").click()
+    press(page, "s")
+    expect(page.locator(".toast")).to_contain_text("took in: why, details")
+    served.operation("undo_decision", {"id": id}, token=ana.token)
+    served.operation("decide", {"id": id, "decision": "replace"}, token=ana.token)
+    press(page, "u")
+    expect(page.locator(".toast")).to_contain_text("nothing was undone")
+    assert memory.review(id).decided.by == ana.name
+
+
+def test_a_note_that_the_code_has_outrun_is_settled_by_keyboard(page, served, memory, namespace, tmp_path):
+    shop = Repo(tmp_path / "shop")
+    shop.commit("Begin", {"pay.py": "def charge_card(): ...\n\n\ndef refund_card(): ...\n"})
+    memory.sync(shop.root)
+    note = memory.remember("`charge_card` and `refund_card` are slow", project="shop")
+    first = shop.commit("Stop charging", {"pay.py": "def refund_card(): ...\n"})
+    memory.sync(shop.root)
+    page.get_by_role("link", name="Review").click()
+    count, code = page.locator(".waiting"), page.get_by_role("region", name="Its code")
+    expect(count).to_have_text("1")
+    expect(code).to_contain_text(f"charge_card removed in {first[:8]}")
+
+    shop.commit("Stop refunding", {"pay.py": "PAID = 1\n"})
+    memory.sync(shop.root)
+    press(page, "c")
+    expect(code).to_contain_text("Stop refunding")
+    assert memory.details(note.id).confirmed is None
+    for key in "ac":
+        press(page, key)
+        expect(count).to_be_empty()
+        press(page, "u")
+        expect(count).to_have_text("1")
+
+    ana = memory.create_token(f"ana-{namespace}", write=[namespace])
+    served.operation("confirm", {"id": note.id, "why": "It moved"}, token=ana.token)
+    assert f"{ana.name} has already confirmed" in served.operation("confirm", {"id": note.id}).json()["detail"]
+    assert served.operation("undo_confirmation", {"id": note.id, "if_decided_by": "owner"}).status == 409
+    page.get_by_role("link", name="The note").click()
+    expect(page.locator(".confirmed")).to_contain_text("still true: It moved")
+    button(page.locator(".confirmed"), "Undo").click()
+    expect(page.get_by_role("note")).to_contain_text("Stop charging")
+
+    page.go_back()
+    expect(code).to_be_visible()
+    press(page, "e")
+    expect(page.get_by_label("Text", exact=True)).to_have_value(note.text)
+    submit(page, "Save", Text="Paying is slow")
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    press(page, "u")
+    expect(page.locator(".side p")).to_have_text(note.text)
 
 
 def test_a_card_shows_the_later_note_and_leads_to_its_review(page, memory):
@@ -79,6 +158,13 @@ def test_a_card_shows_the_later_note_and_leads_to_its_review(page, memory):
     expect(card.get_by_role("complementary", name="Later note")).to_contain_text(later.text)
     card.get_by_role("link", name="Review").click()
     expect(page.locator(".side p")).to_have_text([earlier.text, later.text])
+
+    unqueued = memory.remember("Invoices go out on Fridays")
+    visit(page, f"/review?pair={earlier.id[:8]}-{unqueued.id[:8]}")
+    expect(page.locator(".side p")).to_have_text([earlier.text, unqueued.text])
+    memory.forget(unqueued.id)
+    page.reload()
+    expect(page.locator(".review .notice")).to_contain_text("no longer here")
 
 
 def test_a_result_opens_its_whole_document_at_the_passage(page, memory):

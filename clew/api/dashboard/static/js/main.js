@@ -8,7 +8,7 @@ import { graphPage } from "./graph/page.js";
 import { events, proof } from "./lib/api.js";
 import { fill } from "./lib/dom.js";
 import { startRouter, stopRouter } from "./lib/router.js";
-import { resume, signIn } from "./lib/session.js";
+import { resume, signIn, viewer } from "./lib/session.js";
 import { recall } from "./lib/storage.js";
 import { memoriesPage } from "./memories/page.js";
 import { memoryPage } from "./memory/page.js";
@@ -31,6 +31,8 @@ const ENDED = "Your session has ended. Sign in again.";
 const app = document.getElementById("app");
 /** The visit that this page has shown anything to. */
 let shownTo;
+/** What it could read then. A token of the same name may have been made anew, with fewer rights. */
+let shownOf;
 const isAnothers = () => Boolean(shownTo) && shownTo !== recall("visit");
 
 async function start() {
@@ -42,7 +44,7 @@ async function start() {
       await signIn({ code }).catch((error) => (refusal = error.message));
     }
     if (!(await resume())) return askToSignIn(refusal);
-    if (isAnothers()) return startAfresh();
+    if (isAnothers() || (shownOf ??= String(viewer.read)) !== String(viewer.read)) return startAfresh();
     shownTo = recall("visit");
     fill(app, shell());
     startRouter(app.querySelector("main"), ROUTES);

@@ -9,7 +9,19 @@ import { showMore } from "../ui/paging.js";
 import { empty, region } from "../ui/states.js";
 
 const CLIENTS = ["mcp", "hook", "cli", "python", "http", "web"];
-const WRITES = ["edit", "dispute", "share", "archive", "forget", "correct", "import"];
+const WRITES = [
+  "edit",
+  "dispute",
+  "share",
+  "unshare",
+  "archive",
+  "restore",
+  "forget",
+  "decide",
+  "confirm",
+  "correct",
+  "import",
+];
 const OPERATIONS = ["search", "answer", "hook", "prime", "context", "remember", ...WRITES];
 const HEADINGS = ["Time", "Client", "User", "Operation", "Query or memory", "Outcome", "Took"];
 const TIME = {
@@ -102,12 +114,14 @@ function row(entry) {
   );
 }
 
-function subject({ query, namespaces, results, subject }) {
+function subject({ operation, query, namespaces, results, subject }) {
   const sscope = namespaces.length === 1 && namespaces[0] !== "*" ? `namespace:${namespaces[0]}` : "all";
   if (query) return h("a", { href: address("/memories", { search: query, sscope }), title: "Search this now" }, query);
   if (results.length !== 1) return null;
   if (subject) return h("a", { href: memoryAddress(results[0]), dir: "auto" }, subject);
-  return h("span.muted", "Memory ", h("code", results[0].slice(0, 8)), ` in ${namespaces.join(", ")}, now forgotten`);
+  // What is gone may be only a shared copy, whose original is still there.
+  const fate = operation === "forget" ? "now forgotten" : "no longer stored there";
+  return h("span.muted", "Memory ", h("code", results[0].slice(0, 8)), ` in ${namespaces.join(", ")}, ${fate}`);
 }
 
 function outcome({ error, strength, query }) {

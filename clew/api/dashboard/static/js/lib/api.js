@@ -1,12 +1,8 @@
 // Calling the server. Every failure becomes an Error whose message can be shown.
 
-import { words } from "./format.js";
-
-const CHANGING_NOTHING = ["/v1/search", "/v1/answer", "/sign-in", "/v1/session"];
+const CHANGING_NOTHING = ["/v1/search", "/v1/answer", "/v1/locate", "/sign-in", "/v1/session"];
 const UNREACHABLE =
   "Clew is not answering. If it runs on this machine, run `clew ui` for a new link; otherwise check the server.";
-const VALIDATION =
-  /^(?:\w+\.)*?([a-z_]+)(?:\.[^:]*)?: (?:(?:Input|String|List|Value|Dictionary) should|Field required)/;
 
 /** `signed-out` when this tab's session has ended; `changed` after a write; `routed` with each search's route. */
 export const events = new EventTarget();
@@ -56,17 +52,8 @@ async function send(method, target, body, signal) {
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  const message =
-    plainly(problem.detail) ?? `The server answered ${response.status}, and not as Clew does. Check any proxy.`;
-  if (response.status === 401 && target !== "/sign-in" && csrf === proof.csrf) events.dispatchEvent(new Event("signed-out"));
+  const message = problem.detail ?? `The server answered ${response.status}, and not as Clew does. Check any proxy.`;
+  if (response.status === 401 && target !== "/sign-in" && csrf === proof.csrf)
+    events.dispatchEvent(new Event("signed-out"));
   throw Object.assign(new Error(message), { status: response.status });
-}
-
-/** A validator speaks of patterns and literals, which mean nothing to someone who followed a link or filled a form. */
-function plainly(detail) {
-  const name = VALIDATION.exec(detail ?? "")?.[1];
-  if (!name) return detail;
-  if (/^(namespaces?|to)$/.test(name))
-    return "A namespace's name has letters, digits and _ . : @ / + -, and no spaces.";
-  return `Clew cannot use the value that was given for “${words(name)}”.`;
 }

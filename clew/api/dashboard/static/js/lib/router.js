@@ -1,11 +1,11 @@
-// One page at a time, chosen by the URL. A page is `async (root, { params, id, signal, returning })`.
+// One page at a time, chosen by the URL. A page is `async (root, { params, id, signal, returning, redrawWith })`.
 
 import { failure } from "../ui/states.js";
 import { queryString } from "./api.js";
 import { fill, h } from "./dom.js";
 import { recall } from "./storage.js";
 
-let outlet, routes, leaving, putAway;
+let outlet, routes, leaving, putAway, inPlace;
 
 export const address = (path, fields) => path + queryString(fields);
 export const memoryAddress = (id) => `/memories/${encodeURIComponent(id)}`;
@@ -24,7 +24,7 @@ export function startRouter(element, table) {
 
 export function stopRouter() {
   leaving?.abort();
-  outlet = null;
+  outlet = inPlace = null;
   hideAddress();
 }
 
@@ -51,19 +51,33 @@ export function setAddress(target, { replace = false } = {}) {
   history.pushState({ inside: true, visit: recall("visit") }, "", target);
 }
 
+/**
+ * Shows what is stored now, in place if the page has said how. A form calls this and not the page that opened it,
+ * since it may outlast that page when someone signs in again.
+ */
+export async function redraw() {
+  try {
+    await (inPlace ?? render)();
+  } catch (error) {
+    if (error.name !== "AbortError") await render(); // what was saved must not seem to have failed
+  }
+}
+
 export async function render({ returning = false } = {}) {
   hideAddress();
   if (!outlet) return;
   history.replaceState({ ...history.state, visit: recall("visit") }, "");
   leaving?.abort();
   const { signal } = (leaving = new AbortController());
+  inPlace = null;
+  const redrawWith = (draw) => signal.aborted || (inPlace = draw);
   const [pattern, page] = routes.find(([pattern]) => pattern.test(location.pathname));
   const root = h(".page");
   fill(outlet, root);
   dispatchEvent(new Event("navigated"));
   try {
     const id = decodeURIComponent(pattern.exec(location.pathname)[1] ?? "");
-    await page(root, { params: new URLSearchParams(location.search), id, signal, returning });
+    await page(root, { params: new URLSearchParams(location.search), id, signal, returning, redrawWith });
     if (signal.aborted) return;
     if (returning) takeUp(history.state ?? {});
     else if (location.hash) document.getElementById(location.hash.slice(1))?.focus();

@@ -4,7 +4,7 @@
 // there when they sign in again, and ends when they sign out or someone else signs in.
 
 import { events, get, post, proof, remove } from "./api.js";
-import { dropAll, keep, recall } from "./storage.js";
+import { drop, keep, recall, recallAll } from "./storage.js";
 
 const HEARTBEAT_MS = 60 * 1000;
 
@@ -48,7 +48,7 @@ async function adopt(csrf) {
 }
 
 function beginVisit(user) {
-  dropAll("draft.");
+  for (const [name] of recallAll("draft.")) drop(name);
   keep("user", user);
   keep("visit", String(Math.random()));
 }

@@ -1,18 +1,19 @@
 // The form that saves, edits and supersedes.
 
-import { get, patch, post } from "../lib/api.js";
+import { patch, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { words } from "../lib/format.js";
 import { KINDS } from "../lib/kinds.js";
-import { go, memoryAddress } from "../lib/router.js";
+import { go, memoryAddress, redraw } from "../lib/router.js";
 import { canWrite, viewer } from "../lib/session.js";
-import { facts, field, select } from "../ui/controls.js";
+import { field, select } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
-import { prose } from "../ui/prose.js";
 import { toast } from "../ui/toast.js";
+import { asSeen, conflict, differences, pathOf, read } from "./changes.js";
 import { namespaceField } from "./namespace-field.js";
 
 const LISTS = ["tags", "files"];
+const CHANGED = "Someone changed this while you were writing.";
+const MERGED = "The fields that you did not touch now hold theirs.";
 
 export async function addMemory() {
   const where = await namespaceField("namespace", {
@@ -31,21 +32,26 @@ export async function addMemory() {
 }
 
 export function supersede(memory) {
-  const { namespace, pinned, metadata } = memory;
-  let replaced = memory.id;
+  let write = asSeen(memory);
 
-  async function submit(values) {
-    try {
-      await save({ ...parsed(values), namespace, pinned, metadata, supersedes: [replaced], if_current: true });
-    } catch (error) {
-      const successor = error.status === 409 && (await read(replaced)).superseded_by;
-      if (!successor) throw error;
-      const rival = await read(successor);
-      replaced = successor;
-      throw conflict(`${rival.saved_by ?? "Someone"} superseded this first. Supersede again to replace theirs.`, [
-        ["Theirs", prose(rival.text)],
-      ]);
+  async function submit(values, draft) {
+    async function check(now, changed) {
+      let last = now;
+      while (last.superseded_by && last.superseded_by !== "unshared") last = await read(last.superseded_by);
+      const clashing = draft.rebase(valuesOf(last));
+      if (last !== now) {
+        write = asSeen(last);
+        const message = `${last.saved_by ?? "Someone"} superseded this first. ${MERGED} Supersede again to replace theirs.`;
+        throw conflict(message, last, union(["text"], differences(now, last).filter(isInForm)));
+      }
+      if (changed.length || clashing.length)
+        throw conflict(`${CHANGED} ${MERGED} Supersede again to replace it.`, now, union(changed, clashing));
     }
+    await write((seen, now) => {
+      const kept = [...Object.keys(values), "namespace", "pinned", "metadata"].map((name) => [name, now[name]]);
+      const replacing = { ...seen, supersedes: [now.id], if_current: true };
+      return save({ ...Object.fromEntries(kept), ...parsed(draft.touched()), ...replacing });
+    }, check);
   }
   openDialog({
     title: "Supersede this memory",
@@ -57,55 +63,46 @@ export function supersede(memory) {
   });
 }
 
-export function edit(memory, onSaved) {
-  const seen = h("input", { type: "hidden", name: "if_updated_at", value: memory.updated_at });
-  const fields = h(".stack", fieldsOf(memory));
-  // Only what was touched is sent, so that a tag with a comma, or another writer's change, survives.
-  const opened = Object.fromEntries(
-    [...fields.querySelectorAll("[name]")].map((control) => [control.name, control.value]),
-  );
-  let base = memory;
+/** `onSaved(saved, was)` also gets the replaced values. */
+export function edit(memory, onSaved = redraw) {
+  const write = asSeen(memory);
 
-  async function send(touched) {
-    try {
-      return await patch(`/v1${memoryAddress(memory.id)}`, { ...parsed(touched), if_updated_at: seen.value });
-    } catch (error) {
-      const now = error.status === 409 && (await read(memory.id));
-      if (!now || now.updated_at === seen.value) throw error;
-      // A draft from an earlier visit was based on a state that is no longer known, so any of its fields may clash.
-      const isKnown = seen.value === base.updated_at;
-      const clashing = Object.keys(touched).filter((name) => !isKnown || String(now[name]) !== String(base[name]));
-      [base, seen.value] = [now, now.updated_at];
-      if (!clashing.length) return send(touched);
-      const theirs = clashing.map((name) => [
-        `Their ${words(name)}`,
-        prose([now[name] ?? "(empty)"].flat().join(", ")),
-      ]);
-      throw conflict(
-        "Someone changed this while you were editing. Save again to replace their words with yours.",
-        theirs,
-      );
+  async function submit(_, draft) {
+    let theirs, was;
+    // Only what was touched is sent, so another writer's change to any other field simply stays.
+    function check(now, changed) {
+      const clashing = draft.rebase(valuesOf(now));
+      theirs = changed.filter(isInForm);
+      if (!clashing.length && changed.every((name) => isInForm(name) || name === "pinned")) return;
+      const next = clashing.length ? `Save again to replace their ${clashing.join(", ")}.` : "Save again to go on.";
+      throw conflict(`${CHANGED} ${MERGED} ${next}`, now, union(changed, clashing));
     }
-  }
-
-  async function submit(values) {
-    const touched = Object.entries(values).filter(([name, value]) => name in opened && value !== opened[name]);
-    const saved = await send(Object.fromEntries(touched));
-    await onSaved();
-    toast(saved.outcome === "unchanged" ? "Nothing changed." : "Saved.", { notices: saved.notices });
+    const saved = await write((seen, now) => {
+      was = Object.fromEntries(Object.keys(draft.touched()).map((name) => [name, now[name]]));
+      return patch(pathOf(now), { ...parsed(draft.touched()), ...seen });
+    }, check);
+    await onSaved(saved, was);
+    const kept = theirs.length ? [`Someone else's change to its ${theirs.join(", ")} is kept.`] : [];
+    const notices = Object.keys(was).length ? [...kept, ...saved.notices] : kept;
+    toast(saved.outcome === "unchanged" ? "Nothing changed." : "Saved.", { notices });
   }
   openDialog({
     title: "Edit this memory",
     intro: "For a slip. If the fact itself has changed, supersede it instead.",
-    fields: [fields, seen],
+    fields: fieldsOf(memory),
     action: "Save",
     draft: `edit.${memory.id}`,
     submit,
   });
 }
 
-const read = (id) => get(`/v1${memoryAddress(id)}`);
-const conflict = (message, theirs) => Object.assign(new Error(message), { more: h(".theirs", facts(theirs)) });
+/** As the form's controls would hold them, which change line ends. */
+function valuesOf(memory) {
+  return Object.fromEntries([...h("", fieldsOf(memory)).querySelectorAll("[name]")].map((it) => [it.name, it.value]));
+}
+
+const isInForm = (name) => name in valuesOf({ kind: "fact" });
+const union = (...lists) => [...new Set(lists.flat())];
 
 async function save(fields) {
   const saved = await post("/v1/memories", { ...fields, source: "web" });

@@ -3,24 +3,28 @@
 import { get } from "../lib/api.js";
 import { fill, h, icon } from "../lib/dom.js";
 import { entityChip } from "../graph/entity.js";
-import { headline, moment, setTitle } from "../lib/format.js";
-import { address, memoryAddress, passageAddress } from "../lib/router.js";
-import { viewer } from "../lib/session.js";
+import { day, headline, moment, setTitle } from "../lib/format.js";
+import { address, memoryAddress, passageAddress, redraw } from "../lib/router.js";
+import { canWrite, viewer } from "../lib/session.js";
 import { kindBadge, marks, scopeOf, titleOf } from "../memories/card.js";
+import { driftNotice } from "../memories/drift.js";
 import { backButton } from "../ui/back.js";
 import { facts, section } from "../ui/controls.js";
 import { prose, storedText } from "../ui/prose.js";
 import { empty, loading, notice, region } from "../ui/states.js";
-import { actions } from "./actions.js";
+import { actionButton, toast } from "../ui/toast.js";
+import { actions, undoConfirmation } from "./actions.js";
+import { told } from "./changes.js";
 import { historyOf } from "./history.js";
 
 const PARTS = { why: "Why", impact: "Impact", details: "Details" };
 
-export async function memoryPage(root, { id, signal }) {
+export async function memoryPage(root, { id, params, signal, redrawWith }) {
+  const namespace = params.get("namespace") || viewer.namespace;
   const body = h("", loading());
 
   async function draw() {
-    const memory = await get(`/v1${memoryAddress(id)}`, { namespace: viewer.namespace }, signal).catch((error) => {
+    const memory = await get(`/v1${memoryAddress(id)}`, { namespace }, signal).catch((error) => {
       if (error.status !== 404) throw error;
     });
     if (!memory)
@@ -39,16 +43,24 @@ export async function memoryPage(root, { id, signal }) {
         h(".row.meta", kindBadge(memory), h("span.scope", scopeOf(memory)), marks(memory)),
         h("h1", { dir: "auto" }, titleOf(memory) || "Memory"),
       ),
-      actions(memory, draw),
+      actions(memory),
       h(
         ".memory",
-        h(".stack", warnings(memory), content(memory), section("History", past)),
+        h(
+          ".stack",
+          warnings(memory),
+          driftNotice(memory.drift),
+          confirmation(memory),
+          content(memory),
+          section("History", past),
+        ),
         h("aside.stack", entities(memory), metadata(memory), properties(memory)),
       ),
     );
-    if (focused) body.querySelector(`[data-action="${focused}"]`)?.focus();
+    if (focused) (body.querySelector(`[data-action="${focused}"]`) ?? body.querySelector("[data-action]"))?.focus();
   }
   fill(root, backButton("/memories"), body);
+  redrawWith(draw);
   await draw();
 }
 
@@ -70,6 +82,21 @@ function warnings({ disputed, dispute_reason, superseded_by, superseded_at, arch
     superseded_by && notice(["Left out of normal search, since it was superseded by ", successor], "warning"),
     archived && notice("Archived, and so left out of search until it is restored.", "warning"),
   ];
+}
+
+function confirmation(memory) {
+  if (!memory.confirmed) return null;
+  const { by, at, why, drift } = memory.confirmed;
+
+  async function takeBack() {
+    const { notices } = await undoConfirmation(memory).finally(redraw);
+    toast("Undone.", { notices });
+  }
+  const undo = canWrite(memory.namespace) && actionButton("Undo", takeBack, { icon: "undo-2", look: "quiet.end" });
+  const said = h("span", `${by} said on ${day(at)} that this is still true${why ? `: ${why}` : "."}`);
+  return notice(
+    h("span.confirmed", h("span.row", said, undo), h("small", "In spite of: ", drift.map(told).join("; "))),
+  );
 }
 
 function content(memory) {

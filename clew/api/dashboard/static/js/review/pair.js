@@ -3,23 +3,44 @@
 import { h } from "../lib/dom.js";
 import { memoryAddress } from "../lib/router.js";
 import { dated, kindBadge, marks, scopeOf } from "../memories/card.js";
+import { driftNotice } from "../memories/drift.js";
 
+export const DECISIONS = {
+  replace: { key: "r", label: "Replace", meaning: "The later one replaces the earlier." },
+  same: { key: "s", label: "Same", meaning: "They are one fact." },
+  both: { key: "b", label: "Both true", meaning: "Both are true." },
+};
 const WORD = /([\p{L}\p{N}]+(?:[.:_/-][\p{L}\p{N}]+)*)/u;
-const wholeText = (memory) => [memory.title, memory.text].filter(Boolean).join("\n");
+const PARTS = ["why", "impact", "details", "tags", "files"];
+const textOf = (memory, name) => [memory[name] ?? ""].flat().join(", ");
 
 export const sideBySide = ({ earlier, later }) =>
   h(".sides", side("Earlier", earlier, later), side("Later", later, earlier));
 
-function side(label, memory, other) {
-  const theirs = new Set(wholeText(other).toLowerCase().split(WORD));
-  const parts = wholeText(memory)
-    .split(WORD)
-    .map((part, place) => (place % 2 && !theirs.has(part.toLowerCase()) ? h("mark", part) : part));
+/** All that a memory says. Without an `other`, nothing is marked. */
+export function side(label, memory, other) {
+  const theirs = other && ["title", "text", ...PARTS].map((name) => textOf(other, name).toLowerCase());
+  const known = new Set(theirs?.join("\n").split(WORD));
+  const marked = (name) =>
+    textOf(memory, name)
+      .split(WORD)
+      .map((part, place) => (other && place % 2 && !known.has(part.toLowerCase()) ? h("mark", part) : part));
+  const parts = PARTS.filter((name) => textOf(memory, name));
   return h(
     "article.side",
     { "aria-label": label },
     h(".row", h("h3", h("a", { href: memoryAddress(memory.id) }, label)), h("span.muted", dated(memory.created_at))),
-    h("p", { dir: "auto" }, parts),
+    h(
+      ".said",
+      memory.title && h("h4", { dir: "auto" }, marked("title")),
+      h("p", { dir: "auto" }, marked("text")),
+      parts.length > 0 &&
+        h(
+          "dl.facts",
+          parts.map((name) => [h("dt", name), h("dd", { dir: "auto" }, marked(name))]),
+        ),
+    ),
+    other && driftNotice(memory.drift),
     h(
       ".row.meta",
       kindBadge(memory),

@@ -2,19 +2,22 @@
 
 import { events } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { draftOf } from "../lib/drafts.js";
+import { shorten } from "../lib/format.js";
 import { viewer } from "../lib/session.js";
-import { dropAll, keep, recall } from "../lib/storage.js";
+import { act, actingButton } from "./acting.js";
 import { button } from "./controls.js";
 import { inline } from "./prose.js";
 import { notice } from "./states.js";
 
 /**
- * `submit` gets the values of the named fields. An error that it throws may carry `more`, to show beneath its message.
- * With a `draft` name, what is typed outlasts Escape, a reload and the end of the session. Only Cancel discards it.
+ * `submit` gets the values of the named fields, and the form's draft. An error that it throws may carry `more`, to show
+ * beneath its message. With a `draft` name, what is typed outlasts Escape, the tab and the session, until Cancel.
  */
-export function openDialog({ title, intro, fields, action, danger = false, draft, submit }) {
+export function openDialog({ title, intro, fields, action, danger = false, draft: name, submit }) {
+  if (document.querySelector("dialog[open]")) return;
   const problem = h("");
-  const confirm = button(action, null, { type: "submit", look: danger ? "danger" : "primary" });
+  const confirm = actingButton(action, null, { type: "submit", look: danger ? "danger" : "primary" });
   const form = h(
     "form",
     {
@@ -25,10 +28,11 @@ export function openDialog({ title, intro, fields, action, danger = false, draft
     intro && h("p.muted", inline(intro)),
     fields,
     problem,
-    h("footer.row", button("Cancel", finish), confirm),
+    // Or the Enter that opened it, pressed twice, would confirm it.
+    h("footer.row", button("Cancel", finish, { autofocus: danger }), confirm),
   );
   const dialog = h("dialog", { "aria-labelledby": "dialog-title", onclose }, form);
-  const drafts = draft && keepDrafts(form, `draft.${viewer.user}.${draft}.`);
+  const draft = draftOf(form, name);
   let shown;
 
   function show() {
@@ -51,38 +55,29 @@ export function openDialog({ title, intro, fields, action, danger = false, draft
   }
 
   function finish() {
-    drafts?.discard();
+    draft.discard();
     dialog.close();
   }
 
   async function onsubmit(event) {
     event.preventDefault();
-    if (confirm.disabled) return;
-    confirm.disabled = true;
     try {
-      await submit(Object.fromEntries(new FormData(form)));
-      finish();
+      await act(() => Promise.resolve(submit(Object.fromEntries(new FormData(form)), draft)).then(finish));
     } catch (error) {
-      fill(problem, notice(error.message, "danger"), error.more).scrollIntoView({ block: "nearest" });
+      fill(problem, notice(error.message, "danger"), error.more);
+      confirm.scrollIntoView({ block: "nearest" });
+      problem.scrollIntoView({ block: "nearest" });
     }
-    confirm.disabled = false;
   }
-  if (drafts?.restored) fill(problem, notice("This is your unsaved draft. Cancel discards it."));
-  show();
-}
 
-/** Keeps the fields that were touched, and the hidden ones, which say what the draft was based on. */
-function keepDrafts(form, name) {
-  const controls = [...form.querySelectorAll("[name]")];
-  const opened = controls.map((control) => control.value);
-  const kept = JSON.parse(recall(name) ?? "{}");
-  for (const control of controls.filter((each) => each.name in kept)) {
-    control.value = kept[control.name];
-    control.closest("details")?.setAttribute("open", "");
+  /** It is copied, since its tab may still be open. */
+  function offer(other) {
+    const start = shorten(Object.values(other.fields)[0].value, 80);
+    const copy = button("Copy it here", () => (draft.takeUp(other), element.remove()));
+    const element = notice(h("span.row", h("span", "Another tab has a draft: ", h("q", { dir: "auto" }, start)), copy));
+    return element;
   }
-  form.addEventListener("input", () => {
-    const touched = controls.filter((control, place) => control.type === "hidden" || control.value !== opened[place]);
-    keep(name, JSON.stringify(Object.fromEntries(touched.map((control) => [control.name, control.value]))));
-  });
-  return { restored: Object.keys(kept).length > 0, discard: () => dropAll(name) };
+  const restored = draft.restored && notice("This is your unsaved draft. Cancel discards it.");
+  fill(problem, h(".stack.drafts", restored, draft.others().map(offer)));
+  show();
 }

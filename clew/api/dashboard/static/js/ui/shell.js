@@ -22,7 +22,7 @@ const THEMES = { system: "monitor", light: "sun", dark: "moon" };
 export const brand = () => [h("img", { src: "/static/logo.svg", alt: "", width: 26, height: 26 }), "Clew"];
 
 export function shell() {
-  countedAt = 0;
+  countedAt = -Infinity;
   const main = h("main", { tabindex: -1 });
   const links = PLACES.map(([href, label, name]) => h("a", { href }, icon(name), label));
   links.find((link) => link.pathname === "/review").append(h("span.waiting"));
@@ -65,21 +65,23 @@ function themeButton() {
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => dispatchEvent(new Event("themed")));
 
-let countedAt = 0;
+let countedAt;
 
 /** A failure is left to the page, which asks the same server. */
 async function countReviews() {
-  countedAt = Date.now();
+  const asked = (countedAt = performance.now());
   const chosen = location.pathname === "/review" && new URLSearchParams(location.search).get("namespace");
   const page = await get("/v1/reviews", { namespaces: chosen || viewer.namespace, limit: 1 }).catch(() => null);
   const count = document.querySelector(".sidebar .waiting");
-  if (page && count) count.textContent = page.total > 999 ? "999+" : page.total || "";
+  if (!page || !count || countedAt !== asked) return;
+  const waiting = page.total + page.outrun_total;
+  count.textContent = waiting > 999 ? "999+" : waiting || "";
 }
 
 events.addEventListener("changed", () => document.querySelector(".shell") && countReviews());
 addEventListener(
   "drawn",
-  () => (Date.now() - countedAt > RECOUNT_MS || location.pathname === "/review") && countReviews(),
+  () => (performance.now() - countedAt > RECOUNT_MS || location.pathname === "/review") && countReviews(),
 );
 
 addEventListener("navigated", () => {
