@@ -24,7 +24,7 @@ models: install
 	$(BIN)/python -m tests.support.models
 
 programs:
-	$(PYTHON) -m tests.support.programs
+	$(PYTHON) tests/support/programs.py
 
 browser: install programs
 	$(BIN)/python -m tests.support.browser

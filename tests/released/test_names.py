@@ -1,14 +1,23 @@
 """No name that a release's user docs show goes, and nothing new becomes required."""
 
+from copy import deepcopy
+
+import pytest
+
 from tests.released.surface import broken, released, surface
 
 
-def test_every_released_name_is_still_there():
-    assert list(broken(released(), surface())) == []
+@pytest.fixture(scope="module")
+def today():
+    return surface()
 
 
-def test_a_loss_of_each_kind_is_noticed():
-    now = surface()
+def test_every_released_name_is_still_there(today):
+    assert list(broken(released(), today)) == []
+
+
+def test_a_loss_of_each_kind_is_noticed(today):
+    now = deepcopy(today)
     del now["route POST /v1/search"]
     now["request remember"].remove("kind=gotcha")
     now["response search.results"].remove("relevance")

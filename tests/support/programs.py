@@ -1,4 +1,4 @@
-"""Installs the programs that the tests drive, where apt can: `python -m tests.support.programs`.
+"""Installs the programs that the tests drive, where apt can: `make programs`.
 
 It needs only the standard library, so that it can wait for the network while the Python packages are installed.
 """
