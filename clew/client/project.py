@@ -5,6 +5,7 @@ import os
 import re
 import socket
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -89,8 +90,12 @@ def remember_project(root: Path, profile: Profile, name: str) -> None:
 def clone_at(root: Path) -> Clone:
     shared, folder = _folders(root)
     file = shared / "config"
-    text = file.read_text(encoding="utf-8", errors="replace") if os.access(file, os.R_OK) else ""
-    said = {(kind, name): found[1] for kind, name, body in _SECTION.findall(text) if (found := _SETTING.search(body))}
+    return _clone(folder, file.read_text(encoding="utf-8", errors="replace") if os.access(file, os.R_OK) else "")
+
+
+@lru_cache(8)
+def _clone(folder: Path, config: str) -> Clone:
+    said = {(kind, name): found[1] for kind, name, body in _SECTION.findall(config) if (found := _SETTING.search(body))}
 
     names = ("origin", said.get(("branch", "main")), said.get(("branch", "master")), "upstream")
     places = {name: _place(url, folder) for name in names if name and (url := said.get(("remote", name)))}

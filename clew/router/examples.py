@@ -65,7 +65,9 @@ class Model:
         values = np.fromiter(known.values(), np.float32) * arrays["rarity"][places]
         odds = values @ arrays["weights"][places] / max(float(np.linalg.norm(values)), 1e-6) + arrays["bias"]
         if vector is not None:
-            odds += _nearness(_centred(vector, arrays["centre"]), arrays["vectors"]) @ arrays["pulls"]
+            # Not by `@`: BLAS would start threads for this, and they then spin beside the search.
+            cosines = np.einsum("ij,j", arrays["vectors"], _centred(vector, arrays["centre"]))
+            odds += np.einsum("i,ij", _nearness(cosines), arrays["pulls"])
         return dict(zip(self.labels, _sigmoid(odds).tolist(), strict=True))
 
 
@@ -157,7 +159,7 @@ def _fit(embedder: LocalEmbedder | None) -> Arrays:
     if embedder:
         vectors = np.stack([embedder.embed_query(masks.spoken(text)) for text in texts])
         arrays = {"centre": vectors.mean(axis=0), "vectors": _centred(vectors, vectors.mean(axis=0))}
-        likeness += _nearness(arrays["vectors"], arrays["vectors"])
+        likeness += _nearness(arrays["vectors"] @ arrays["vectors"].T)
     inverse = np.linalg.inv(likeness + RIDGE * np.eye(len(texts), dtype=np.float32))
     pulls: NDArray[Any] = inverse @ targets
     # What each example would score had it been left out, which shows how far a score can be trusted.
@@ -203,8 +205,8 @@ def _centred(vectors: Floats, centre: Floats) -> Floats:
     return centred
 
 
-def _nearness(vectors: Floats, others: Floats) -> Floats:
-    nearness: Floats = np.exp(NEARNESS * (vectors @ others.T - 1))
+def _nearness(cosines: Floats) -> Floats:
+    nearness: Floats = np.exp(NEARNESS * (cosines - 1))
     return nearness
 
 

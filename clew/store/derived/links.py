@@ -329,8 +329,10 @@ class EntityTable(Table):
     def resembling(self, namespaces: Iterable[str], key: str) -> list[EntityRecord]:
         """Those whose key holds this one or may be a slip for it, the most mentioned first."""
         # A slip seldom changes both ends of a name, so only names that share one are compared.
+        # Cutting the word out of a key is slow, so the inner conditions first rule out most keys as they are.
         near = f"""number IN (SELECT number FROM
-            (SELECT number, {_WORD} AS word FROM entities WHERE namespace IN (SELECT value FROM json_each(?1)))
+            (SELECT number, {_WORD} AS word FROM entities WHERE namespace IN (SELECT value FROM json_each(?1))
+                AND (unicode(key) = unicode(?2) OR instr(key, substr(?2, -2))))
             WHERE length(?2) > 2 AND instr(word, ?2) OR abs(length(word) - length(?2)) < 4
             AND (substr(word, 1, 2) = substr(?2, 1, 2) OR substr(word, -2) = substr(?2, -2)
                 OR substr(word, 1, 1) || substr(word, -1) = substr(?2, 1, 1) || substr(?2, -1)))
