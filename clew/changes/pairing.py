@@ -9,13 +9,14 @@ from collections.abc import Iterator
 
 from clew.changes.statements import Statement, phrases, statement
 from clew.changes.wording import Finding, about_two_things, announces, hints_at_change, settled
+from clew.model.kinds import TRACKERS
 from clew.store.derived.pairs import PairRecord
 from clew.store.record.memories import MemoryRecord
 from clew.text.lexicon import any_of, words
 
 RELATED = Finding("may-replace", "it speaks of the same thing")
 DONE = Finding("may-replace", "it may say that this is done")
-RECORDS = ("git", "jira", "bugzilla", "github", "slack")
+RECORDS = ("git", "slack", *TRACKERS)
 """The sources that Clew's own importers give."""
 CROWD = 5
 LEAST_CROWD = 0.3

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from clew.cli.terminal import Flow, clean, ending, line, paint, short, when, wrapped
 from clew.client.transport import Json
+from clew.model.kinds import commit_of
 from clew.model.outrun import told, told_briefly
 from clew.text.blocks import fence_after
 
@@ -33,7 +34,7 @@ def source(memory: Json) -> str:
 
 
 def heading(memory: Json, *, with_namespace: bool = False) -> str:
-    commit = memory["source"] == "git" and memory["metadata"].get("commit")
+    commit = commit_of(memory["source"], memory["metadata"])
     if memory["type"] == "chunk":
         about = [source(memory), *([] if memory["undated"] else [when(memory["created_at"])])]
     elif commit:

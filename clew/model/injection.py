@@ -10,6 +10,7 @@ from typing import Any
 
 from clew.model import limits
 from clew.model.ids import short
+from clew.model.kinds import commit_of
 from clew.model.outrun import told_briefly
 from clew.text.sentences import AFTER_STOP, sentences
 
@@ -57,8 +58,8 @@ def entry(
         _day(memory["created_at"], zone),
         short(memory["id"]),
     ]
-    if commit := memory["source"] == "git" and memory["metadata"].get("commit"):
-        label.append(f"commit {flat(str(commit)[:8])} by {flat(memory['author'] or 'unknown', 60)}")
+    if commit := commit_of(memory["source"], memory["metadata"]):
+        label.append(f"commit {flat(commit[:8])} by {flat(memory['author'] or 'unknown', 60)}")
     if memory["project"] and memory["project"] != project:
         label.append(f"project {flat(memory['project'], 40)}")
     label += [name for name in ("disputed", "archived") if memory[name]]

@@ -1,5 +1,6 @@
 """The kinds of memory. Free of pydantic, so that the CLI can list them."""
 
+from collections.abc import Mapping
 from typing import Literal, get_args
 
 Kind = Literal[
@@ -18,3 +19,10 @@ Kind = Literal[
     "context",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+TRACKERS = ("jira", "github", "bugzilla")
+"""The sources of tickets."""
+
+
+def commit_of(source: str | None, metadata: Mapping[str, object]) -> str:
+    """The hash, if the memory is a commit. A note that only cites one in its metadata is none."""
+    return str(metadata.get("commit", "")) if source == "git" else ""

@@ -3,7 +3,6 @@
 Rows only move. None is dropped.
 """
 
-import posixpath
 import re
 from bisect import insort
 from collections import Counter
@@ -15,6 +14,7 @@ import numpy as np
 from clew.changes.pairing import read
 from clew.changes.wording import asks_about_earlier
 from clew.encoders.linear import Linear
+from clew.ingest.languages import topic_of
 from clew.model.moments import now_micros, to_micros
 from clew.retrieval.candidates import Matches
 from clew.retrieval.later import later_pairs
@@ -37,7 +37,6 @@ SAME_WORDS, TELLING_CHARACTERS = 0.9, 200
 """A passage that is shorter than this, such as "Accepted", says what it is about only with its title."""
 _PROVENANCE = re.compile(r"\(cherry picked from commit \w+\)|\(#\d+\)|\AMerge pull request #\d+ from \S+")
 _NAME = re.compile(r"[A-Za-z_]\w{3,}")
-_TEST_AFFIX = re.compile(r"^test_|(?:[._-](?:test|spec)s?|Tests?|IT)$")
 
 
 def constrain(ranking: Ranking, matches: Matches) -> Ranking:
@@ -140,8 +139,7 @@ def _tested(ranking: Ranking, matches: Matches) -> Iterator[Constraint]:
 
 
 def _is_tested_by(source: MemoryRecord, test: MemoryRecord, used: set[str]) -> bool:
-    source_name, test_name = (posixpath.splitext(posixpath.basename("".join(it.files[:1])))[0] for it in (source, test))
-    named_after = _TEST_AFFIX.sub("", test_name).strip("_") == source_name.strip("_")
+    named_after = topic_of("".join(test.files[:1])) == topic_of("".join(source.files[:1]))
     symbols = source.metadata.get("symbols")
     symbols = symbols if isinstance(symbols, list) else []
     names = {*source.headings[-1:], *(str(it).rpartition(".")[2] for it in symbols)}

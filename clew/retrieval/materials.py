@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from clew.encoders.transformer import Floats
 from clew.index.catalog import Mask, Rows, Scope
+from clew.model.kinds import TRACKERS
 from clew.retrieval.ranking import Signals
 from clew.router.reading import LIKELY, Material
 from clew.store.derived.facets import code
@@ -20,8 +21,6 @@ from clew.store.derived.facets import code
 MATERIALS = ("notes", "messages", "commits", "documents", "releases", "code", "tests")
 """Messages are tickets, their comments and the turns of conversations."""
 WRITING = ("notes", "documents")
-TRACKERS = ("jira", "github", "bugzilla")
-"""A ticket without comments has no thread, so only its source tells it from a note."""
 FEW = 30
 """Added to a material's size. Five notes are not ten times as likely each to be the answer as fifty are."""
 Wants = Mapping[Material, float]
@@ -87,7 +86,7 @@ def materials_of(scope: Scope) -> Materials | None:
 def _sorted(scope: Scope) -> Materials | None:
     columns, numbers = scope.columns, np.zeros(len(scope.mask), np.uint8)
     messages = columns["sequence"] != 0
-    for tracker in TRACKERS:
+    for tracker in TRACKERS:  # a ticket without comments has no thread
         messages |= columns["source"] == code(tracker)
     # Each is more particular than those before it.
     flags: list[Mask] = [messages, *(columns[it] for it in ("commit", "chunk", "release", "code", "test"))]

@@ -7,6 +7,7 @@ from clew.answers.quoting.passages import Passage
 from clew.answers.sources import said_by
 from clew.changes.amounts import QUANTITY, quantity
 from clew.changes.statements import stems_of
+from clew.model.kinds import commit_of
 from clew.model.memories import Mention, StoredMemory
 from clew.model.moments import to_micros
 from clew.router.question import Question
@@ -87,7 +88,7 @@ def is_of_the_kind(question: Question, passage: Passage) -> bool:
         return _may_give_reason(question, passage)
     if not question.seeks or values(question, passage):
         return True
-    if "commit" in passage.memory.metadata:
+    if commit_of(passage.memory.source, passage.memory.metadata):
         return question.seeks in ("person", "time")
     return question.seeks in TOLD_IN_WORDS and bool(TOLD_IN_WORDS[question.seeks].search(passage.plain))
 

@@ -9,6 +9,7 @@ from clew.answers.quoting.passages import WHOLE_NOTE, Passage
 from clew.changes.statements import statement
 from clew.encoders.cross_encoders import Reranker
 from clew.encoders.linear import MODELS
+from clew.model.kinds import commit_of
 from clew.model.memories import StoredMemory
 from clew.model.search import Hit
 from clew.router.question import Question
@@ -81,7 +82,7 @@ def is_sure(question: Question, quoted: Sequence[Passage], signals: dict[str, fl
 
 
 def _is_note(memory: StoredMemory) -> bool:
-    return memory.type == "fact" and "commit" not in memory.metadata
+    return memory.type == "fact" and not commit_of(memory.source, memory.metadata)
 
 
 def _scored(passages: list[Passage], model: str) -> list[Passage]:

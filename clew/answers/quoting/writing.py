@@ -15,6 +15,7 @@ from clew.answers.sources import day_of, groups_of
 from clew.changes.statements import statement
 from clew.changes.wording import announces
 from clew.encoders.cross_encoders import Reranker
+from clew.model.kinds import commit_of
 from clew.model.memories import StoredMemory
 from clew.model.search import Hit, Intent
 from clew.router.question import Question
@@ -233,7 +234,7 @@ class Draft:
         if passage.role == "later":
             return f"(memory `{memory.id[:8]}`)"
         span = "" if not lines else f"line {lines[0]}" if lines[0] == lines[1] else f"lines {lines[0]}-{lines[1]}"
-        commit = str(memory.metadata.get("commit", ""))[:8]
+        commit = commit_of(memory.source, memory.metadata)[:8]
         where = f"`{memory.document}`" if memory.document else f"commit `{commit}`" if commit else memory.kind
         heading = " > ".join(headings[-2:]) or (memory.title if memory.title != memory.document else "")
         heading = heading and f'"{unlinked(heading)}"'.replace("\\.", ".")

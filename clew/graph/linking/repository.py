@@ -25,6 +25,7 @@ from clew.graph.linking.findings import Reading, Stated
 from clew.graph.linking.identities import name_key
 from clew.graph.linking.names import AMBIGUOUS, LONGEST_NAME, TECHNOLOGIES, TICKET, Shape, key_of, parts_of, shape_of
 from clew.graph.linking.spotting import Evidence, Spot
+from clew.model.kinds import commit_of
 from clew.model.repositories import RENAMED_TO
 from clew.store.derived.code import Defined
 from clew.store.derived.lessons import Alias, Lesson
@@ -52,7 +53,7 @@ MOST_TAGS = 3
 
 
 def is_commit(memory: MemoryRecord) -> bool:
-    return "commit" in memory.metadata and memory.source == "git"
+    return bool(commit_of(memory.source, memory.metadata))
 
 
 def is_ownership(memory: MemoryRecord) -> bool:

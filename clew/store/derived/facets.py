@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.model import limits
-from clew.model.kinds import KINDS
+from clew.model.kinds import KINDS, commit_of
 from clew.model.memories import Scalar
 from clew.store.record.memories import MemoryRecord
 from clew.store.sql import IN_LIST, Sql, Table, listed
@@ -141,7 +141,7 @@ def _pack(memory: MemoryRecord, length: int) -> bytes:
         True,
         chunk,
         memory.code == "test",
-        memory.source == "git" and "commit" in memory.metadata,
+        bool(commit_of(memory.source, memory.metadata)),
         chunk and not memory.code and any(map(_RELEASE.match, memory.headings)),
         *(getattr(memory, name) for name in FLAGS),
     )
