@@ -129,6 +129,7 @@ def test_a_document_is_read_in_order_from_around_the_cited_passage(store):
     assert (whole.cited, whole.next, part.start, part.next) == (cited.id, None, 3, 7)
     assert [it.position for it in store("document", path="ops.md", project="shop", start=7).passages] == [7, 8]
     assert [it.path for it in store("documents", name="STEP 0").items] == ["ops.md"]
+    assert [it.path for it in store("documents", name="0 öps").items] == ["ops.md"]
     assert store("documents", name="%").items == []
     for error, request in (
         (NotFound, {"id": cited.id, "by": token(read=["other"])}),

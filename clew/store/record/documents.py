@@ -6,6 +6,7 @@ A row of marks holds a digest of the text, never the text.
 import hashlib
 import json
 import posixpath
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 from clew.model.memories import Metadata
 from clew.store.record.memories import MemoryRecord
 from clew.store.sql import IN_LIST, Namespaced, inserting, listed
+from clew.text.words import fold
 
 ENDINGS = (
     "",
@@ -97,9 +99,12 @@ class DocumentTable(Namespaced):
         if code is not None:
             chosen += f" AND coalesce(format, '') {'=' if code else '!='} 'code'"
         if name is not None:
-            pattern = name.replace("!", "!!").replace("%", "!%").replace("_", "!_")
-            chosen += " AND lower(path || ' ' || title) LIKE lower(?) ESCAPE '!'"
-            values.append(f"%{pattern}%")
+            # Not in SQL, where only PostgreSQL knows the case of letters outside ASCII.
+            words = [fold(word) for word in re.split(r"[\s_-]+", name) if word] or [name]
+            named = self._sql.all(f"SELECT number, path || ' ' || title FROM documents WHERE {chosen}", *values)
+            folded = ((number, " ".join(map(fold, text.split()))) for number, text in named)
+            matching = [number for number, text in folded if all(word in text for word in words)]
+            chosen, values = f"number {IN_LIST}", [listed(matching)]
         found = self._select(f"{chosen} ORDER BY project, path LIMIT ? OFFSET ?", *values, limit, start)
         return found, self._sql.value(f"SELECT count(*) FROM documents WHERE {chosen}", *values)
 

@@ -1,7 +1,7 @@
 // /documents: the repositories and files that the memory was filled from, and how fresh each is.
 
 import { get } from "../lib/api.js";
-import { fill, h, icon } from "../lib/dom.js";
+import { breakable, fill, h, icon } from "../lib/dom.js";
 import { ago, counted, day, moment, number, setTitle } from "../lib/format.js";
 import { address, documentAddress, setAddress } from "../lib/router.js";
 import { namespaces } from "../lib/scopes.js";
@@ -11,6 +11,7 @@ import { showMore } from "../ui/paging.js";
 import { empty, loading, region } from "../ui/states.js";
 
 const PAGE = 50;
+const PAUSE_MS = 200;
 const OUTDATED = ["superseded", "deprecated"];
 
 export async function sourcesPage(root, { params, signal }) {
@@ -22,6 +23,14 @@ export async function sourcesPage(root, { params, signal }) {
     setAddress(address("/documents", filters), { replace: true });
     load((signal) => draw(filters, signal));
   };
+  let pause;
+  function find({ target, type }) {
+    const name = target.value.trim();
+    clearTimeout(pause);
+    if (name === filters.name || signal.aborted) return;
+    if (name && type === "input") pause = setTimeout(find, PAUSE_MS, { target });
+    else change("name")(name);
+  }
   setTitle("Documents");
   fill(root, loading());
   const choices = (await namespaces(signal)).map((each) => [each.namespace, each.namespace]);
@@ -29,10 +38,11 @@ export async function sourcesPage(root, { params, signal }) {
     h("input", {
       type: "search",
       "aria-label": "Find a document",
-      placeholder: "Path or title",
+      placeholder: "Words of a title or path",
       "data-shortcut": true,
       value: filters.name,
-      onchange: (event) => change("name")(event.target.value.trim()),
+      oninput: find,
+      onchange: find,
     }),
     toggle("Source code", Boolean(filters.code), (on) => change("code")(on ? "1" : ""), "List source files instead"),
     select("Namespace", choices, filters.namespace || viewer.namespace, change("namespace")),
@@ -57,9 +67,22 @@ async function draw({ namespace, name, code }, signal) {
     history.replaceState({ ...history.state, documents: list.children.length }, "");
     return next.next;
   }
+  const others = name && !page.total && (await fetchPage({ limit: 1, code: !code })).total;
+  const elsewhere =
+    others > 0 &&
+    h(
+      "a.button",
+      { href: address("/documents", { namespace, name, code: code ? "" : 1 }) },
+      `Show ${counted(others, code ? "document" : "source file")}`,
+    );
   const nothing =
     name || code
-      ? empty("search", "No document matches", "Try another part of its path or title.")
+      ? empty(
+          "search",
+          code ? "No source file matches" : "No document matches",
+          "Try fewer words of its title or path.",
+          elsewhere,
+        )
       : empty("file-text", "No documents yet", "Run `clew sync` in a repository, or `clew ingest docs/`.");
   return h(
     ".stack",
@@ -99,8 +122,8 @@ function documentRow(source) {
     h(
       "a",
       { href: documentAddress(source) },
-      h("b", { dir: "auto" }, title),
-      h("small", [project, path].filter(Boolean).join(" / ")),
+      h("b", { dir: "auto" }, breakable(title)),
+      h("small", [project, path !== title && path].filter(Boolean).join(" / ")),
     ),
     h(
       ".row.muted",

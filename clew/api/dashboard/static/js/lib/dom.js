@@ -29,6 +29,9 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** A path that is too long for its line then breaks after a slash. */
+export const breakable = (text) => text.split(/(?<=\/)/).map((part, place) => [place > 0 && h("wbr"), part]);
+
 export function icon(name) {
   const parts = shapes[name].map(([tag, attributes]) => svg(tag, attributes));
   return fill(svg("svg", { viewBox: "0 0 24 24", class: "icon", "aria-hidden": "true" }), parts);
