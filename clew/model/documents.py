@@ -1,6 +1,7 @@
 """An ingested file and its chunks."""
 
 from datetime import datetime
+from operator import not_
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -195,6 +196,9 @@ class Passage(Response):
     disputed: bool = False
     dispute_reason: str | None = None
     superseded_by: str | None = None
+    above: str | None = Field(None, exclude_if=not_)
+    below: str | None = Field(None, exclude_if=not_)
+    """In code, the lines around it that no passage holds, such as imports and closing braces."""
 
 
 class WholeDocument(Document):
@@ -215,7 +219,7 @@ class ListDocuments(Paged):
     code: bool | None = None
     """True for source files alone, false for all but those."""
     name: Label | None = None
-    """Only those whose path or title holds this text."""
+    """Only those whose path or title holds each of these words, in any order."""
 
 
 class ForgetDocument(Request):

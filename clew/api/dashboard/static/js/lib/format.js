@@ -38,6 +38,14 @@ export function shorten(text, length) {
     : letters.join("");
 }
 
+/** As many of a path's last parts as fit, since its start is what it shares with the others. */
+export function endOf(path, length) {
+  const letters = [...path];
+  if (letters.length <= length) return path;
+  const end = letters.slice(1 - length).join("");
+  return `…${end.slice(Math.max(end.replace(/\/$/, "").indexOf("/"), 0))}`;
+}
+
 /** What to call a memory in one line. */
 export const headline = (memory, length = 80) =>
   shorten(memory.headings?.at(-1) || memory.title || memory.text, length);

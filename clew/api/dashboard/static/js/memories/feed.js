@@ -16,13 +16,16 @@ const PAGE = 30;
 const MOST_RESTORED = 1000;
 const FILTERS = ["scope", "kind", "show", "tag", "source", "since", "until", ...Object.keys(SHARED_FILTERS)];
 const SHOWN = {
-  live: ["Live", {}],
+  live: ["Notes", { commits: false }],
   pinned: ["Pinned", { pinned: true }],
-  chunks: ["With documents", { chunks: true }],
-  history: ["With superseded", { history: true }],
-  archived: ["With archived", { include_archived: true }],
+  commits: ["With commits", {}],
+  chunks: ["With documents", { commits: false, chunks: true }],
+  history: ["With superseded", { commits: false, history: true }],
+  archived: ["With archived", { commits: false, include_archived: true }],
   all: ["Everything", { chunks: true, history: true, include_archived: true }],
 };
+/** Unless one is chosen, the first of these that has anything. A repository's commits would bury the notes. */
+const UNCHOSEN = ["live", "commits", "chunks"];
 const FIRST_STEPS =
   'Save one with `clew remember "…"`, bring a repository in with `clew sync`, or connect an agent with `clew setup claude-code`.';
 
@@ -33,8 +36,8 @@ export async function feed(stored, scopes, returning, signal) {
   const load = region(list, signal);
   const scope = () => filters.scope || homeScope();
 
-  let onlyDocuments = false;
-  const shown = () => (Object.hasOwn(SHOWN, filters.show) ? filters.show : onlyDocuments ? "chunks" : "live");
+  let unchosen = "live";
+  const shown = () => (Object.hasOwn(SHOWN, filters.show) ? filters.show : unchosen);
 
   function fetchPage(paging, signal) {
     const { kind: kinds, tag: tags, source: sources, since, until } = filters;
@@ -43,12 +46,9 @@ export async function feed(stored, scopes, returning, signal) {
   }
 
   async function draw(limit, signal) {
-    onlyDocuments = false;
-    let page = await fetchPage({ limit }, signal);
-    if (!page.total && !filters.show) {
-      const chunks = await fetchPage({ limit, chunks: true }, signal);
-      [page, onlyDocuments] = [chunks, chunks.total > 0];
-    }
+    let page;
+    for (unchosen of UNCHOSEN) if ((page = await fetchPage({ limit }, signal)).total || filters.show) break;
+    if (!page.total) unchosen = "live";
     showing.firstChild.value = shown();
     fill(count, number(page.total));
     if (!page.items.length) return nothing(filters, stored);

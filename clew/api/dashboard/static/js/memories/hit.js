@@ -4,11 +4,14 @@ import { fill, h, icon } from "../lib/dom.js";
 import { headline, shorten } from "../lib/format.js";
 import { address, memoryAddress } from "../lib/router.js";
 import { badge, button, strengthBadge } from "../ui/controls.js";
-import { inline, marking } from "../ui/prose.js";
+import { holds, quotedIn, terms } from "../ui/excerpt.js";
+import { inline, prose, storedText } from "../ui/prose.js";
 import { cardBody, dated } from "./card.js";
+import { driftNotice } from "./drift.js";
 import { evidence } from "./why.js";
 
-const WHOLE_TEXT = 420;
+const SOURCE_LINE = /^- \[\d+\] .*$/gm;
+const TELLING_WORD = /\p{L}{6,}|\p{Lu}\p{L}{3,}|\d{2,}/gu;
 const VERDICTS = {
   replaces: "A later note replaces this",
   "may-replace": "A later note on the same subject",
@@ -28,20 +31,13 @@ export function hitCard(hit, found) {
     fill(panel, evidence(hit, found)).hidden = !panel.hidden;
     why.ariaExpanded = !panel.hidden;
   }
-  const isLong = hit.text.length > WHOLE_TEXT;
-  // A snippet would cut a table or a fence in two, so a passage is shown from where its snippet starts.
-  const [shown, from] = !isLong
-    ? [hit]
-    : hit.type === "chunk"
-      ? [hit, snippetLine(hit)]
-      : [{ ...hit, text: hit.snippet }];
   return h(
     "article.card.hit",
     { id: `result-${rank}`, tabindex: -1, "data-id": hit.id },
     h("span.rank", rank),
     h(
       "",
-      cardBody(shown, { from, decorate: marking(found.explain?.terms ?? []) }),
+      hitBody(hit, found),
       hit.via.length > 0 && path(hit, found),
       hit.later.map((later) => laterNote(later, hit, found)),
     ),
@@ -53,6 +49,23 @@ export function hitCard(hit, found) {
     ),
     panel,
   );
+}
+
+/** With the query's words marked; or, where the answer cites it, the words that it quotes or retells. */
+export function hitBody(hit, { explain, answer, results }) {
+  const asked = explain?.terms ?? [];
+  if (!answer?.citations.includes(hit.id)) return cardBody(hit, { wanted: terms(asked) });
+  const said = answer.text.replaceAll(SOURCE_LINE, "");
+  const quoted = quotedIn(prose(said));
+  const fields = prose([hit.why, hit.impact].join("\n\n"));
+  if (holds(storedText(hit), quoted) || holds(fields, quoted)) return cardBody(hit, { wanted: quoted });
+  const claims = said.split(/(?<=\[\d+\])(?!\[)/).filter((claim) => claim.includes(`[${results.indexOf(hit) + 1}]`));
+  const retold =
+    claims
+      .join(" ")
+      .replaceAll(/\[\d+\]/g, "")
+      .match(TELLING_WORD) ?? [];
+  return cardBody(hit, { wanted: terms([...asked, ...retold]) });
 }
 
 /** A link to a result's card on this page. */
@@ -78,14 +91,6 @@ function scoreBar(hit, all) {
   return h(".score", attributes, h(".bar", { "--share": `${share}%` }), `${share}%`);
 }
 
-function snippetLine({ text, snippet }) {
-  const opening = snippet.replace(/^…/, "").trim().split(/\s+/).slice(0, 3).join(" ");
-  return Math.max(
-    0,
-    text.split("\n").findIndex((line) => line.replaceAll(/\s+/g, " ").includes(opening)),
-  );
-}
-
 function laterNote(later, hit, { results }) {
   const place = results.findIndex((each) => each.id === later.id);
   const text = inline(shorten(later.text, 280));
@@ -104,6 +109,7 @@ function laterNote(later, hit, { results }) {
       ),
     ),
     place < 0 ? h("a", { href: memoryAddress(later.id), dir: "auto" }, text) : resultLink(place + 1, "a", text),
+    driftNotice(later.drift),
   );
 }
 

@@ -2,7 +2,6 @@
 
 import { fill, h } from "../lib/dom.js";
 import { setTitle, shorten } from "../lib/format.js";
-import { address, setAddress } from "../lib/router.js";
 import { namespaces, scopeChoices } from "../lib/scopes.js";
 import { viewer } from "../lib/session.js";
 import { addMemory } from "../memory/editor.js";
@@ -10,7 +9,7 @@ import { button, pageHeader } from "../ui/controls.js";
 import { loading, region } from "../ui/states.js";
 import { attempt } from "../ui/toast.js";
 import { feed } from "./feed.js";
-import { readView, withView } from "./ranked-view.js";
+import { readView, writeView } from "./ranked-view.js";
 import { results } from "./results.js";
 import { searchForm } from "./search-form.js";
 
@@ -27,7 +26,7 @@ export async function memoriesPage(root, { params, signal, returning }) {
   }
 
   function search(view) {
-    setAddress(address("/memories", withView(new URLSearchParams(location.search), view)));
+    writeView(view);
     show(view, false);
   }
 

@@ -7,11 +7,15 @@ import { address } from "../lib/router.js";
 import { badge } from "../ui/controls.js";
 import { empty, notice } from "../ui/states.js";
 import { answerPanel } from "./answer.js";
-import { hitCard } from "./hit.js";
-import { isOn, requestOf } from "./ranked-view.js";
+import { hitBody, hitCard } from "./hit.js";
+import { listingPanel, taskFiles } from "./listing.js";
+import { isOn, requestOf, taskOf } from "./ranked-view.js";
 import { searchTrace } from "./why.js";
 
 const TIMES = ["since", "until", "as_of"];
+/** From the notice of clew/engine/listing.py for a search that was not routed. Its advice is simply taken. */
+const WOULD_BE_LISTED = "add --route";
+const MOST_FILES = 20;
 const CUT_SHORT = "The answer was cut short. Search again to retry.";
 
 // Kept for Back, which should neither log a second search nor pay for a second answer.
@@ -19,27 +23,36 @@ let last = null;
 for (const name of ["changed", "signed-out"]) events.addEventListener(name, () => (last = null));
 
 export async function results(view, reuse, signal) {
-  const request = requestOf(view);
+  const request = view.task ? taskOf(view) : requestOf(view);
   const key = JSON.stringify(request);
-  if (reuse && last?.key === key) return draw(last.found).element;
-  if (!isOn(view, "answer")) {
-    last = { key, found: await post("/v1/search", request, signal) };
-    return draw(last.found).element;
-  }
-  const answering = stream("/v1/answer", request, signal);
-  const page = draw((await answering.next()).value.response, true);
+  const drawn = (found) => (view.task ? taskFiles(found, request.namespace) : draw(found).element);
+  if (reuse && last?.key === key) return drawn(last.found);
+  const { found, answering } = view.task
+    ? { found: await post("/v1/locate", request, signal) }
+    : await search(request, isOn(view, "answer"), signal);
+  if (!answering) return drawn((last = { key, found }).found);
+  const page = draw(found, true);
   follow(answering, page).then((found) => found && (last = { key, found }));
   return page.element;
 }
 
-async function follow(answering, { answer, showNotices }) {
+/** `answering` is the rest of an answer's stream. A listing is its own answer. */
+async function search(request, withAnswer, signal) {
+  const stopping = new AbortController();
+  const answering = withAnswer && stream("/v1/answer", request, AbortSignal.any([signal, stopping.signal]));
+  const found = answering ? (await answering.next()).value.response : await post("/v1/search", request, signal);
+  if (!found.listing && !found.notices.some((text) => text.includes(WOULD_BE_LISTED))) return { found, answering };
+  stopping.abort();
+  if (!found.listing) return search({ ...request, route: true, route_by: "rules" }, withAnswer, signal);
+  const { asks, namespace, project } = found.listing;
+  const task = { query: request.query, namespace, project, limit: MOST_FILES };
+  return { found: { ...found, answer: null, located: asks === "files" && (await post("/v1/locate", task, signal)) } };
+}
+
+async function follow(answering, { answer, finish }) {
   try {
     for await (const event of answering) {
-      if (event.event === "done") {
-        answer.finish(event.response.answer);
-        showNotices(event.response.notices);
-        return event.response;
-      }
+      if (event.event === "done") return (finish(event.response), event.response);
       answer.add(event.text);
     }
     answer.fail(CUT_SHORT);
@@ -49,33 +62,37 @@ async function follow(answering, { answer, showNotices }) {
 }
 
 function draw(found, streaming = false) {
-  const notices = h(".stack");
-  const showNotices = (texts) =>
-    fill(
-      notices,
-      texts.map((text) => notice(text)),
-    );
+  const noticesOf = (response) => response.notices.map((text) => notice(text));
+  const notices = h(".stack", noticesOf(found));
   const answer = (streaming || found.answer) && answerPanel(found.results);
+  const cards = found.results.map((hit) => hitCard(hit, found));
+
+  function finish(done) {
+    answer.finish(done.answer);
+    fill(notices, noticesOf(done));
+    done.results.forEach((hit, place) => {
+      if (done.answer.citations.includes(hit.id))
+        cards[place].querySelector(".card-body").replaceWith(hitBody(hit, done));
+    });
+  }
   if (found.answer) answer.finish(found.answer);
-  showNotices(found.notices);
   events.dispatchEvent(new CustomEvent("routed", { detail: found.route ?? {} }));
-  const cards = found.results.length
+  const list = cards.length
     ? h(
         "ol.cards",
         { "aria-label": "Results" },
-        found.results.map((hit) => h("li", hitCard(hit, found))),
+        cards.map((card) => h("li", card)),
       )
-    : empty("search", "Nothing found", "Try other words, fewer kinds or a wider scope.");
+    : !found.listing && empty("search", "Nothing found", "Try other words, fewer kinds or a wider scope.");
   const element = h(
     ".stack",
-    heading(found),
-    notices,
+    found.listing ? [listingPanel(found.listing, found.located), notices, heading(found)] : [heading(found), notices],
     answer && answer.element,
     relations(found),
-    cards,
+    list,
     searchTrace(found),
   );
-  return { element, answer, showNotices };
+  return { element, answer, finish };
 }
 
 function relations({ relations = [] }) {

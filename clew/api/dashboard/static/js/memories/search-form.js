@@ -5,7 +5,7 @@ import { h, icon } from "../lib/dom.js";
 import { KINDS } from "../lib/kinds.js";
 import { button, iconButton, select, toggle } from "../ui/controls.js";
 import { moreFilters } from "./more-filters.js";
-import { SWITCHES, isOn } from "./ranked-view.js";
+import { LONGEST_QUERY, SWITCHES, isOn } from "./ranked-view.js";
 
 const PAGE_SIZES = [5, 10, 25, 50];
 const HOPS = [["", "Usual hops"], [1, "1 hop"], ...[2, 3, 4].map((hops) => [hops, `${hops} hops`])];
@@ -15,13 +15,16 @@ const HINTS = {
   answer: ["Answer", "Write a short answer that cites the results"],
 };
 
+const placeholder = (isTask) =>
+  isTask ? "Describe the task, or paste a whole issue" : "Ask a question, or name a thing";
+
 export function searchForm(initial, scopes, onSearch, signal) {
   const view = { ...initial };
   const box = h("textarea", {
     "aria-label": "Search query",
     "aria-describedby": "search-keys",
     "data-shortcut": true,
-    placeholder: "Ask a question, or name a thing",
+    placeholder: placeholder(view.task),
     enterkeyhint: "search",
     rows: 1,
     value: view.search,
@@ -46,6 +49,7 @@ export function searchForm(initial, scopes, onSearch, signal) {
 
   function search() {
     view.search = box.value.trim() ? box.value : "";
+    if (view.search.length > LONGEST_QUERY) setTask(true);
     fitBox();
     onSearch({ ...view });
   }
@@ -58,6 +62,12 @@ export function searchForm(initial, scopes, onSearch, signal) {
   function change(options) {
     Object.assign(view, options);
     if (view.search) search();
+  }
+
+  function setTask(on) {
+    view.task = on || undefined;
+    task.control.checked = on;
+    box.placeholder = placeholder(on);
   }
 
   function kindChip(kind) {
@@ -88,10 +98,19 @@ export function searchForm(initial, scopes, onSearch, signal) {
   );
   reveal.textContent = "Filters";
   const switches = Object.fromEntries(Object.keys(SWITCHES).map((name) => [name, optionSwitch(name)]));
+  const task = toggle(
+    "Files for a task",
+    Boolean(view.task),
+    (on) => (setTask(on), change({})),
+    "Which source files to change, with their symbols and tests",
+  );
+  task.control.name = "task";
+  for (const control of [reach, reveal, ...Object.values(switches)]) control.classList.add("only-search");
   const chips = [...new Set([...KINDS, ...view.kinds])].map(kindChip);
 
-  /** Until the reader sets the switch, the router may, and the switch shows what it did. */
-  function showRouted({ detail: { set = {} } }) {
+  /** Until the reader sets a switch, it shows what was done. */
+  function showRouted({ detail: { by, set = {} } }) {
+    switches.route.control.checked = Boolean(by) || isOn(view, "route");
     switches.graph.control.checked = set.graph ?? ((set.hops ?? view.hops) > 1 || isOn(view, "graph"));
   }
 
@@ -118,9 +137,9 @@ export function searchForm(initial, scopes, onSearch, signal) {
         (k) => change({ k: Number(k) }),
       ),
       reach,
-      h(".row.switches", Object.values(switches)),
+      h(".row.switches", Object.values(switches), task),
       reveal,
-      h("small.keys", { id: "search-keys" }, h("kbd", "Enter"), " searches, ", h("kbd", "Shift+Enter"), " adds a line"),
+      h("small.keys", { id: "search-keys" }, h("kbd", "Shift+Enter"), " adds a line"),
     ),
     extra,
     h(".chips", { role: "group", "aria-label": "Kinds to search" }, chips),
