@@ -83,3 +83,57 @@ def test_part_of_a_name_and_a_near_miss_lead_somewhere(page, memory):
     visit(page, "/graph?entity=Redis&to=Kafak")
     page.get_by_role("link", name="Kafka").click()
     panel(page, "Redis to Kafka")
+
+
+def test_a_shared_link_keeps_its_edge_on_a_phone_and_for_an_edge_that_is_not_drawn(page, memory):
+    memory.remember_many([f"shard{number}-svc uses Redis" for number in range(30)])
+    visit(page, "/graph?entity=Redis")
+    hub = panel(page, "Redis")
+    button(hub.get_by_role("region", name="Relations"), "Show more").click()
+    expect(hub.locator(".relations li")).to_have_count(30)
+    names = sorted(node["name"] for node in drawn(page, "node"))
+    undrawn = next(name for number in range(30) if (name := f"shard{number}-svc") not in names)
+    button(hub, f"1 memory: {undrawn} uses Redis").click()
+    panel(page, f"{undrawn} uses Redis")
+
+    page.set_viewport_size({"width": 375, "height": 640})
+    page.goto(page.url)
+    expect(panel(page, f"{undrawn} uses Redis").get_by_role("heading").first).to_be_in_viewport()
+    assert sorted(node["name"] for node in drawn(page, "node")) == names
+
+
+def test_back_after_a_merge_returns_to_the_drawing(page, memory):
+    memory.remember_many([*SERVICES, "books-svc uses Kafka"])
+    visit(page, "/graph?entity=mail-svc")
+    button(panel(page, "mail-svc"), "ledger-svc").click()
+    button(panel(page, "ledger-svc"), "Merge").click()
+    submit(page, "Merge", Into="books-svc")
+    expect(panel(page, "books-svc")).to_contain_text("Also written ledger-svc")
+
+    page.go_back()
+    expect(page.locator(".extent")).to_contain_text("4 entities")
+    panel(page, "books-svc")
+    assert sorted(node["name"] for node in drawn(page, "node")) == ["Kafka", "Redis", "books-svc", "mail-svc"]
+
+
+def test_each_line_can_be_clicked_and_files_are_told_apart(page, memory):
+    files = [f"services/billing/internal/{name}" for name in ("tax/calculation_rules.py", "fees/calculation_rules.py")]
+    memory.remember_many([f"mail-svc reads {file}" for file in [*files, "services/billing/internal/api.py"]])
+    visit(page, "/graph?entity=mail-svc")
+    panel(page, "mail-svc")
+    assert sorted(node["shown"] for node in drawn(page, "node[type = 'file']")) == [
+        "fees\ncalculation_\nrules.py",
+        "tax\ncalculation_\nrules.py",
+        "…/api.py",
+    ]
+
+    # Two neighbours stand on opposite sides, so a straight line between them would lie on both of the others.
+    memory.remember_many(["post-svc uses Redis", "post-svc depends on ledger-svc", "ledger-svc uses Redis"])
+    visit(page, "/graph?entity=post-svc")
+    panel(page, "post-svc")
+    names = {node["id"]: node["name"] for node in drawn(page, "node")}
+    edges = drawn(page, "edge")
+    assert len(edges) == 3
+    for edge in edges:
+        click_drawn(page, f"edge[id = '{edge['id']}']")
+        panel(page, f"{names[edge['source']]} {edge['label']} {names[edge['target']]}")

@@ -1,7 +1,8 @@
 // The only module that knows Cytoscape.js, which is loaded when a graph is first drawn.
 
 import { shorten } from "../lib/format.js";
-import { freePlaces, layers, ring } from "./layout.js";
+import { captions } from "./captions.js";
+import { bends, freePlaces, layers, ring } from "./layout.js";
 import { stylesheet } from "./style.js";
 
 const PADDING = 20;
@@ -25,11 +26,13 @@ export async function createCanvas(container, { onNode, onEdge }, signal) {
 
   function add({ nodes, edges }, positions) {
     cy.add(
-      nodes.map(({ id, name, mentions }, place) => ({
+      nodes.map(({ id, name, type, path, mentions }, place) => ({
         data: {
           id,
-          name: shorten(name, 80),
-          caption: shorten(name, /\s/.test(name) ? 28 : 19),
+          name: shorten(name, 200),
+          type,
+          path,
+          caption: "",
           size: Math.min(40, 14 + 2.4 * Math.log2(1 + mentions)),
         },
         position: positions[place],
@@ -38,6 +41,22 @@ export async function createCanvas(container, { onNode, onEdge }, signal) {
     for (const edge of edges) {
       cy.getElementById(edge.id).remove();
       cy.add({ data: { ...edge, weight: Math.min(2.2, 1 + 0.25 * Math.log2(edge.count || 1)) } });
+    }
+    const labels = captions(cy.nodes().map((node) => node.data()));
+    cy.batch(() => {
+      cy.nodes().forEach((node, place) => void node.data("caption", labels[place]));
+      bendAroundNodes();
+    });
+  }
+
+  function bendAroundNodes() {
+    const places = cy.nodes().map((node) => ({ ...node.position(), id: node.id(), radius: node.data("size") / 2 }));
+    const pairs = Map.groupBy(cy.edges(), (edge) => String([edge.data("source"), edge.data("target")].sort()));
+    for (const edges of pairs.values()) {
+      const [from, to] = [edges[0].source(), edges[0].target()];
+      const others = places.filter(({ id }) => id !== from.id() && id !== to.id());
+      const found = bends(from.position(), to.position(), edges.length, others);
+      edges.forEach((edge, place) => edge.data("bend", found ? found[place] * (edge.source().same(from) ? 1 : -1) : 0));
     }
   }
 

@@ -98,8 +98,11 @@ function ignore(entity, isCentre) {
 async function correct({ id, name: shown, namespace, path }, fields, thenShow) {
   const name = path ? id : shown; // code may have namesakes
   const correction = await post("/v1/corrections", { name, namespace, ...fields });
+  // Back leads to the drawing as it was, unless that began at an entity which is now ignored.
   const show = (entity) =>
-    thenShow === STAY ? render() : go(address("/graph", { entity, namespace }), { replace: true });
+    thenShow === STAY
+      ? render()
+      : go(address("/graph", { entity, view: entity ? null : "entities", namespace }), { replace: !entity });
   await show(thenShow);
   toast(sentence(correction), { notices: correction.notices, undo: () => undo(correction, () => show(name)) });
 }

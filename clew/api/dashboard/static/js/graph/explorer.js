@@ -2,15 +2,16 @@
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { counted, setTitle } from "../lib/format.js";
+import { counted, endOf, setTitle } from "../lib/format.js";
 import { address, go, setAddress } from "../lib/router.js";
 import { iconButton, select } from "../ui/controls.js";
 import { empty, region } from "../ui/states.js";
 import { toast } from "../ui/toast.js";
 import { createCanvas } from "./canvas.js";
+import { isPath } from "./captions.js";
 import { Drawing } from "./drawing.js";
 import { dot, entityAddress, entityChip } from "./entity.js";
-import { edgePanel, entityPanel, pathsPanel } from "./panel.js";
+import { edgePanel, entityPanel, findEdge, pathsPanel, presentEntity } from "./panel.js";
 
 const FIRST = { roomy: 20, narrow: 10 };
 const STEP = 8;
@@ -32,7 +33,7 @@ export async function explore(body, { entity, to, namespace }, params, signal) {
     graph = await (to ? get("/v1/paths", { start: entity, end: to, namespace }, signal) : around(entity, first));
   } catch (error) {
     if (error.status !== 404) throw error;
-    const browse = h("a.button", { href: address("/graph", { namespace }) }, "Browse entities");
+    const browse = h("a.button", { href: address("/graph", { view: "entities", namespace }) }, "Browse entities");
     fill(
       body,
       empty("search", "No such entity", error.message, await alike({ entity, to, namespace }, signal), browse),
@@ -76,12 +77,20 @@ export async function explore(body, { entity, to, namespace }, params, signal) {
   const grown = [];
   let selection = {};
 
-  /** So that Back, a reload and a shared link give the same drawing. */
+  /** So that Back, a reload and a shared link give the same drawing, on a screen of any size. */
   function noteInAddress(selected = selection) {
     selection = selected;
-    const growth = grown.length > 0 && { first, grown: grown.join(",") };
+    const growth = !to && (grown.length > 0 || Object.keys(selection).length > 0) ? { first } : {};
     const colour = colouring.value === "type" ? null : colouring.value;
-    const fields = { entity: start.id, to, namespace: start.namespace, ...growth, ...selection, colour };
+    const fields = {
+      entity: start.id,
+      to,
+      namespace: start.namespace,
+      ...growth,
+      grown: grown.join(","),
+      ...selection,
+      colour,
+    };
     if (!signal.aborted) setAddress(address("/graph", fields), { replace: true });
   }
 
@@ -94,7 +103,7 @@ export async function explore(body, { entity, to, namespace }, params, signal) {
     );
     const size = `${counted(drawing.nodes.size, "entity", "entities")}, ${counted(drawing.edges.size, "link")}`;
     const cut = !to && !drawing.complete.has(start.id);
-    fill(extent, cut ? `${size}. Click ${start.name} for more.` : size);
+    fill(extent, cut ? `${size}. Click ${isPath(start) ? endOf(start.name, 24) : start.name} for more.` : size);
     surface.ariaLabel = `Drawing of ${size} around ${start.name}. The panel lists them.`;
   }
 
@@ -112,19 +121,19 @@ export async function explore(body, { entity, to, namespace }, params, signal) {
   function tapped(open) {
     return async (target) => {
       await open(target);
-      const { top } = panel.getBoundingClientRect();
-      if (top > innerHeight / 2) scrollBy(0, top - innerHeight / 2);
+      revealPanel();
     };
+  }
+
+  function revealPanel() {
+    const { top } = panel.getBoundingClientRect();
+    if (top > innerHeight / 2) scrollBy(0, top - innerHeight / 2);
   }
 
   function inPanel(draw) {
     if (panel.contains(document.activeElement)) panel.focus({ preventScroll: true });
     panel.scrollTop = 0;
     return load(draw);
-  }
-
-  function showNode(id) {
-    return inPanel((signal) => entityPanel(id, handlers, signal));
   }
 
   async function openNode(id) {
@@ -141,30 +150,39 @@ export async function explore(body, { entity, to, namespace }, params, signal) {
 
   function showEdge(edge, ends = [edge.source, edge.target].map((id) => drawing.nodes.get(id))) {
     canvas.highlight(drawing.idOf(edge));
-    noteInAddress({ link: drawing.idOf(edge) });
-    const back = () => (canvas.highlight(null), noteInAddress({}), showStart());
+    const { selected } = selection;
+    noteInAddress({ selected, link: drawing.idOf(edge) });
+    const back = () => choose(selected);
     return inPanel((signal) => edgePanel(edge, ends, back, signal));
   }
 
-  const showStart = () => (to ? inPanel(() => pathsPanel(graph, handlers)) : showNode(start.id));
+  /** Without an id, what the page opens with. */
+  function choose(id) {
+    canvas.highlight(id);
+    noteInAddress(id ? { selected: id } : {});
+    return inPanel((signal) =>
+      to && !id ? pathsPanel(graph, handlers) : entityPanel(id ?? start.id, handlers, signal),
+    );
+  }
+
+  /** An entity in the address may since have been merged into another, or be ignored. */
+  const present = async (id) =>
+    (!id || drawing.nodes.has(id) ? id : (await presentEntity(id, signal))?.id) || undefined;
+
   setTitle(start.name);
   if (to) canvas.drawPaths(drawing.addPaths(graph), graph.paths);
   else canvas.drawAround(drawing.addAround(start.id, graph, Infinity), start.id);
   describe();
   canvas.fit();
-  // An entity that has since been ignored or merged is no longer drawn, and is passed over.
-  for (const id of params.get("grown")?.split(",").slice(0, MOST_DRAWN) ?? [])
+  for (const written of params.get("grown")?.split(",").slice(0, MOST_DRAWN) ?? []) {
+    const id = await present(written);
     if (drawing.nodes.has(id)) await expand(id);
-  const [selected, link] = [params.get("selected"), params.get("link")];
-  if (drawing.edges.has(link)) await showEdge(drawing.edges.get(link));
-  else if (drawing.nodes.has(selected)) {
-    canvas.highlight(selected);
-    noteInAddress({ selected });
-    await showNode(selected);
-  } else {
-    noteInAddress({});
-    await showStart();
   }
+  const [selected, link] = [await present(params.get("selected")), params.get("link")];
+  const linked = drawing.edges.has(link) ? [drawing.edges.get(link)] : link && (await findEdge(link, signal));
+  selection = { selected };
+  await (linked ? showEdge(...linked) : choose(selected));
+  if (linked || selected) revealPanel();
   return start.namespace;
 }
 

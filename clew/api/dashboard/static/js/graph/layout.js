@@ -5,6 +5,9 @@ const RING_GAP = 70;
 const LINE_GAP = 60;
 const COLUMN = 210;
 const ROW = 96;
+const CLEARANCE = 12;
+const BEND = 40;
+const BENDS = [1, -1, 2, -2, 3, -3, 4, -4, 6, -6];
 
 /** An ellipse shaped like the canvas. Every other node stands further out, which leaves room for labels. */
 export function ring(count, { width, height }) {
@@ -56,4 +59,30 @@ export function layers(paths, { width, height }) {
     });
   });
   return places;
+}
+
+/**
+ * How far to bend each of `count` lines between two places, or null where they may run straight. A line through a third
+ * node would seem to end there, and would lie on that node's own lines.
+ */
+export function bends(from, to, count, others) {
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  const length = Math.hypot(dx, dy);
+  const between = others
+    .map(({ x, y, radius }) => ({
+      along: ((x - from.x) * dx + (y - from.y) * dy) / length ** 2,
+      aside: ((y - from.y) * dx - (x - from.x) * dy) / length,
+      radius,
+    }))
+    .filter(({ along }) => along > 0 && along < 1);
+  // A quadratic curve gets half as far out as its control point.
+  const crossed = (bend) =>
+    between.filter(({ along, aside, radius }) => Math.abs(aside - 2 * along * (1 - along) * bend) < radius + CLEARANCE)
+      .length;
+  if (!crossed(0)) return null;
+  const choices = BENDS.map((first) =>
+    Array.from({ length: count }, (_, place) => BEND * (first + Math.sign(first) * place)),
+  );
+  const costs = choices.map((choice) => choice.reduce((sum, bend) => sum + crossed(bend), 0));
+  return choices[costs.indexOf(Math.min(...costs))];
 }

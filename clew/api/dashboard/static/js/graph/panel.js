@@ -1,14 +1,17 @@
 // What is known of the selected entity, link or paths. All that a click on the drawing does can be done from here.
 
 import { get } from "../lib/api.js";
-import { h, icon } from "../lib/dom.js";
-import { counted, memoryCount, number } from "../lib/format.js";
+import { breakable, h, icon } from "../lib/dom.js";
+import { counted, endOf, memoryCount, number } from "../lib/format.js";
 import { address, go } from "../lib/router.js";
+import { codeLink, entityOnMap } from "../map/address.js";
 import { memoryCard, memoryList } from "../memories/card.js";
 import { button, field, section } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
+import { names } from "../ui/excerpt.js";
 import { showMore } from "../ui/paging.js";
 import { notice } from "../ui/states.js";
+import { isPath } from "./captions.js";
 import { correctionButtons } from "./corrections.js";
 import { dot, entityAddress, entityChip, named, typeColour } from "./entity.js";
 import { finder } from "./finder.js";
@@ -16,10 +19,43 @@ import { finder } from "./finder.js";
 const FIRST_RELATIONS = 10;
 const MORE_RELATIONS = 50;
 const MEMORIES = 10;
+const MOST_RELATIONS = 1000;
+const NAME = 21;
+const AREAS = 5;
 const pathOf = (id) => `/v1/entities/${encodeURIComponent(id)}`;
 
+/** Null if it is gone. The id of one that was merged leads to the one that it joined. */
+export const presentEntity = (id, signal) =>
+  get(pathOf(id), { limit: 1 }, signal).catch((error) => {
+    if (error.status !== 404) throw error;
+    return null;
+  });
+
+/** The edge with this id in a drawing, and its ends, whether or not it is drawn. Null if there is none. */
+export async function findEdge(link, signal) {
+  const [source, target, ...label] = link.split(" ");
+  const ends = label.length > 0 && (await Promise.all([source, target].map((id) => presentEntity(id, signal))));
+  if (!ends || ends.includes(null)) return null;
+  for (const near of ends.toSorted((one, other) => one.place.degree - other.place.degree)) {
+    const [far, backwards] = near === ends[0] ? [ends[1], "in"] : [ends[0], "out"];
+    const fits = (each) => each.entity.id === far.id && each.verb === label.join(" ") && each.direction !== backwards;
+    for (let cursor; cursor !== null;) {
+      const page = await get(`${pathOf(near.id)}/relations`, { cursor, limit: MOST_RELATIONS }, signal);
+      if (page.items.some(fits)) return edgeOf(near, page.items.find(fits));
+      cursor = page.next;
+    }
+  }
+  return null;
+}
+
+function edgeOf(entity, relation) {
+  const { verb, direction, entity: other } = relation;
+  const ends = direction === "in" ? [other, entity] : [entity, other];
+  return [{ ...relation, source: ends[0].id, target: ends[1].id, label: verb, typed: direction !== "both" }, ends];
+}
+
 export async function entityPanel(id, handlers, signal) {
-  const entity = await get(pathOf(id), { limit: 1 }, signal);
+  const entity = await get(pathOf(id), { limit: AREAS }, signal);
   const [relations, memories] = await Promise.all([
     relationList(entity, handlers, signal),
     sharedMemories(entity, null, undefined, signal),
@@ -27,9 +63,10 @@ export async function entityPanel(id, handlers, signal) {
   return [
     h(
       "header",
-      h("h2.row", { dir: "auto" }, dot(typeColour(entity.type)), entity.name),
+      h("h2.row", { dir: "auto" }, dot(typeColour(entity.type)), h("span", breakable(entity.name))),
       h("p.muted", `${entity.type} · ${memoryCount(entity.mentions)} · ${counted(entity.place.degree, "neighbour")}`),
       entity.aliases.length > 0 && h("p.muted", `Also written ${entity.aliases.join(", ")}`),
+      entity.path && h("p", h("a.link", { href: entityOnMap(entity) }, "Show on the map", icon("arrow-right"))),
     ),
     h(
       ".panel-actions",
@@ -38,6 +75,14 @@ export async function entityPanel(id, handlers, signal) {
       button("Path", () => findPath(entity), { icon: "route" }),
       correctionButtons(entity, id === handlers.centre),
     ),
+    entity.areas.length > 0 &&
+      section(
+        entity.type === "person" ? "Knows best" : "Changed most",
+        h(
+          "ul.relations",
+          entity.areas.map((area) => areaRow(area, entity)),
+        ),
+      ),
     relations && section("Relations", relations),
     memories.total > 0 && section("Memories", memories.list),
   ];
@@ -64,11 +109,16 @@ async function sharedMemories(entity, other, label, signal) {
   const fetchPage = (cursor) =>
     get(`${pathOf(entity.id)}/memories`, { other: other?.id, cursor, limit: MEMORIES }, signal);
   const page = await fetchPage();
-  const cards = memoryList(page.items, label);
+  const spellings = (memory, { id, name }) => [
+    name,
+    ...memory.entities.filter((each) => each.id === id).map((each) => each.mention),
+  ];
+  const wantedIn = (memory) => names([entity, other].filter(Boolean).map((each) => spellings(memory, each)));
+  const cards = memoryList(page.items, label, wantedIn);
 
   async function addPage(cursor) {
     const next = await fetchPage(cursor);
-    cards.append(...next.items.map((memory) => h("li", memoryCard(memory))));
+    cards.append(...next.items.map((memory) => h("li", memoryCard(memory, wantedIn(memory)))));
     return next.next;
   }
   return { total: page.total, list: h("", cards, showMore(page.next, addPage)) };
@@ -115,11 +165,21 @@ export function pathsPanel({ paths, nodes, edges, notices }, handlers) {
   ];
 }
 
+/** Where a store has several projects, a person's area says `in PROJECT`. */
+function areaRow({ name, path, commits, about }, { namespace, project = about?.slice("in ".length) }) {
+  const link = h(
+    "a.other",
+    { href: codeLink({ project, namespace, path: path !== "." && path }), title: name },
+    endOf(name, NAME + 8),
+  );
+  return h("li", link, h("small.end", counted(commits, "commit")));
+}
+
 function relationRow(entity, relation, handlers) {
   const { verb, direction, entity: other } = relation;
-  const ends = direction === "in" ? [other, entity] : [entity, other];
-  const edge = { ...relation, source: ends[0].id, target: ends[1].id, label: verb, typed: direction !== "both" };
-  const link = h("button.other", { onclick: () => handlers.openNode(other.id), title: other.name }, named(other));
+  const [edge, ends] = edgeOf(entity, relation);
+  const shown = isPath(other) ? { ...other, name: endOf(other.name, NAME) } : other;
+  const link = h("button.other", { onclick: () => handlers.openNode(other.id), title: other.name }, named(shown));
   const label = `${memoryCount(relation.count)}: ${ends[0].name} ${verb} ${ends[1].name}`;
   const evidence = h(
     "button.evidence.end",

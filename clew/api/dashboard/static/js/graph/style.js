@@ -61,6 +61,12 @@ export function stylesheet() {
       "text-events": "yes",
       "overlay-opacity": 0,
     },
+    "edge[?bend]": {
+      "curve-style": "unbundled-bezier",
+      "edge-distances": "node-position",
+      "control-point-distances": (edge) => [edge.data("bend")],
+      "control-point-weights": [0.5],
+    },
     "edge[?typed]": {
       "line-color": typed,
       "target-arrow-color": typed,
