@@ -18,7 +18,8 @@ LONG = " ".join(f"Sentence {number} says a little more about the brokers." for n
 GUIDE = "\n".join([
     "# Guide\n\n```inline``` is no fence. See [the status page][status].\n\n## Steps\n",
     *(f"1. {step}\n   - first a\n     - then b" for step in STEPS),
-    "\n## Script\n\n~~~python", *SCRIPT, "~~~\n\nAfter the script.\n\n## Hosts\n\n| Host    | Rack |\n|---------|------|",
+    "\n## Script\n\n~~~python", *SCRIPT, "~~~\n\nAfter the script.",
+    "\n## Hosts\n\n| Host    | Rack |\n|---------|------|",
     *(f"| {host} | {rack} |" for host, rack in ROWS),
     f"\n## Long\n\n1. {LONG}\n1. Last.\n\n[status]: https://example.com/status",
 ])  # fmt: skip
@@ -58,9 +59,16 @@ def test_markdown_is_drawn_whole_and_only_the_passage_is_marked(page, memory):
     passage, marked = read_at(page, memory, "guide.md", "host70")
     assert marked.split() == passage.text.replace("|", " ").split()[4:]
 
+    # By itself, a passage knows neither that it is in a fence nor its steps' numbers.
+    visit(page, "/memories?search=restart ready 68")
+    expect(page.locator(".hit pre").first).to_contain_text("if ready(68):")
+    visit(page, "/memories?search=step 33 broker")
+    expect(page.locator(".hit ul").first).to_contain_text("Step 33")
+    expect(page.locator("#result-1 ol")).to_have_count(0)
+
 
 def test_code_keeps_its_indentation_in_every_format(page, memory):
-    script, short = "\n".join(SCRIPT), "def ready():\n    return **flags**"
+    script, short, config = "\n".join(SCRIPT), "def ready():\n    return **flags**", "hosts:\n  - a\n  - b"
     indented = "\n".join(f"    {line}".rstrip() for line in SCRIPT)
     rows = "".join(f"<tr><td>{host}</td><td>{rack}</td></tr>" for host, rack in ROWS)
     cases = {
@@ -69,7 +77,8 @@ def test_code_keeps_its_indentation_in_every_format(page, memory):
         "c.adoc": (f"= Title\n\n[source,python]\n----\n{script}\n----\n\nDone.", script),
         "d.org": (f"* Title\n\n#+BEGIN_SRC python\n{script}\n#+END_SRC\nDone.", script),
         "e.txt": (f"Run this:\n{script}\n\nDone.", script),
-        "f.html": (f"<p>Run this:</p>\n<pre>{short}</pre>\n<p>Done.</p><table><tr><th>A<th>B{rows}</table>", short),
+        "f.html": (f"<li>Then do that</li>\n<pre>{config}</pre>\n<p>Done.</p>", config),
+        "g.html": (f"<p>Run this:</p>\n<pre>{short}</pre>\n<p>Done.</p><table><tr><th>A<th>B{rows}</table>", short),
     }
     for path, (content, code) in cases.items():
         memory.save_document(path, content)
@@ -104,15 +113,14 @@ def test_a_source_file_has_its_own_line_numbers_even_as_an_older_release_stored_
 def test_a_very_long_document_is_drawn_in_parts_that_know_the_rest(page, memory):
     parts = "".join(f"## Part {number}\n\nSee [page {number}][end].\n\n" for number in range(1100))
     memory.save_document("long.md", f"{parts}[end]: https://example.com/end")
-    read_at(page, memory, "long.md", "page 300")
+    read_at(page, memory, "long.md", "page 150")
     links = page.locator(".reader a.written")
-    expect(links).to_have_count(500)
+    expect(links).to_have_count(200)
 
     button(page, "Show earlier").click()
     expect(links.nth(50)).to_be_in_viewport()
-    for _ in range(2):
-        button(page, "Show more").click()
-    assert links.all_text_contents() == [f"page {number}" for number in range(1100)]
+    button(page, "Show more").click()
+    assert links.all_text_contents() == [f"page {number}" for number in range(450)]
 
 
 def test_documents_are_found_by_any_words_and_the_box_clears(page, memory):

@@ -13,7 +13,7 @@ import { statusBadge } from "./sources.js";
 import { wholeDocument } from "./whole.js";
 
 /** How many passages are drawn at first, and added by each click. */
-const AT_ONCE = 500;
+const AT_ONCE = 200;
 
 export async function readerPage(root, { params, signal, returning }) {
   const body = h("", loading());

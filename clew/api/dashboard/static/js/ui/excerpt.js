@@ -145,7 +145,7 @@ function around(text, span, { characters, lines }) {
     .slice(start, start + characters)
     .split("\n", lines)
     .join("\n");
-  const end = Math.max(start + reach.length, span.end);
+  const end = Math.max(start + reach.trimEnd().length, span.end);
   const [after] = /^.{0,60}(?=\n)|^\S{0,40}/u.exec(`${text.slice(end, end + 130)}\n`);
   return { start, end: end + after.length };
 }

@@ -12,6 +12,7 @@ const UNSEEN = { rst: /^\s*\.\. _[^:]+:\s*$/, asciidoc: /^\[(?:source|listing|li
 const RST_INLINE =
   /``(.+?)``(?!`)|(?<!\w):([\w:.-]+):`([^`]+)`|`([^`]+)`(_{0,2})|(?<![\w*])(\*\*?)(\w[^*\n]*?(?<=\S))\6(?![\w*])/gs;
 const CODE_SPAN = /(?<!`)(`+)([^`\n]+)\1(?!`)/g;
+const PHRASE = /^\p{Lu}\p{Ll}*(?:[ .][^(=;{]*)?:?$/u;
 const FULL_LINE = 45;
 const DEEPEST = 16;
 
@@ -19,11 +20,13 @@ const indentOf = (row) => /^\s*/.exec(row)[0].replaceAll("\t", "        ").lengt
 const textStart = (row) => MARKER.exec(row)?.[0].length ?? indentOf(row);
 const isSentence = (row) => /^\s*(?:\S+ +){3}\S/.test(row) && !/[{};=|<]|\w\(| --?\w|^\s*(?:[$#]|\/\/)/.test(row);
 
-/** Whether these lines, of which nothing else is known, are code. */
+const isIndented = (row) => indentOf(row) > 1 && Boolean(row.trim());
+
+/** Whether these lines, of which nothing else is known, are code. Within code, a list's marks are indented. */
 export function looksLikeCode(rows) {
   const filled = rows.filter((row) => row.trim());
-  const isIndented = filled.some((row) => indentOf(row) > 1) && !filled.some((row) => MARKER.test(row));
-  return isIndented && 2 * filled.filter(isSentence).length < filled.length;
+  const isList = filled.some((row, place) => MARKER.test(row) && !(place > 0 && isIndented(row)));
+  return filled.some(isIndented) && !isList && 2 * filled.filter(isSentence).length < filled.length;
 }
 
 /** `syntax` is `rst`, `asciidoc`, `org`, `html` or `text`. */
@@ -92,12 +95,14 @@ function closingOf(row, syntax) {
 /** A web page's code and tables are stored without marks, often on the line after a sentence. */
 function guessed(rows, syntax) {
   const isRow = (row) => syntax === "html" && row.includes(" | ");
-  const isTable = rows.filter(isRow).length > 1 && !rows.some(indentOf);
-  const isInside = isTable
-    ? isRow
-    : (row) => indentOf(row) > 0 || !(isSentence(row) || /^\p{Lu}[^(=]*[.:]$/u.test(row));
-  const [start, end] = [rows.findIndex(isInside), rows.findLastIndex(isInside) + 1];
-  if (!isTable && !looksLikeCode(rows.slice(start, end))) return [[paragraphs, 0, rows.length]];
+  const isTable = rows.filter(isRow).length > 1 && !rows.some(isIndented);
+  const isSure = isTable ? isRow : isIndented;
+  const mayBeCode = (row) => !isTable && row !== undefined && !isSentence(row) && !PHRASE.test(row);
+  let [start, end] = [rows.findIndex(isSure), rows.findLastIndex(isSure) + 1];
+  while (end && mayBeCode(rows[start - 1])) start--;
+  while (end && mayBeCode(rows[end])) end++;
+  // In a web page nothing else keeps its indentation.
+  if (!end || !(syntax === "html" || looksLikeCode(rows.slice(start, end)))) return [[paragraphs, 0, rows.length]];
   return [
     [paragraphs, 0, start],
     [isTable ? table : codeBlock, start, end],

@@ -14,6 +14,7 @@ const SYNTAXES = {
   html: /\.(x?html?|mht|mhtml)$/i,
 };
 const FENCE = /^\s*(`{3,}(?!.*`)|~{3,})(.*)/;
+const ITEM = /^\s*(?:[-*+]|\d+[.)]) /;
 const REFERENCE = /(?<![\w\]])\[[^[\]\n]+\]\[([a-z][^[\]\n]*)\]/gi;
 
 /** The options are those of `markdown`. */
@@ -49,10 +50,12 @@ function mended(text) {
   const [, mark, language] = FENCE.exec(rows[place] ?? "") ?? [];
   const closes = place > 0 && !language.trim() && !/^\s*$|:\s*$/.test(rows[place - 1]) && !rows[place + 1]?.trim();
   if (closes) return `${rows[place].trimEnd()}\n${text}`;
-  if (!mark && looksLikeCode(rows)) return `~~~\n${text}`;
-  const margin = new RegExp(`^ {1,${/^ */.exec(text)[0].length || 1}}`, "gm");
+  if (!mark && !rows.some((row) => ITEM.test(row)) && looksLikeCode(rows)) return `~~~\n${text}`;
   const labels = [...text.matchAll(REFERENCE)].map((found) => `[${found[1]}]: #\n\n`);
-  return labels.join("") + (text.startsWith(" ") ? text.replace(margin, "") : text);
+  const flush = text.replace(new RegExp(`^ {0,${/^ */.exec(text)[0].length}}`, "gm"), "");
+  // Steps that are all written `1.` may have begun in an earlier passage, so no number would be sure.
+  const isUnnumbered = flush.startsWith("1. ") && flush.includes("\n1. ") && !flush.includes("\n2. ");
+  return labels.join("") + (isUnnumbered ? flush.replaceAll(/^1\. /gm, "-  ") : flush);
 }
 
 /** One line, such as a message, with only its code and bold set as such. */
