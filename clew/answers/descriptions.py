@@ -11,6 +11,7 @@ from clew.ingest.languages import is_test
 from clew.store.derived.code import Symbol
 from clew.store.tables import Tables
 from clew.text import blocks
+from clew.text.paths import ends_in
 from clew.text.sentences import sentences
 
 MANIFESTS = ("pyproject.toml", "Cargo.toml", "package.json", "composer.json", "setup.cfg")
@@ -45,8 +46,10 @@ class Descriptions:
                 yield unmarked(it.about)
         manifests = self._texts(self._paths(folder, MANIFESTS))
         yield from (found[1] for text in manifests if (found := _DESCRIPTION.search(text)))
-        yield from (said for path, said in self._listed if folder and f"/{folder}".endswith(f"/{path}"))
-        defining = rf"(?:\S+ ){{0,2}}\S*{re.escape(name)}(?!['’]s)\S*.{{0,40}}? (?:is|are|provides|contains) "
+        yield from (said for path, said in self._listed if folder and ends_in(folder, path))
+        # The name is the subject, perhaps with a noun or an aside, and not as in "X also has a shell that is small".
+        subject = rf"(?:\S*[^\s:] ){{0,2}}\S*{re.escape(name)}(?!['’]s)\S*(?: \S+)?(?: \([^()]*\)|(?<=,)[^,]*,)?"
+        defining = f"{subject} (?:is|are|provides|contains) "
         yield from filter(re.compile(defining, re.I).match, self._prose(self._paths(folder, READMES)))
         if folder and len(pages := self._pages.get(_topic(name), [])) == 1 and self._is_highest(folder):
             # A page may open with the problem, and come to its subject later.

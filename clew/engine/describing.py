@@ -14,7 +14,7 @@ from clew.graph.code.reach import TYPES, Listed, Reach
 from clew.graph.commits import Change
 from clew.graph.finding import Meanings
 from clew.graph.index import to_refs
-from clew.graph.linking.code_names import file_at, folder_at, folders_above
+from clew.graph.linking.code_names import file_at, folder_at
 from clew.index.catalog import Scope
 from clew.model import limits
 from clew.model.access import Caller
@@ -29,6 +29,7 @@ from clew.store.derived.code import Symbol
 from clew.store.derived.links import AUTHOR, RELEASE, EntityRecord, Thing
 from clew.store.record.memories import MemoryRecord
 from clew.store.tables import Tables
+from clew.text.paths import folders_above
 
 BRIEF = {"contents": 10, "callers": 5, "implementers": 5, "namesakes": 5, "areas": 5, "relations": 7, "memories": 20}
 """How long each list is without a `limit`. Any other has FEW entries."""

@@ -20,6 +20,7 @@ from clew.model.injection import flat, size
 from clew.model.sections import counted
 from clew.store.derived.code import Symbol
 from clew.store.tables import Tables
+from clew.text.paths import is_within
 
 MOST_PARTS, ENOUGH_PARTS, FEW_PARTS = 40, 12, 4
 TELLING_WORDS = 8
@@ -47,7 +48,10 @@ def overview_of(workspace: Workspace, db: Tables, scope: Scope, place: Subject, 
     parts = layout.parts(place.path)
     about = about_whole(words, layout, place, parts)
     room = tokens * limits.CHARACTERS_PER_TOKEN
-    lines = [flat(f"{place.name}: {about}" if about else place.name, room // 3), size_of(layout, place.path)]
+    lines = [
+        flat(f"{place.name}: {about}" if about else place.name, room // 3),
+        size_of(layout, [it for it in layout.files if is_within(it.path, place.path)]),
+    ]
     described = [_described(db, layout, words, part, parts) for part in parts[: min(MOST_PARTS, tokens // 10)]]
     room_left, enough = room - sum(size(line) + 1 for line in lines), min(len(parts), ENOUGH_PARTS, tokens // 45)
     for detail in DETAILS[len(parts) > FEW_PARTS :]:
@@ -92,8 +96,8 @@ def about_whole(words: Descriptions, layout: Layout, place: Subject, parts: list
     return next((f"{it.path}: {own}" for it in ranked[:3] if (own := words.of_folder(it.path, it.files))), opening)
 
 
-def size_of(layout: Layout, path: str) -> str:
-    source, tests = layout.within(path, tests=False), layout.within(path, tests=True)
+def size_of(layout: Layout, files: list[Symbol]) -> str:
+    source, tests = [it for it in files if not it.test], [it for it in files if it.test]
     languages: Counter[str] = Counter()
     for file in source or tests:
         languages[layout.languages[file.file]] += file.last
@@ -102,7 +106,8 @@ def size_of(layout: Layout, path: str) -> str:
         for name, lines in languages.most_common(3)
         if lines > languages.total() / 10
     ]
-    said = [f"{counted(len(source), 'source file')}, {languages.total():,} lines of {', '.join(main)}"] * bool(source)
+    lines = f"{languages.total():,} lines{', mostly' if len(main) < len(languages) else ' of'} {', '.join(main)}"
+    said = [f"{counted(len(source), 'source file')}, {lines}"] * bool(source)
     said += [f"{counted(len(tests), 'file')} of tests"] * bool(tests)
     return "; ".join(said or ["It holds no code"]) + "."
 

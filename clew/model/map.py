@@ -115,6 +115,8 @@ class MapPlace(Response):
     """What was asked for and is not there. `of` is then the nearest thing that is."""
     elsewhere: list[Defined] = Field(default_factory=list)
     """With `missing`: what has its name now."""
+    missing_entity: str | None = None
+    """With `missing`: the id of a file that only commits or notes still name."""
     about: str = ""
     entity: str | None = None
     """Its id in the graph."""

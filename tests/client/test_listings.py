@@ -201,10 +201,12 @@ def test_a_type_or_a_page_speaks_for_a_folder_only_if_it_is_about_it(served):
     types |= {f"{it}/{name}.go": "Other" for it in ("locks", "tides") for name in ("in", "out")}
     files = {path: go(path.split("/")[-2], name) for path, name in types.items()}
     files["docs/locks.md"] = "# Locks\n\nRivers are seldom level, which is a nuisance.\n"
+    files["tides/README.md"] = "Tides also has a table that is printed yearly. Tides (the package) is a forecast.\n"
     for path, text in files.items():
         served.memory.save_document(path, text, namespace="quay")
     about = {it.path: it.about for it in served.memory.overview(namespace="quay").parts}
     assert (about["tls"], about["plan"], about["locks"]) == ("TLS is one type.", "Holds ast/, read.", "Holds in, out.")
+    assert about["tides"] == "Tides (the package) is a forecast."
 
 
 def test_priming_opens_with_a_short_one(served):

@@ -158,8 +158,7 @@ def test_from_the_overview_down_to_a_symbol_and_all_around_it(page):
     page.locator(".line[aria-current]").get_by_role("link", name="total").click()
     shown(page, "Cart.total")
     link(page, "Its links").click()
-    panel(page, "Cart.total")
-    page.go_back()
+    link(panel(page, "Cart.total"), "Show on the map").click()
     shown(page, "Cart.total")
     link(page.get_by_role("navigation", name="Breadcrumb"), "Cart").click()
     shown(page, "Cart")
@@ -216,7 +215,7 @@ def test_finding_choosing_and_getting_lost_on_a_phone(page):
 LAID_OUT = """async (cases) => {
     const { inOrderOfUse, placeBlocks, routeArrows } = await import("/static/js/map/streets.js");
     return cases.map(([parts, arrows, width]) => {
-        const rows = placeBlocks(inOrderOfUse(parts, arrows), width);
+        const rows = placeBlocks(inOrderOfUse(parts, arrows), arrows, width);
         return [rows.flat(), routeArrows(rows, arrows, width)];
     });
 }"""

@@ -15,6 +15,7 @@ from clew.model.map import RECENT_DAYS, Arrow, AskMap, Folder, Tile
 from clew.model.moments import from_micros
 from clew.store.derived.code import Symbol
 from clew.store.tables import Tables
+from clew.text.paths import is_within
 
 DAY = 86_400 * 1_000_000
 Held = tuple[Tile, list[str]]
@@ -33,8 +34,9 @@ def folder_of(workspace: Workspace, db: Tables, scope: Scope, place: Subject, re
     shown = [_part(db, words, layout, place, part, paths) for part in parts]
     entries = list(_entries(db, words, layout, place.path, code, titles))
     uses, used_by = layout.outside(parts)
+    measured = [it for it in code if not request.own_files or posixpath.dirname(it.path) == place.path]
     folder = Folder(
-        size=size_of(layout, place.path),
+        size=size_of(layout, [it for it in measured if it.file in layout.languages]),
         parts=[tile for tile, _ in shown],
         arrows=[Arrow(source=it[0], target=it[1], weight=weight) for it, weight in layout.between(parts).most_common()],
         uses=[Arrow(source=place.path, target=path, weight=weight) for path, weight in uses.most_common()],
@@ -62,17 +64,15 @@ def notes_within(db: Tables, scope: Scope, folder: Subject) -> list[tuple[int, s
     return sorted(found, key=lambda it: (it[1] != folder.path, -columns["created_at"][it[0]], it))
 
 
-def is_within(path: str, folder: str) -> bool:
-    return not folder or f"{path}/".startswith(f"{folder}/")
-
-
 def _part(db: Tables, words: Descriptions, layout: Layout, place: Subject, part: Part, paths: list[str]) -> Held:
-    held = [it for it in paths if is_within(it, part.path)]
     tile = _tile(db, words, part)
     tile.aside = is_aside(part.path, place.path)
-    if not layout.is_whole(part):
-        tile.kind, held = "files", [it for it in held if posixpath.dirname(it) == part.path]
-    return tile, held
+    if tile.kind == "file":
+        return tile, [part.path]
+    if layout.is_whole(part):
+        return tile, [it for it in paths if is_within(it, part.path)]
+    tile.kind = "files"
+    return tile, [it for it in paths if posixpath.dirname(it) == part.path]
 
 
 def _tile(db: Tables, words: Descriptions, part: Part) -> Tile:

@@ -16,7 +16,7 @@ from clew.graph.code.lookup import Subject
 from clew.graph.code.reach import Reach
 from clew.graph.code_relations import things_for
 from clew.graph.commits import Change
-from clew.graph.linking.code_names import file_at, folder_at, folders_above
+from clew.graph.linking.code_names import file_at, folder_at
 from clew.graph.notes import notes_naming
 from clew.index.catalog import Scope
 from clew.model.access import Caller
@@ -24,6 +24,7 @@ from clew.model.map import AskMap, Commit, MapPlace, NoteOn
 from clew.model.moments import from_micros
 from clew.model.search import Filters
 from clew.store.tables import Tables
+from clew.text.paths import folders_above
 
 MOST_REFERENCES, MOST_CHANGES, MOST_NOTES, MOST_PEOPLE, MOST_ELSEWHERE = 500, 50, 50, 10, 8
 IN_PART = "Some passages of this file are archived, forgotten or not yet synced. Their lines are shown empty."
@@ -49,6 +50,9 @@ def code_map(workspace: Workspace, caller: Caller, request: AskMap) -> MapPlace:
         if missing:
             alike = lookup.find(db, namespace, [project], request.symbol or posixpath.basename(path))
             found.elsewhere = [to_defined(it) for it in alike if it not in subjects][:MOST_ELSEWHERE]
+        if missing and subject.folder:
+            named = workspace.graph.entities_for(db, namespace, [file_at(project, path)]).values()
+            found.missing_entity = next((it.id for it in named if it.shown), None)
         file = subject.symbol and db.symbols.file(subject.symbol.file)
         if subject.folder:
             found.about, found.folder = folder_of(workspace, db, scope, subject, request)

@@ -7,10 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from clew.graph.code.reach import TYPES
+from clew.graph.code.reach import TYPES, firsts
 from clew.ingest.languages import has_references
 from clew.store.derived.code import FILE, Symbol
 from clew.store.tables import Tables
+from clew.text.paths import is_within
 
 LARGEST_PART = 1 / 3
 """A folder with more of the code than this is shown as its subfolders."""
@@ -52,8 +53,7 @@ class Layout:
         self._users = {symbol: len(files) for symbol, files in users.items()}
 
     def within(self, path: str, tests: bool) -> list[Symbol]:
-        inside = (it for it in self.files if not path or it.path == path or it.path.startswith(f"{path}/"))
-        return [file for file in inside if file.test == tests]
+        return [it for it in self.files if it.test == tests and is_within(it.path, path)]
 
     def parts(self, path: str) -> list[Part]:
         """The largest first, and examples and the like last. Tests count only where there is nothing else."""
@@ -97,7 +97,7 @@ class Layout:
         own = [it for it in outer if not it.test or part.files[0].test]
         ranked = sorted([it for it in own if not is_private(it)] or own, key=weight)
         used = [it for place, it in enumerate(ranked) if place < FEWEST_SYMBOLS or weight(it)[0]][: 2 * count]
-        return [*{it.name: it for it in reversed(used)}.values()][::-1][:count]
+        return firsts(used, lambda it: it.name)[:count]
 
     def joins(self, part: Part, parts: Iterable[Part]) -> int:
         """How many of them it refers to at all."""

@@ -18,8 +18,7 @@ from clew.store.derived.code import Defined
 from clew.store.derived.lessons import Lesson
 from clew.store.derived.links import Thing
 from clew.store.tables import Tables
-from clew.text.paths import ends_in
-from clew.text.paths import folders_above as folders_above
+from clew.text.paths import ends_in, folders_above
 from clew.text.vocabulary import FUNCTION_WORDS
 
 FEW = 3

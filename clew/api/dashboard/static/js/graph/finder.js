@@ -6,10 +6,11 @@ import { named } from "./entity.js";
 
 const PAUSE_MS = 200;
 const SUGGESTIONS = 8;
+const FETCHED = 30;
 let made = 0;
 
 /** `onPick` gets an entity, or just `{ name }` when Enter is pressed on what was typed. */
-export function finder(namespace, attributes, onPick) {
+export function finder(namespace, attributes, onPick, isPreferred = () => false) {
   let [found, active, timer, pending] = [[], -1];
   const list = h("ul.suggestions", {
     id: `suggestions-${++made}`,
@@ -40,8 +41,10 @@ export function finder(namespace, attributes, onPick) {
     pending?.abort();
     const { signal } = (pending = new AbortController());
     try {
-      const page = await get("/v1/entities", { name: input.value, namespace: namespace(), limit: SUGGESTIONS }, signal);
-      open([...page.items, ...page.similar].slice(0, SUGGESTIONS), "No entity has a name like this.");
+      const page = await get("/v1/entities", { name: input.value, namespace: namespace(), limit: FETCHED }, signal);
+      const rank = (entity) => (entity.exact ? 0 : 2) + (isPreferred(entity) ? 0 : 1);
+      const ranked = [...page.items, ...page.similar].sort((one, other) => rank(one) - rank(other));
+      open(ranked.slice(0, SUGGESTIONS), "No entity has a name like this.");
     } catch (error) {
       if (!signal.aborted) open([], error.message);
     }

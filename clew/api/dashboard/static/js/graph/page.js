@@ -36,6 +36,7 @@ export async function graphPage(root, { params, signal, returning }) {
     () => namespace,
     attributes,
     async (picked) => go(await addressOf(picked, namespace, place?.project)),
+    (found) => place && found.path,
   );
   const body = h(place ? ".map-body" : ".graph-body");
   const isList = !entity && !place && !isLost;

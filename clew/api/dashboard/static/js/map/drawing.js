@@ -5,6 +5,8 @@ import { number } from "../lib/format.js";
 import { heightOf, inOrderOfUse, placeBlocks, routeArrows } from "./streets.js";
 
 const POINTED_AT = 6;
+/** A lighter arrow is not drawn at full thickness, even if it is the heaviest. */
+const HEAVY = 40;
 const CORNER = 9;
 const LINE_HEIGHT = 16;
 
@@ -14,6 +16,7 @@ export function drawing(parts, allArrows, block, signal) {
   const arrows = allArrows.filter(({ source, target }) => paths.has(source) && paths.has(target));
   const ordered = inOrderOfUse(parts, arrows);
   const main = mainArrows(ordered, arrows);
+  const heaviest = Math.max(arrows[0]?.weight ?? 0, HEAVY);
   const links = new Map(ordered.map((part) => [part.path, block(part)]));
   const layer = svg("svg", { class: "arrows", "aria-hidden": "true" });
   const list = h(
@@ -29,10 +32,12 @@ export function drawing(parts, allArrows, block, signal) {
 
   function arrange() {
     if (!element.clientWidth || element.clientWidth === width) return;
-    rows = placeBlocks(ordered, (width = element.clientWidth));
+    rows = placeBlocks(ordered, main, (width = element.clientWidth));
     element.style.height = `${heightOf(rows)}px`;
-    for (const { path, x, y, width, height } of rows.flat()) {
+    for (const [place, { path, x, y, width, height }] of rows.flat().entries()) {
       const link = links.get(path);
+      // The keyboard goes in the order of the eye.
+      if (list.children[place] !== link.parentElement) list.children[place].before(link.parentElement);
       Object.assign(link.parentElement.style, { left: `${x}px`, top: `${y}px`, width: `${width}px` });
       link.style.height = `${height}px`;
       const words = link.querySelector(".about");
@@ -46,9 +51,12 @@ export function drawing(parts, allArrows, block, signal) {
     const shown = path === null ? main : [...own("source"), ...own("target")];
     const way = (arrow) => (path === null ? "" : arrow.source === path ? "out" : "in");
     const routes = routeArrows(rows, shown, width);
+    const lines = shown.map((arrow, place) => line(routes[place], arrow.weight / heaviest, way(arrow)));
+    // A margin under each bundle shows a crossing as a bridge, and so apart from a junction.
+    const bundles = [...Map.groupBy(lines, (_, place) => shown[place].target).values()].reverse();
     fill(
       layer,
-      shown.map((arrow, place) => line(routes[place], arrow.weight / arrows[0].weight, way(arrow))).reverse(),
+      bundles.map((own) => [own.map((each) => each.margin), own.map((each) => each.arrow)]),
     );
     for (const [other, link] of links) {
       const joining = shown.filter(
@@ -99,9 +107,11 @@ function line(points, share, way) {
   const bends = points
     .slice(1, -1)
     .map((at, place) => `L${towards(at, points[place], CORNER)}Q${at} ${towards(at, points[place + 2], CORNER)}`);
-  return fill(
+  const d = `M${points[0]}${bends.join("")}L${x},${y}`;
+  const arrow = fill(
     svg("g", { "data-way": way }),
-    svg("path", { d: `M${points[0]}${bends.join("")}L${x},${y}`, "stroke-width": thickness }),
+    svg("path", { d, "stroke-width": thickness }),
     svg("polygon", { points: `${tip} ${x + dy * half},${y + dx * half} ${x - dy * half},${y - dx * half}` }),
   );
+  return { arrow, margin: svg("path", { d, class: "margin", "stroke-width": thickness + 5 }) };
 }

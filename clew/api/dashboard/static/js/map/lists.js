@@ -67,16 +67,17 @@ export function listsOf(place, reached, linkTo) {
   }
 
   function outline() {
-    const item = ({ name, path, line, kind }, _, all) => {
+    const all = place.source.outline;
+    const byName = Map.groupBy(all, (each) => each.name);
+    const item = ({ name, path, line, kind }) => {
       const owner = name.split(".").slice(0, -1).join(".");
-      const isInside = all.some((other) => other.name === owner);
-      const isOverloaded = all.some((other) => other.name === name && other.line !== line);
-      const href = linkTo({ path, symbol: name, line: isOverloaded && line });
+      const isInside = byName.has(owner);
+      const isOverloaded = byName.get(name).length > 1;
+      const href = linkTo({ path, symbol: name, line: isOverloaded && line, show: place.of[0].lines && "outline" });
       const attributes = { href, "aria-current": name === own ? "true" : null, "data-inside": isInside, title: name };
       const shown = isInside ? name.slice(owner.length) : name;
       return h("li", h("a.place.short", attributes, h("b.name", shown), h("small", `${kind} · ${line}`)));
     };
-    const all = place.source.outline;
     return all.length ? rows(all.map(item)) : nothing("Clew reads no definitions in this file.");
   }
 
@@ -166,6 +167,14 @@ export function listsOf(place, reached, linkTo) {
 
 const nothing = (text) => h("p.muted", text);
 
+/** Scrolls the open list, and not the page, to its focused or current entry. */
+export function reveal(panel) {
+  const list = panel.querySelector(".open-list");
+  const entry = list?.querySelector(":focus") ?? list?.querySelector("[aria-current]");
+  if (entry)
+    list.scrollTop += entry.getBoundingClientRect().top - list.getBoundingClientRect().top - list.clientHeight / 2;
+}
+
 /** `show` names the open list; with null, none is open. `listLink(id)` is its address, and `onShow` tells of a click. */
 export function listPanel(lists, { show, listLink, onShow }) {
   const body = h("section.open-list", { tabindex: -1 });
@@ -184,6 +193,7 @@ export function listPanel(lists, { show, listLink, onShow }) {
     tabs.forEach((tab, place) => (tab.ariaCurrent = lists[place] === chosen));
     fill(body, chosen.draw());
     Object.assign(body, { ariaLabel: chosen.label, scrollTop: 0 });
+    if (body.isConnected) reveal(body.parentElement);
   }
   if (show !== null) open(show);
   return [h("nav.chips", { "aria-label": "Lists" }, tabs), body];

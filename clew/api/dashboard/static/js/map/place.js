@@ -10,7 +10,7 @@ import { attempt } from "../ui/toast.js";
 import { codeLink, inPlace } from "./address.js";
 import { COLOURINGS } from "./colouring.js";
 import { folderViews } from "./folder.js";
-import { listPanel, listsOf } from "./lists.js";
+import { listPanel, listsOf, reveal } from "./lists.js";
 import { sourceView } from "./source.js";
 
 const NARROW = matchMedia("(max-width: 760px)");
@@ -51,8 +51,14 @@ export async function showPlace(body, place, asked, { signal, returning }) {
   ];
   setTitle(name || "Map");
 
+  let wanted;
+
   async function recolour(colour) {
-    const found = await fetchPlace({ ...view, colour }, signal);
+    wanted = colour;
+    const found = await fetchPlace({ ...view, colour }, signal).catch(
+      (error) => signal.aborted || Promise.reject(error),
+    );
+    if (signal.aborted || colour !== wanted) return;
     note({ colour });
     drawFolder(found);
     body.querySelector(".colourings [aria-current=true]").focus({ preventScroll: true });
@@ -60,16 +66,15 @@ export async function showPlace(body, place, asked, { signal, returning }) {
 
   function drawFolder(found) {
     const { map, list, arrange } = folderViews(found, { ...view, linkTo, isNarrow: NARROW.matches }, signal);
-    const choose = (colour) => signal.aborted || attempt(() => recolour(colour).catch(unlessLeft));
+    const choose = (colour) => attempt(() => recolour(colour));
     const stage = h("section.map.surface", { "aria-label": "Map" }, colourings(view, choose), map);
     fill(panel, drawLists());
     fill(body, top(), stage, h(".beside", STACKED.matches ? [panel, list] : [list, panel]));
     arrange();
   }
 
-  function unlessLeft(error) {
-    if (!signal.aborted) throw error;
-  }
+  // After Back, the router gives the focus to the link that was followed, which may be far down its list.
+  addEventListener("drawn", () => reveal(panel), { signal, once: true });
   if (place.folder) return drawFolder(place);
 
   // With a line alone, the address would stand for the definition around it.
@@ -124,12 +129,13 @@ function heading({ of, about, folder, source, entity, namespace }, { line }, lin
   );
 }
 
-function missing({ missing, elsewhere }, linkTo) {
+function missing({ missing, elsewhere, missing_entity: entity, namespace }, linkTo) {
   const chip = ({ path, name, line }) =>
     h("a.chip", { href: linkTo({ path, symbol: line && name }) }, line ? `${name} in ${path}` : path);
   return [
     notice(`${missing} This is the nearest place.`, "warning"),
     elsewhere.length > 0 && h(".chips", h("small", "With that name:"), elsewhere.map(chip)),
+    entity && h("a.link", { href: address("/graph", { entity, namespace }) }, "The commits and notes that name it"),
   ];
 }
 

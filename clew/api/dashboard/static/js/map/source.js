@@ -4,12 +4,17 @@ import { h } from "../lib/dom.js";
 import { inPlace } from "./address.js";
 
 const LINES_AT_ONCE = 100;
+const FEW_BLANK = 3;
 const WORD = /([\p{L}\p{N}_$]+)/u;
 const ownName = (name) => name.split(".").at(-1);
 
 /** `lineLink(number)` is the address with that line marked, and `onMark` is called when a click marks it. */
 export function sourceView(place, { line: marked, linkTo, lineLink, onMark }) {
-  const { first, lines, outline, calls } = place.source;
+  const { outline, calls } = place.source;
+  // The store keeps no licence, so many files would open on a screenful of nothing.
+  const blank = place.source.lines.findIndex((pieces) => pieces.length > 0);
+  const skipped = blank > FEW_BLANK && !(marked && marked <= blank) ? blank : 0;
+  const [first, lines] = [place.source.first + skipped, place.source.lines.slice(skipped)];
   const others = outline.filter((each) => !place.of.some((shown) => shown.line === each.line));
   const named = Map.groupBy([...calls, ...others], (each) => each.line);
 
@@ -60,6 +65,11 @@ export function sourceView(place, { line: marked, linkTo, lineLink, onMark }) {
     return h(".run", { "--count": own.length }, rows);
   });
   const digits = String(first + lines.length).length;
-  const element = h("section.source-lines.surface", { "aria-label": "Source", "--digits": digits, onclick }, runs);
+  const element = h(
+    "section.source-lines.surface",
+    { "aria-label": "Source", "--digits": digits, onclick },
+    skipped > 0 && h("small.skipped", `Lines ${place.source.first}–${first - 1} are not stored.`),
+    runs,
+  );
   return element;
 }

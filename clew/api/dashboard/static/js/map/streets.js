@@ -30,11 +30,11 @@ export function inOrderOfUse(parts, arrows) {
   return [...ordered, ...parts.filter((part) => !isLinked(part))];
 }
 
-/** Rows of blocks in the parts' order. An area follows its lines as far as the least size for a label allows. */
-export function placeBlocks(parts, width) {
+/** Rows of blocks, filled in the parts' order. An area follows its lines as far as the least size for a label allows. */
+export function placeBlocks(parts, arrows, width) {
   const inner = width - 2 * STREET.edge;
   const size = inner < 500 ? SIZES.narrow : SIZES.roomy;
-  const area = parts.length * size.area;
+  const area = Math.max(parts.length * size.area, inner * LEAST_HEIGHT * Math.min(parts.length / 2, 2));
   const lines = sum(parts.map((part) => part.lines));
   const wanted = parts.map((part) => Math.max((area * part.lines) / lines, size.width * LEAST_HEIGHT));
   const mostInRow = Math.max(1, Math.floor((inner + STREET.between) / (size.width + STREET.between)));
@@ -48,17 +48,40 @@ export function placeBlocks(parts, width) {
     best.push(least(choices, (choice) => choice.cost));
   }
   let [y, taken] = [0, 0];
-  return best.at(-1).rows.map(({ widths, height }, row) => {
-    const spare = (inner - sum(widths) - STREET.between * (widths.length - 1)) / (widths.length + 1);
-    let x = STREET.edge + spare;
-    const blocks = widths.map((width, place) => {
-      const block = { path: parts[taken++].path, row, place, x, y, width, height };
-      x += width + STREET.between + spare;
-      return block;
-    });
+  const rows = best.at(-1).rows.map(({ widths, height }, row) => {
+    const blocks = widths.map((width) => ({ path: parts[taken++].path, row, y, width, height }));
     y += height + STREET.across;
-    return blocks;
+    return spread(blocks, inner);
   });
+  return untangled(rows, arrows, inner);
+}
+
+function spread(blocks, inner) {
+  const taken = sum(blocks.map((block) => block.width)) + STREET.between * (blocks.length - 1);
+  const spare = (inner - taken) / (blocks.length + 1);
+  let x = STREET.edge + spare;
+  return blocks.map((block, place) => {
+    const placed = { ...block, place, x };
+    x += block.width + STREET.between + spare;
+    return placed;
+  });
+}
+
+/** Moves blocks within their rows for as long as that shortens the arrows. */
+function untangled(rows, arrows, inner) {
+  function length(rows) {
+    const blocks = new Map(rows.flat().map((block) => [block.path, block]));
+    const ends = arrows.map(({ source, target }) => [blocks.get(source), blocks.get(target)]);
+    const apart = (one, other) => Math.max(0, one.x - other.x - other.width, other.x - one.x - one.width);
+    return sum(ends.map(([from, to]) => apart(from, to) + Math.abs(middle(from) - middle(to)) / 4));
+  }
+  const moves = rows.flatMap((blocks, row) =>
+    blocks.flatMap((block, from) =>
+      blocks.map((_, to) => rows.with(row, spread(blocks.toSpliced(from, 1).toSpliced(to, 0, block), inner))),
+    ),
+  );
+  const shortest = least(moves, length);
+  return length(shortest) < length(rows) - 1 ? untangled(shortest, arrows, inner) : rows;
 }
 
 function fitRow(areas, inner, leastWidth) {
