@@ -4,24 +4,23 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
 
 from clew.index.catalog import Scope
 from clew.ingest.languages import is_test
 from clew.store.derived.code import Symbol
 from clew.store.tables import Tables
 from clew.text import blocks
-from clew.text.paths import ends_in
+from clew.text.paths import ends_in, is_within
 from clew.text.sentences import sentences
 
 MANIFESTS = ("pyproject.toml", "Cargo.toml", "package.json", "composer.json", "setup.cfg")
 READMES = ("README.md", "README.rst", "README.txt", "README", "readme.md", "Readme.md", "README.adoc")
 PACKAGE_FILES = ("__init__", "doc", "lib", "mod", "index", "package-info")
-FEWEST_WORDS = 3
+FEWEST_WORDS, SUBJECT_WORDS = 3, 5
 CHUNKS_READ, GUIDE_CHUNKS_READ = 4, 60
 _GUIDE = re.compile(r"(?:(?:\.github|docs?)/)?(?:readme|contributing|architecture|agents|claude|hacking)\.\w+", re.I)
 _ENTRY = re.compile(r"^[ \t]*[-*|] +[*\[]*`+([\w./@-]+)`+(?:\]\(\S*\))?\** *[:|–—-] +([^|\n]+)", re.MULTILINE)
-_MARKED = re.compile(r"(?::\w+:|\[)?`+~?([^`<]+?)(?:\s+<[^`]*>)?`+(?:\](?:\([^()]*\))?)?")
+_MARKED = re.compile(r"(?:(?::\w+)+:|\[)?`+~?([^`<]+?)(?:\s+<[^`]*>)?`+(?:\](?:\([^()]*\))?)?")
 _DESCRIPTION = re.compile(r"""^\s{0,4}"?description"?\s*[:=]\s*["']?(.+?)["']?,?\s*$""", re.MULTILINE)
 _NO_PROSE = re.compile(r"<h\d.*?</h\d>|^\s*(?:#|\.\. |:|\||[-*+] |[=~^-]{3}).*|<[^<>]*>|(?<=[\w`])_+(?=\W|$)", re.M)
 
@@ -49,19 +48,18 @@ class Descriptions:
         yield from (said for path, said in self._listed if folder and ends_in(folder, path))
         # The name is the subject, perhaps with a noun or an aside, and not as in "X also has a shell that is small".
         subject = rf"(?:\S*[^\s:] ){{0,2}}\S*{re.escape(name)}(?!['’]s)\S*(?: \S+)?(?: \([^()]*\)|(?<=,)[^,]*,)?"
-        defining = f"{subject} (?:is|are|provides|contains) "
+        defining = f"{subject} (?:is an?|is the|are|provides|contains) "
         yield from filter(re.compile(defining, re.I).match, self._prose(self._paths(folder, READMES)))
-        if folder and len(pages := self._pages.get(_topic(name), [])) == 1 and self._is_highest(folder):
+        if folder and len(pages := self._pages.get(_topic(name), [])) == 1 and self._is_only(folder):
             # A page may open with the problem, and come to its subject later.
-            yield from (
-                it for it in islice(self._prose(pages), 1) if _topic(name) in re.sub(r"[\W_]", "", it.casefold())
-            )
+            opening = next(self._prose(pages), "")
+            if _topic(name) in _letters("".join(opening.split()[:SUBJECT_WORDS])):
+                yield opening
 
-    def _is_highest(self, folder: str) -> bool:
-        """Of the folders with its name. The page is not about one such as `templates/project/spiders`."""
-        name = posixpath.basename(folder)
-        paths = self._db.symbols.paths_ending(self._namespace, self._project, name)
-        return all(it.split("/").index(name) >= folder.split("/").index(name) for it in paths if not is_test(it))
+    def _is_only(self, folder: str) -> bool:
+        """Whether no other has its name, as `physics/vector` has that of `vector`. The page could be about either."""
+        paths = self._db.symbols.paths_ending(self._namespace, self._project, posixpath.basename(folder))
+        return all(is_within(it, folder) or is_test(it) for it in paths)
 
     @cached_property
     def _documents(self) -> list[str]:
@@ -105,4 +103,8 @@ def unmarked(comment: str) -> str:
 
 
 def _topic(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold()).removesuffix("s")
+    return _letters(name).removesuffix("s")
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())

@@ -26,8 +26,8 @@ MOST_PARTS, ENOUGH_PARTS, FEW_PARTS = 40, 12, 4
 TELLING_WORDS = 8
 SPELLINGS = {it.lower(): it for it in ("JavaScript", "TypeScript", "PHP", "SQL", "GraphQL", "OCaml", "PowerShell")}
 SHOWN_DEPENDENCIES, SHOWN_PEOPLE, SHOWN_OTHERS, SHOWN_FILES, SHOWN_DEFINITIONS = 4, 2, 6, 8, 4
-MAIN_SHARE, NAMESAKE_SHARE = 0.5, 0.2
-"""How much of a part a definition must be to speak for it; less will do with a name in common."""
+MAIN_SHARE, IN_MAIN_FILE_SHARE, NAMESAKE_SHARE = 0.5, 0.25, 0.1
+"""How much of a part a definition must be to speak for it. Less will do if its file, or it, has the part's name."""
 
 
 class Detail(NamedTuple):
@@ -126,17 +126,17 @@ def about_part(db: Tables, words: Descriptions, part: Part) -> str:
     speaks = 2 * sum(it.last for it in own) >= part.lines
     symbols = db.symbols.in_files((it.file for it in own if speaks), whole=False)
     outer = [it for it in symbols if "." not in it.name and not it.local and it.test == part.files[0].test]
-    if main := _built_around(part, topic_of(part.path if is_file else f"{folder}.x"), symbols, outer):
+    if main := _built_around(Part(part.path, own), topic_of(part.path if is_file else f"{folder}.x"), symbols, outer):
         return unmarked(main.about if main.about.startswith(main.name) else f"{main.name}: {main.about}")
     if len(part.files) == 1 and (outer or is_file):
         ranked = sorted(outer, key=lambda it: (is_private(it), it.kind not in TYPES, it.first - it.last))
         return _listed("Defines", [it.name for it in ranked], SHOWN_DEFINITIONS)
-    largest = sorted(part.files, key=lambda it: -it.last)
-    return _listed("Holds", [_stem(file.path, part.path) for file in largest], SHOWN_FILES)
+    names = (_stem(file.path, part.path) for file in sorted(part.files, key=lambda it: -it.last))
+    return _listed("Holds", [it for it in names if it != "__init__"], SHOWN_FILES)
 
 
 def _built_around(part: Part, topic: str, symbols: list[Symbol], outer: list[Symbol]) -> Symbol | None:
-    """A public type with its name; or else a definition that, with its methods, is much of its code."""
+    """The commented definition that, with its methods, is enough of its code. One with its name comes first."""
     lines, ends = Counter[str](), Counter[int]()
     for it in symbols:  # in Go and Rust a method stands outside its type, and elsewhere within it
         if it.last > ends[it.file]:
@@ -145,11 +145,11 @@ def _built_around(part: Part, topic: str, symbols: list[Symbol], outer: list[Sym
 
     def is_namesake(it: Symbol) -> bool:
         named = len(it.name) > 2 and topic.endswith(it.name.casefold().replace("_", ""))
-        return named and not is_private(it) and (it.kind in TYPES or lines[it.name] >= NAMESAKE_SHARE * part.lines)
+        return named and not is_private(it) and lines[it.name] >= NAMESAKE_SHARE * part.lines
 
     def is_main(it: Symbol) -> bool:
         in_main_file = len(part.files) > 1 and it.kind in TYPES and topic_of(it.path) == topic
-        return lines[it.name] >= (NAMESAKE_SHARE if in_main_file else MAIN_SHARE) * part.lines
+        return lines[it.name] >= (IN_MAIN_FILE_SHARE if in_main_file else MAIN_SHARE) * part.lines
 
     said = sorted((it for it in outer if unmarked(it.about) and not it.test), key=lambda it: -lines[it.name])
     return next(chain(filter(is_namesake, said), filter(is_main, said)), None)

@@ -195,13 +195,14 @@ def test_a_folder_is_described_by_a_guide_or_a_page_or_its_files(served, tmp_pat
 
 def test_a_type_or_a_page_speaks_for_a_folder_only_if_it_is_about_it(served):
     def go(package, name):
-        return f"package {package}\n\n// {name} is one type.\ntype {name} struct{{}}\n" + "\n" * 8 + "var _ = 1\n"
+        return f"package {package}\n\n// {name} is one type.\ntype {name} struct{{}}\n" + "\n" * 4 + "var _ = 1\n"
 
     types = {"tls/tls.go": "TLS", "tls/keys.go": "Key", "plan/read.go": "Reader", "plan/ast/plan.go": "Plan"}
     types |= {f"{it}/{name}.go": "Other" for it in ("locks", "tides") for name in ("in", "out")}
     files = {path: go(path.split("/")[-2], name) for path, name in types.items()}
     files["docs/locks.md"] = "# Locks\n\nRivers are seldom level, which is a nuisance.\n"
-    files["tides/README.md"] = "Tides also has a table that is printed yearly. Tides (the package) is a forecast.\n"
+    asides = "Tides also has a table that is a help. If tides is installed, run it."
+    files["tides/README.md"] = f"{asides} Tides (the package) is a forecast.\n"
     for path, text in files.items():
         served.memory.save_document(path, text, namespace="quay")
     about = {it.path: it.about for it in served.memory.overview(namespace="quay").parts}

@@ -21,7 +21,10 @@ export async function graphPage(root, { params, signal, returning }) {
   const wantsMap = !entity && params.get("view") !== "entities" && !params.has("type");
   setTitle("Graph");
   fill(root, loading());
-  const [stored, { place, refusal }] = await Promise.all([namespaces(signal), wantsMap ? onMap(view, signal) : {}]);
+  const [stored, { place, refusal, hasCode }] = await Promise.all([
+    namespaces(signal),
+    wantsMap ? onMap(view, signal) : besideMap(namespace, signal),
+  ]);
   const isLost = refusal && (view.project || view.path);
   const choices = stored.map((each) => [each.namespace, each.namespace]);
   const chooser = select("Namespace", choices, namespace, (chosen) =>
@@ -40,7 +43,6 @@ export async function graphPage(root, { params, signal, returning }) {
   );
   const body = h(place ? ".map-body" : ".graph-body");
   const isList = !entity && !place && !isLost;
-  const hasCode = !refusal && stored.some((each) => each.namespace === namespace && each.chunks > 0);
   find.prepend(icon("search"));
   root.classList.toggle("wide", Boolean(entity));
   root.classList.toggle("mapped", Boolean(place));
@@ -67,11 +69,17 @@ export async function graphPage(root, { params, signal, returning }) {
 /** The place, or why there is none: the namespace or the project has no code. */
 async function onMap(view, signal) {
   try {
-    return { place: await fetchPlace(view, signal) };
+    return { place: await fetchPlace(view, signal), hasCode: true };
   } catch (error) {
     if (error.status !== 404) throw error;
     return { refusal: error.message };
   }
+}
+
+/** A failure is left to the page, whose entity may be in a namespace that the viewer can read. */
+async function besideMap(namespace, signal) {
+  const code = await get("/v1/documents", { namespace, code: true, limit: 1 }, signal).catch(() => null);
+  return { hasCode: code?.items.length > 0 };
 }
 
 function views(namespace, place, isList) {

@@ -7,6 +7,8 @@ import { heightOf, inOrderOfUse, placeBlocks, routeArrows } from "./streets.js";
 const POINTED_AT = 6;
 /** A lighter arrow is not drawn at full thickness, even if it is the heaviest. */
 const HEAVY = 40;
+/** In places of the order, which is about two rows. */
+const NEAR = 6;
 const CORNER = 9;
 const LINE_HEIGHT = 16;
 
@@ -91,7 +93,12 @@ function mainArrows(parts, allArrows) {
   const chosen = heaviest("source");
   const unused = heaviest("target").filter(({ target }) => !chosen.some((arrow) => arrow.target === target));
   const more = arrows.filter((arrow) => unused.includes(arrow)).slice(0, Math.ceil(parts.length / 4));
-  return arrows.filter((arrow) => chosen.includes(arrow) || more.includes(arrow));
+  const main = arrows.filter((arrow) => chosen.includes(arrow) || more.includes(arrow));
+  const bundle = (target) => main.reduce((sum, arrow) => sum + (arrow.target === target ? arrow.weight : 0), 0);
+  // So must a long one be, with those that it joins.
+  return main.filter(
+    ({ source, target }) => place(target) - place(source) <= NEAR || bundle(target) > main[0].weight / 2,
+  );
 }
 
 function line(points, share, way) {

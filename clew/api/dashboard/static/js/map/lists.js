@@ -40,7 +40,11 @@ export function listsOf(place, reached, linkTo) {
   };
   const group = (title, items, hint) =>
     items.length > 0 &&
-    section(`${title} (${number(items.length)})`, hint && h("small", hint), rows(items.map((it) => site(it))));
+    section(
+      cut("callers") ? title : `${title} (${number(items.length)})`,
+      hint && h("small", hint),
+      rows(items.map((it) => site(it))),
+    );
 
   function callers() {
     const groups = [

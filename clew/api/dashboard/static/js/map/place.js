@@ -16,6 +16,7 @@ import { sourceView } from "./source.js";
 const NARROW = matchMedia("(max-width: 760px)");
 const STACKED = matchMedia("(max-width: 1000px)");
 const MOST_OVERLOADS = 50;
+const MOST_LISTED = 1000;
 
 /** What an address says of the map. */
 export function viewOf(params) {
@@ -90,7 +91,7 @@ export async function showPlace(body, place, asked, { signal, returning }) {
   const isOutOfSight = () => marked && !returning && marked.getBoundingClientRect().bottom > innerHeight - 120;
   if (isOutOfSight()) marked.scrollIntoView({ block: "center" });
   const names = place.of.slice(0, MOST_OVERLOADS).map((each) => (each.line ? `${path}:${each.line}` : `./${path}`));
-  const fields = { name: names, project: place.project, namespace: place.namespace, lenient: true };
+  const fields = { name: names, project: place.project, namespace: place.namespace, lenient: true, limit: MOST_LISTED };
   await region(panel, signal)(async (signal) => drawLists(await get("/v1/impact", fields, signal)));
   if (STACKED.matches && isOutOfSight()) marked.scrollIntoView({ block: "center" });
 }
