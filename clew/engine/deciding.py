@@ -175,13 +175,25 @@ def _obstacle(db: Tables, earlier: MemoryRecord, later: MemoryRecord, merged: Co
 def _take_back(writer: Writer, one: MemoryRecord, other: MemoryRecord, decision: DecisionRecord | None) -> None:
     """What the later memory took in goes again, except from a field that has been changed since."""
     _part(writer, one, other)
-    if decision and decision.decision == "same":
-        later = one if one.id == decision.later else other
-        versions, now = writer.db.memories.versions(later.row), later.columns(CONTENT)
-        for version, after in zip(versions, [*(it.fields for it in versions[1:]), now], strict=False):
-            if (version.change, version.replaced_at) == (TOOK_IN, from_micros(decision.decided_at)):
-                was = {name: version.fields.get(name, held) for name, held in now.items() if after.get(name) == held}
-                _amend(writer, later, was, GAVE_BACK)
+    later = one if decision and one.id == decision.later else other
+    if decision and (was := _before_taking_in(writer.db, later, decision)):
+        _amend(writer, later, was, GAVE_BACK)
+
+
+def heirs(db: Tables, memory: MemoryRecord) -> list[str]:
+    """The ids of the memories that took in some of this one's fields."""
+    decisions = (it for it in db.decisions.about([memory.id]) if it.earlier == memory.id)
+    found = ((db.memories.by_id(it.later), it) for it in decisions)
+    return [later.id for later, it in found if later and _before_taking_in(db, later, it) is not None]
+
+
+def _before_taking_in(db: Tables, later: MemoryRecord, decision: DecisionRecord) -> Columns | None:
+    """Of the fields that nobody has changed since. None if this decision added nothing to it."""
+    versions, now = db.memories.versions(later.row), later.columns(CONTENT)
+    for version, after in zip(versions, [*(it.fields for it in versions[1:]), now], strict=False):
+        if (version.change, version.replaced_at) == (TOOK_IN, from_micros(decision.decided_at)):
+            return {name: version.fields.get(name, held) for name, held in now.items() if after.get(name) == held}
+    return None
 
 
 def _amend(writer: Writer, note: MemoryRecord, columns: Columns, change: str) -> None:

@@ -303,7 +303,7 @@ class Insights(Figures):
     least_recalled: list[Recalled]
     """Live memories, the oldest first among equals."""
     memories: int
-    """How many live memories there are, chunks apart."""
+    """How many live memories there are, chunks and commits apart."""
     unrecalled: int
     """How many of them no search recalled."""
     web_searches: int

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import button, sign_in, submit, visit
+from tests.support.processes import wait_for
 
 CLICK_ONCE_DRAWN = """async (label) => {
     const find = () => [...document.querySelectorAll("button")].find((it) => it.textContent === label);
@@ -113,6 +114,11 @@ def test_a_double_click_and_a_held_key_act_once(page, memory, saved):
     page.keyboard.down("Enter")  # without an `up`, it is a repeat
     page.keyboard.up("Enter")
     button(page, "Forget").press("Enter")
+    button(page.get_by_role("dialog"), "Forget").hover()
+    page.mouse.down(click_count=2)  # the end of a double click that opened it
+    page.mouse.up(click_count=2)
+    button(page, "Cancel").click()
+    button(page, "Forget").press("Enter")
     page.keyboard.press("Enter")
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert [it.change for it in memory.history(saved.id).versions] == ["archived", "pinned", "unpinned"]
@@ -134,7 +140,8 @@ def test_a_draft_belongs_to_its_tab_and_outlasts_it(page, memory, saved):
 
     button(twin, "Supersede").click()
     text_box(twin).fill("left in a closed tab")
-    twin.close(run_before_unload=True)
+    twin.close()
+    wait_for(lambda: '"left":true' in page.evaluate("Object.values(localStorage).join()"))
     page.reload()
     button(page, "Edit").click()
     expect(text_box(page)).to_have_value("typed in the first tab")

@@ -98,7 +98,7 @@ def test_the_second_to_decide_is_told_and_undo_never_takes_anothers_decision(pag
     expect(page.locator(".toast")).to_contain_text(f"Someone was first, so nothing was done. Both true · by {ana.name}")
     expect(button(page, "Replace").or_(button(page, "Undo"))).to_have_count(0)
 
-    button(page, "Reopen").click()
+    button(page.locator(".choices"), "Reopen").click()
     press(page, "s")
     expect(page.locator(".toast")).to_contain_text("took in: why, details")
     served.operation("undo_decision", {"id": id}, token=ana.token)
@@ -119,6 +119,12 @@ def test_a_note_that_the_code_has_outrun_is_settled_by_keyboard(page, served, me
     count, code = page.locator(".waiting"), page.get_by_role("region", name="Its code")
     expect(count).to_have_text("1")
     expect(code).to_contain_text(f"charge_card removed in {first[:8]}")
+
+    code.get_by_role("link", name=f"Commit {first[:8]}").click()
+    expect(page.locator(".content")).to_contain_text("Stop charging")
+    assert memory.insights(namespace=namespace).memories == 1  # a commit is not a neglected note
+    page.go_back()
+    expect(code).to_be_visible()
 
     shop.commit("Stop refunding", {"pay.py": "PAID = 1\n"})
     memory.sync(shop.root)
@@ -147,7 +153,7 @@ def test_a_note_that_the_code_has_outrun_is_settled_by_keyboard(page, served, me
     submit(page, "Save", Text="Paying is slow")
     expect(page.get_by_text("Nothing to review")).to_be_visible()
     press(page, "u")
-    expect(page.locator(".side p")).to_have_text(note.text)
+    expect(page.locator(".side p code")).to_have_text(["charge_card", "refund_card"])
 
 
 def test_a_card_shows_the_later_note_and_leads_to_its_review(page, memory):

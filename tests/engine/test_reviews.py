@@ -90,6 +90,9 @@ def test_same_keeps_in_search_what_only_the_earlier_had_and_undo_gives_it_back(s
     with pytest.raises(Conflict, match="shared where the earlier one is not"):
         store("decide", id=pair.id, decision="same")
     assert (store("details", id=copy.id).why, len(store.texts())) == ("Big files", 2)
+    store("unshare", id=later.id)
+    store("decide", id=pair.id, decision="same")
+    assert f"{later.id[:8]} took in some of its fields" in store("forget", id=pair.earlier.id).notices[0]
 
 
 def test_supersede_settles_it_without_a_copy(store, pair):

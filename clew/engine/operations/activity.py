@@ -31,7 +31,7 @@ from clew.model.memories import (
     Unshare,
 )
 from clew.model.moments import from_micros, now_micros, to_micros, zone
-from clew.model.reviews import Decide, DecideAndList, Review
+from clew.model.reviews import Confirm, Decide, DecideAndList, Review
 from clew.model.search import Filters
 from clew.model.service import Activity, Insights, ListActivity, Miss, Period, Recalled, Searcher, ShowInsights
 from clew.store.activity import TICK_MICROS, ActivityEntry
@@ -132,6 +132,8 @@ def _change(request: BaseModel) -> str | None:
             return f"decided: {request.decision}"
         case DecideAndList() if request.id:
             return f"decided: {request.decision or 'edit'}"
+        case Confirm():
+            return "confirmed"
         case Dispute() if request.clear:
             return "dispute withdrawn"
         case NewMemory() if request.supersedes:
@@ -243,7 +245,7 @@ def _recall(workspace: Workspace, scope: Scope, entries: list[ActivityEntry], li
             if scope.allows(row):
                 counts[row] = by_id[found]
     recalled = np.flatnonzero(counts)
-    facts = scope.rows[~scope.columns["chunk"][scope.rows]]
+    facts = scope.rows[~(scope.columns["chunk"][scope.rows] | scope.columns["commit"][scope.rows])]
 
     def counted(rows: Any) -> list[Recalled]:
         fields = workspace.fields(rows[:limit].tolist())

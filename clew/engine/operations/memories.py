@@ -8,7 +8,7 @@ import numpy as np
 
 from clew.changes.drift import confirmed
 from clew.engine import auto_review, drift
-from clew.engine.deciding import described
+from clew.engine.deciding import described, heirs
 from clew.engine.forgotten import keep_removed
 from clew.engine.redacting import StoredSecrets
 from clew.engine.registry import operation
@@ -343,6 +343,10 @@ def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
         keep_removed(writer, memory)
         if memory.code and (document := writer.db.documents.by_number(memory.document or 0)):
             drift.drop(writer, memory.namespace, document.project, document.path, memory.text)
+        for id in heirs(writer.db, memory):
+            writer.notify(
+                f"Memory {short(id)} took in some of its fields, which stay there. Forget that too if they must go."
+            )
         writer.record_unsharing(memory)
         count = writer.delete(memory)
         revived = [short(id) for id in earlier if (it := writer.db.memories.by_id(id)) and it.is_live]

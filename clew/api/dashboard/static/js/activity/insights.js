@@ -79,7 +79,11 @@ function report(found, namespace, fetchPage) {
       missedQueries(found, namespace, fetchPage),
       h(".stack", searchers("Client", found.clients), searchers("User", found.users)),
       ranking("Most recalled", recalled(found.most_recalled), "No search has recalled a memory."),
-      ranking("Least recalled", recalled(found.least_recalled), "There are no memories here, only documents."),
+      ranking(
+        "Least recalled",
+        recalled(found.least_recalled),
+        "There are no memories here, only documents and commits.",
+      ),
     ),
     leftOut && h("small", leftOut),
   );

@@ -6,7 +6,7 @@ import { entityChip } from "../graph/entity.js";
 import { day, headline, moment, setTitle } from "../lib/format.js";
 import { address, memoryAddress, passageAddress, redraw } from "../lib/router.js";
 import { canWrite, viewer } from "../lib/session.js";
-import { kindBadge, marks, scopeOf, titleOf } from "../memories/card.js";
+import { isCommit, kindBadge, mapLink, marks, scopeOf, titleOf } from "../memories/card.js";
 import { driftNotice } from "../memories/drift.js";
 import { backButton } from "../ui/back.js";
 import { facts, section } from "../ui/controls.js";
@@ -41,7 +41,11 @@ export async function memoryPage(root, { id, params, signal, redrawWith }) {
       h(
         "header.memory-header",
         h(".row.meta", kindBadge(memory), h("span.scope", scopeOf(memory)), marks(memory)),
-        h("h1", { dir: "auto" }, titleOf(memory) || "Memory"),
+        h(
+          "h1",
+          { dir: "auto" },
+          titleOf(memory) || (isCommit(memory) ? `Commit ${String(memory.metadata.commit).slice(0, 8)}` : "Memory"),
+        ),
       ),
       actions(memory),
       h(
@@ -102,8 +106,9 @@ function confirmation(memory) {
 function content(memory) {
   const whole =
     memory.document && h("a.link", { href: passageAddress(memory.id) }, "Read the whole document", icon("arrow-right"));
+  const onMap = memory.code && memory.project && mapLink(memory);
   const parts = Object.entries(PARTS).map(([name, label]) => memory[name] && section(label, prose(memory[name])));
-  return h("article.surface.stack.content", storedText(memory), parts, whole);
+  return h("article.surface.stack.content", storedText(memory), parts, whole && h(".row", whole, onMap));
 }
 
 function entities({ entities }) {

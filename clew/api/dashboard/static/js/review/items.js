@@ -5,7 +5,8 @@
 import { get, patch, post, remove } from "../lib/api.js";
 import { h, icon } from "../lib/dom.js";
 import { day, headline } from "../lib/format.js";
-import { codeLink } from "../map/address.js";
+import { address, memoryAddress } from "../lib/router.js";
+import { codeLink, entityOnMap } from "../map/address.js";
 import { driftNotice } from "../memories/drift.js";
 import { CONFIRMED, undoConfirmation } from "../memory/actions.js";
 import { asSeen, pathOf, told, undoing } from "../memory/changes.js";
@@ -106,17 +107,27 @@ const note = {
 
 function happened({ drift, confirmed, entities, namespace, project }) {
   const changes = drift.length ? drift : (confirmed?.drift ?? []);
-  const places = changes
-    .filter(({ change }) => change !== "removed")
-    .map(({ name, to }) => {
-      const defined = !to && entities.find((it) => it.mention === name && it.path);
-      const place = defined ? { path: defined.path, symbol: defined.name } : { path: to ?? name };
-      const isKnown = project && (defined || place.path.includes("/"));
-      return (
-        isKnown && h("a.link", { href: codeLink({ project, namespace, ...place }) }, to ?? name, icon("arrow-right"))
-      );
-    });
-  return h("section.side", { "aria-label": "Its code" }, h("h3", "Its code"), driftNotice(changes), h(".row", places));
+
+  function place({ name, to }) {
+    const named = !to && entities.find((it) => it.mention === name && it.path);
+    if (project && named) return entityOnMap({ ...named, project, namespace });
+    if (project && to?.includes("/")) return codeLink({ project, namespace, path: to });
+    return address("/graph", { entity: to ?? name, namespace });
+  }
+  const links = new Map([
+    ...changes.filter((it) => it.change !== "removed").map((it) => [it.to ?? it.name, place(it)]),
+    ...changes
+      .filter((it) => it.subject)
+      .map(({ commit }) => [`Commit ${commit.slice(0, 8)}`, address(memoryAddress(commit), { namespace })]),
+  ]);
+  const link = ([text, href]) => h("a.link", { href }, text, icon("arrow-right"));
+  return h(
+    "section.side",
+    { "aria-label": "Its code" },
+    h("h3", "Its code"),
+    driftNotice(changes),
+    h(".row", [...links].map(link)),
+  );
 }
 
 /** By the name that each has in an address. */

@@ -70,6 +70,7 @@ export async function reviewPage(root, { params, signal, redrawWith }) {
       queue.total > 0 && queue.outrun_total > 0 && sortChips(queue),
       shown ? card(queue, undoing) : empty("check", "Nothing to review", NOTHING, undoing),
     );
+    if (current.getBoundingClientRect().top < 0) current.scrollIntoView();
     if (document.activeElement === document.body)
       (current.querySelector(`[aria-keyshortcuts="${focused}"]`) ?? current).focus({ preventScroll: true });
   }
@@ -102,7 +103,7 @@ export async function reviewPage(root, { params, signal, redrawWith }) {
       sort.body(item),
       h(
         ".row.choices",
-        !settled && choices(shown),
+        settled ? (item.decided || item.confirmed) && reopening({ ...shown, ...sort.decided(item) }) : choices(shown),
         keyed({ key: "n", label: settled ? "Next" : "Skip", run: skip }, "quiet.end"),
         undoing,
       ),
@@ -151,6 +152,9 @@ export async function reviewPage(root, { params, signal, redrawWith }) {
     }
   }
 
+  const reopening = (step, look) =>
+    canWrite(namespace) && actionButton("Reopen", () => undo(step), { icon: "undo-2", look });
+
   function keyed({ key, label, meaning, run }, look) {
     keys[key] = run;
     return actingButton([label, h("kbd", { "aria-hidden": true }, key.toUpperCase())], () => press(key), {
@@ -180,7 +184,7 @@ export async function reviewPage(root, { params, signal, redrawWith }) {
           h("a", { href: address("/review", { namespace, [step.sort]: step.id }), dir: "auto" }, step.title),
           h("small", step.account),
         ),
-        canWrite(namespace) && actionButton("Reopen", () => undo(step), { icon: "undo-2", look: "quiet" }),
+        reopening(step, "quiet"),
       );
     const page = await fetchDecided();
     const list = h("ul.sources.surface", { "aria-label": "Decided" }, rows(page));

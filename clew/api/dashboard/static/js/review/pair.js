@@ -1,9 +1,10 @@
 // Two memories side by side, with the words that only one of them has marked.
 
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { memoryAddress } from "../lib/router.js";
 import { dated, kindBadge, marks, scopeOf } from "../memories/card.js";
 import { driftNotice } from "../memories/drift.js";
+import { inline } from "../ui/prose.js";
 
 export const DECISIONS = {
   replace: { key: "r", label: "Replace", meaning: "The later one replaces the earlier." },
@@ -17,14 +18,18 @@ const textOf = (memory, name) => [memory[name] ?? ""].flat().join(", ");
 export const sideBySide = ({ earlier, later }) =>
   h(".sides", side("Earlier", earlier, later), side("Later", later, earlier));
 
-/** All that a memory says. Without an `other`, nothing is marked. */
+/** All that a memory says. Words are marked only in a field that `other` has too. */
 export function side(label, memory, other) {
   const theirs = other && ["title", "text", ...PARTS].map((name) => textOf(other, name).toLowerCase());
   const known = new Set(theirs?.join("\n").split(WORD));
-  const marked = (name) =>
-    textOf(memory, name)
-      .split(WORD)
-      .map((part, place) => (other && place % 2 && !known.has(part.toLowerCase()) ? h("mark", part) : part));
+  const isNew = (name, word) => other && textOf(other, name) && !known.has(word.toLowerCase());
+  function marked(name) {
+    const mark = (text) =>
+      text.split(WORD).map((part, place) => (place % 2 && isNew(name, part) ? h("mark", part) : part));
+    return inline(textOf(memory, name))
+      .flat()
+      .map((it) => (it instanceof Element ? fill(it, mark(it.textContent)) : mark(it)));
+  }
   const parts = PARTS.filter((name) => textOf(memory, name));
   return h(
     "article.side",

@@ -16,7 +16,7 @@ import { notice } from "./states.js";
  */
 export function openDialog({ title, intro, fields, action, danger = false, draft: name, submit }) {
   if (document.querySelector("dialog[open]")) return;
-  const problem = h("");
+  const problem = h(".problem");
   const confirm = actingButton(action, null, { type: "submit", look: danger ? "danger" : "primary" });
   const form = h(
     "form",
@@ -26,14 +26,15 @@ export function openDialog({ title, intro, fields, action, danger = false, draft
     },
     h("h2", { id: "dialog-title" }, title),
     intro && h("p.muted", inline(intro)),
-    fields,
     problem,
+    fields,
     // Or the Enter that opened it, pressed twice, would confirm it.
     h("footer.row", button("Cancel", finish, { autofocus: danger }), confirm),
   );
   const dialog = h("dialog", { "aria-labelledby": "dialog-title", onclose }, form);
   const draft = draftOf(form, name);
   let shown;
+  dialog.addEventListener("click", ignoreSecondClick, { capture: true });
 
   function show() {
     const { signal } = (shown = new AbortController());
@@ -65,8 +66,7 @@ export function openDialog({ title, intro, fields, action, danger = false, draft
       await act(() => Promise.resolve(submit(Object.fromEntries(new FormData(form)), draft)).then(finish));
     } catch (error) {
       fill(problem, notice(error.message, "danger"), error.more);
-      confirm.scrollIntoView({ block: "nearest" });
-      problem.scrollIntoView({ block: "nearest" });
+      dialog.scrollTo(0, 0);
     }
   }
 
@@ -78,6 +78,14 @@ export function openDialog({ title, intro, fields, action, danger = false, draft
     return element;
   }
   const restored = draft.restored && notice("This is your unsaved draft. Cancel discards it.");
-  fill(problem, h(".stack.drafts", restored, draft.others().map(offer)));
+  fill(problem, restored, draft.others().map(offer));
+  if (!danger) form.querySelector("[name]:not([type=hidden])")?.setAttribute("autofocus", "");
   show();
+}
+
+/** A dialog may open with Cancel or Forget just where the double click that opened it ends. */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
