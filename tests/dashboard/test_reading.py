@@ -223,6 +223,10 @@ def test_questions_about_a_repository_get_listings_that_lead_on(page, memory, na
         items.filter(has=page.get_by_text(item, exact=True)).click()
         expect(page.locator(shown).first).to_contain_text(item)
 
+    visit(page, "/graph?entity=retry")
+    page.get_by_role("button", name="retry calls checkout").click()
+    expect(page.get_by_role("region", name="In the code").locator("pre")).to_contain_text("return checkout(cart")
+
     issue = "`Cart.total` leaves out the tax in shop/pay.py\n" + f"{FILLER} " * 1000
     visit(page, "/memories")
     page.get_by_label("Search query").fill(issue)

@@ -8,7 +8,7 @@ import { canWrite } from "../lib/session.js";
 import { button, field, select } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { showMore } from "../ui/paging.js";
-import { attempt, toast } from "../ui/toast.js";
+import { actionButton, toast } from "../ui/toast.js";
 import { finder } from "./finder.js";
 
 const PAGE = 20;
@@ -40,7 +40,7 @@ export async function correctionList(namespace, signal) {
       "li.row",
       h("span", sentence(correction)),
       h("small.end", day(correction.created_at)),
-      canWrite(namespace) && button("Undo", () => attempt(() => undo(correction)), { icon: "undo-2", look: "quiet" }),
+      canWrite(namespace) && actionButton("Undo", () => undo(correction), { icon: "undo-2", look: "quiet" }),
     );
   const page = await fetchPage();
   if (!page.items.length) return null;

@@ -3,12 +3,12 @@
 import { get } from "../lib/api.js";
 import { breakable, h, icon } from "../lib/dom.js";
 import { counted, endOf, memoryCount, number } from "../lib/format.js";
-import { address, go } from "../lib/router.js";
+import { address, go, memoryAddress } from "../lib/router.js";
 import { codeLink, entityOnMap } from "../map/address.js";
 import { memoryCard, memoryList } from "../memories/card.js";
 import { button, field, section } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
-import { names } from "../ui/excerpt.js";
+import { everywhere, names } from "../ui/excerpt.js";
 import { showMore } from "../ui/paging.js";
 import { notice } from "../ui/states.js";
 import { isPath } from "./captions.js";
@@ -20,9 +20,11 @@ const FIRST_RELATIONS = 10;
 const MORE_RELATIONS = 50;
 const MEMORIES = 10;
 const MOST_RELATIONS = 1000;
-const NAME = 21;
+const [NAME, WIDE_NAME] = [21, 30];
 const AREAS = 5;
 const pathOf = (id) => `/v1/entities/${encodeURIComponent(id)}`;
+const brief = (entity, length = WIDE_NAME) =>
+  isPath(entity) ? { ...entity, name: endOf(entity.name, length) } : entity;
 
 /** Null if it is gone. The id of one that was merged leads to the one that it joined. */
 export const presentEntity = (id, signal) =>
@@ -104,16 +106,22 @@ async function relationList(entity, handlers, signal) {
   return list.children.length > 0 && h("", list, showMore(next, addPage));
 }
 
+/** For a memory's card: these entities, however it writes them. Code may leave out a folder or a type. */
+function namesOf(entities) {
+  const spellings = (memory, { id, name, type, path }) => [
+    name,
+    path && name.split(type === "identifier" ? "." : "/").at(-1),
+    ...memory.entities.filter((each) => each.id === id).map((each) => each.mention),
+  ];
+  return (memory) => names(entities.map((each) => spellings(memory, each)));
+}
+
 /** The memories that name this entity, and `other` too if that is given, newest first. */
 async function sharedMemories(entity, other, label, signal) {
   const fetchPage = (cursor) =>
     get(`${pathOf(entity.id)}/memories`, { other: other?.id, cursor, limit: MEMORIES }, signal);
   const page = await fetchPage();
-  const spellings = (memory, { id, name }) => [
-    name,
-    ...memory.entities.filter((each) => each.id === id).map((each) => each.mention),
-  ];
-  const wantedIn = (memory) => names([entity, other].filter(Boolean).map((each) => spellings(memory, each)));
+  const wantedIn = namesOf([entity, other].filter(Boolean));
   const cards = memoryList(page.items, label, wantedIn);
 
   async function addPage(cursor) {
@@ -126,11 +134,26 @@ async function sharedMemories(entity, other, label, signal) {
 
 export async function edgePanel(edge, [source, target], back, signal) {
   const { total, list } = await sharedMemories(source, target, "Memories behind this link", signal);
+  // A call or an import is in the code itself, which is no memory of either end.
+  const stating = edge.typed && source.path && target.path ? edge.memories : [];
+  const code = (await Promise.all(stating.map((id) => get(`/v1${memoryAddress(id)}`, {}, signal)))).filter(
+    (each) => each.code,
+  );
   return [
     button("Back", back, { icon: "arrow-left", look: "quiet.back" }),
-    h("h2.statement", entityChip(source), " ", h("span", edge.label), " ", entityChip(target)),
+    h("h2.statement", entityChip(brief(source)), " ", h("span", edge.label), " ", entityChip(brief(target))),
     edge.declared && notice("Someone stated this with `clew relate`."),
-    edge.typed && total > edge.count && edge.count > 0 && h("p.muted", `Stated in ${number(edge.count)} of these.`),
+    edge.certain === false && notice("This call is only likely: its name and arguments fit."),
+    code.length > 0 &&
+      section(
+        "In the code",
+        memoryList(code, null, (each) => everywhere(namesOf([target])(each))),
+      ),
+    edge.typed &&
+      !code.length &&
+      total > edge.count &&
+      edge.count > 0 &&
+      h("p.muted", `Stated in ${number(edge.count)} of these.`),
     total > 0 && section(`${memoryCount(total)} with both, newest first`, list),
   ];
 }
@@ -153,7 +176,7 @@ export function pathsPanel({ paths, nodes, edges, notices }, handlers) {
     );
   }
   const steps = (path) =>
-    path.map((id, place) => [place > 0 && hop(path[place - 1], id), h("li", entityChip(nodeOf(id)))]);
+    path.map((id, place) => [place > 0 && hop(path[place - 1], id), h("li", entityChip(brief(nodeOf(id))))]);
   return [
     h(
       "header",
@@ -170,7 +193,7 @@ function areaRow({ name, path, commits, about }, { namespace, project = about?.s
   const link = h(
     "a.other",
     { href: codeLink({ project, namespace, path: path !== "." && path }), title: name },
-    endOf(name, NAME + 8),
+    name === "." ? "The top folder" : endOf(name, WIDE_NAME),
   );
   return h("li", link, h("small.end", counted(commits, "commit")));
 }
@@ -178,8 +201,11 @@ function areaRow({ name, path, commits, about }, { namespace, project = about?.s
 function relationRow(entity, relation, handlers) {
   const { verb, direction, entity: other } = relation;
   const [edge, ends] = edgeOf(entity, relation);
-  const shown = isPath(other) ? { ...other, name: endOf(other.name, NAME) } : other;
-  const link = h("button.other", { onclick: () => handlers.openNode(other.id), title: other.name }, named(shown));
+  const link = h(
+    "button.other",
+    { onclick: () => handlers.openNode(other.id), title: other.name },
+    named(brief(other, NAME)),
+  );
   const label = `${memoryCount(relation.count)}: ${ends[0].name} ${verb} ${ends[1].name}`;
   const evidence = h(
     "button.evidence.end",

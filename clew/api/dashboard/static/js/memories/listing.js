@@ -85,7 +85,7 @@ function reference({ name, path, line, to, certain = true }, place) {
     name,
     to && h("span.muted", `→ ${to} `),
     !certain && badge("likely", { title: "Only its name and arguments fit" }),
-    h("small.end", name === path ? `line ${line}` : `${path}:${line}`),
+    h("small.end", name === path ? `line ${line}` : breakable(`${path}:${line}`)),
   );
 }
 

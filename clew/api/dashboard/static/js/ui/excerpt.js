@@ -48,6 +48,12 @@ export const names = (things) => ({
   every: true,
 });
 
+/** Each place where it stands, and not just one. */
+export const everywhere = ({ find }) => ({
+  find: (text) => find(text).map((span) => ({ ...span, key: span.start })),
+  every: true,
+});
+
 /** The runs of words that this element has too. */
 export function quotedIn(element) {
   const runsOf = (text) => {
