@@ -41,7 +41,8 @@ async function search(request, withAnswer, signal) {
   const stopping = new AbortController();
   const answering = withAnswer && stream("/v1/answer", request, AbortSignal.any([signal, stopping.signal]));
   const found = answering ? (await answering.next()).value.response : await post("/v1/search", request, signal);
-  if (!found.listing && !found.notices.some((text) => text.includes(WOULD_BE_LISTED))) return { found, answering };
+  const isAdvised = request.route === undefined && found.notices.some((text) => text.includes(WOULD_BE_LISTED));
+  if (!found.listing && !isAdvised) return { found, answering };
   stopping.abort();
   if (!found.listing) return search({ ...request, route: true, route_by: "rules" }, withAnswer, signal);
   const { asks, namespace, project } = found.listing;
