@@ -110,6 +110,11 @@ def test_implementing_an_interface_in_go_is_no_dependency(served):
     assert [(it["source"].split("/")[0], it["target"].split("/")[0]) for it in folder["arrows"]] == [("yard", "crane")]
 
 
+def test_a_folders_page_says_what_its_entry_does(served):
+    entries = {it["path"]: it["about"] for it in place(served, project="wharf")["folder"]["entries"]}
+    assert place(served, project="wharf", path="crane")["about"] == entries["crane"] == "Crane moves boxes."
+
+
 def test_entities_are_in_order_of_what_memories_say_and_not_of_who_wrote_them(served):
     listed = served.memory.entities().items
     assert (listed[0].name, listed[0].named) == ("Cart.total", 1)

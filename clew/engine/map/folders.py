@@ -50,7 +50,8 @@ def folder_of(workspace: Workspace, db: Tables, scope: Scope, place: Subject, re
         _find_experts(history, scope, shown + entries)
     elif request.measure == "notes":
         _count_notes(notes_within(db, scope, place), shown + entries)
-    return about_whole(words, layout, place, whole), folder
+    about, files = about_whole(words, layout, place, whole), [file for part in whole for file in part.files]
+    return about or (about_part(db, words, Part(place.path, files)) if files else ""), folder
 
 
 def notes_within(db: Tables, scope: Scope, folder: Subject) -> list[tuple[int, str, str]]:
