@@ -187,7 +187,7 @@ def test_an_open_form_outlasts_the_end_of_the_session(page, served, memory, name
     expect(text_box(page)).to_have_value("typed before the restart")
     page.get_by_label("Project").fill("p" * 1025)
     button(page, "Save").click()
-    expect(alert(page)).to_contain_text("project: it may have at most 1,024 characters")
+    expect(alert(page)).to_contain_text("project: it may have at most 1024 characters")
     submit(page, "Save", Project="")
     expect(page.locator(".toast")).to_have_text("Saved.")
     expect(page.locator(".content")).to_have_text("typed before the restart")

@@ -78,9 +78,9 @@ def test_a_share_and_its_end_stay_in_the_history_of_those_who_may_know(store):
 
 def test_a_value_past_a_limit_is_refused_with_that_limit(store):
     for name, fields, limit in (
-        ("remember", {"text": "x", "tags": ["t" * 1025]}, "tags.0: it may have at most 1,024 characters"),
-        ("dispute", {"id": "x", "reason": "r" * 4097}, "reason: it may have at most 4,096 characters"),
-        ("remember_many", {"items": [{"text": "x"}] * 1001}, "items: it may have at most 1,000 items"),
+        ("remember", {"text": "x", "tags": ["t" * 1025]}, "tags.0: it may have at most 1024 characters"),
+        ("dispute", {"id": "x", "reason": "r" * 4097}, "reason: it may have at most 4096 characters"),
+        ("remember_many", {"items": [{"text": "x"}] * 1001}, "items: it may have at most 1000 items"),
         ("search", {"query": "x", "limit": 51}, "limit: it may be at most 50"),
         ("search", {"query": "x", "limit": 0}, "limit: it must be at least 1"),
         ("share", {"id": "x", "to": "a b"}, "to: a namespace's name has letters"),

@@ -37,6 +37,7 @@ export function openDialog({ title, intro, fields, action, danger = false, draft
   dialog.addEventListener("click", ignoreSecondClick, { capture: true });
 
   function show() {
+    shown?.abort();
     const { signal } = (shown = new AbortController());
     addEventListener("popstate", () => dialog.close(), { signal });
     events.addEventListener("signed-out", makeWayForSigningIn, { signal });
@@ -45,6 +46,7 @@ export function openDialog({ title, intro, fields, action, danger = false, draft
   }
 
   function onclose() {
+    if (dialog.open) return; // a tab in the background may hear of it late, when the form has been shown again
     shown.abort();
     dialog.remove();
   }
