@@ -68,16 +68,16 @@ def listing_for(workspace: Workspace, plan: Plan) -> tuple[Listing | None, list[
         return lister.make(others) if subjects.is_answerable else (None, [])
 
 
-def advice(workspace: Workspace, plan: Plan) -> list[str]:
+def advice(workspace: Workspace, plan: Plan) -> str | None:
     """For a search that was not routed, and would have got a listing."""
     if not (plan.scope.synced_projects and (question := _unmasked(plan.question)).asks):
-        return []
+        return None
     with workspace.database.reading() as db:
         found = next((it for it in _readings(workspace, db, plan, question) if it.is_answerable), None)
     if not (found and found.asks) or found.question.asks_chance < SURE or found.question.wants["notes"] >= LIKELY:
-        return []
+        return None
     title = sections.LISTINGS[found.asks].format(found.written or "the project")
-    return [f"{title}: add --route, or set `route`, for the exact list."]
+    return f"{title}: add --route, or set `route`, for the exact list."
 
 
 def _unmasked(question: Question) -> Question:

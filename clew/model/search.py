@@ -271,6 +271,8 @@ class SearchResponse(Response):
     notices: list[str] = Field(default_factory=list)
     listing: Listing | None = None
     """On a routed search, for a question about callers, tests, changes and the like."""
+    listable: bool = Field(False, exclude_if=not_)
+    """It was not routed, and with `route` it would have had a listing."""
     results: list[Hit]
     entity: EntityRef | None = None
     relations: list[FoundRelation] = Field(default_factory=list)

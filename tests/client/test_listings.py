@@ -154,7 +154,7 @@ def test_it_stands_above_the_results_or_is_the_answer_and_a_plain_search_points_
     assert answered.answer.found and "`shop/pay.py:15` checkout" in answered.answer.text and answered.results
 
     plain = served.memory.search("who calls Cart.total")
-    assert plain.listing is None and any("--route" in it for it in plain.notices)
+    assert plain.listing is None and plain.listable and any("--route" in it for it in plain.notices)
     assert not any("--route" in it for it in served.memory.search("who is on call this week").notices)
 
 

@@ -43,7 +43,8 @@ def _answered(workspace: Workspace, caller: Caller, plan: Plan, request: SearchR
 
 def _found(workspace: Workspace, plan: Plan, request: SearchRequest) -> SearchResponse:
     found = routed(workspace, plan, request) if plan.route else retrieve(workspace, plan)
-    found.notices += [] if plan.route or request.route is False else advice(workspace, plan)
+    if not plan.route and request.route is None and (advised := advice(workspace, plan)):
+        found.notices, found.listable = [*found.notices, advised], True
     if not found.explain:
         return found
     with workspace.database.reading() as db:

@@ -13,8 +13,6 @@ import { isOn, requestOf, taskOf } from "./ranked-view.js";
 import { searchTrace } from "./why.js";
 
 const TIMES = ["since", "until", "as_of"];
-/** From the notice of clew/engine/listing.py for a search that was not routed. Its advice is simply taken. */
-const WOULD_BE_LISTED = "add --route";
 const MOST_FILES = 20;
 const CUT_SHORT = "The answer was cut short. Search again to retry.";
 
@@ -41,8 +39,7 @@ async function search(request, withAnswer, signal) {
   const stopping = new AbortController();
   const answering = withAnswer && stream("/v1/answer", request, AbortSignal.any([signal, stopping.signal]));
   const found = answering ? (await answering.next()).value.response : await post("/v1/search", request, signal);
-  const isAdvised = request.route === undefined && found.notices.some((text) => text.includes(WOULD_BE_LISTED));
-  if (!found.listing && !isAdvised) return { found, answering };
+  if (!found.listing && !found.listable) return { found, answering };
   stopping.abort();
   if (!found.listing) return search({ ...request, route: true, route_by: "rules" }, withAnswer, signal);
   const { asks, namespace, project } = found.listing;
