@@ -13,6 +13,8 @@ from clew.text.vocabulary import is_ordinary, is_rare, is_third_person
         ("Kwame prefers small changes.", {"Kwame": "person"}),
         ("sigrid said we should wait", {"sigrid": "person"}),
         ("Ask @ravi, not @platform-team.", {"ravi": "person", "platform-team": "other"}),
+        ("""Ask @ravi to change the directive to "@matcher" syntax.""", {"ravi": "person", "matcher": "other"}),
+        ("Ask @ravi (on leave) about @memoize(8) first.", {"ravi": "person", "memoize": "other"}),
         ("The fix is in PR #4821, reviewed by Nkechi.", {"#4821": "ticket", "Nkechi": "person"}),
         ("TRK-4412: dispatch-engine assigns drivers twice.", {"TRK-4412": "ticket", "dispatch-engine": "service"}),
         ("Set POOL_SIZE=40 in config/prod.exs.", {"POOL_SIZE": "identifier", "config/prod.exs": "file"}),

@@ -42,6 +42,7 @@ NOT_ALONE = FUNCTION_WORDS.union(
 CUES_BEFORE = {"for"} | CLAUSE_OPENERS | NAMING | AGENT_CUES | SYSTEM_CUES | PERSON_CUES
 CUES_AFTER = vocabulary.SERVICE_WORDS | {",", "(", ")"}
 REGION = re.compile(r"(?:us|eu|ap|sa|ca|me|af|europe|asia)-(?:north|south|east|west|central){1,2}-?\d[a-z]?")
+QUOTES = ('""', "''", "“”")
 LONGEST_PHRASE = 12
 LONGEST_COINAGE = 10
 
@@ -127,8 +128,10 @@ class SentenceRules:
             if "/" in handle:
                 return self._spot(at, at + 1, "identifier", Evidence.SPELLED)
             spot = self._spot(at, at + 1, "person", Evidence.STATED, not is_ordinary(handle))
-            # `@platform-team` and `@timestamp` are no people.
-            personal = spot.marked and not all(map(is_ordinary, handle.split("-")))
+            # `@platform-team` and `@timestamp` are no people, and nor is the syntax `"@matcher"` or `@lru_cache(8)`.
+            touches = at + 1 < len(self.starts) and self.starts[at + 1] == spot.end
+            literal = touches and (self.lower[at + 1] == "(" or (self.lower[at - 1] + self.lower[at + 1]) in QUOTES)
+            personal = spot.marked and not literal and not all(map(is_ordinary, handle.split("-")))
             return spot._replace(start=spot.start + 1) if personal else Spot(spot.start + 1, spot.end)
         if shape == Shape.CHANNEL:
             return self._spot(at, at + 1, "other", Evidence.MARKED)
