@@ -82,6 +82,9 @@ def _history(body: Json) -> Iterator[str]:
     for it in body["decisions"]:
         pair = f"{short(it['earlier'])}-{short(it['later'])}"
         yield line(f"Decided on {when(it['at'])} by {it['by']}: {it['decision']} {pair}. {it['why'] or ''}")
+    for it in (*body["past_shares"], *body["shares"]):
+        what = "Unshared from" if it.get("change") == "unshared" else "Shared with"
+        yield line(f"{what} {it['namespace']}" + (f" on {when(it['at'])} by {it['by']}" if it["at"] else ""))
     if body["versions"]:
         yield paint("\nEarlier versions", bold=True)
     for version in body["versions"]:

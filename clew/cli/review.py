@@ -158,18 +158,25 @@ def _work_through(client: Client, fields: Json) -> None:
 
 
 def _settle(client: Client, item: Json, key: str, why: str | None) -> tuple[str, Json] | None:
-    """Returns what undoes it, or None if nothing was done."""
+    """Returns what undoes it, or None if nothing was done. Both say what they saw, so neither overrides another's."""
     own = {"id": item["id"]}
+    seen = own | {"if_updated_at": item["updated_at"]}
+
+    def undoing(decided: Json) -> Json:
+        return own | {"if_decided_by": decided["by"], "if_decided_at": decided["at"]}
+
     if key in KEYS:
-        done = client.call("decide", own | {"decision": KEYS[key], "why": why})
-        said, undo = _outcome(done), ("undo_decision", own)
+        done = client.call("decide", seen | {"decision": KEYS[key], "why": why})
+        said, undo = _outcome(done), ("undo_decision", undoing(done["decided"]))
     elif key == "c":
-        done, said, undo = client.call("confirm", own | {"why": why}), "Confirmed.", ("undo_confirmation", own)
+        done = client.call("confirm", seen | {"why": why, "if_drift": [it["commit"] for it in item["drift"]]})
+        said, undo = "Confirmed.", ("undo_confirmation", undoing(done["confirmed"]))
     elif key == "a":
-        done, said, undo = client.call("archive", own), "Archived.", ("restore", own)
+        done = client.call("archive", seen)
+        said, undo = "Archived.", ("restore", own | {"if_updated_at": done["updated_at"]})
     elif (text := (click.edit(item["text"]) or "").strip()) and text != item["text"].strip():
-        done = client.call("edit", own | {"text": text, "if_updated_at": item["updated_at"]})
-        said, undo = "Edited.", ("edit", own | {"text": item["text"]})
+        done = client.call("edit", seen | {"text": text})
+        said, undo = "Edited.", ("edit", own | {"text": item["text"], "if_updated_at": done["updated_at"]})
     else:
         notice("The text is as it was. If the note still holds, confirm it.")
         return None
@@ -183,6 +190,8 @@ def _next_item(client: Client, fields: Json, skipped: set[str]) -> tuple[Json | 
     while True:
         page = client.call("reviews", options.given(fields | {"cursor": cursor}))
         item = next((it for it in (*page["items"], *page["outrun"]) if it["id"] not in skipped), None)
+        if item and "earlier" in item and (item["earlier"]["has_details"] or item["later"]["has_details"]):
+            item = client.call("review", {"id": item["id"]})
         if item or not (cursor := page["next"]):
             return item, page["total"] + page["outrun_total"]
 
@@ -256,8 +265,8 @@ def _card(pair: Json) -> Iterator[str]:
         project = f"  {line(memory['project'])}" if memory["project"] else ""
         yield f"  {side.ljust(8)}{cards.heading(memory)}{paint(project, dim=True)}"
         yield from cards.body(memory, line(memory["text"], SHOWN_CHARACTERS))
-        if memory["why"]:
-            yield wrapped(f"Why: {line(memory['why'], SHOWN_CHARACTERS)}", cards.INDENT)
+        for name in filter(memory.get, ("why", "impact", "details")):
+            yield wrapped(f"{name.title()}: {line(memory[name], SHOWN_CHARACTERS)}", cards.INDENT)
 
 
 def _id(pair: Json) -> str:

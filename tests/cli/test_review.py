@@ -56,7 +56,16 @@ def test_a_pipe_gets_the_queue_and_commands_decide_it(served):
     assert SUNDAY not in live(served)
     assert "replace, by owner" in served.cli("review", "--decided").stdout
     assert "moved" in served.cli("history", id[:8]).stdout
+    agent = {"headers": {"X-Clew-Client": "mcp"}}
+    refused = served.operation("decide_and_list", {"id": id, "decision": "both"}, **agent)
+    assert (refused.status, "owner has already decided" in refused.json()["detail"]) == (409, True)
     served.cli("review", "undo", id)
+    served.operation("decide", {"id": id, "decision": "both"}, **agent)
+    assert "owner (agent) has already decided" in served.cli("review", "replace", id, exits=1).output
+    assert "decided by owner (agent)" in served.cli("review", "undo", id).stderr
+    served.cli("share", id[:8], "team")
+    served.cli("unshare", id[:8])
+    assert all(it in served.cli("history", id[:8]).stdout for it in ("Shared with team on", "Unshared from team on"))
     assert served.cli_json("review")["total"] == 2
     assert "llm.model" in served.cli("review", "--auto", exits=1).output
 
@@ -83,12 +92,15 @@ def test_one_key_decides_a_pair(served):
             assert SUNDAY in until(b"[q]uit")
             press(b"b")
             assert timeout(10) in until(b"[q]uit")
+            [mine] = served.memory.reviews(decided=True).items
+            served.memory.undo_decision(mine.id)
+            served.operation("decide", {"id": mine.id, "decision": "same"}, headers={"X-Clew-Client": "mcp"})
             press(b"u")
-            assert SUNDAY in until(b"[q]uit")
-            press(b"n")
-            until(b"[q]uit")
-            press(b"r")
-            until(b"[q]uit")
+            assert "owner (agent) has decided this since" in until(b"[q]uit")
+            served.memory.undo_decision(mine.id)
+            for key, shown in ((b"r", SUNDAY), (b"u", timeout(10)), (b"r", SUNDAY), (b"n", "the last")):
+                press(key)
+                assert shown in until(b"[q]uit")
             press(b"q")
             until(b"1 pair decided, 1 left.")
         finally:
