@@ -115,6 +115,13 @@ def fill(store):
     store("confirm", id=note, why="The queue does that now")
     holds = [store.remember(f"A hold lasts {it} minutes", created_at=f"2026-01-{it}").id for it in (10, 12)]
     store("decide", id="-".join(holds), decision="both", why="They are for two venues")
+    twins = [
+        store.remember("Builds run on ARM", why="It costs less", tags=["ci"], created_at="2026-01-14"),
+        store.remember("We build on ARM machines", created_at="2026-01-15"),
+    ]
+    store("decide", id="-".join(it.id for it in twins), decision="same")
+    store("share", id=holds[0], to="team")
+    store("unshare", id=holds[0], to="team")
     store("correct", action="alias", name="herald", other="postie")
     store("correct", action="relate", name="Marek", verb="reviews", other="herald")
 
