@@ -11,6 +11,7 @@ from typing import NamedTuple
 from clew.client.git import Diff, Git
 from clew.graph.code import reading
 from clew.graph.code.facts import HIDDEN, Definition, Facts
+from clew.ingest.code.trees import LONGEST_SOURCE
 from clew.ingest.languages import is_test, language_of
 from clew.text.decoding import decode, is_binary
 
@@ -146,7 +147,7 @@ class Fates:
         return self._source(old_path, diff.old_blob), self._source(new_path, diff.new_blob)
 
     def _read(self, path: str, blob: str | None) -> Source:
-        data = self._git.read_if_there(blob, reading.MOST_CHARACTERS) if blob else b""
+        data = self._git.read_if_there(blob, LONGEST_SOURCE) if blob else b""
         unreadable = data is None or is_binary(data) or data.startswith(b"version https://git-lfs")
         return Source(path, None if unreadable else decode(data or b"", lambda notice: None).replace("\r\n", "\n"))
 

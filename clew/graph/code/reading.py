@@ -15,7 +15,6 @@ from clew.ingest.languages import language_of
 
 VERSION = "4"
 """To be raised when the same text gives other facts, or the same facts give other references."""
-MOST_CHARACTERS = LONGEST_SOURCE
 LANGUAGES = {
     it.name: it
     for it in (
