@@ -1,5 +1,6 @@
 """Deciding about two memories, and undoing that. Every decision, whoever makes it, goes through here."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from pydantic import ValidationError
@@ -130,14 +131,14 @@ def described(decision: DecisionRecord) -> Decided:
     return Decided(earlier=earlier, later=later, decision=chosen, by=by, why=why, at=from_micros(at))
 
 
-def _take_in(writer: Writer, earlier: MemoryRecord, later: MemoryRecord) -> None:
+def _merged(later: MemoryRecord, earlier: MemoryRecord) -> Columns:
     """The later memory stands for both, so search must find in it what only the earlier one had beside its text."""
 
     def joined(own: str | None, *others: str | None) -> str | None:
         return "\n\n".join(filter(None, (own, *(it for it in others if it and it not in (own or ""))))) or None
 
     title = later.title or earlier.title
-    merged: Columns = {
+    return {
         "title": title,
         "why": joined(later.why, earlier.why),
         "impact": joined(later.impact, earlier.impact),
@@ -147,6 +148,10 @@ def _take_in(writer: Writer, earlier: MemoryRecord, later: MemoryRecord) -> None
         "metadata": later.metadata | {key: it for key, it in earlier.metadata.items() if key not in later.metadata},
         "pinned": later.pinned or earlier.pinned,
     }
+
+
+def _take_in(writer: Writer, earlier: MemoryRecord, later: MemoryRecord) -> None:
+    merged = _merged(later, earlier)
     if not (added := [name for name, value in merged.items() if value != getattr(later, name)]):
         return
     if added != ["pinned"] and (obstacle := _obstacle(writer.db, earlier, later, merged)):
@@ -173,18 +178,30 @@ def _obstacle(db: Tables, earlier: MemoryRecord, later: MemoryRecord, merged: Co
 
 
 def _take_back(writer: Writer, one: MemoryRecord, other: MemoryRecord, decision: DecisionRecord | None) -> None:
-    """What the later memory took in goes again, except from a field that has been changed since."""
+    """What the later memory took in goes again, except from a field that has been changed since.
+
+    What a third memory has too stays, if the later one still stands for that.
+    """
     _part(writer, one, other)
     later = one if decision and one.id == decision.later else other
     if decision and (was := _before_taking_in(writer.db, later, decision)):
+        for it in writer.db.decisions.about([later.id]):
+            if (it.later, it.decision) == (later.id, "same") and (third := writer.db.memories.by_id(it.earlier)):
+                needed = _merged(later._replace(**was), third)
+                was = {name: needed.get(name, value) for name, value in was.items()}
         _amend(writer, later, was, GAVE_BACK)
 
 
-def heirs(db: Tables, memory: MemoryRecord) -> list[str]:
-    """The ids of the memories that took in some of this one's fields."""
-    decisions = (it for it in db.decisions.about([memory.id]) if it.earlier == memory.id)
-    found = ((db.memories.by_id(it.later), it) for it in decisions)
-    return [later.id for later, it in found if later and _before_taking_in(db, later, it) is not None]
+def tell_of_heirs(writer: Writer, leaving: Iterable[MemoryRecord]) -> None:
+    """Name the memories that took in fields of these, and so keep them."""
+    db, ids = writer.db, {it.id for it in leaving}
+    for decision in (it for it in db.decisions.about(ids) if it.earlier in ids):
+        later = db.memories.by_id(decision.later)
+        if later and writer.caller.can_read(later.namespace) and _before_taking_in(db, later, decision) is not None:
+            writer.notify(
+                f"Memory {short(later.id)} took in some of its fields, which stay there. "
+                "Forget that too if they must go."
+            )
 
 
 def _before_taking_in(db: Tables, later: MemoryRecord, decision: DecisionRecord) -> Columns | None:

@@ -95,6 +95,17 @@ def test_same_keeps_in_search_what_only_the_earlier_had_and_undo_gives_it_back(s
     assert f"{later.id[:8]} took in some of its fields" in store("forget", id=pair.earlier.id).notices[0]
 
 
+def test_undoing_one_same_keeps_what_another_needs_and_unsharing_tells_what_stays(store):
+    first = store("remember", text="Builds run on ARM", why="It costs less", tags=["ci", "own"], namespace="team")
+    original = store("remember", text="We build on ARM", why="It costs less", tags=["ci"], impact="Fewer flakes")
+    copy, later = store("share", id=original.id, to="team"), store.remember("ARM runs the builds", namespace="team")
+    for earlier in (first, copy):
+        store("decide", id=f"{earlier.id}-{later.id}", decision="same")
+    after = store("undo_decision", id=f"{first.id}-{later.id}").later
+    assert (after.why, after.tags, after.impact) == ("It costs less", ["ci"], "Fewer flakes")
+    assert f"{later.id[:8]} took in some of its fields" in store("unshare", id=original.id).notices[0]
+
+
 def test_supersede_settles_it_without_a_copy(store, pair):
     agent = Caller("owner", "mcp", owner=True)
     for _ in range(2):

@@ -8,7 +8,7 @@ import numpy as np
 
 from clew.changes.drift import confirmed
 from clew.engine import auto_review, drift
-from clew.engine.deciding import described, heirs
+from clew.engine.deciding import described, tell_of_heirs
 from clew.engine.forgotten import keep_removed
 from clew.engine.redacting import StoredSecrets
 from clew.engine.registry import operation
@@ -328,11 +328,12 @@ def unshare(workspace: Workspace, caller: Caller, request: Unshare) -> Forgotten
         within = [copy for copy in copies if caller.can_write(copy.namespace)]
         if not within:
             raise Forbidden("This token may not write where that copy is. Ask the owner to unshare it.")
+        tell_of_heirs(writer, within)
         for copy in within:
             writer.record_unsharing(copy)
             writer.delete(copy)
     notices = [] if within == copies else ["A copy stays in a namespace that this token may not write to."]
-    return _naming(memory, finish_forgetting(workspace, caller, len(within), False, notices))
+    return _naming(memory, finish_forgetting(workspace, caller, len(within), False, notices + writer.notices))
 
 
 @operation("forget")
@@ -343,10 +344,7 @@ def forget(workspace: Workspace, caller: Caller, request: Forget) -> Forgotten:
         keep_removed(writer, memory)
         if memory.code and (document := writer.db.documents.by_number(memory.document or 0)):
             drift.drop(writer, memory.namespace, document.project, document.path, memory.text)
-        for id in heirs(writer.db, memory):
-            writer.notify(
-                f"Memory {short(id)} took in some of its fields, which stay there. Forget that too if they must go."
-            )
+        tell_of_heirs(writer, [memory, *writer.db.memories.copies_of(memory.id)])
         writer.record_unsharing(memory)
         count = writer.delete(memory)
         revived = [short(id) for id in earlier if (it := writer.db.memories.by_id(id)) and it.is_live]
