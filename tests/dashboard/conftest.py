@@ -10,6 +10,18 @@ from tests.support import browser as chromium
 from tests.support.serving import NO_MODELS, serving
 
 PATIENCE_MS = 60_000
+IS_AT_REST = """() => Boolean(document.querySelector(".shell")) && !document.querySelector("dialog")
+    && Object.keys(localStorage).sort().join() === "clew.csrf,clew.user,clew.visit"
+    && localStorage["clew.user"] === "owner"
+"""
+PASTE_LINK = """async (link) => {
+    const { stopRouter } = await import("/static/js/lib/router.js");
+    history.pushState(null, "", "/");
+    stopRouter();
+    for (const id of ["app", "toasts"]) document.getElementById(id).replaceChildren();
+    location.href = link;
+}"""
+SCREEN = {"width": 1280, "height": 800}
 _names = count()
 
 
@@ -43,11 +55,10 @@ def memory(served, namespace):
         yield memory
 
 
-@pytest.fixture
-def stranger(browser, served):
-    """A page that has not signed in."""
+def new_page(browser, served):
+    """In a context of its own, with the list that its faults go to."""
     faults = []
-    context = browser.new_context(base_url=served.url, viewport={"width": 1280, "height": 800}, locale="en-GB")
+    context = browser.new_context(base_url=served.url, viewport=SCREEN, locale="en-GB", reduced_motion="reduce")
     context.set_default_timeout(PATIENCE_MS)
     context.on("weberror", lambda error: faults.append(error.error.message))
     context.on("request", lambda request: request.url.startswith(served.url) or faults.append(request.url))
@@ -55,14 +66,46 @@ def stranger(browser, served):
     context.add_init_script(
         "addEventListener('securitypolicyviolation', (event) => reportFault(event.violatedDirective))"
     )
-    yield context.new_page()
-    context.close()
-    assert faults == []
+    return context.new_page(), faults
 
 
 @pytest.fixture
-def page(stranger, served, namespace):
-    """The owner's page, signed in by a link, on the test's own namespace."""
-    stranger.goto(served.operation("sign_in_link", {"namespace": namespace}).json()["path"])
-    expect(stranger.get_by_role("heading", name="Newest")).to_be_visible()
-    return stranger
+def stranger(browser, served):
+    """A page that has not signed in."""
+    page, faults = new_page(browser, served)
+    yield page
+    page.context.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="module")
+def loaded(browser, served):
+    """The page that the last test left at rest, if it did. Loading the app costs more than most tests do."""
+    kept = []
+    yield kept
+    for page, _ in kept:
+        page.context.close()
+
+
+@pytest.fixture
+def page(browser, served, loaded, namespace):
+    """The owner's page, in a new session by a link, on the test's own namespace.
+
+    The next test may get it too. Its routes are removed, but a listener would stay.
+    """
+    link = served.operation("sign_in_link", {"namespace": namespace}).json()["path"]
+    if loaded:
+        page, faults = loaded.pop()
+        page.set_viewport_size(SCREEN)
+        page.evaluate(PASTE_LINK, link)
+    else:
+        page, faults = new_page(browser, served)
+        page.goto(link)
+    expect(page.get_by_role("heading", name="Newest")).to_be_visible()
+    yield page
+    if not faults and page.context.pages == [page] and page.evaluate(IS_AT_REST):
+        page.unroute_all()
+        loaded.append((page, faults))
+    else:
+        page.context.close()
+    assert faults == []

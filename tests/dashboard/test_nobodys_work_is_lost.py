@@ -17,6 +17,7 @@ CLICK_ONCE_DRAWN = """async (label) => {
 def saved(page, memory):
     saved = memory.remember("The API listens on port 3000")
     visit(page, f"/memories/{saved.id}")
+    expect(page.locator(".content")).to_have_text(saved.text)
     return saved
 
 
@@ -185,6 +186,7 @@ def test_an_open_form_outlasts_the_end_of_the_session(page, served, memory, name
     else:
         page.context.new_page().goto(served.operation("sign_in_link", {"namespace": namespace}).json()["path"])
     expect(text_box(page)).to_have_value("typed before the restart")
+    page.get_by_role("dialog").dispatch_event("close")  # a tab in the background hears only now that the form made way
     page.get_by_label("Project").fill("p" * 1025)
     button(page, "Save").click()
     expect(alert(page)).to_contain_text("project: it may have at most 1024 characters")

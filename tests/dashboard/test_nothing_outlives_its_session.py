@@ -76,15 +76,6 @@ def test_back_shows_nothing_after_a_sign_out_even_one_that_the_server_did_not_he
     assert_clean(page)
 
 
-def test_a_page_that_was_left_before_the_sign_out_shows_nothing_on_return(tabs):
-    page, other = tabs
-    other.goto("/healthz")
-    button(page, "Sign out").click()
-    assert_clean(page)
-    other.go_back()
-    assert_clean(other)
-
-
 def test_a_page_is_blank_in_the_back_forward_cache_and_loads_again_when_it_leaves_that(page):
     """Playwright's Chromium has that cache switched off, so its events are sent by hand."""
     page.evaluate("dispatchEvent(new PageTransitionEvent('pagehide', { persisted: true }))")
@@ -93,7 +84,7 @@ def test_a_page_is_blank_in_the_back_forward_cache_and_loads_again_when_it_leave
     expect(page.locator(".shell")).to_be_visible()
 
 
-def test_the_same_user_has_the_address_and_the_draft_back_after_an_expiry(tabs, served):
+def test_the_same_user_has_the_address_and_the_draft_back_after_an_expiry_but_not_after_a_sign_out(tabs, served):
     page, other = tabs
     expire(page, served)
     expect(other).to_have_url("/")
@@ -101,6 +92,12 @@ def test_the_same_user_has_the_address_and_the_draft_back_after_an_expiry(tabs, 
     expect(page.locator(".content")).to_contain_text("zorblax")
     expect(other).to_have_url("/memories?search=zorblax")
     expect(other.get_by_role("dialog").get_by_label("Text", exact=True)).to_have_value("zorblax, half a thought")
+
+    other.goto("/healthz")  # a page that has been left hears of nothing
+    button(page, "Sign out").click()
+    assert_clean(page)
+    other.go_back()
+    assert_clean(other)
 
 
 def test_a_revoked_token_leaves_no_page_and_no_undo_to_a_new_one_of_its_name(stranger, memory, namespace):

@@ -63,7 +63,7 @@ def over_mcp(served, arguments):
 
 def test_only_enter_searches_and_the_query_goes_as_typed(page):
     sent = []
-    page.on("request", lambda request: request.method == "POST" and sent.append(request.post_data_json["query"]))
+    page.route("**/v1/search", lambda route: (sent.append(route.request.post_data_json["query"]), route.continue_()))
     page.keyboard.press("/")
     page.keyboard.type(' "Zebra"  C++ & 50% #1')
     page.keyboard.press("Shift+Enter")
