@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from clew.model.base import Label, Response
+from clew.model import limits
+from clew.model.base import FilePath, Label, Response
 from clew.model.code import Defined, Expert, InRepository, ListingItem, Reference
 from clew.model.memories import StoredMemory
 
@@ -15,16 +16,23 @@ RECENT_DAYS = 90
 
 
 class AskMap(InRepository):
-    path: Label | None = None
+    path: FilePath | None = None
     """A folder or a file, by its whole path. Default: the project."""
     symbol: Label | None = None
     """A definition in that file, such as `Cart.total`."""
     line: int | None = Field(None, ge=1, lt=2**31)
     """Without `symbol`, it gives the definition around this line, or else the file."""
     own_files: bool = False
-    """Leave a folder's subfolders out of its parts."""
+    """Leave a folder's subfolders out of its parts, changes, people and notes."""
     measure: Measure | None = None
     """What to count for each part and entry of a folder."""
+    skip: int = Field(0, ge=0, lt=2**31)
+    limit: int = Field(50, ge=1, le=limits.PAGE_ITEMS)
+    """How many changes and notes to give, after the first `skip`."""
+
+    @property
+    def places(self) -> slice:
+        return slice(self.skip, self.skip + self.limit)
 
 
 class Tile(Response):

@@ -45,7 +45,8 @@ WITHIN = f"NOT EXISTS ({_NAMESPACES} WHERE NOT (named.value {IN_LIST}))"
 INSERT = "INSERT INTO activity VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 BROWSING = """(client = 'web' AND operation IN
     ('list', 'pods', 'details', 'history', 'entities', 'entity', 'traverse', 'paths', 'corrections',
-    'entity_relations', 'entity_memories', 'review', 'reviews', 'documents', 'document', 'repositories'))"""
+    'entity_relations', 'entity_memories', 'review', 'reviews', 'documents', 'document', 'repositories',
+    'code_map', 'impact'))"""
 
 log = logging.getLogger(__name__)
 

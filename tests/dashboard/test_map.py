@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.pages import panel, visit
+from tests.support.pages import button, card_ids, panel, visit
 from tests.support.repositories import Repo
 from tests.support.shop_code import CART, FILES, PAY
 
@@ -115,6 +115,12 @@ def test_a_folders_page_says_what_its_entry_does(served):
     assert place(served, project="wharf", path="crane")["about"] == entries["crane"] == "Crane moves boxes."
 
 
+def test_a_folders_own_files_have_their_own_history_and_notes(served):
+    whole, own = place(served), place(served, own_files=True)
+    assert (len(whole["changes"]), len(whole["people"]), len(whole["notes"])) == (4, 2, 1)
+    assert (len(own["changes"]), len(own["people"]), len(own["notes"])) == (1, 1, 0)
+
+
 def test_entities_are_in_order_of_what_memories_say_and_not_of_who_wrote_them(served):
     listed = served.memory.entities().items
     assert (listed[0].name, listed[0].named) == ("Cart.total", 1)
@@ -170,6 +176,24 @@ def test_from_the_overview_down_to_a_symbol_and_all_around_it(page):
 
     visit(page, "/graph?project=shop&path=shop/cart.py&symbol=Cart.subtotal")
     expect(page.get_by_role("region", name="Likely")).to_contain_text("guess")
+
+
+def test_a_long_list_goes_on_and_back_finds_it_so(page, served):
+    served.memory.save_document("a:b.py", "def weigh():\n    pass\n\n\ndef ship():\n    weigh()\n", namespace="long")
+    served.memory.remember_many([{"text": f"`weigh()` has flaw {it}", "namespace": "long"} for it in range(53)])
+    visit(page, "/graph?namespace=long&path=a:b.py&symbol=weigh")
+    expect(page.get_by_role("region", name="Certain")).to_contain_text("ship")
+    notes = open_list(page, "Notes").locator("a.open")
+    button(page, "Show more").press("Enter")
+    expect(notes.nth(50)).to_be_focused()
+    assert len(set(card_ids(page))) == 53
+    notes.last.press("Enter")
+    expect(page.locator(".content")).to_be_visible()
+    page.go_back()
+    expect(notes.nth(52)).to_be_focused()
+
+    logged = {it.operation for it in served.memory.activity(client="web", browsing=False).items}
+    assert not logged & {"code_map", "impact"}
 
 
 def test_a_colouring_is_in_words_and_in_the_address(page):

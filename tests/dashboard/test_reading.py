@@ -152,7 +152,9 @@ def test_a_card_opens_by_its_text_which_can_still_be_selected(page, memory):
     page.mouse.move(box["x"] + 150, box["y"] + 10)
     page.mouse.up()
     assert page.evaluate("String(getSelection())").startswith("herald sends")
-    assert page.url.endswith("/memories")
+    page.mouse.dblclick(box["x"] + 10, box["y"] + 10, delay=20)
+    page.wait_for_timeout(400)
+    assert (page.evaluate("String(getSelection())").strip(), urlsplit(page.url).path) == ("herald", "/memories")
 
     page.mouse.click(box["x"] + 250, box["y"] + 10)
     expect(page.locator(".memory-header")).to_be_visible()

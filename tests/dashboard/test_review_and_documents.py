@@ -168,14 +168,15 @@ def test_a_card_shows_the_later_note_and_leads_to_its_review(page, memory):
     unqueued = memory.remember("Invoices go out on Fridays")
     visit(page, f"/review?pair={earlier.id[:8]}-{unqueued.id[:8]}")
     expect(page.locator(".side p")).to_have_text([earlier.text, unqueued.text])
+    expect(page.locator(".side mark")).to_have_count(0)
     memory.forget(unqueued.id)
     page.reload()
     expect(page.locator(".review .notice")).to_contain_text("no longer here")
 
 
 def test_a_result_opens_its_whole_document_at_the_passage(page, memory):
-    memory.save_document("docs/ops.md", GUIDE)
-    memory.save_document("docs/ports.md", "# Ports\n\nThe API has 8080.")
+    memory.save_document("c#/ops.md", GUIDE)
+    memory.save_document("c#/ports.md", "# Ports\n\nThe API has 8080.")
     visit(page, "/memories?search=rotating the key procedure")
     card = page.locator(".hit").first
     expect(card.locator("ol li")).to_have_text(["Revoke the old key.", "Run it:"])
@@ -212,15 +213,15 @@ def test_a_note_keeps_its_underscores_and_stars(page, memory):
 
 
 def test_metadata_is_shown_and_filters_the_feed_and_a_search(page, memory):
-    wanted = memory.remember("Kafka lags at night", metadata={"status": "open"}, author="Ana")
+    wanted = memory.remember("Kafka lags at night", metadata={"status": "open, late"}, author="Ana")
     memory.remember("Kafka lost a partition", metadata={"status": "closed"}, author="Ana")
     visit(page, f"/memories/{wanted.id}")
     page.get_by_role("region", name="Metadata").get_by_role("link", name="open").click()
-    expect(page.locator(".card .pair-of")).to_have_text(["status: open"])
+    expect(page.locator(".card .pair-of")).to_have_text(["status: open, late"])
 
     visit(page, "/memories?search=kafka&sauthor=ana")
     expect(page.locator(".hit")).to_have_count(2)
-    page.get_by_label("Metadata").fill("status=open")
+    page.get_by_label("Metadata").fill("status=open, late")
     searched(page, lambda: page.keyboard.press("Tab"))
     assert card_ids(page) == [wanted.id]
 

@@ -50,7 +50,7 @@ def folder_of(workspace: Workspace, db: Tables, scope: Scope, place: Subject, re
         _find_experts(history, scope, shown + entries)
     elif request.measure == "notes":
         _count_notes(notes_within(db, scope, place), shown + entries)
-    about, files = about_whole(words, layout, place, whole), [file for part in whole for file in part.files]
+    about, files = about_whole(words, layout, place, whole), [file for part in parts for file in part.files]
     return about or (about_part(db, words, Part(place.path, files)) if files else ""), folder
 
 

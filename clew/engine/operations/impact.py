@@ -43,7 +43,7 @@ def impact(workspace: Workspace, caller: Caller, request: AskImpact) -> Impact:
             names = some(unknown, SHOWN_NAMES)
             notices.append(f"{len(unknown):,} name(s) are not stored, so only their mentions are listed: {names}.")
         subjects = list(dict.fromkeys(subject for fits in found.values() for subject in fits))
-        gone = {re.split(r"[.:]", it)[-1] for it in unknown if ":" in it}
+        gone = {re.split(r"[.:]", it)[-1] for it in unknown if ":" in it and not re.search(r":\d+$", it)}
         written = [mentions(db, namespace, project, name) for project in projects for name in sorted(gone)]
         reached = _reached(workspace, db, subjects, written, request, notices)
     scope = visible(workspace, caller, Filters(namespaces=[namespace]))

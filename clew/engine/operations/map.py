@@ -26,7 +26,7 @@ from clew.model.search import Filters
 from clew.store.tables import Tables
 from clew.text.paths import folders_above
 
-MOST_REFERENCES, MOST_CHANGES, MOST_NOTES, MOST_PEOPLE, MOST_ELSEWHERE = 500, 50, 50, 10, 8
+MOST_REFERENCES, MOST_PEOPLE, MOST_ELSEWHERE = 500, 10, 8
 IN_PART = "Some passages of this file are archived, forgotten or not yet synced. Their lines are shown empty."
 
 
@@ -61,12 +61,14 @@ def code_map(workspace: Workspace, caller: Caller, request: AskMap) -> MapPlace:
             found.notices += [IN_PART] * (file.lack == "partial")
         else:
             found.of[0].kind = "document"
-        _add_history(workspace, db, scope, subjects, found)
-        notes = _notes(workspace, db, scope, subject)
-    memories = workspace.fields(list(notes)[:MOST_NOTES])
+        entries = found.folder.entries if found.folder and request.own_files else []
+        own = [it.path for it in entries if it.kind != "folder"]
+        _add_history(workspace, db, scope, subjects, own, request.places, found)
+        notes = _notes(workspace, db, scope, subject, own)
+    memories = workspace.fields(list(notes)[request.places])
     found.notes = [NoteOn.model_validate({"names": notes[row], "memory": it}) for row, it in memories.items()]
     found.totals["notes"] = len(notes)
-    found.people = experts(workspace, scope, [subject], MOST_PEOPLE)
+    found.people = experts(workspace, scope, [Subject(namespace, project, it) for it in own] or [subject], MOST_PEOPLE)
     if file and found.source:
         found.source = coloured(found.source, file.path, file.language)
     return found
@@ -123,18 +125,27 @@ def _add_code(workspace: Workspace, db: Tables, scope: Scope, subjects: list[Sub
         found.imports, found.totals["imports"] = reach.imported()
 
 
-def _add_history(workspace: Workspace, db: Tables, scope: Scope, subjects: Sequence[Subject], found: MapPlace) -> None:
+def _add_history(
+    workspace: Workspace,
+    db: Tables,
+    scope: Scope,
+    subjects: Sequence[Subject],
+    own: list[str],
+    places: slice,
+    found: MapPlace,
+) -> None:
+    """`own` has a folder's own files, where its subfolders are left out."""
     namespace, project, path, symbol, is_folder = subjects[0]
     thing = things_for(symbol)[0] if symbol else (folder_at if is_folder else file_at)(project, path)
     entity = workspace.graph.entities_for(db, namespace, [thing]).get(thing)
     definitions = [it.definition for it in subjects if it.definition]
     history = workspace.histories.of(namespace, project)
-    commits = history.changes(scope, [path] if path else None, limit=None if definitions else MOST_CHANGES)
+    commits = history.changes(scope, own or ([path] if path else None), limit=None if definitions else places.stop)
     changes: Sequence[tuple[Change, str | None]] = [(it, None) for it in commits.items]
     if definitions:
         changes = changes_to(db, entity, definitions, commits.items)
     found.totals["changes"] = len(changes) if definitions else commits.total
-    ids = db.memories.ids(it.row for it, _ in changes[:MOST_CHANGES])
+    ids = db.memories.ids(it.row for it, _ in changes[places])
     found.changes = [
         Commit(
             id=ids[it.row],
@@ -144,17 +155,18 @@ def _add_history(workspace: Workspace, db: Tables, scope: Scope, subjects: Seque
             date=from_micros(it.created_at),
             about=about,
         )
-        for it, about in changes[:MOST_CHANGES]
+        for it, about in changes[places]
         if it.row in ids
     ]
     if entity and entity.shown:
         found.entity, found.owners = entity.id, owners_of(workspace, db, entity, thing)
 
 
-def _notes(workspace: Workspace, db: Tables, scope: Scope, subject: Subject) -> dict[int, str]:
+def _notes(workspace: Workspace, db: Tables, scope: Scope, subject: Subject, own: list[str]) -> dict[int, str]:
     """What each names, by its row. The most specific come first."""
     if subject.folder:
-        named = [(row, name) for row, _, name in notes_within(db, scope, subject)]
+        kept = {subject.path, *own}
+        named = [(row, name) for row, path, name in notes_within(db, scope, subject) if not own or path in kept]
     else:
         place = (subject.project, subject.path, subject.definition and subject.definition.name)
         named = [(it.row, it.symbol or it.path) for it in notes_naming(workspace.graph, db, scope, *place)]

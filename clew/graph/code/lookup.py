@@ -12,6 +12,8 @@ from clew.store.tables import Tables
 
 SUGGESTIONS = 5
 _IN_FILE = re.compile(r"(?P<path>(?:[A-Za-z]:[/\\])?[^:]+?)(?::(?P<line>\d{1,9})(?:[-:]\d+)?|::?(?P<name>\D.*))")
+_AT_LINE = re.compile(r"(?P<path>.+?):(?P<line>\d{1,9})(?:[-:]\d+)?")
+"""Before a line's number, a path may have colons of its own."""
 _BETWEEN_PARTS = re.compile(r"::|->|[.#\\/]")
 
 
@@ -101,7 +103,7 @@ def _fits(db: Tables, namespace: str, project: str, name: str) -> Iterator[tuple
         yield (0,) if whole and (not subject.folder or "/" in name or name == ".") else (1, 0, 1, 2 - whole), subject
     for rank, symbol in definitions(db, namespace, project, name):
         yield (1, *rank), Subject.of(symbol)
-    if not (within := _IN_FILE.fullmatch(name)):
+    if not (within := _AT_LINE.fullmatch(name) or _IN_FILE.fullmatch(name)):
         return
     for whole, file in _paths(db, namespace, project, within["path"]):
         if file.symbol and within["line"]:

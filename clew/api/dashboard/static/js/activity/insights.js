@@ -14,7 +14,7 @@ import {
   timezone,
 } from "../lib/format.js";
 import { address, memoryAddress, setAddress } from "../lib/router.js";
-import { namespaces } from "../lib/scopes.js";
+import { namespaceChoices } from "../lib/scopes.js";
 import { pageHeader, select, table } from "../ui/controls.js";
 import { showMore } from "../ui/paging.js";
 import { inline } from "../ui/prose.js";
@@ -44,10 +44,7 @@ export async function insightsPage(root, { params, signal }) {
   };
   setTitle("Insights");
   fill(root, loading());
-  const choices = [
-    ["", "All namespaces"],
-    ...(await namespaces(signal)).map((each) => [each.namespace, each.namespace]),
-  ];
+  const choices = [["", "All namespaces"], ...(await namespaceChoices(signal))];
   const controls = [
     select("Namespace", choices, filters.namespace, change("namespace")),
     select("Period", SPANS, filters.days, change("days")),

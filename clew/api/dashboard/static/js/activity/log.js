@@ -116,7 +116,8 @@ function row(entry) {
 
 function subject({ operation, query, namespaces, results, subject }) {
   const sscope = namespaces.length === 1 && namespaces[0] !== "*" ? `namespace:${namespaces[0]}` : "all";
-  if (query) return h("a", { href: address("/memories", { search: query, sscope }), title: "Search this now" }, query);
+  const again = address("/memories", { search: query, sscope, task: operation === "locate" ? 1 : null });
+  if (query) return h("a", { href: again, title: "Search this now" }, query);
   if (results.length !== 1) return null;
   if (subject) return h("a", { href: memoryAddress(results[0]), dir: "auto" }, subject);
   // What is gone may be only a shared copy, whose original is still there.
@@ -124,7 +125,8 @@ function subject({ operation, query, namespaces, results, subject }) {
   return h("span.muted", "Memory ", h("code", results[0].slice(0, 8)), ` in ${namespaces.join(", ")}, ${fate}`);
 }
 
-function outcome({ error, strength, query }) {
+function outcome({ operation, error, strength, query }) {
   if (error) return badge(words(error), { tone: "danger" });
+  if (operation === "locate") return null; // it finds files, which have no strength
   return strength ? strengthBadge(strength) : query && badge("nothing", { tone: "weak" });
 }

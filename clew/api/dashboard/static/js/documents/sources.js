@@ -4,7 +4,7 @@ import { get } from "../lib/api.js";
 import { breakable, fill, h, icon } from "../lib/dom.js";
 import { ago, counted, day, moment, number, setTitle } from "../lib/format.js";
 import { address, documentAddress, setAddress } from "../lib/router.js";
-import { namespaces } from "../lib/scopes.js";
+import { namespaceChoices } from "../lib/scopes.js";
 import { viewer } from "../lib/session.js";
 import { badge, pageHeader, select, toggle } from "../ui/controls.js";
 import { showMore } from "../ui/paging.js";
@@ -33,7 +33,7 @@ export async function sourcesPage(root, { params, signal }) {
   }
   setTitle("Documents");
   fill(root, loading());
-  const choices = (await namespaces(signal)).map((each) => [each.namespace, each.namespace]);
+  const choices = await namespaceChoices(signal);
   const controls = [
     h("input", {
       type: "search",

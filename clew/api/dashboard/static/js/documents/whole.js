@@ -80,7 +80,8 @@ function proseDrawer(source) {
 }
 
 function linkWithin(source, href) {
-  const target = URL.canParse(href, "file:///") && new URL(href, `file:///${encodeURI(source.path)}`);
+  const own = `file:///${source.path.split("/").map(encodeURIComponent).join("/")}`;
+  const target = URL.canParse(href, own) && new URL(href, own);
   if (!target || target.protocol !== "file:" || href.startsWith("#") || !DOCUMENT.test(target.pathname)) return null;
   const path = decodeURIComponent(target.pathname.slice(1).replaceAll(/%(?![\da-f]{2})/gi, "%25"));
   return documentAddress({ ...source, path });

@@ -4,7 +4,7 @@ import { get } from "../lib/api.js";
 import { fill, h, icon } from "../lib/dom.js";
 import { setTitle } from "../lib/format.js";
 import { address, go } from "../lib/router.js";
-import { namespaces } from "../lib/scopes.js";
+import { namespaceChoices } from "../lib/scopes.js";
 import { viewer } from "../lib/session.js";
 import { codeLink, entityOnMap } from "../map/address.js";
 import { fetchPlace, showPlace, viewOf } from "../map/place.js";
@@ -21,12 +21,11 @@ export async function graphPage(root, { params, signal, returning }) {
   const wantsMap = !entity && params.get("view") !== "entities" && !params.has("type");
   setTitle("Graph");
   fill(root, loading());
-  const [stored, { place, refusal, hasCode }] = await Promise.all([
-    namespaces(signal),
+  const [choices, { place, refusal, hasCode }] = await Promise.all([
+    namespaceChoices(signal),
     wantsMap ? onMap(view, signal) : besideMap(namespace, signal),
   ]);
   const isLost = refusal && (view.project || view.path);
-  const choices = stored.map((each) => [each.namespace, each.namespace]);
   const chooser = select("Namespace", choices, namespace, (chosen) =>
     go(address("/graph", { view: params.get("view"), namespace: chosen })),
   );

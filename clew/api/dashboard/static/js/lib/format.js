@@ -10,6 +10,13 @@ export const moment = (at) => new Date(at).toLocaleString(undefined, { dateStyle
 export const percent = (part, whole) => `${whole ? Math.round((100 * part) / whole) : 0}%`;
 export const words = (name) => name.replaceAll(/[_-]/g, " ");
 
+/** What was typed with commas between. */
+export const items = (text) =>
+  text
+    .split(",")
+    .map((item) => item.trim())
+    .filter(Boolean);
+
 const UNITS = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600, minute: 60 };
 
 export function ago(at) {

@@ -23,6 +23,9 @@ export async function namespaces(signal) {
   return [own, ...stored.filter((each) => !isOwn(each))];
 }
 
+export const namespaceChoices = async (signal) =>
+  (await namespaces(signal)).map((each) => [each.namespace, each.namespace]);
+
 /** Choices for `select`: each namespace is a group, with its projects. */
 export async function scopeChoices(stored, signal) {
   const groups = stored.map(async ({ namespace }, place) => {

@@ -99,7 +99,7 @@ export function folderViews(place, { colour, linkTo, isNarrow }, signal) {
     "A larger block has more code.",
     counts.all > 0 && "An arrow leads to what a part uses, and is thicker the more it does.",
     counts.drawn < counts.all &&
-      `The main ${counts.drawn} of ${number(counts.all)} are drawn: ${isNarrow ? "open" : "point at"} a part for its own.`,
+      `The main ${counts.drawn} of the ${number(counts.all)} arrows are drawn: ${isNarrow ? "open" : "point at"} a part for its own.`,
     rest.length > 0 && !unlisted.length && `The list below has ${counted(rest.length, "smaller part")}.`,
   ];
   const others = unlisted.length > 0 && h(".chips", h("small", `${rest.length} more:`), rest.map(chip));

@@ -1,26 +1,34 @@
 // What is known of a folder, a file or a definition: one list at a time, each a click away.
 
 import { fill, h } from "../lib/dom.js";
-import { counted, day, number } from "../lib/format.js";
+import { counted, number } from "../lib/format.js";
 import { address, memoryAddress } from "../lib/router.js";
 import { memoryCard } from "../memories/card.js";
 import { badge, section } from "../ui/controls.js";
+import { showMore } from "../ui/paging.js";
 import { notice } from "../ui/states.js";
 import { inPlace } from "./address.js";
+import { LIKELY, doubt, originOf, workOf } from "./references.js";
 
 const WHY = { "its lines": "Last changed its lines", "names it": "Name it", "its file": "Changed its file" };
-const LIKELY = "Only the name and the number of arguments fit.";
 
-/** A list is `{ id, label, count, draw }`. `reached` is the reply of `impact`, which a folder does without. */
-export function listsOf(place, reached, linkTo) {
+/**
+ * A list is `{ id, label, count, draw }`. `reached` is the reply of `impact`, which a folder does without.
+ * `lengthen(id)` adds to one of the place's own lists.
+ */
+export function listsOf(place, reached, linkTo, lengthen) {
   const [{ kind, name: own }] = place.of;
-  const totals = { ...reached?.totals, ...place.totals };
   const data = { ...reached, ...place };
-  const total = (id) => totals[id] ?? data[id].length;
+  const total = (id) => place.totals[id] ?? reached?.totals[id] ?? data[id].length;
   const list = (id, label, draw, count = total(id)) => ({ id, label, count, draw });
   const unlessEmpty = (each) => each.count > 0 && each;
   const cut = (id) =>
     total(id) > data[id].length && h("small", `The first ${data[id].length} of ${number(total(id))}.`);
+  /** All of it is drawn again, since what is added may belong to a group that is there. */
+  function paged(id, draw) {
+    const [list, next] = [h(".stack", draw()), () => total(id) > data[id].length];
+    return [list, showMore(next(), async () => (await lengthen(id), fill(list, draw()), next()))];
+  }
   const rows = (items) => h("ul.places", items);
   const row = (href, name, detail, more) => h("li", h("a.place", { href }, h("b", name, more), h("small", detail)));
 
@@ -29,7 +37,6 @@ export function listsOf(place, reached, linkTo) {
       more,
       depth > 1 && badge(`${depth} steps away`),
     ]);
-  const doubt = ({ certain }) => !certain && badge("likely", { tone: "medium", title: LIKELY });
   const sites = (id, none) => () => [
     data[id].length ? rows(data[id].map((it) => site(it, doubt(it)))) : nothing(none),
     cut(id),
@@ -86,20 +93,17 @@ export function listsOf(place, reached, linkTo) {
   }
 
   function changes() {
-    const commit = ({ id, commit, subject, author, date }) =>
-      row(memoryAddress(id), subject, [commit.slice(0, 8), day(date), author].join(" · "));
+    const commit = (it) => row(memoryAddress(it.id), it.subject, originOf(it));
     const groups = [...Map.groupBy(place.changes, (change) => change.about)].map(([about, own]) =>
       about ? section(WHY[about], rows(own.map(commit))) : rows(own.map(commit)),
     );
-    return [groups.length ? groups : nothing("No stored commit changed it."), cut("changes")];
+    return groups.length ? groups : nothing("No stored commit changed it.");
   }
 
   function people() {
     const person = (name, detail) => row(address("/graph", { entity: name, namespace: place.namespace }), name, detail);
     const owners = place.owners.map(({ name, about }) => person(name, about ? `owns ${about}` : "owns it"));
-    const experts = place.people.map((it) =>
-      person(it.name, `${counted(it.commits, "commit")}, the last on ${day(it.last)}`),
-    );
+    const experts = place.people.map((it) => person(it.name, workOf(it.commits, it.last)));
     const title = `Who has changed ${kind === "folder" || kind === "file" ? "it" : "its file"} most, and lately`;
     return [
       owners.length > 0 && section("Owners", rows(owners)),
@@ -115,7 +119,7 @@ export function listsOf(place, reached, linkTo) {
         own.map((note) => memoryCard(note.memory)),
       ),
     );
-    return [groups.length ? groups : nothing("No note names it yet."), cut("notes")];
+    return groups.length ? groups : nothing("No note names it yet.");
   }
 
   const folders = (arrows, end) => () =>
@@ -126,9 +130,9 @@ export function listsOf(place, reached, linkTo) {
     );
   const files = (items, detail) => () => rows(items.map((it) => row(linkTo({ path: it.path }), it.path, detail?.(it))));
   const history = [
-    list("changes", "Changes", changes),
+    list("changes", "Changes", () => paged("changes", changes)),
     list("people", "People", people, null),
-    list("notes", "Notes", notes),
+    list("notes", "Notes", () => paged("notes", notes)),
   ];
   if (place.folder) {
     const { uses, used_by } = place.folder;

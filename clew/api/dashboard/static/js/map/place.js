@@ -16,6 +16,7 @@ import { sourceView } from "./source.js";
 const NARROW = matchMedia("(max-width: 760px)");
 const STACKED = matchMedia("(max-width: 1000px)");
 const MOST_OVERLOADS = 50;
+const MORE_LISTED = 100;
 const MOST_LISTED = 1000;
 
 /** What an address says of the map. */
@@ -25,9 +26,10 @@ export function viewOf(params) {
   return { ...view, colour: Object.hasOwn(COLOURINGS, view.colour) ? view.colour : "" };
 }
 
-export function fetchPlace({ project, namespace, path, symbol, line, only, whole, colour }, signal) {
+export function fetchPlace({ project, namespace, path, symbol, line, only, whole, colour }, signal, paging) {
   const fields = { project, namespace, path, symbol, measure: colour, own_files: only === "files" };
-  return get("/v1/map", { ...fields, line: whole ? null : line }, signal);
+  // Back finds the lists as long as they were left.
+  return get("/v1/map", { ...fields, line: whole ? null : line, limit: history.state?.listed, ...paging }, signal);
 }
 
 export async function showPlace(body, place, asked, { signal, returning }) {
@@ -38,7 +40,7 @@ export async function showPlace(body, place, asked, { signal, returning }) {
   const note = (change) => signal.aborted || setAddress(codeLink(Object.assign(view, change)), { replace: true });
   const panel = h("aside.lists.surface", { "aria-label": `About ${name || "the project"}` });
   const drawLists = (reached) =>
-    listPanel(listsOf(place, reached, linkTo), {
+    listPanel(listsOf(place, reached, linkTo, lengthen), {
       // Above the source or the files, an open list would push them out of sight.
       show: view.show || (STACKED.matches ? null : ""),
       listLink: (show) => codeLink({ ...view, show }),
@@ -51,6 +53,18 @@ export async function showPlace(body, place, asked, { signal, returning }) {
     place.notices.map((text) => notice(text)),
   ];
   setTitle(name || "Map");
+
+  /** Adds to the changes or the notes. */
+  async function lengthen(list) {
+    const next = await fetchPlace({ ...asked, project: place.project, colour: "" }, signal, {
+      skip: place[list].length,
+      limit: MORE_LISTED,
+    });
+    place[list].push(...next[list]);
+    place.totals[list] = next.totals[list];
+    const listed = Math.min(Math.max(place[list].length, history.state?.listed ?? 1), MOST_LISTED);
+    history.replaceState({ ...history.state, listed }, "");
+  }
 
   let wanted;
 

@@ -32,6 +32,7 @@ export function marks(memory) {
 const FIELDS_SHOWN = 3;
 const SHORT_VALUE = 24;
 const OPENING = 4000;
+const DOUBLE_CLICK_MS = 300;
 
 /** `wanted` is what to show and mark, as for `excerpt`. `drift: false` leaves that notice to the caller. */
 export function cardBody(stored, { wanted, drift = true } = {}) {
@@ -44,10 +45,19 @@ export function cardBody(stored, { wanted, drift = true } = {}) {
   const text = excerpt(drawn(memory, wanted), wanted);
   text.querySelectorAll("[tabindex]").forEach((block) => block.removeAttribute("tabindex"));
 
+  let opening;
+
   /** The text is not inside the link, so that it can be selected and have links of its own. */
   function open(event) {
+    clearTimeout(opening);
     if (event.button > 1 || event.target.closest("a, summary") || !getSelection().isCollapsed) return;
     if (event.button || event.ctrlKey || event.metaKey || event.shiftKey) return void window.open(href);
+    // A mouse's click may be the first half of a double click, which selects a word.
+    opening = setTimeout(follow, event.pointerType === "mouse" ? DOUBLE_CLICK_MS : 0);
+  }
+
+  function follow() {
+    if (!link.isConnected || !getSelection().isCollapsed) return;
     link.focus({ preventScroll: true });
     link.click();
   }

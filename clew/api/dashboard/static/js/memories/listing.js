@@ -1,9 +1,10 @@
 // The graph's own answer to a question about code, and the files for a task. The titles are those of clew/model/sections.py.
 
 import { breakable, h } from "../lib/dom.js";
-import { counted, day, number } from "../lib/format.js";
+import { number } from "../lib/format.js";
 import { address, memoryAddress } from "../lib/router.js";
 import { codeLink } from "../map/address.js";
+import { doubt, originOf, workOf } from "../map/references.js";
 import { badge, button, facts } from "../ui/controls.js";
 import { inline } from "../ui/prose.js";
 import { empty, notice } from "../ui/states.js";
@@ -79,24 +80,23 @@ function panel(head, rows, unfolded = UNFOLDED) {
 
 const listed = (href, name, ...rest) => h("a.listed", { href }, h("b", { dir: "auto" }, breakable(name)), " ", rest);
 
-function reference({ name, path, line, to, certain = true }, place) {
+function reference({ name, path, line, to, certain }, place) {
   return listed(
     codeLink({ ...place, path, line }),
     name,
     to && h("span.muted", `→ ${to} `),
-    !certain && badge("likely", { title: "Only its name and arguments fit" }),
+    doubt({ certain }),
     h("small.end", name === path ? `line ${line}` : breakable(`${path}:${line}`)),
   );
 }
 
 function person({ name, commits, date }, { namespace }) {
   const href = address("/graph", { entity: name, namespace });
-  return listed(href, name, h("small.end", `${counted(commits, "commit")}, the last on ${day(date)}`));
+  return listed(href, name, h("small.end", workOf(commits, date)));
 }
 
-function commit({ name, commit: hash, author, date }, { namespace }) {
-  const said = [author, day(date), hash.slice(0, 8)].filter(Boolean).join(" · ");
-  return listed(address(memoryAddress(hash), { namespace }), name, h("small.end", said));
+function commit(item, { namespace }) {
+  return listed(address(memoryAddress(item.commit), { namespace }), item.name, h("small.end", originOf(item)));
 }
 
 function part({ path, about }, place) {

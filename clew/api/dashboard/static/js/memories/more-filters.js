@@ -1,25 +1,24 @@
 // The filters that the feed and a search both keep behind "More filters".
 
 import { h } from "../lib/dom.js";
+import { items } from "../lib/format.js";
 import { button } from "../ui/controls.js";
-
-const split = (text) =>
-  text
-    .split(",")
-    .map((item) => item.trim())
-    .filter(Boolean);
 
 /** By their name in a URL: the label, the field in a request, how what was typed becomes its value, and an example. */
 export const SHARED_FILTERS = {
   author: ["Author", "authors", (text) => [text]],
-  path: ["Path", "paths", split, "docs/*.md"],
+  path: ["Path", "paths", items, "docs/*.md"],
   where: ["Metadata", "where", whereOf, "status=open"],
-  alltags: ["All tags", "all_tags", split, "billing, api"],
+  alltags: ["All tags", "all_tags", items, "billing, api"],
 };
 
+/** A comma is part of a value, unless another `key=` follows it. */
 function whereOf(text) {
   const wanted = Object.create(null);
-  for (const [key, ...value] of split(text).map((pair) => pair.split("=")))
+  for (const [key, ...value] of text
+    .replace(/,\s*$/, "")
+    .split(/,(?=[^,=]*=)/)
+    .map((pair) => pair.split("=")))
     (wanted[key.trim()] ??= []).push(value.join("=").trim());
   return JSON.stringify(wanted);
 }

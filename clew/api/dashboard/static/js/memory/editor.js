@@ -2,6 +2,7 @@
 
 import { patch, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { items } from "../lib/format.js";
 import { KINDS } from "../lib/kinds.js";
 import { go, memoryAddress, redraw } from "../lib/router.js";
 import { canWrite, viewer } from "../lib/session.js";
@@ -146,12 +147,7 @@ function fieldsOf(memory) {
 }
 
 function parsed(values) {
-  const list = (text) =>
-    text
-      .split(",")
-      .map((item) => item.trim())
-      .filter(Boolean);
   return Object.fromEntries(
-    Object.entries(values).map(([name, text]) => [name, LISTS.includes(name) ? list(text) : text || null]),
+    Object.entries(values).map(([name, text]) => [name, LISTS.includes(name) ? items(text) : text || null]),
   );
 }

@@ -4,7 +4,7 @@ import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { number, setTitle } from "../lib/format.js";
 import { address, go, redraw, setAddress } from "../lib/router.js";
-import { namespaces } from "../lib/scopes.js";
+import { namespaceChoices } from "../lib/scopes.js";
 import { canWrite, viewer } from "../lib/session.js";
 import { act, actingButton } from "../ui/acting.js";
 import { badge, pageHeader, select } from "../ui/controls.js";
@@ -210,7 +210,7 @@ export async function reviewPage(root, { params, signal, redrawWith }) {
 
   setTitle("Review");
   fill(root, loading());
-  const names = (await namespaces(signal)).map((each) => [each.namespace, each.namespace]);
+  const names = await namespaceChoices(signal);
   const chooser = select("Namespace", names, namespace, (chosen) => go(address("/review", { namespace: chosen })));
   const sort = Object.keys(SORTS).find((name) => params.get(name));
   await show({ sort, id: params.get(sort) });

@@ -1,4 +1,4 @@
-// Two memories side by side, with the words that only one of them has marked.
+// Two memories side by side. Where they are mostly alike, the words that only one of them has are marked.
 
 import { fill, h } from "../lib/dom.js";
 import { memoryAddress } from "../lib/router.js";
@@ -12,20 +12,29 @@ export const DECISIONS = {
   both: { key: "b", label: "Both true", meaning: "Both are true." },
 };
 const WORD = /([\p{L}\p{N}]+(?:[.:_/-][\p{L}\p{N}]+)*)/u;
+/** The share of their words that two texts must have in common. */
+const ALIKE = 0.5;
 const PARTS = ["why", "impact", "details", "tags", "files"];
 const textOf = (memory, name) => [memory[name] ?? ""].flat().join(", ");
 
 export const sideBySide = ({ earlier, later }) =>
   h(".sides", side("Earlier", earlier, later), side("Later", later, earlier));
 
-/** All that a memory says. Words are marked only in a field that `other` has too. */
+/** Between two wordings of a thing, nearly every word would be marked. */
+function areAlike(...texts) {
+  const [one, other] = texts.map((text) => new Set(text.toLowerCase().match(new RegExp(WORD, "gu"))));
+  const shared = [...one].filter((word) => other.has(word)).length;
+  return 2 * shared >= ALIKE * (one.size + other.size);
+}
+
+/** All that a memory says. Words are marked only in a field that is much like the same field of `other`. */
 export function side(label, memory, other) {
   const theirs = other && ["title", "text", ...PARTS].map((name) => textOf(other, name).toLowerCase());
   const known = new Set(theirs?.join("\n").split(WORD));
-  const isNew = (name, word) => other && textOf(other, name) && !known.has(word.toLowerCase());
   function marked(name) {
+    if (!other || !areAlike(textOf(memory, name), textOf(other, name))) return inline(textOf(memory, name));
     const mark = (text) =>
-      text.split(WORD).map((part, place) => (place % 2 && isNew(name, part) ? h("mark", part) : part));
+      text.split(WORD).map((part, place) => (place % 2 && !known.has(part.toLowerCase()) ? h("mark", part) : part));
     return inline(textOf(memory, name))
       .flat()
       .map((it) => (it instanceof Element ? fill(it, mark(it.textContent)) : mark(it)));

@@ -9,6 +9,7 @@ import { act, actingButton } from "./acting.js";
 import { button } from "./controls.js";
 import { inline } from "./prose.js";
 import { notice } from "./states.js";
+import { toast } from "./toast.js";
 
 /**
  * `submit` gets the values of the named fields, and the form's draft. An error that it throws may carry `more`, to show
@@ -54,6 +55,7 @@ export function openDialog({ title, intro, fields, action, danger = false, draft
   function makeWayForSigningIn() {
     const { user } = viewer;
     dialog.close();
+    onclose(); // now, or a second word of the same sign-out would have it shown twice
     addEventListener("drawn", () => viewer.user === user && (fill(problem), show()), { once: true });
   }
 
@@ -67,6 +69,7 @@ export function openDialog({ title, intro, fields, action, danger = false, draft
     try {
       await act(() => Promise.resolve(submit(Object.fromEntries(new FormData(form)), draft)).then(finish));
     } catch (error) {
+      if (!dialog.open) return toast(error.message, { failed: true }); // it was closed while it saved
       fill(problem, notice(error.message, "danger"), error.more);
       dialog.scrollTo(0, 0);
     }

@@ -14,12 +14,10 @@ export function showMore(cursor, addPage) {
   async function more() {
     if (busy) return;
     busy = true;
-    const before = new Set(stops());
+    const before = stops().indexOf(holder.firstChild);
     await attempt(async () => (cursor = await addPage(cursor)));
-    // The keyboard goes on from the first new item, which lies behind this button.
-    stops()
-      .find((stop) => !before.has(stop))
-      ?.focus({ preventScroll: true });
+    // The keyboard goes on from the first new item, which has taken this button's place in the order.
+    if (holder.isConnected) stops()[before].focus({ preventScroll: true });
     busy = false;
     holder.hidden = !cursor;
   }
