@@ -21,7 +21,7 @@ from clew.model.evaluation import Question
 from clew.retrieval import strength
 
 WAYS = {"keywords": {"mode": "keyword"}, "embedder": {"rerank": False}, "reranker": {"rerank": True}}
-STRONG_WEIGHT, WITHHELD_SHARE = 0.6, 0.25
+STRONG_WEIGHT, WITHHELD_SHARE = 0.8, 0.5
 """The unanswerable questions' weight, where the answerable ones have 1. They are few, so a share of it goes to the
 results that do not answer an answerable one."""
 SMALLEST_GROUP, ADDED_SHARE = 20, 0.5

@@ -39,7 +39,7 @@ ALIKE = 0.4
 RELEVANT_BY_WORDS = (3, 8), (0.7, 0.45)
 """The relevance that the best passage needs, by the prompt's telling words. A few resemble some text by chance."""
 SHARE_OF_BEST = 0.5
-SURE_OF_HISTORY = 0.96
+SURE_OF_HISTORY = 0.88
 """The relevance that a commit or a changelog's entry needs. Among thousands, even a strong match is often another."""
 
 

@@ -1,7 +1,6 @@
 """How good a match is in absolute terms. A score cannot say that, since the top one is always 1."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from clew.encoders.linear import MODELS
 from clew.encoders.transformer import Floats
@@ -55,10 +54,6 @@ def clues(rows: Rows, ranking: Ranking, matches: Matches) -> Signals:
     named = [it.rows[:NAMED_ROWS][it.roles[:NAMED_ROWS] != AUTHOR] for it in question.names]
     holders = [(rows[:, None] == it.rows).any(axis=1) for it in question.names]
     rarity = keywords.idfs * [term.word not in question.measures for term in keywords.terms]
-    beside: dict[str, ArrayLike] = {}
-    if materials := matches.materials:
-        synced = matches.scope.columns["chunk"][rows] | matches.scope.columns["commit"][rows]
-        beside = {"among_many": synced, "unwanted": synced * (1 - materials.wanted(rows, matches.wants))}
     return floats(
         {
             "always": each,
@@ -73,7 +68,6 @@ def clues(rows: Rows, ranking: Ranking, matches: Matches) -> Signals:
             "lacking": ((by_term == 0) * rarity[:, None] / rarity.max(initial=1e-6)).max(axis=0, initial=0),
             "unnamed": 1 - np.mean(holders, axis=0) if holders else 0 * each,
         }
-        | beside
     )
 
 
