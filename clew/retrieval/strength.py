@@ -53,11 +53,13 @@ def clues(rows: Rows, ranking: Ranking, matches: Matches) -> Signals:
     rarest = np.log(1 + (matches.scope.population_size - 0.5) / 1.5) if len(rows) else 1.0
     named = [it.rows[:NAMED_ROWS][it.roles[:NAMED_ROWS] != AUTHOR] for it in question.names]
     holders = [(rows[:, None] == it.rows).any(axis=1) for it in question.names]
-    rarity = keywords.idfs * [term.word not in question.measures for term in keywords.terms]
+    needed = np.array([term.word not in question.measures for term in keywords.terms], bool)
+    rarity = keywords.idfs * needed
     return floats(
         {
             "always": each,
             "coverage": coverage,
+            "needed_words": keywords.coverage(np.where(needed[:, None], by_term, np.float32(np.inf))),
             "rare_words": np.log1p(np.minimum(coverage * keywords.attainable / rarest, terms)),
             "terms": each * np.log(terms),
             "known": each * keywords.known_terms() / terms,  # how much of the query the store knows at all
