@@ -28,6 +28,8 @@ export async function results(view, reuse, signal) {
   const { found, answering } = view.task
     ? { found: await post("/v1/locate", request, signal) }
     : await search(request, isOn(view, "answer"), signal);
+  if (view.task && view.sscope === "all")
+    found.notices.push(`Files are looked for in one namespace at a time. These are from ${request.namespace}.`);
   if (!answering) return drawn((last = { key, found }).found);
   const page = draw(found, true);
   follow(answering, page).then((found) => found && (last = { key, found }));
