@@ -1,5 +1,6 @@
 """The graph's own answers to a routed search, and the map of a project."""
 
+import subprocess
 from functools import partialmethod
 
 import pytest
@@ -89,7 +90,8 @@ def test_other_questions_get_none_and_an_unknown_name_gets_the_nearest(served):
 def test_a_tag_dates_the_results_as_it_does_the_listing(served, release):
     by_filter = served.memory.list(sources=["git"], since="v1.1.0").items
     found = ask(served, f"what changed since {release}", sources=["git"])
-    assert (found.route.time.event, found.route.time.since.year) == (None, 2020)  # when it was committed
+    committed = subprocess.check_output(["git", "log", "-1", "--format=%ct", "v1.1.0"], cwd=served.home.parent / "shop")
+    assert (found.route.time.event, int(found.route.time.since.timestamp())) == (None, int(committed))
     assert [it.name for it in found.listing.items] == [it.text for it in by_filter]
 
 
