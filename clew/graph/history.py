@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from clew.graph.commits import Change, Files, People, Places, folded, to_change
 from clew.graph.tags import Tags
 from clew.index.catalog import Mask, Scope
+from clew.model.moments import DAY_MICROS
 from clew.model.tags import is_pre_release, is_version, preference
 from clew.store.database import Database
 
 SWEEP_FILES = 30
 """A commit that changes more says little about any one of them."""
-HALF_LIFE = 2 * 365 * 86_400 * 1_000_000
+HALF_LIFE = 2 * 365 * DAY_MICROS
 """A commit that is this much older than the project's latest counts half."""
 BOT_WEIGHT = 0.05
 LEAST_LIFT = 3.0

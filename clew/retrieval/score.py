@@ -10,13 +10,13 @@ import numpy as np
 from clew.encoders.transformer import Floats
 from clew.index.catalog import Rows
 from clew.model.kinds import KINDS
+from clew.model.moments import DAY_MICROS
 from clew.retrieval import edges
 from clew.retrieval.candidates import Matches
 from clew.retrieval.ranking import RESULT, Path, Ranking, Scored, Signals, floats, values_at
 from clew.store.derived.facets import code
 from clew.store.derived.links import AUTHOR, TITLE
 
-DAY = 86_400_000_000
 SHORT_QUERY = 12
 """In a query of more terms, a version is one detail among many."""
 LENDERS, BORROWERS = 20, 70
@@ -117,7 +117,7 @@ def _favour_signals(matches: Matches, rows: Rows) -> Signals:
 
 def _nearness(times: Rows, start: int, end: int) -> Floats:
     """1 within the window. It fades over a week afterwards, since things are told after they happen."""
-    days = np.maximum(np.maximum((start - times) / DAY * 4, (times - end) / DAY), 0)
+    days = np.maximum(np.maximum((start - times) / DAY_MICROS * 4, (times - end) / DAY_MICROS), 0)
     nearness: Floats = np.exp(-days / 7).astype(np.float32)
     return nearness
 

@@ -12,12 +12,11 @@ from clew.graph.code.lookup import Subject
 from clew.graph.history import History
 from clew.index.catalog import Scope
 from clew.model.map import RECENT_DAYS, Arrow, AskMap, Folder, Tile
-from clew.model.moments import from_micros
+from clew.model.moments import DAY_MICROS, from_micros
 from clew.store.derived.code import Symbol
 from clew.store.tables import Tables
 from clew.text.paths import is_within
 
-DAY = 86_400 * 1_000_000
 Held = tuple[Tile, list[str]]
 """A tile, and the paths of all the files that it stands for."""
 
@@ -117,7 +116,7 @@ def _count_changes(history: History, scope: Scope, folder: Folder, tiles: Sequen
     folder.latest, last, recent = from_micros(latest), dict[str, int](), defaultdict[str, set[int]](set)
     for row, file, at in zip(rows.tolist(), files.tolist(), times.tolist(), strict=True):
         last[paths[file]] = max(at, last.get(paths[file], at))
-        if at > latest - RECENT_DAYS * DAY:
+        if at > latest - RECENT_DAYS * DAY_MICROS:
             recent[paths[file]].add(row)
     for tile, held in tiles:
         tile.count = len({row for path in held for row in recent[path]})
